@@ -1,0 +1,61 @@
+PYTHON ?= python3
+VENV := .venv
+BIN := $(VENV)/bin
+# The peers live here, apart from the product.
+PEERS := .peers
+THREADS ?= 2
+# Words to pick benchmarks or checks by, as for pytest's -k.
+ONLY ?=
+
+.PHONY: build demo test lint format verify bench clean
+
+# Cargo knows what is stale, so every target asks it.
+build: $(VENV)/.ready
+	VIRTUAL_ENV="$(CURDIR)/$(VENV)" env -u CONDA_PREFIX $(BIN)/maturin develop --release --locked --skip-install --quiet
+
+$(VENV)/.ready: pyproject.toml
+	$(PYTHON) -m venv $(VENV)
+	$(BIN)/pip install --quiet "maturin>=1.9.4,<2"
+	VIRTUAL_ENV="$(CURDIR)/$(VENV)" env -u CONDA_PREFIX $(BIN)/maturin develop --release --locked
+	touch $@
+
+$(VENV)/.%: $(VENV)/.ready
+	VIRTUAL_ENV="$(CURDIR)/$(VENV)" env -u CONDA_PREFIX $(BIN)/maturin develop --release --locked --extras $*
+	touch $@
+
+demo: build $(if $(CORPUS),,demo/docstrings.txt)
+	$(BIN)/textmill build $(or $(CORPUS),demo/docstrings.txt) -o demo/models --force
+
+demo/docstrings.txt: scripts/docstrings.py | build
+	$(BIN)/python $< $@
+
+test: $(VENV)/.test build
+	cargo test --locked --quiet -p textmill-core
+	$(BIN)/pytest
+
+lint: $(VENV)/.lint build
+	$(BIN)/ruff check
+	$(BIN)/ruff format --check
+	$(BIN)/mypy
+	$(BIN)/python -m mypy.stubtest --mypy-config-file pyproject.toml textmill._core
+	cargo fmt --check
+	PYO3_PYTHON="$(CURDIR)/$(BIN)/python" cargo clippy --locked --quiet --all-targets -- -D warnings
+
+format: $(VENV)/.lint
+	$(BIN)/ruff format
+	$(BIN)/ruff check --fix
+	cargo fmt
+
+verify: $(VENV)/.test build
+	$(BIN)/pytest tests/peers --whole -k "$(ONLY)"
+
+bench: build $(PEERS)/.ready
+	PYTHONPATH="$(CURDIR)/python" $(PEERS)/bin/pytest benches --threads $(THREADS) $(if $(CORPUS),--corpus "$(CORPUS)") -k "$(ONLY)"
+
+$(PEERS)/.ready: benches/requirements.txt
+	$(PYTHON) -m venv $(PEERS)
+	$(PEERS)/bin/pip install --quiet -r $<
+	touch $@
+
+clean:
+	rm -rf $(VENV) $(PEERS) target demo python/textmill/_core.*.so

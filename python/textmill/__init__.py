@@ -1,0 +1,67 @@
+"""textmill turns text into numbers: tokens, counts, TF-IDF and word vectors."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+from textmill.errors import Error, FormatError, InputError
+
+if TYPE_CHECKING:
+    from textmill._model import load
+    from textmill.analyzer import Analyzer
+    from textmill.corpus import Corpus
+    from textmill.ngram import NgramCounts, ngrams
+    from textmill.runtime import get_threads, set_progress, set_threads
+    from textmill.tokenizer import EncodedBatch, Tokenizer
+    from textmill.vectorizers import CountVectorizer, TfidfVectorizer
+    from textmill.vectors import KeyedVectors
+    from textmill.word2vec import Word2Vec
+
+__all__ = [
+    "Analyzer",
+    "Corpus",
+    "CountVectorizer",
+    "EncodedBatch",
+    "Error",
+    "FormatError",
+    "InputError",
+    "KeyedVectors",
+    "NgramCounts",
+    "TfidfVectorizer",
+    "Tokenizer",
+    "Word2Vec",
+    "get_threads",
+    "load",
+    "ngrams",
+    "set_progress",
+    "set_threads",
+]
+
+# Each area loads on first use, so importing textmill loads neither SciPy nor the compiled core.
+_AREAS = {
+    "_model": ["load"],
+    "analyzer": ["Analyzer"],
+    "corpus": ["Corpus"],
+    "ngram": ["NgramCounts", "ngrams"],
+    "runtime": ["get_threads", "set_progress", "set_threads"],
+    "tokenizer": ["EncodedBatch", "Tokenizer"],
+    "vectorizers": ["CountVectorizer", "TfidfVectorizer"],
+    "vectors": ["KeyedVectors"],
+    "word2vec": ["Word2Vec"],
+}
+
+__version__: str
+
+if not TYPE_CHECKING:
+
+    def __getattr__(name: str) -> object:
+        if name == "__version__":
+            return import_module("textmill._core").VERSION
+        if name == "reference":
+            return import_module("textmill.reference")
+        for area, names in _AREAS.items():
+            if name in names:
+                return globals().setdefault(name, getattr(import_module(f"textmill.{area}"), name))
+        raise AttributeError(f"module 'textmill' has no attribute {name!r}")
+
+    def __dir__() -> list[str]:
+        return [*__all__, "__version__"]

@@ -1,0 +1,54 @@
+"""Checks of parameters. Each returns a plain Python value, or raises an InputError that names the parameter."""
+
+import math
+import os
+from collections.abc import Iterable
+from numbers import Integral, Real
+from typing import TypeVar
+
+from textmill.errors import InputError
+
+T = TypeVar("T")
+
+LARGEST = 2**63 - 1
+
+
+def whole(name: str, value: object, low: int, high: int = LARGEST) -> int:
+    if isinstance(value, Integral) and not isinstance(value, bool) and low <= int(value) <= high:
+        return int(value)
+    limits = f"of at least {low}" if high == LARGEST else f"from {low} to {high}"
+    raise InputError(f"{name} must be a whole number {limits}, not {value!r}")
+
+
+def number(name: str, value: object, low: float, high: float = math.inf) -> float:
+    if isinstance(value, Real) and math.isfinite(value) and low <= float(value) <= high:
+        return float(value)
+    limits = f"of at least {low}" if high == math.inf else f"from {low} to {high}"
+    raise InputError(f"{name} must be a number {limits}, not {value!r}")
+
+
+def choice(name: str, value: object, *choices: T) -> T:
+    for option in choices:
+        if getattr(value, "ndim", 0) == 0 and value == option:
+            return option
+    listed = " or ".join(map(repr, choices))
+    raise InputError(f"{name} must be {listed}, not {value!r}")
+
+
+def flag(name: str, value: object) -> bool:
+    return choice(name, value, True, False)
+
+
+def strings(name: str, value: object) -> list[str]:
+    if isinstance(value, Iterable) and not isinstance(value, str):
+        # A set has no order of its own, and results must not depend on hash order.
+        items = sorted(value, key=str) if isinstance(value, set | frozenset) else list(value)
+        if all(isinstance(item, str) for item in items):
+            return items
+    raise InputError(f"{name} must be a list of strings, not {value!r}")
+
+
+def path(value: object) -> str:
+    if isinstance(value, str | os.PathLike):
+        return os.path.expanduser(os.fsdecode(value))
+    raise InputError(f"expected a path, not {type(value).__name__}")

@@ -1,0 +1,93 @@
+"""Saving, loading and pickling, for every model."""
+
+import codecs
+import json
+import os
+from dataclasses import dataclass, field
+from typing import Any, ClassVar, Self, TypeVar
+
+import textmill
+from textmill import _check, _core
+from textmill.errors import FormatError, InputError
+
+M = TypeVar("M", bound="Model")
+
+# The public class for each kind of container. Loading never imports what a file names.
+KINDS = {
+    "analyzer": "Analyzer",
+    "count-vectorizer": "CountVectorizer",
+    "tfidf-vectorizer": "TfidfVectorizer",
+    "ngram-counts": "NgramCounts",
+    "keyed-vectors": "KeyedVectors",
+    "word2vec": "Word2Vec",
+}
+
+
+@dataclass(frozen=True)
+class Contents:
+    """What a model puts into its container: objects of the core, plain values, and flat NumPy arrays."""
+
+    parts: list[object]
+    parameters: dict[str, Any] = field(default_factory=dict)
+    arrays: dict[str, Any] = field(default_factory=dict)
+
+    @property
+    def parameters_json(self) -> str:
+        return json.dumps(self.parameters)
+
+
+class Model:
+    """A model that lives in textmill's container."""
+
+    _kind: ClassVar[str]
+
+    def _contents(self) -> Contents:
+        raise NotImplementedError
+
+    def _restore(self, container: _core.Container) -> None:
+        raise NotImplementedError
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write the model to one file. If that fails or is interrupted, an earlier file stays as it was."""
+        _core.save(self._kind, self._contents(), _check.path(path))
+
+    @classmethod
+    def load(cls, path: str | os.PathLike[str]) -> Self:
+        """Open what `save` wrote, by memory map."""
+        container = _core.Container.open(_check.path(path))
+        if container.kind != cls._kind:
+            found = _class_of(container).__name__
+            raise FormatError(f"{container.origin} holds a {found}, not a {cls.__name__}; open it with tm.load")
+        return _build(cls, container)
+
+    def __getstate__(self) -> Any:
+        return _core.dumps(self._kind, self._contents())
+
+    def __setstate__(self, state: Any) -> None:
+        self._restore(_core.Container.from_bytes(state))
+
+
+def _class_of(container: _core.Container) -> type[Model]:
+    if container.kind not in KINDS:
+        raise FormatError(f"{container.origin} holds a model of the unknown kind {container.kind!r}; upgrade textmill")
+    model_class: type[Model] = getattr(textmill, KINDS[container.kind])
+    return model_class
+
+
+def _build(model_class: type[M], container: _core.Container) -> M:
+    model = model_class.__new__(model_class)
+    try:
+        model._restore(container)
+    except (InputError, AttributeError, KeyError, TypeError) as error:
+        raise FormatError(f"{container.origin} is damaged: its parameters are wrong ({error})") from None
+    return model
+
+
+def load(path: str | os.PathLike[str]) -> Any:
+    """Open whatever a textmill model's `save` wrote. Loading runs no code from the file."""
+    with open(_check.path(path), "rb") as file:
+        start = file.read(64)
+    if start.removeprefix(codecs.BOM_UTF8).lstrip().startswith(b"{"):
+        return textmill.Tokenizer.load(path)
+    container = _core.Container.open(_check.path(path))
+    return _build(_class_of(container), container)

@@ -1,0 +1,41 @@
+"""The `textmill` command."""
+
+import sys
+import warnings
+
+import click
+
+from textmill.cli.build import build
+from textmill.cli.show import plain
+from textmill.errors import Error
+
+INTERRUPTED = 130
+
+
+@click.group(commands=[build], context_settings={"help_option_names": ["-h", "--help"]})
+@click.version_option(package_name="textmill", prog_name="textmill")
+def textmill() -> None:
+    """Turn text into numbers."""
+
+
+def main() -> None:
+    """Runs a command. Whatever goes wrong with its input is told in one line."""
+    warnings.formatwarning = lambda message, *_, **__: f"textmill: warning: {plain(str(message))}\n"
+    try:
+        sys.exit(textmill.main(prog_name="textmill", standalone_mode=False))
+    except click.exceptions.NoArgsIsHelpError as error:
+        error.show()
+        sys.exit(error.exit_code)
+    except click.ClickException as error:
+        _fail(error.format_message(), error.exit_code)
+    except click.Abort:
+        _fail("interrupted", INTERRUPTED)
+    except Error as error:
+        _fail(str(error))
+    except OSError as error:
+        _fail(f"{error.filename}: {error.strerror}" if error.filename else str(error))
+
+
+def _fail(message: str, code: int = 1) -> None:
+    click.echo(f"textmill: error: {plain(message)}", err=True)
+    sys.exit(code)

@@ -1,0 +1,13 @@
+"""The slow twins: each algorithm in plain Python, written from its definition, to be read.
+
+They have the names and signatures of the fast classes, and tests hold those to them. They take texts in
+memory, trust their parameters, and leave out files.
+"""
+
+from textmill.reference.analyzer import Analyzer
+from textmill.reference.ngram import NgramCounts
+from textmill.reference.tokenizer import Tokenizer
+from textmill.reference.vectorizers import CountVectorizer, TfidfVectorizer
+from textmill.reference.word2vec import KeyedVectors, Word2Vec
+
+__all__ = ["Analyzer", "CountVectorizer", "KeyedVectors", "NgramCounts", "TfidfVectorizer", "Tokenizer", "Word2Vec"]

@@ -1,0 +1,61 @@
+"""N-gram counts."""
+
+import re
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from typing import Any, Self, TypeVar
+
+from textmill.reference.analyzer import Analyzer, Cut, words_of
+from textmill.reference.tokenizer import Tokenizer, as_analyzer
+
+T = TypeVar("T")
+
+
+def ngrams(tokens: Iterable[T], n: int) -> list[tuple[T, ...]]:
+    items = tuple(tokens)
+    return [items[start : start + n] for start in range(len(items) - n + 1)]
+
+
+def sentences(document: str | Sequence[str]) -> list[str | Sequence[str]]:
+    """A line is a sentence, as is a token list. Blank ones are none."""
+    if isinstance(document, str):
+        return [line for line in re.split("[\r\n]", document) if re.search(r"[\S\x1c-\x1f]", line)]
+    return [document] if document else []
+
+
+class NgramCounts:
+    # Not strings, so that no word can be mistaken for them.
+    START = object()
+    END = object()
+
+    def __init__(self, counts: Counter[tuple[Any, ...]], order: int) -> None:
+        self.counts = counts
+        self.order = order
+
+    @classmethod
+    def count(cls, texts: Iterable[str | Sequence[str]], order: int = 3, *, analyzer: Cut | Tokenizer | None = None) -> Self:
+        cut = as_analyzer(analyzer or Analyzer(lowercase=False, punctuation=True))
+        counts: Counter[tuple[Any, ...]] = Counter()
+        for document in texts:
+            for sentence in sentences(document):
+                tokens = [cls.START, *words_of(sentence, cut), cls.END]
+                for n in range(1, order + 1):
+                    counts.update(ngrams(tokens, n))
+        return cls(counts, order)
+
+    def __getitem__(self, ngram: object) -> int:
+        return self.counts[ngram if isinstance(ngram, tuple) else (ngram,)]
+
+    def most_common(self, k: int | None = None, n: int | None = None) -> list[tuple[tuple[str, ...], int]]:
+        plain = [
+            (ngram, count)
+            for ngram, count in self.counts.items()
+            if len(ngram) == (n or self.order) and self.START not in ngram and self.END not in ngram
+        ]
+        return sorted(plain, key=lambda entry: (-entry[1], entry[0]))[:k]
+
+    def total(self, n: int | None = None) -> int:
+        return sum(count for _, count in self.most_common(n=n))
+
+    def distinct(self, n: int | None = None) -> int:
+        return len(self.most_common(n=n))

@@ -1,0 +1,36 @@
+//! The core's errors as Python's exceptions, and back.
+
+use pyo3::exceptions::{PyOSError, PyRuntimeError};
+use pyo3::prelude::*;
+use textmill_core::Error;
+
+pyo3::import_exception!(textmill.errors, InputError);
+pyo3::import_exception!(textmill.errors, FormatError);
+
+pub fn to_python(error: Error) -> PyErr {
+    match error {
+        Error::Input(message) => InputError::new_err(message),
+        Error::Format(message) => FormatError::new_err(message),
+        Error::Io { path, source } => {
+            let Some(code) = source.raw_os_error() else {
+                return PyOSError::new_err(format!("{}: {source}", path.display()));
+            };
+            let message = source.to_string().replace(&format!(" (os error {code})"), "");
+            // From the code, Python picks the subclass. It reads the fourth argument on Windows only.
+            PyOSError::new_err((code, message, path.into_os_string(), cfg!(windows).then_some(code)))
+        }
+        Error::Foreign(error) => {
+            error.downcast().map_or_else(|other| PyRuntimeError::new_err(other.to_string()), |error| *error)
+        }
+        Error::Stopped => PyRuntimeError::new_err(error.to_string()),
+    }
+}
+
+pub fn from_python(error: PyErr) -> Error {
+    Error::Foreign(Box::new(error))
+}
+
+/// Options cross as JSON, so that neither side lists their fields twice.
+pub fn parse_options<T: serde::de::DeserializeOwned>(json: &str) -> textmill_core::Result<T> {
+    serde_json::from_str(json).map_err(|error| Error::Input(format!("bad options: {error}")))
+}

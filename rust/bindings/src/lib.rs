@@ -1,0 +1,38 @@
+//! The private module `textmill._core`: conversion between Python and the core, and nothing else.
+
+mod arrays;
+mod embed;
+mod error;
+mod ngram;
+mod runtime;
+mod sparse;
+mod store;
+mod strings;
+mod text;
+mod texts;
+mod tokenizer;
+mod vocab;
+
+#[global_allocator]
+static ALLOCATOR: textmill_core::runtime::HugePages = textmill_core::runtime::HugePages;
+
+#[pyo3::pymodule]
+mod _core {
+    #[pymodule_export]
+    const VERSION: &str = env!("CARGO_PKG_VERSION");
+    #[pymodule_export]
+    const MAX_THREADS: usize = textmill_core::runtime::MAX_THREADS;
+
+    #[pymodule_export]
+    use crate::{
+        embed::{KeyedVectors, skip_gram_samples, train_skip_gram},
+        ngram::NgramCounts,
+        runtime::{force_scalar, set_threads, threads},
+        sparse::Terms,
+        store::{Container, dumps, save},
+        text::Analyzer,
+        texts::Documents,
+        tokenizer::Tokenizer,
+        vocab::Words,
+    };
+}

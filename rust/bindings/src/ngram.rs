@@ -1,0 +1,66 @@
+//! N-gram counts.
+
+use pyo3::prelude::*;
+use pyo3::types::{PyList, PyString, PyTuple};
+use textmill_core::ngram;
+
+use crate::runtime::run;
+use crate::strings::Text;
+use crate::text::{AnyCut, cut_to_python};
+use crate::texts::Texts;
+
+#[pyclass(frozen, module = "textmill._core")]
+pub struct NgramCounts(pub ngram::NgramCounts);
+
+#[pymethods]
+impl NgramCounts {
+    #[classattr]
+    const START: u32 = ngram::START;
+    #[classattr]
+    const END: u32 = ngram::END;
+    #[classattr]
+    const MAX_ORDER: usize = ngram::MAX_ORDER;
+
+    #[staticmethod]
+    fn count(py: Python<'_>, texts: Texts, cut: AnyCut, order: usize) -> PyResult<NgramCounts> {
+        run(py, |job| ngram::NgramCounts::count(&mut texts.into_source(), cut.0, order, job)).map(NgramCounts)
+    }
+
+    #[getter]
+    fn cut<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyAny>> {
+        cut_to_python(py, self.0.cut())
+    }
+
+    #[getter]
+    fn order(&self) -> usize {
+        self.0.order()
+    }
+
+    fn symbol(&self, word: Text) -> Option<u32> {
+        self.0.symbol(&word.0)
+    }
+
+    fn get(&self, symbols: Vec<u32>) -> u64 {
+        self.0.get(&symbols)
+    }
+
+    /// How many distinct plain n-grams there are, and how many occurrences of them.
+    fn sizes(&self, py: Python<'_>, length: usize) -> PyResult<(u64, u64)> {
+        let add = |(distinct, total): (u64, u64), (_, count)| (distinct + 1, total.saturating_add(count));
+        run(py, |_| Ok(self.0.plain(length)?.fold((0, 0), add)))
+    }
+
+    fn most_common<'py>(&self, py: Python<'py>, limit: usize, length: usize) -> PyResult<Bound<'py, PyList>> {
+        let (ids, counts) = run(py, |job| self.0.most_common(limit, length, job))?;
+        let words = self.0.words();
+        // One string for each word, however many n-grams have it.
+        let mut strings: Vec<Option<Bound<'py, PyString>>> = vec![None; words.len()];
+        let list = PyList::empty(py);
+        for (ids, count) in ids.chunks(length).zip(counts) {
+            let string = |&id: &u32| strings[id as usize].get_or_insert_with(|| PyString::new(py, words.get(id))).clone();
+            list.append((PyTuple::new(py, ids.iter().map(string))?, count))?;
+            py.check_signals()?;
+        }
+        Ok(list)
+    }
+}

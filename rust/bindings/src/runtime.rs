@@ -1,0 +1,60 @@
+//! Runs the core without the GIL, while watching for Ctrl-C and showing progress.
+
+use std::sync::{Arc, OnceLock};
+
+use pyo3::prelude::*;
+use textmill_core::runtime::{self, Job, Progress};
+use textmill_core::{Result, simd};
+
+use crate::error::{from_python, to_python};
+
+/// Below this many bytes of work, getting the GIL back could take longer than the work.
+const WORTH_DETACHING: usize = 4096;
+
+pub fn run<T: Send>(py: Python<'_>, work: impl FnOnce(&Job) -> Result<T> + Send) -> PyResult<T> {
+    run_on(py, None, work)
+}
+
+pub fn run_on<T: Send>(py: Python<'_>, threads: Option<usize>, work: impl FnOnce(&Job) -> Result<T> + Send) -> PyResult<T> {
+    let threads = threads.map_or_else(self::threads, Ok)?;
+    let display = Arc::new(OnceLock::new());
+    let watched_display = display.clone();
+    let watcher = move |progress| Python::attach(|py| watch(py, &watched_display, progress)).map_err(from_python);
+    let outcome = py.detach(|| work(&Job::watched(threads, watcher)));
+    if let Some(display) = display.get() {
+        display.call_method0(py, "close")?;
+    }
+    outcome.map_err(to_python)
+}
+
+/// For work on one text, which is often tiny.
+pub fn run_for<T: Send>(py: Python<'_>, bytes: usize, work: impl FnOnce(&Job) -> Result<T> + Send) -> PyResult<T> {
+    if bytes < WORTH_DETACHING { work(&Job::new(1)).map_err(to_python) } else { run(py, work) }
+}
+
+fn watch(py: Python<'_>, display: &OnceLock<Py<PyAny>>, progress: Progress) -> PyResult<()> {
+    py.check_signals()?;
+    let display = match display.get() {
+        Some(display) => display,
+        None => {
+            let new = py.import("textmill._progress")?.call_method0("Display")?;
+            display.get_or_init(|| new.unbind())
+        }
+    };
+    display.call_method1(py, "update", (progress.stage, progress.done, progress.total)).map(drop)
+}
+
+#[pyfunction]
+pub fn threads() -> PyResult<usize> {
+    runtime::threads().map_err(to_python)
+}
+
+#[pyfunction]
+pub fn set_threads(count: Option<usize>) {
+    runtime::set_threads(count);
+}
+
+#[pyfunction]
+pub fn force_scalar(scalar: bool) {
+    simd::force_scalar(scalar);
+}

@@ -1,0 +1,150 @@
+//! Saving and opening containers.
+
+use std::collections::BTreeMap;
+use std::path::PathBuf;
+
+use numpy::{PyArray1, PyReadonlyArray1};
+use pyo3::prelude::*;
+use pyo3::types::PyBytes;
+use textmill_core::cut::Cut;
+use textmill_core::store::{Element, Reader, Stored, Writer};
+
+use crate::arrays::view;
+use crate::embed::KeyedVectors;
+use crate::error::{parse_options, to_python};
+use crate::ngram::NgramCounts;
+use crate::runtime::run;
+use crate::text::{AnyCut, cut_to_python};
+use crate::vocab::Words;
+
+const PARAMETERS: &str = "parameters";
+
+#[derive(FromPyObject)]
+enum Part {
+    Cut(AnyCut),
+    Words(Py<Words>),
+    NgramCounts(Py<NgramCounts>),
+    KeyedVectors(Py<KeyedVectors>),
+}
+
+#[derive(FromPyObject)]
+enum Numbers<'py> {
+    F32(PyReadonlyArray1<'py, f32>),
+    F64(PyReadonlyArray1<'py, f64>),
+}
+
+/// `textmill._model.Contents`
+#[derive(FromPyObject)]
+pub struct Contents<'py> {
+    parts: Vec<Part>,
+    parameters_json: String,
+    arrays: BTreeMap<String, Numbers<'py>>,
+}
+
+impl Contents<'_> {
+    fn writer(&self, kind: &str) -> PyResult<Writer<'_>> {
+        let mut writer = Writer::new(kind);
+        writer.setting(PARAMETERS, &parse_options::<serde_json::Value>(&self.parameters_json).map_err(to_python)?);
+        for part in &self.parts {
+            match part {
+                Part::Cut(cut) => cut.0.write(&mut writer),
+                Part::Words(words) => words.get().0.write(&mut writer),
+                Part::NgramCounts(counts) => counts.get().0.write(&mut writer),
+                Part::KeyedVectors(vectors) => vectors.get().0.write(&mut writer),
+            }
+        }
+        for (name, numbers) in &self.arrays {
+            match numbers {
+                Numbers::F32(array) => writer.array(name, array.as_slice()?),
+                Numbers::F64(array) => writer.array(name, array.as_slice()?),
+            }
+        }
+        Ok(writer)
+    }
+}
+
+#[pyfunction]
+pub fn save(py: Python<'_>, kind: &str, contents: Contents<'_>, path: PathBuf) -> PyResult<()> {
+    let writer = contents.writer(kind)?;
+    run(py, |job| writer.save(&path, job))
+}
+
+#[pyfunction]
+pub fn dumps<'py>(py: Python<'py>, kind: &str, contents: Contents<'_>) -> PyResult<Bound<'py, PyBytes>> {
+    let writer = contents.writer(kind)?;
+    PyBytes::new_with(py, writer.size(), |mut rest| {
+        run(py, |job| {
+            writer.stream(job, |part| {
+                rest.split_off_mut(..part.len()).expect("sized by the writer").copy_from_slice(part);
+                Ok(())
+            })
+        })
+    })
+}
+
+#[pyclass(frozen, module = "textmill._core")]
+pub struct Container(Reader);
+
+impl Container {
+    fn read<T: Stored + Send>(&self, py: Python<'_>) -> PyResult<T> {
+        run(py, |_| T::read(&self.0))
+    }
+
+    /// The array is the container's own memory, which it keeps mapped.
+    fn array<'py, T: Element + numpy::Element>(this: &Bound<'py, Self>, name: &str) -> PyResult<Bound<'py, PyArray1<T>>> {
+        this.get().0.slice::<T>(name).map_err(to_python)?;
+        Ok(view(this, |container| container.0.slice(name).expect("found just now")))
+    }
+}
+
+#[pymethods]
+impl Container {
+    #[staticmethod]
+    fn open(py: Python<'_>, path: PathBuf) -> PyResult<Container> {
+        run(py, |job| Reader::open(&path, job)).map(Container)
+    }
+
+    #[staticmethod]
+    fn from_bytes(py: Python<'_>, data: &[u8]) -> PyResult<Container> {
+        run(py, |job| Reader::from_bytes(data, job)).map(Container)
+    }
+
+    #[getter]
+    fn origin(&self) -> &str {
+        self.0.origin()
+    }
+
+    #[getter]
+    fn kind(&self) -> &str {
+        self.0.kind()
+    }
+
+    #[getter]
+    fn parameters_json(&self) -> PyResult<String> {
+        Ok(self.0.setting::<serde_json::Value>(PARAMETERS).map_err(to_python)?.to_string())
+    }
+
+    fn cut<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyAny>> {
+        cut_to_python(py, &self.read::<Cut>(py)?)
+    }
+
+    fn words(&self, py: Python<'_>) -> PyResult<Words> {
+        self.read(py).map(Words)
+    }
+
+    fn ngram_counts(&self, py: Python<'_>) -> PyResult<NgramCounts> {
+        self.read(py).map(NgramCounts)
+    }
+
+    fn keyed_vectors(&self, py: Python<'_>) -> PyResult<KeyedVectors> {
+        self.read(py).map(KeyedVectors)
+    }
+
+    fn f32<'py>(this: &Bound<'py, Self>, name: &str) -> PyResult<Bound<'py, PyArray1<f32>>> {
+        Container::array(this, name)
+    }
+
+    fn f64<'py>(this: &Bound<'py, Self>, name: &str) -> PyResult<Bound<'py, PyArray1<f64>>> {
+        Container::array(this, name)
+    }
+}

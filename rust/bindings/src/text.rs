@@ -1,0 +1,61 @@
+//! The Analyzer.
+
+use std::sync::Arc;
+
+use pyo3::prelude::*;
+use pyo3::types::PyList;
+use textmill_core::cut::Cut;
+use textmill_core::text::{self, Cutter};
+use textmill_core::vocab::WordsBuilder;
+
+use crate::error::{parse_options, to_python};
+use crate::runtime::run_for;
+use crate::strings::Text;
+use crate::tokenizer::Tokenizer;
+
+#[pyclass(frozen, module = "textmill._core")]
+pub struct Analyzer(Arc<text::Analyzer>);
+
+#[pymethods]
+impl Analyzer {
+    #[new]
+    fn new(options_json: &str) -> PyResult<Analyzer> {
+        let analyzer = parse_options(options_json).and_then(text::Analyzer::new).map_err(to_python)?;
+        Ok(Analyzer(Arc::new(analyzer)))
+    }
+
+    #[getter]
+    fn options_json(&self) -> String {
+        serde_json::to_string(self.0.options()).expect("options are plain data")
+    }
+
+    fn words<'py>(&self, py: Python<'py>, text: Text) -> PyResult<Bound<'py, PyList>> {
+        let words = run_for(py, text.0.len(), |job| {
+            let mut words = WordsBuilder::default();
+            self.0.each_word(&text.0, job, &mut |word| _ = words.push(word))?;
+            Ok(words.finish())
+        })?;
+        PyList::new(py, words.iter())
+    }
+}
+
+/// An argument that is an Analyzer or a Tokenizer.
+pub struct AnyCut(pub Cut);
+
+impl FromPyObject<'_, '_> for AnyCut {
+    type Error = PyErr;
+
+    fn extract(object: Borrowed<'_, '_, PyAny>) -> PyResult<AnyCut> {
+        Ok(AnyCut(match object.cast::<Analyzer>() {
+            Ok(analyzer) => Cut::Analyzer(analyzer.get().0.clone()),
+            Err(_) => Cut::Tokenizer(object.cast::<Tokenizer>()?.get().0.clone()),
+        }))
+    }
+}
+
+pub fn cut_to_python<'py>(py: Python<'py>, cut: &Cut) -> PyResult<Bound<'py, PyAny>> {
+    Ok(match cut {
+        Cut::Analyzer(analyzer) => Bound::new(py, Analyzer(analyzer.clone()))?.into_any(),
+        Cut::Tokenizer(tokenizer) => Bound::new(py, Tokenizer(tokenizer.clone()))?.into_any(),
+    })
+}

@@ -1,0 +1,69 @@
+//! The unit of work that a source hands to a thread.
+
+use std::ops::Range;
+
+use super::lines::line_spans;
+use crate::{Result, ensure};
+
+/// Small enough to stay in a core's cache from reading to counting, large enough to hide the handing over.
+pub const BATCH_BYTES: usize = 256 << 10;
+/// Keeps every position within a document in 32 bits.
+pub const MAX_DOCUMENT_BYTES: usize = 1 << 30;
+
+/// Some documents in one buffer.
+#[derive(Default)]
+pub struct Batch {
+    pub text: String,
+    /// The documents, or with `list_ends` their tokens.
+    pub spans: Vec<Range<usize>>,
+    /// For documents that came already cut: where each one ends in `spans`.
+    pub list_ends: Option<Vec<usize>>,
+    /// The last document goes on in the next batch.
+    pub unfinished: bool,
+}
+
+impl Batch {
+    pub fn single(text: String) -> Batch {
+        Batch { spans: std::iter::once(0..text.len()).collect(), text, ..Batch::default() }
+    }
+
+    #[inline]
+    pub fn push(&mut self, text: &str) {
+        self.spans.push(self.text.len()..self.text.len() + text.len());
+        self.text.push_str(text);
+    }
+
+    /// Makes one document of the tokens pushed since the last.
+    pub fn end_list(&mut self) -> Result<()> {
+        ensure!(self.text.len() <= MAX_DOCUMENT_BYTES, Input, "a token list is longer than the limit of 1 GiB; break it into parts");
+        self.list_ends.get_or_insert_default().push(self.spans.len());
+        Ok(())
+    }
+
+    pub fn is_full(&self) -> bool {
+        let lists = self.list_ends.as_ref().map_or(0, Vec::len);
+        self.text.len() + self.spans.len() + lists >= BATCH_BYTES
+    }
+
+    /// Each document, and whether it ends here.
+    pub fn documents(&self) -> impl Iterator<Item = (&str, bool)> {
+        let finished = self.spans.len() - usize::from(self.unfinished);
+        self.spans.iter().enumerate().map(move |(index, span)| (&self.text[span.clone()], index < finished))
+    }
+}
+
+/// A batch whose parsing is left to the worker, since reading happens on one thread.
+pub enum Chunk {
+    Ready(Batch),
+    /// Whole lines, a document each.
+    Lines(String),
+}
+
+impl Chunk {
+    pub fn parse(self) -> Result<Batch> {
+        Ok(match self {
+            Chunk::Ready(batch) => batch,
+            Chunk::Lines(text) => Batch { spans: line_spans(&text).collect(), text, ..Batch::default() },
+        })
+    }
+}

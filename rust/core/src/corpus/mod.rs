@@ -1,0 +1,28 @@
+//! From files to batches of documents.
+
+mod batch;
+mod decode;
+mod decompress;
+mod file;
+mod lines;
+
+pub use batch::{BATCH_BYTES, Batch, Chunk, MAX_DOCUMENT_BYTES};
+pub use file::{FileSource, Unit};
+pub use lines::lines;
+
+use crate::Result;
+use crate::runtime::Job;
+
+/// Whether text may be parted between two characters without changing how either side is cut.
+pub type CanPart<'a> = &'a (dyn Fn(char, char) -> bool + Sync);
+
+/// Texts, read once, on the thread that made the job.
+pub trait Source {
+    /// Given `can_part`, a source may spread a long document over several chunks.
+    fn next(&mut self, job: &Job, can_part: Option<CanPart<'_>>) -> Result<Option<Chunk>>;
+
+    /// The total of what `next` reports to `Job::advance`, where it is known.
+    fn size(&self) -> Option<u64> {
+        None
+    }
+}

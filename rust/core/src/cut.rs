@@ -1,0 +1,53 @@
+//! The cutter that a model carries, so that text is cut the same way in training and in use.
+
+use std::sync::Arc;
+
+use crate::Result;
+use crate::store::{Reader, Stored, Writer};
+use crate::text::{Analyzer, Cutter};
+use crate::tokenizer::Tokenizer;
+use crate::runtime::Job;
+use crate::vocab::Words;
+
+const TOKENIZER_ARRAY: &str = "tokenizer.json";
+
+#[derive(Clone)]
+pub enum Cut {
+    Analyzer(Arc<Analyzer>),
+    Tokenizer(Arc<Tokenizer>),
+}
+
+impl Cut {
+    pub fn cutter(&self) -> &dyn Cutter {
+        match self {
+            Cut::Analyzer(analyzer) => &**analyzer,
+            Cut::Tokenizer(tokenizer) => &**tokenizer,
+        }
+    }
+
+    /// Looks `word` up as given, then as this cut would write it, if that is one word.
+    pub fn look_up(&self, words: &Words, word: &str) -> Option<u32> {
+        words.id(word).or_else(|| {
+            let mut written = Vec::new();
+            self.cutter().each_word(word, &Job::new(1), &mut |word| written.push(words.id(word))).ok()?;
+            if let [only] = written[..] { only } else { None }
+        })
+    }
+}
+
+impl Stored for Cut {
+    fn write<'a>(&'a self, writer: &mut Writer<'a>) {
+        match self {
+            Cut::Analyzer(analyzer) => analyzer.write(writer),
+            Cut::Tokenizer(tokenizer) => writer.array(TOKENIZER_ARRAY, tokenizer.json().as_bytes()),
+        }
+    }
+
+    fn read(reader: &Reader) -> Result<Cut> {
+        if !reader.has::<u8>(TOKENIZER_ARRAY) {
+            return Ok(Cut::Analyzer(Arc::new(Analyzer::read(reader)?)));
+        }
+        let json = String::from_utf8(reader.slice(TOKENIZER_ARRAY)?.to_vec()).map_err(|error| reader.damaged(error))?;
+        Ok(Cut::Tokenizer(Arc::new(Tokenizer::from_json(json, reader.origin())?)))
+    }
+}

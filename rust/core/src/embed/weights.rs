@@ -1,0 +1,76 @@
+//! A table of vectors that all threads update at once, without locks (Hogwild: Niu et al., 2011).
+
+use crate::simd::LANES;
+
+/// Floats in a cache line.
+const LINE: usize = 16;
+
+pub(super) struct Weights {
+    buffer: Vec<f32>,
+    /// Where row 0 starts in `buffer`, so that no vector load straddles two cache lines.
+    first: usize,
+    rows: usize,
+    size: usize,
+    /// Rows are padded with zeros, which training keeps at zero, to whole vectors.
+    stride: usize,
+}
+
+impl Weights {
+    /// `None` if there is not that much memory.
+    pub fn zeros(rows: usize, size: usize) -> Option<Weights> {
+        let stride = size.next_multiple_of(LANES);
+        let buffer: Vec<f32> = bytemuck::try_zeroed_vec(rows.checked_mul(stride)?.checked_add(LINE)?).ok()?;
+        let first = buffer.as_ptr().addr().wrapping_neg() / size_of::<f32>() % LINE;
+        Some(Weights { buffer, first, rows, size, stride })
+    }
+
+    /// The rows, in groups of `count` that can go to different threads.
+    pub fn groups(&mut self, count: usize) -> impl Iterator<Item = impl Iterator<Item = &mut [f32]> + Send> {
+        let (size, stride) = (self.size, self.stride);
+        let table = &mut self.buffer[self.first..][..self.rows * stride];
+        table.chunks_mut(count * stride).map(move |group| group.chunks_mut(stride).map(move |row| &mut row[..size]))
+    }
+
+    pub fn share(&mut self) -> Shared<'_> {
+        let start = self.buffer[self.first..].as_mut_ptr();
+        Shared { start, rows: self.rows, stride: self.stride, table: std::marker::PhantomData }
+    }
+
+    /// The rows, one after another without padding.
+    pub fn into_dense(mut self) -> Vec<f32> {
+        for row in 0..self.rows {
+            let start = self.first + row * self.stride;
+            self.buffer.copy_within(start..start + self.size, row * self.size);
+        }
+        self.buffer.truncate(self.rows * self.size);
+        self.buffer.shrink_to_fit();
+        self.buffer
+    }
+}
+
+#[derive(Clone, Copy)]
+pub(super) struct Shared<'a> {
+    start: *mut f32,
+    rows: usize,
+    stride: usize,
+    table: std::marker::PhantomData<&'a mut [f32]>,
+}
+
+// SAFETY: threads race on the floats by design. They go only through raw pointers, every bit pattern is a
+// float, and no address or branch depends on one, so the worst that a race does is lose an update.
+unsafe impl Sync for Shared<'_> {}
+
+impl Shared<'_> {
+    /// The number of vectors in a row.
+    #[inline(always)]
+    pub fn vectors(&self) -> usize {
+        self.stride / LANES
+    }
+
+    /// Valid for reading and writing `vectors()` items.
+    #[inline(always)]
+    pub fn row(&self, id: u32) -> *mut [f32; LANES] {
+        assert!((id as usize) < self.rows);
+        self.start.wrapping_add(id as usize * self.stride).cast()
+    }
+}

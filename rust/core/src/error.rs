@@ -1,0 +1,51 @@
+//! The one error type.
+
+use std::fmt;
+use std::io;
+use std::path::{Path, PathBuf};
+
+pub type Result<T> = std::result::Result<T, Error>;
+
+#[derive(Debug)]
+pub enum Error {
+    /// Bad text or a bad parameter. The message names the cause, the place and the fix.
+    Input(String),
+    /// A model file that is damaged or that we do not support.
+    Format(String),
+    /// The file system refused.
+    Io { path: PathBuf, source: io::Error },
+    /// Another thread of the job failed first; its error is the one reported.
+    Stopped,
+    /// Raised by the caller's own code, such as an iterator or a signal handler; handed back unchanged.
+    Foreign(Box<dyn std::error::Error + Send + Sync>),
+}
+
+impl Error {
+    pub fn io(path: &Path) -> impl Fn(io::Error) -> Error {
+        move |source| Error::Io { path: path.to_owned(), source }
+    }
+}
+
+/// Returns `Error::Input` or `Error::Format` with a formatted message unless the condition holds.
+#[macro_export]
+macro_rules! ensure {
+    ($condition:expr, $kind:ident, $($message:tt)+) => {
+        let holds: bool = $condition;
+        if !holds {
+            return Err($crate::Error::$kind(format!($($message)+)));
+        }
+    };
+}
+
+impl fmt::Display for Error {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Error::Input(message) | Error::Format(message) => f.write_str(message),
+            Error::Io { path, source } => write!(f, "{}: {source}", path.display()),
+            Error::Stopped => f.write_str("the job was stopped"),
+            Error::Foreign(error) => error.fmt(f),
+        }
+    }
+}
+
+impl std::error::Error for Error {}

@@ -1,0 +1,27 @@
+//! The algorithms of textmill. An area imports only the areas declared above it.
+
+pub mod error;
+
+pub mod runtime;
+
+pub mod simd;
+
+pub mod store;
+
+pub mod corpus;
+
+pub mod text;
+
+pub mod vocab;
+
+pub mod tokenizer;
+
+pub mod cut;
+
+pub mod sparse;
+
+pub mod ngram;
+
+pub mod embed;
+
+pub use error::{Error, Result};

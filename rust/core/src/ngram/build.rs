@@ -1,0 +1,229 @@
+//! Counts every order with one sort.
+//!
+//! Each position of the corpus gives a key: the `order - 1` symbols after it. Keys are bucketed by the symbol
+//! at the position and sorted within the bucket. In that order, the n-grams of every length come as runs.
+
+use std::ops::Range;
+
+use super::key::{Key, Packing};
+use super::level::{Level, Number};
+use super::{END, FIRST_WORD, MAX_ORDER, START};
+use crate::Result;
+use crate::runtime::{Job, row_ranges, split_lengths};
+use crate::vocab::IdCorpus;
+
+const KEYS_PER_TASK: usize = 1 << 16;
+/// Every thread that fills buckets reads the whole corpus, so more would gain nothing.
+const MAX_FILLERS: usize = 8;
+
+pub(super) fn levels(corpus: &IdCorpus, order: usize, job: &Job) -> Result<Vec<Level>> {
+    let positions = corpus.counts.iter().sum::<u64>() + corpus.rows + u64::from(FIRST_WORD);
+    if u32::try_from(positions).is_ok() { levels_in::<u32>(corpus, order, job) } else { levels_in::<u64>(corpus, order, job) }
+}
+
+fn levels_in<N: Number>(corpus: &IdCorpus, order: usize, job: &Job) -> Result<Vec<Level>> {
+    let counts: Vec<N> = [0, corpus.rows, corpus.rows].iter().chain(&corpus.counts).map(|&count| N::of(count)).collect();
+    let symbols: Vec<u32> = (0..counts.len() as u32).collect();
+    let bits = symbols.len().next_power_of_two().ilog2() as usize;
+    let starts = N::pack(vec![N::of(0), N::of(symbols.len() as u64)]);
+    let unigrams = Level { symbols: symbols.into(), counts: N::pack(counts), starts };
+    let longer = match (bits * (order - 1)).div_ceil(64) {
+        0 => Vec::new(),
+        1 => Sorter::<1>::new(corpus, order, bits).levels::<N>(job)?,
+        2 => Sorter::<2>::new(corpus, order, bits).levels::<N>(job)?,
+        3..=4 => Sorter::<4>::new(corpus, order, bits).levels::<N>(job)?,
+        _ => Sorter::<16>::new(corpus, order, bits).levels::<N>(job)?,
+    };
+    Ok(std::iter::once(unigrams).chain(longer).collect())
+}
+
+struct Sorter<'a, const WORDS: usize> {
+    corpus: &'a IdCorpus,
+    packing: Packing<WORDS>,
+    /// The number of levels after the unigrams.
+    depth: usize,
+    /// Where each symbol's bucket starts, and then the number of keys.
+    bucket_starts: Vec<usize>,
+}
+
+/// One task's share of one level.
+struct LevelPart<'a, N> {
+    /// The index of the part's first n-gram in its level.
+    first: usize,
+    symbols: &'a mut [u32],
+    counts: &'a mut [N],
+    /// For each parent that this task has.
+    starts: &'a mut [N],
+}
+
+impl<'a, const WORDS: usize> Sorter<'a, WORDS> {
+    fn new(corpus: &'a IdCorpus, order: usize, bits: usize) -> Self {
+        // Nothing follows `END`, so its bucket is empty.
+        let sizes = [0, 0, corpus.rows, 0].into_iter().chain(corpus.counts.iter().copied());
+        let bucket_starts = sizes.scan(0, |total, size| Some(std::mem::replace(total, *total + size) + size));
+        let bucket_starts = bucket_starts.map(|start| start as usize).collect();
+        Sorter { corpus, packing: Packing::new(bits, order - 1), depth: order - 1, bucket_starts }
+    }
+
+    /// Ranges of symbols whose buckets hold about `size` keys, each with those keys.
+    fn parts<'k>(&self, keys: &'k mut [Key<WORDS>], size: usize) -> Vec<(Range<usize>, &'k mut [Key<WORDS>])> {
+        let ranges = row_ranges(&self.bucket_starts, size);
+        let lengths = ranges.iter().map(|symbols| self.bucket_starts[symbols.end] - self.bucket_starts[symbols.start]);
+        let keys = split_lengths(keys, lengths);
+        ranges.into_iter().zip(keys).collect()
+    }
+
+    fn buckets<'k>(&self, symbols: Range<usize>, keys: &'k mut [Key<WORDS>]) -> Vec<&'k mut [Key<WORDS>]> {
+        split_lengths(keys, symbols.map(|symbol| self.bucket_starts[symbol + 1] - self.bucket_starts[symbol]))
+    }
+
+    fn levels<N: Number>(&self, job: &Job) -> Result<Vec<Level>> {
+        let total = self.bucket_starts[self.bucket_starts.len() - 1];
+        job.begin("sorting n-grams", Some(3 * total as u64));
+        let mut keys = vec![[0; WORDS]; total];
+        let share = total.div_ceil(job.threads().min(MAX_FILLERS)).max(KEYS_PER_TASK);
+        job.map(self.parts(&mut keys, share), |(symbols, keys)| self.fill_buckets(symbols, keys, job))?;
+
+        // For each task, how many parents of bigrams it has, then how many n-grams of each length.
+        let sizes = job.map(self.parts(&mut keys, KEYS_PER_TASK), |(symbols, keys)| {
+            job.advance(keys.len() as u64);
+            self.sort_buckets(symbols, keys, job)
+        })?;
+        let sizes_at = |level: usize| sizes.iter().map(move |sizes| sizes[level]);
+        let mut arrays: Vec<(Vec<u32>, Vec<N>, Vec<N>)> = (0..self.depth)
+            .map(|level| {
+                let (parents, size) = (sizes_at(level).sum::<usize>(), sizes_at(level + 1).sum());
+                let mut starts = vec![N::default(); parents + 1];
+                starts[parents] = N::of(size as u64);
+                (vec![0; size], vec![N::default(); size], starts)
+            })
+            .collect();
+
+        let mut shares: Vec<Vec<LevelPart<'_, N>>> = sizes.iter().map(|_| Vec::new()).collect();
+        for (level, (symbols, counts, starts)) in arrays.iter_mut().enumerate() {
+            let symbols = split_lengths(symbols, sizes_at(level + 1));
+            let others = split_lengths(counts, sizes_at(level + 1)).into_iter().zip(split_lengths(starts, sizes_at(level)));
+            let mut next = 0;
+            for (share, (symbols, (counts, starts))) in shares.iter_mut().zip(symbols.into_iter().zip(others)) {
+                let first = next;
+                next += symbols.len();
+                share.push(LevelPart { first, symbols, counts, starts });
+            }
+        }
+        job.map(self.parts(&mut keys, KEYS_PER_TASK).into_iter().zip(shares), |((symbols, keys), mut share)| {
+            job.advance(keys.len() as u64);
+            self.write_runs(self.buckets(symbols, keys), &mut share);
+            Ok(())
+        })?;
+        let level = |(symbols, counts, starts): (Vec<u32>, _, _)| Level {
+            symbols: symbols.into(),
+            counts: N::pack(counts),
+            starts: N::pack(starts),
+        };
+        Ok(arrays.into_iter().map(level).collect())
+    }
+
+    /// Reads the corpus backwards, so that each key is the one before with a symbol pushed in front.
+    fn fill_buckets(&self, symbols: Range<usize>, keys: &mut [Key<WORDS>], job: &Job) -> Result<()> {
+        const STAGED: usize = 1 << 10;
+        let base = self.bucket_starts[symbols.start];
+        let mut next_free: Vec<usize> = self.bucket_starts[symbols.clone()].iter().map(|start| start - base).collect();
+        // Staging every key and keeping only ours avoids a branch that would be a coin toss.
+        let mut staged = vec![(0, [0; WORDS]); STAGED];
+        let mut kept = 0;
+        let mut flush = |staged: &[(usize, Key<WORDS>)]| {
+            for &(bucket, key) in staged {
+                keys[next_free[bucket]] = key;
+                next_free[bucket] += 1;
+            }
+            job.advance(staged.len() as u64);
+            job.check()
+        };
+        for row in self.corpus.rows_in(0..self.corpus.rows as usize) {
+            let mut key = self.packing.push_front([0; WORDS], END);
+            for at in (0..=row.len()).rev() {
+                let symbol = if at == 0 { START } else { row[at - 1] + FIRST_WORD };
+                let bucket = (symbol as usize).wrapping_sub(symbols.start);
+                staged[kept] = (bucket, key);
+                kept += usize::from(bucket < symbols.len());
+                key = self.packing.push_front(key, symbol);
+                if kept == STAGED {
+                    flush(&staged[..std::mem::take(&mut kept)])?;
+                }
+            }
+        }
+        flush(&staged[..kept])
+    }
+
+    fn sort_buckets(&self, symbols: Range<usize>, keys: &mut [Key<WORDS>], job: &Job) -> Result<[usize; MAX_ORDER]> {
+        let mut sizes = [0; MAX_ORDER];
+        sizes[0] = symbols.len();
+        for bucket in self.buckets(symbols, keys) {
+            job.sort_here(bucket)?;
+            let mut previous = &[0; WORDS];
+            for key in bucket.iter() {
+                let shared = self.packing.shared(previous, key);
+                for level in 0..self.depth {
+                    sizes[level + 1] += usize::from((level >= shared) & (self.packing.symbol(key, level) != 0));
+                }
+                previous = key;
+            }
+        }
+        Ok(sizes)
+    }
+
+    fn write_runs<N: Number>(&self, buckets: Vec<&mut [Key<WORDS>]>, share: &mut [LevelPart<'_, N>]) {
+        for (level, part) in share.iter_mut().enumerate() {
+            let (mut written, mut parents, mut count) = (0, 0, 0);
+            for bucket in &buckets {
+                if level == 0 {
+                    part.starts[parents] = N::of((part.first + written) as u64);
+                    parents += 1;
+                }
+                let mut previous = &[0; WORDS];
+                for key in bucket.iter() {
+                    let shared = self.packing.shared(std::mem::replace(&mut previous, key), key);
+                    if level > 0 && parents < part.starts.len() {
+                        // Written each time, and kept if the parent is new.
+                        part.starts[parents] = N::of((part.first + written) as u64);
+                        parents += usize::from((level > shared) & (self.packing.symbol(key, level - 1) != 0));
+                    }
+                    let symbol = self.packing.symbol(key, level);
+                    if symbol != 0 {
+                        let is_new = level >= shared;
+                        written += usize::from(is_new);
+                        count = std::hint::select_unpredictable(is_new, 1, count + 1);
+                        (part.symbols[written - 1], part.counts[written - 1]) = (symbol, N::of(count));
+                    }
+                }
+            }
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn wide_numbers_give_the_same_levels() {
+        let (ids, offsets) = (vec![0, 1, 0, 1, 1, 0], vec![0, 4, 6]);
+        let words = ["a", "b"].into_iter().collect();
+        let corpus = IdCorpus { words, counts: vec![3, 3], rows: 2, already_cut: false, ids, offsets };
+        let flatten = |levels: Result<Vec<Level>>| -> Vec<_> {
+            let entries = |level: &Level| -> Vec<_> {
+                (0..level.symbols.len()).map(|at| (level.parent(at), level.symbols[at], level.counts.get(at))).collect()
+            };
+            levels.unwrap().iter().map(entries).collect()
+        };
+        let job = Job::new(1);
+        assert_eq!(flatten(levels_in::<u64>(&corpus, 3, &job)), flatten(levels_in::<u32>(&corpus, 3, &job)));
+    }
+
+    #[test]
+    fn a_count_past_32_bits_is_kept() {
+        let words = ["a"].into_iter().collect();
+        let corpus = IdCorpus { words, counts: vec![1 << 33], rows: 1, already_cut: false, ids: vec![], offsets: vec![0] };
+        assert_eq!(levels(&corpus, 1, &Job::new(1)).unwrap()[0].counts.get(FIRST_WORD as usize), 1 << 33);
+    }
+}

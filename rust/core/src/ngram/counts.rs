@@ -1,0 +1,118 @@
+//! How often each n-gram occurs, for every length up to an order.
+
+use std::cmp::Reverse;
+
+use super::level::Level;
+use super::{END, FIRST_WORD, MAX_ORDER, START, build};
+use crate::corpus::Source;
+use crate::cut::Cut;
+use crate::runtime::Job;
+use crate::store::{Reader, Stored, Writer};
+use crate::vocab::{IdCorpus, Rows, Words};
+use crate::{Result, ensure};
+
+pub struct NgramCounts {
+    cut: Cut,
+    words: Words,
+    /// Unigrams first, with an entry for every symbol.
+    levels: Vec<Level>,
+}
+
+impl NgramCounts {
+    pub fn count(source: &mut dyn Source, cut: Cut, order: usize, job: &Job) -> Result<NgramCounts> {
+        ensure!((1..=MAX_ORDER).contains(&order), Input, "order must be from 1 to {MAX_ORDER}, not {order}");
+        let read = if order == 1 { IdCorpus::count } else { IdCorpus::read };
+        let corpus = read(source, cut.cutter(), Rows::Sentences, job)?;
+        ensure!(!corpus.words.is_empty(), Input, "the corpus is empty: it has no words to count");
+        let levels = build::levels(&corpus, order, job)?;
+        Ok(NgramCounts { cut, words: corpus.words, levels })
+    }
+
+    pub fn cut(&self) -> &Cut {
+        &self.cut
+    }
+
+    pub fn order(&self) -> usize {
+        self.levels.len()
+    }
+
+    pub fn words(&self) -> &Words {
+        &self.words
+    }
+
+    pub fn symbol(&self, word: &str) -> Option<u32> {
+        Some(self.cut.look_up(&self.words, word)? + FIRST_WORD)
+    }
+
+    pub fn get(&self, symbols: &[u32]) -> u64 {
+        if !(1..=self.order()).contains(&symbols.len()) {
+            return 0;
+        }
+        let found = self.levels.iter().zip(symbols).try_fold(0, |parent, (level, &symbol)| level.child(parent, symbol));
+        found.map_or(0, |index| self.levels[symbols.len() - 1].counts.get(index))
+    }
+
+    /// The index and count of each n-gram that has no sentence boundary in it, in the order of its words.
+    pub fn plain(&self, length: usize) -> Result<impl Iterator<Item = (usize, u64)>> {
+        let order = self.order();
+        ensure!((1..=order).contains(&length), Input, "n must be from 1 to the order, {order}, not {length}");
+        // The n-grams that open with `START` come first, and `END` can only be last.
+        const { assert!(START < FIRST_WORD && END < FIRST_WORD) };
+        let first = self.levels[1..length].iter().fold(FIRST_WORD as usize, |first, level| level.starts.get(first) as usize);
+        let level = &self.levels[length - 1];
+        let indices = (first..).zip(&level.symbols[first..]).filter(|&(_, &symbol)| symbol >= FIRST_WORD);
+        Ok(indices.map(|(index, _)| (index, level.counts.get(index))))
+    }
+
+    /// The most frequent plain n-grams, as word ids, `length` after `length`, and their counts. Ties go by
+    /// the words.
+    pub fn most_common(&self, limit: usize, length: usize, job: &Job) -> Result<(Vec<u32>, Vec<u64>)> {
+        let mut best = Vec::new();
+        let mut lowest = 0;
+        for (index, count) in self.plain(length)? {
+            if count > lowest {
+                best.push((Reverse(count), index));
+            }
+            if best.len() > limit.saturating_mul(2).max(1 << 12) {
+                lowest = best.select_nth_unstable(limit).1.0.0;
+                best.truncate(limit);
+            }
+        }
+        job.sort_by(&mut best, Ord::cmp)?;
+        best.truncate(limit);
+        let mut ids = vec![0; best.len() * length];
+        job.for_each(ids.chunks_mut(length << 12).zip(best.chunks(1 << 12)), || (), |(), (ids, best)| {
+            for (ids, &(_, mut index)) in ids.chunks_mut(length).zip(best) {
+                for (id, level) in ids.iter_mut().zip(&self.levels).rev() {
+                    *id = level.symbols[index].saturating_sub(FIRST_WORD);
+                    index = level.parent(index);
+                }
+            }
+            Ok(())
+        })?;
+        Ok((ids, best.into_iter().map(|(Reverse(count), _)| count).collect()))
+    }
+}
+
+impl Stored for NgramCounts {
+    fn write<'a>(&'a self, writer: &mut Writer<'a>) {
+        self.cut.write(writer);
+        self.words.write(writer);
+        writer.setting("order", &self.order());
+        self.levels.iter().zip(1..).for_each(|(level, length)| level.write(length, writer));
+    }
+
+    fn read(reader: &Reader) -> Result<NgramCounts> {
+        let words = Words::read(reader)?;
+        let order: usize = reader.setting("order")?;
+        reader.require((1..=MAX_ORDER).contains(&order) && !words.is_empty(), "words and a possible order")?;
+        let symbol_count = words.len() + FIRST_WORD as usize;
+        let mut levels: Vec<Level> = Vec::new();
+        for length in 1..=order {
+            let parents = levels.last().map_or(1, |level| level.symbols.len());
+            levels.push(Level::read(length, parents, symbol_count, reader)?);
+        }
+        reader.require(levels[0].symbols.len() == symbol_count, "a count for every word")?;
+        Ok(NgramCounts { cut: Cut::read(reader)?, words, levels })
+    }
+}

@@ -1,0 +1,16 @@
+//! N-gram counts.
+
+mod build;
+mod counts;
+mod key;
+mod level;
+
+pub use counts::NgramCounts;
+
+/// Each sentence is counted with `START` before it and `END` after it. No word can be taken for either.
+pub const START: u32 = 1;
+pub const END: u32 = 2;
+/// A word's symbol is its id plus this. Symbol 0 fills the rest of a key after `END`.
+pub const FIRST_WORD: u32 = 3;
+
+pub const MAX_ORDER: usize = 32;

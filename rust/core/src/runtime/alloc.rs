@@ -1,0 +1,46 @@
+//! Huge pages for large buffers: fresh 4 KiB pages arrive several times slower than we fill them.
+
+use std::alloc::{GlobalAlloc, Layout, System};
+
+/// The system allocator, which also asks Linux to back large blocks with huge pages.
+pub struct HugePages;
+
+#[inline]
+fn advised(block: *mut u8, size: usize) -> *mut u8 {
+    #[cfg(target_os = "linux")]
+    if size >= 2 << 20 && !block.is_null() {
+        // SAFETY: the advice changes no contents, and the block's first page is mapped. Covering that page
+        // too keeps the mapping in one piece, which `realloc` needs to grow it without copying.
+        unsafe {
+            let into_page = block.addr() % libc::sysconf(libc::_SC_PAGESIZE) as usize;
+            let length = into_page + libc::malloc_usable_size(block.cast());
+            libc::madvise(block.wrapping_sub(into_page).cast(), length, libc::MADV_HUGEPAGE);
+        }
+    }
+    #[cfg(not(target_os = "linux"))]
+    let _ = size;
+    block
+}
+
+// SAFETY: every method hands its arguments to `System` and returns what that returns.
+unsafe impl GlobalAlloc for HugePages {
+    unsafe fn alloc(&self, layout: Layout) -> *mut u8 {
+        // SAFETY: the caller keeps the same contract.
+        advised(unsafe { System.alloc(layout) }, layout.size())
+    }
+
+    unsafe fn alloc_zeroed(&self, layout: Layout) -> *mut u8 {
+        // SAFETY: the caller keeps the same contract.
+        advised(unsafe { System.alloc_zeroed(layout) }, layout.size())
+    }
+
+    unsafe fn realloc(&self, block: *mut u8, layout: Layout, size: usize) -> *mut u8 {
+        // SAFETY: the caller keeps the same contract.
+        advised(unsafe { System.realloc(block, layout, size) }, size)
+    }
+
+    unsafe fn dealloc(&self, block: *mut u8, layout: Layout) {
+        // SAFETY: the caller keeps the same contract.
+        unsafe { System.dealloc(block, layout) }
+    }
+}

@@ -1,0 +1,96 @@
+//! One call's share of the machine: its threads, its stop flag and its progress.
+
+use std::sync::Mutex;
+use std::sync::atomic::{AtomicBool, AtomicU64, AtomicUsize, Ordering::Relaxed};
+use std::thread::{self, ThreadId};
+use std::time::{Duration, Instant};
+
+use crate::{Error, Result};
+
+/// Often enough for Ctrl-C to feel immediate, seldom enough that taking the GIL costs nothing.
+pub(super) const WATCH_EVERY: Duration = Duration::from_millis(50);
+
+#[derive(Clone, Copy, Debug)]
+pub struct Progress {
+    pub stage: &'static str,
+    pub done: u64,
+    pub total: Option<u64>,
+}
+
+type Watcher = Box<dyn Fn(Progress) -> Result<()> + Send + Sync>;
+
+pub struct Job {
+    threads: AtomicUsize,
+    owner: ThreadId,
+    watcher: Watcher,
+    last_watch: Mutex<Instant>,
+    stopped: AtomicBool,
+    stage: Mutex<(&'static str, Option<u64>)>,
+    done: AtomicU64,
+}
+
+impl Job {
+    pub fn new(threads: usize) -> Job {
+        Job::watched(threads, |_| Ok(()))
+    }
+
+    /// `watcher` runs now and then on the thread that makes the job, the only one on which Python sees
+    /// signals. An error from it stops the job.
+    pub fn watched(threads: usize, watcher: impl Fn(Progress) -> Result<()> + Send + Sync + 'static) -> Job {
+        Job {
+            threads: AtomicUsize::new(threads.max(1)),
+            owner: thread::current().id(),
+            watcher: Box::new(watcher),
+            last_watch: Mutex::new(Instant::now()),
+            stopped: AtomicBool::new(false),
+            stage: Mutex::new(("working", None)),
+            done: AtomicU64::new(0),
+        }
+    }
+
+    pub fn threads(&self) -> usize {
+        self.threads.load(Relaxed)
+    }
+
+    /// For the rest of the job, uses no more than this many threads.
+    pub fn limit_threads(&self, most: usize) {
+        self.threads.fetch_min(most.max(1), Relaxed);
+    }
+
+    pub fn begin(&self, stage: &'static str, total: Option<u64>) {
+        *self.stage.lock().expect("no panic under this lock") = (stage, total);
+        self.done.store(0, Relaxed);
+    }
+
+    pub fn advance(&self, amount: u64) {
+        self.done.fetch_add(amount, Relaxed);
+    }
+
+    /// Fails once the job should stop. Every long loop calls it, on any thread, every few milliseconds.
+    pub fn check(&self) -> Result<()> {
+        if self.is_stopped() {
+            return Err(Error::Stopped);
+        }
+        if thread::current().id() != self.owner {
+            return Ok(());
+        }
+        let due = self.last_watch.lock().expect("no panic under this lock").elapsed() >= WATCH_EVERY;
+        if due { self.watch() } else { Ok(()) }
+    }
+
+    /// Runs the watcher now, as is needed after a signal has interrupted a system call.
+    pub fn watch(&self) -> Result<()> {
+        let (stage, total) = *self.stage.lock().expect("no panic under this lock");
+        let outcome = (self.watcher)(Progress { stage, done: self.done.load(Relaxed), total });
+        *self.last_watch.lock().expect("no panic under this lock") = Instant::now();
+        outcome.inspect_err(|_| self.stop())
+    }
+
+    pub(super) fn stop(&self) {
+        self.stopped.store(true, Relaxed);
+    }
+
+    pub(super) fn is_stopped(&self) -> bool {
+        self.stopped.load(Relaxed)
+    }
+}

@@ -1,0 +1,34 @@
+//! Threads, cancelling, progress, memory and random numbers.
+
+mod alloc;
+mod job;
+mod pipeline;
+mod random;
+mod sort;
+mod threads;
+
+pub use alloc::HugePages;
+pub use job::{Job, Progress};
+pub use pipeline::{row_ranges, split_lengths};
+pub use random::Random;
+pub use threads::{MAX_THREADS, set_threads, threads};
+
+/// A value built on first use. It takes no lock, so a `fork` during the build cannot hang the child.
+pub struct Lazy<T>(once_cell::race::OnceBox<T>);
+
+impl<T> Lazy<T> {
+    pub const fn new() -> Self {
+        Lazy(once_cell::race::OnceBox::new())
+    }
+
+    #[inline]
+    pub fn get(&self, build: impl FnOnce() -> T) -> &T {
+        self.0.get_or_init(|| Box::new(build()))
+    }
+}
+
+impl<T> Default for Lazy<T> {
+    fn default() -> Self {
+        Self::new()
+    }
+}

@@ -1,0 +1,36 @@
+//! How many threads a job may use.
+
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+
+use crate::{Error, Result};
+
+pub const MAX_THREADS: usize = 1024;
+
+/// Zero until chosen.
+static THREADS: AtomicUsize = AtomicUsize::new(0);
+
+/// `None` goes back to the default.
+pub fn set_threads(count: Option<usize>) {
+    THREADS.store(count.unwrap_or(0).min(MAX_THREADS), Relaxed);
+}
+
+/// What `set_threads` chose, else `TEXTMILL_THREADS`, else the cores that this process may use.
+pub fn threads() -> Result<usize> {
+    if THREADS.load(Relaxed) == 0 {
+        set_threads(Some(default_threads()?));
+    }
+    Ok(THREADS.load(Relaxed).max(1))
+}
+
+fn default_threads() -> Result<usize> {
+    match std::env::var("TEXTMILL_THREADS") {
+        Ok(value) if !value.trim().is_empty() => {
+            value.trim().parse().ok().filter(|count| (1..=MAX_THREADS).contains(count)).ok_or_else(|| {
+                Error::Input(format!(
+                    "TEXTMILL_THREADS must be a whole number from 1 to {MAX_THREADS}, not {value:?}"
+                ))
+            })
+        }
+        _ => Ok(std::thread::available_parallelism().map_or(1, usize::from)),
+    }
+}

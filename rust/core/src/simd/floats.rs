@@ -1,0 +1,63 @@
+//! Arithmetic on rows of `f32`.
+
+use fearless_simd::{f32x8, prelude::*, u32x8};
+
+pub const LANES: usize = 8;
+
+#[inline(always)]
+pub fn dot<S: Simd>(simd: S, left: &[f32], right: &[f32]) -> f32 {
+    let (left_vectors, left_rest) = left.as_chunks::<LANES>();
+    let (right_vectors, right_rest) = right.as_chunks::<LANES>();
+    let mut sums = f32x8::splat(simd, 0.0);
+    for (a, b) in left_vectors.iter().zip(right_vectors) {
+        sums = f32x8::load_array_ref(simd, a).mul_add(f32x8::load_array_ref(simd, b), sums);
+    }
+    sums.reduce_sum() + left_rest.iter().zip(right_rest).map(|(a, b)| a * b).sum::<f32>()
+}
+
+/// Lane `i` of the result is the sum of the lanes of `vectors[i]`.
+#[inline(always)]
+pub fn sum_each<S: Simd>(vectors: [f32x8<S>; LANES]) -> f32x8<S> {
+    #[inline(always)]
+    fn add_neighbours<S: Simd>(first: f32x8<S>, second: f32x8<S>) -> f32x8<S> {
+        first.unzip_low(second) + first.unzip_high(second)
+    }
+    let [a, b, c, d, e, f, g, h] = vectors;
+    add_neighbours(
+        add_neighbours(add_neighbours(a, b), add_neighbours(c, d)),
+        add_neighbours(add_neighbours(e, f), add_neighbours(g, h)),
+    )
+}
+
+/// `1 / (1 + e^-x)`, within 2e-5.
+#[inline(always)]
+pub fn sigmoid<S: Simd>(x: f32x8<S>) -> f32x8<S> {
+    use std::f32::consts::{LN_2, LOG2_E};
+    /// Adding it rounds to a whole number, and leaves that number's exponent field in the low bits.
+    const ROUNDER: f32 = (3 << 22) as f32 + 127.0;
+
+    // e^-x = 2^whole * e^rest, with `rest` small enough for five terms of the Taylor series.
+    let power = (x * -LOG2_E).max(-30.0).min(30.0);
+    let rounded = power + ROUNDER;
+    let rest = (power - (rounded - ROUNDER)) * LN_2;
+    let series = rest.mul_add(1.0 / 24.0, 1.0 / 6.0).mul_add(rest, 0.5).mul_add(rest, 1.0).mul_add(rest, 1.0);
+    let whole: f32x8<S> = (rounded.bitcast::<u32x8<S>>() << 23).bitcast();
+    f32x8::splat(x.simd, 1.0) / series.mul_add(whole, 1.0)
+}
+
+#[cfg(test)]
+mod tests {
+    use fearless_simd::{Level, dispatch};
+
+    use super::*;
+
+    #[test]
+    fn sigmoid_is_close_on_every_instruction_set() {
+        for level in [Level::new(), Level::baseline(), Level::fallback()] {
+            for x in (-4000..4000).map(|step| step as f32 / 100.0) {
+                let ours = dispatch!(level, simd => sigmoid(f32x8::splat(simd, x))[0]);
+                assert!((ours - 1.0 / (1.0 + (-x).exp())).abs() < 2e-5, "at {x}");
+            }
+        }
+    }
+}

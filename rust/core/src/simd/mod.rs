@@ -1,0 +1,43 @@
+//! Vector kernels, written once over `fearless_simd` and chosen at run time.
+//!
+//! A kernel is an `#[inline(always)]` function generic over `Simd`, entered through `dispatch!(level(), ..)`.
+
+mod bytes;
+mod floats;
+
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+
+use fearless_simd::Level;
+
+pub use bytes::{AsciiSet, Bytes64, Positions};
+pub use floats::{LANES, dot, sigmoid, sum_each};
+
+static FORCE_SCALAR: AtomicBool = AtomicBool::new(false);
+
+/// The best instruction set of this CPU.
+#[inline]
+pub fn level() -> Level {
+    if FORCE_SCALAR.load(Relaxed) { Level::fallback() } else { Level::new() }
+}
+
+/// Lets tests hold the scalar kernels to the same results.
+pub fn force_scalar(scalar: bool) {
+    FORCE_SCALAR.store(scalar, Relaxed);
+}
+
+/// Starts loading the cache line at `address`, which need not be valid.
+#[inline(always)]
+pub fn prefetch<T>(address: *const T) {
+    #[cfg(target_arch = "x86_64")]
+    // SAFETY: a prefetch never faults, and SSE is part of x86-64.
+    unsafe {
+        std::arch::x86_64::_mm_prefetch(address.cast(), std::arch::x86_64::_MM_HINT_T0);
+    }
+    #[cfg(target_arch = "aarch64")]
+    // SAFETY: a prefetch never faults and changes no register.
+    unsafe {
+        std::arch::asm!("prfm pldl1keep, [{}]", in(reg) address, options(nostack, readonly, preserves_flags));
+    }
+    #[cfg(not(any(target_arch = "x86_64", target_arch = "aarch64")))]
+    let _ = address;
+}

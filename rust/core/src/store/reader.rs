@@ -1,0 +1,125 @@
+//! Opens a container by memory map, once its sizes, version and checksum hold.
+
+use std::fmt::Display;
+use std::fs::File;
+use std::ops::Range;
+use std::path::Path;
+use std::sync::Arc;
+
+use memmap2::{Mmap, MmapMut};
+use safetensors::tensor::Metadata;
+use safetensors::{SafeTensorError, SafeTensors};
+use serde::de::DeserializeOwned;
+use xxhash_rust::xxh3::Xxh3;
+
+use super::{Array, CHECKSUM_SIZE, Description, Element, FORMAT_VERSION, METADATA_KEY, STEP};
+use crate::runtime::Job;
+use crate::{Error, Result, ensure};
+
+pub struct Reader {
+    origin: String,
+    map: Arc<Mmap>,
+    data_start: usize,
+    tensors: Metadata,
+    description: Description,
+}
+
+impl Reader {
+    pub fn open(path: &Path, job: &Job) -> Result<Reader> {
+        let file = File::open(path).map_err(Error::io(path))?;
+        // SAFETY: we never write to a model file in place; saving renames a new file over it. That no other
+        // program does is a documented limit.
+        let map = unsafe { Mmap::map(&file) }.map_err(Error::io(path))?;
+        Reader::new(path.display().to_string(), map, job)
+    }
+
+    pub fn from_bytes(bytes: &[u8], job: &Job) -> Result<Reader> {
+        let origin = "the pickled model";
+        // A copy, since the caller's bytes need not be aligned.
+        let mut map = MmapMut::map_anon(bytes.len()).map_err(Error::io(origin.as_ref()))?;
+        map.copy_from_slice(bytes);
+        Reader::new(origin.into(), map.make_read_only().map_err(Error::io(origin.as_ref()))?, job)
+    }
+
+    fn new(origin: String, map: Mmap, job: &Job) -> Result<Reader> {
+        ensure!(map.len() > 8, Format, "{origin} is empty or cut off: it has {} bytes", map.len());
+        let foreign = || Error::Format(format!("{origin} is not a textmill model file"));
+        let (header_size, tensors) = SafeTensors::read_metadata(&map).map_err(|error| match error {
+            _ if map[8] != b'{' => foreign(),
+            SafeTensorError::InvalidHeaderLength | SafeTensorError::MetadataIncompleteBuffer => {
+                damaged(&origin, "it is cut off, or its size differs from what its header says")
+            }
+            _ => damaged(&origin, format!("its header is unreadable ({error})")),
+        })?;
+        let description = tensors.metadata().as_ref().and_then(|keys| keys.get(METADATA_KEY)).ok_or_else(foreign)?;
+        let description: Description = serde_json::from_str(description)
+            .map_err(|error| damaged(&origin, format!("its header is unreadable ({error})")))?;
+        ensure!(
+            description.version <= FORMAT_VERSION,
+            Format,
+            "{origin} has format version {}, newer than this textmill's {FORMAT_VERSION}; upgrade textmill",
+            description.version
+        );
+
+        let (contents, checksum) = map.split_at(map.len() - CHECKSUM_SIZE);
+        let mut hasher = Xxh3::new();
+        job.begin("checking", Some(contents.len() as u64));
+        for part in contents.chunks(STEP) {
+            hasher.update(part);
+            job.advance(part.len() as u64);
+            job.check()?;
+        }
+        if hasher.digest().to_le_bytes() != checksum {
+            return Err(damaged(&origin, "its checksum does not match"));
+        }
+        Ok(Reader { origin, map: Arc::new(map), data_start: 8 + header_size, tensors, description })
+    }
+
+    pub fn origin(&self) -> &str {
+        &self.origin
+    }
+
+    pub fn kind(&self) -> &str {
+        &self.description.kind
+    }
+
+    pub fn setting<T: DeserializeOwned>(&self, name: &str) -> Result<T> {
+        let value = self.description.settings.get(name).unwrap_or(&serde_json::Value::Null);
+        T::deserialize(value).map_err(|error| self.damaged(format!("its setting {name:?} is wrong ({error})")))
+    }
+
+    /// Whether there is an array of this name and type.
+    pub fn has<T: Element>(&self, name: &str) -> bool {
+        self.tensors.info(name).is_some_and(|info| info.dtype == T::DTYPE)
+    }
+
+    /// Where an array is in the map, once it is known to be aligned for its type.
+    fn place<T: Element>(&self, name: &str) -> Result<Range<usize>> {
+        let info = self.tensors.info(name).filter(|info| info.dtype == T::DTYPE);
+        info.map(|info| self.data_start + info.data_offsets.0..self.data_start + info.data_offsets.1)
+            .filter(|place| bytemuck::try_cast_slice::<u8, T>(&self.map[place.clone()]).is_ok())
+            .ok_or_else(|| self.damaged(format!("its array {name:?} is missing, misplaced or of the wrong type")))
+    }
+
+    pub fn slice<T: Element>(&self, name: &str) -> Result<&[T]> {
+        Ok(bytemuck::cast_slice(&self.map[self.place::<T>(name)?]))
+    }
+
+    /// Outlives the reader.
+    pub fn array<T: Element>(&self, name: &str) -> Result<Array<T>> {
+        Ok(Array::mapped(self.map.clone(), self.place::<T>(name)?))
+    }
+
+    /// Fails, saying what should hold, unless it does.
+    pub fn require(&self, holds: bool, what: &str) -> Result<()> {
+        if holds { Ok(()) } else { Err(self.damaged(format!("it does not have {what}"))) }
+    }
+
+    pub fn damaged(&self, cause: impl Display) -> Error {
+        damaged(&self.origin, cause)
+    }
+}
+
+fn damaged(origin: &str, cause: impl Display) -> Error {
+    Error::Format(format!("{origin} is damaged: {cause}; copy or save it again"))
+}

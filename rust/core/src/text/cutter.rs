@@ -1,0 +1,52 @@
+//! The one way that models cut text.
+
+use std::borrow::Cow;
+
+use super::Pieces;
+use crate::Result;
+use crate::runtime::Job;
+
+/// Cutting has two steps. A `Knife` finds the pieces, as fast as it can. `rewrite` turns a piece into the
+/// word that is counted; as it runs once for each distinct piece, it can afford full Unicode rules.
+pub trait Cutter: Sync {
+    /// One thread's tool, with its scratch space.
+    fn knife(&self) -> Box<dyn Knife + '_>;
+
+    /// Whether text may be parted between these characters without changing how either side is cut.
+    fn can_part(&self, before: char, after: char) -> bool;
+
+    /// `None` drops the piece.
+    fn rewrite<'a>(&self, piece: &'a str) -> Option<Cow<'a, str>> {
+        Some(Cow::Borrowed(piece))
+    }
+
+    /// Both steps, for one text.
+    fn each_word(&self, text: &str, job: &Job, visit: &mut dyn FnMut(&str)) -> Result<()> {
+        let mut knife = self.knife();
+        for slice in slices(text, |before, after| self.can_part(before, after)) {
+            knife.cut(slice).texts().filter_map(|piece| self.rewrite(piece)).for_each(|word| visit(&word));
+            job.check()?;
+        }
+        Ok(())
+    }
+}
+
+pub trait Knife: Send {
+    fn cut(&mut self, text: &str) -> Pieces<'_>;
+}
+
+/// Parts a long text into slices that can be cut one by one, each within the first-level cache.
+pub fn slices(mut text: &str, can_part: impl Fn(char, char) -> bool) -> impl Iterator<Item = &str> {
+    const SLICE_BYTES: usize = 8 << 10;
+    std::iter::from_fn(move || {
+        let mut end = text.len();
+        if end > SLICE_BYTES {
+            let from = (SLICE_BYTES..).find(|&at| text.is_char_boundary(at)).expect("the end is a boundary");
+            let mut pairs = text[from..].chars().zip(text[from..].char_indices().skip(1));
+            end = pairs.find(|&(before, (_, after))| can_part(before, after)).map_or(end, |(_, (at, _))| from + at);
+        }
+        let slice;
+        (slice, text) = text.split_at(end);
+        (!slice.is_empty()).then_some(slice)
+    })
+}

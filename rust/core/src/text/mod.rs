@@ -1,0 +1,13 @@
+//! Unicode, the Analyzer, and the trait for cutting text.
+
+mod analyzer;
+mod classes;
+mod cutter;
+mod pieces;
+mod whitespace;
+mod words;
+
+pub use analyzer::{Analyzer, Options};
+pub use classes::{Block, CLASSES, ClassTable, Classifier, Spread};
+pub use cutter::{Cutter, Knife, slices};
+pub use pieces::{PADDING, Padded, PieceBuffer, Pieces};

@@ -1,0 +1,108 @@
+//! Text that has been cut, without an object for each piece.
+
+use crate::simd::Positions;
+
+/// Zero bytes after a text, so that blocks and keys can be loaded at any position in it.
+pub const PADDING: usize = 72;
+
+/// A copy of a text, followed by `PADDING`.
+#[derive(Default)]
+pub struct Padded(Vec<u8>);
+
+impl Padded {
+    #[inline(always)]
+    pub fn set(&mut self, text: &str) {
+        self.0.clear();
+        self.0.extend_from_slice(text.as_bytes());
+        self.0.extend_from_slice(&[0; PADDING]);
+    }
+
+    #[inline(always)]
+    pub fn set_ascii_lowercase(&mut self, text: &str) {
+        self.set(text);
+        // Whole vectors only: running into the padding is cheaper than a scalar tail.
+        let (vectors, _) = self.0[..text.len() + 31].as_chunks_mut::<32>();
+        for vector in vectors {
+            *vector = vector.map(|byte| byte.to_ascii_lowercase());
+        }
+    }
+
+    #[inline(always)]
+    pub fn with_padding(&self) -> &[u8] {
+        &self.0
+    }
+}
+
+/// Piece `i` is `bytes[starts[i]..ends[i]]`, and is valid UTF-8. `bytes` ends with `PADDING`.
+#[derive(Clone, Copy)]
+pub struct Pieces<'a> {
+    pub bytes: &'a [u8],
+    pub starts: &'a [u32],
+    pub ends: &'a [u32],
+}
+
+impl<'a> Pieces<'a> {
+    #[inline(always)]
+    pub fn len(&self) -> usize {
+        self.starts.len()
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.starts.is_empty()
+    }
+
+    #[inline(always)]
+    pub fn get(&self, index: usize) -> &'a [u8] {
+        &self.bytes[self.starts[index] as usize..self.ends[index] as usize]
+    }
+
+    pub fn texts(self) -> impl Iterator<Item = &'a str> {
+        (0..self.len()).map(move |index| str::from_utf8(self.get(index)).expect("pieces are whole characters"))
+    }
+
+    #[inline(always)]
+    pub fn chunks(self, size: usize) -> impl Iterator<Item = Pieces<'a>> {
+        let bounds = self.starts.chunks(size).zip(self.ends.chunks(size));
+        bounds.map(move |(starts, ends)| Pieces { bytes: self.bytes, starts, ends })
+    }
+}
+
+/// Owns what `Pieces` shows.
+#[derive(Default)]
+pub struct PieceBuffer {
+    pub text: Padded,
+    pub starts: Positions,
+    pub ends: Positions,
+}
+
+impl PieceBuffer {
+    pub fn clear_bounds(&mut self) {
+        self.starts.clear();
+        self.ends.clear();
+    }
+
+    #[inline]
+    pub fn push_bounds(&mut self, start: usize, end: usize) {
+        self.starts.push(start);
+        self.ends.push(end);
+    }
+
+    /// Holds these words from now on, with a space after each.
+    pub fn set_words<'a>(&mut self, words: impl IntoIterator<Item = &'a str>) -> Pieces<'_> {
+        self.clear_bounds();
+        self.text.0.clear();
+        for word in words {
+            let start = self.text.0.len();
+            self.push_bounds(start, start + word.len());
+            self.text.0.extend_from_slice(word.as_bytes());
+            self.text.0.push(b' ');
+        }
+        self.text.0.extend_from_slice(&[0; PADDING]);
+        self.pieces()
+    }
+
+    #[inline(always)]
+    pub fn pieces(&self) -> Pieces<'_> {
+        Pieces { bytes: &self.text.0, starts: &self.starts, ends: &self.ends }
+    }
+}

@@ -1,0 +1,3 @@
+//! Other libraries' tokenizer files.
+
+pub mod hugging_face;

@@ -1,0 +1,154 @@
+//! Splits text into the pieces that BPE works on, as the published patterns do, without a regex engine.
+//!
+//! Bit algebra over 64 bytes at a time finds where pieces start in ordinary text, and flags the rare spots
+//! where that may be wrong. Around those, a scalar reading of the pattern decides.
+
+mod classes;
+mod gpt2;
+mod o200k;
+
+use fearless_simd::{Simd, dispatch};
+
+use self::classes::{ASCII, Cursor, LETTER, NUMBER, WHITESPACE, is_in, table};
+use crate::simd::{self, Positions};
+use crate::text::{Block, Classifier, Cutter, Knife, Padded, Pieces};
+use crate::{Error, Result};
+
+#[derive(Clone, Copy, PartialEq, Debug)]
+pub enum Split {
+    Gpt2,
+    O200k,
+}
+
+impl Split {
+    const ALL: [Split; 2] = [Split::Gpt2, Split::O200k];
+
+    pub fn name(self) -> &'static str {
+        match self {
+            Split::Gpt2 => "gpt2",
+            Split::O200k => "o200k",
+        }
+    }
+
+    pub fn pattern(self) -> &'static str {
+        match self {
+            Split::Gpt2 => gpt2::PATTERN,
+            Split::O200k => o200k::PATTERN,
+        }
+    }
+
+    pub fn named(name: &str) -> Result<Split> {
+        let unknown = || Error::Input(format!("split must be 'o200k' or 'gpt2', not {name:?}"));
+        Split::ALL.into_iter().find(|split| split.name() == name).ok_or_else(unknown)
+    }
+
+    pub fn with_pattern(pattern: &str) -> Option<Split> {
+        Split::ALL.into_iter().find(|split| split.pattern() == pattern)
+    }
+}
+
+impl Cutter for Split {
+    fn knife(&self) -> Box<dyn Knife + '_> {
+        Box::new(Splitter::new(*self))
+    }
+
+    fn can_part(&self, before: char, after: char) -> bool {
+        let ends_word = !is_in(after, LETTER | NUMBER | classes::MARK) && after != '\'';
+        is_in(before, LETTER | NUMBER) && ends_word || after == ' ' && !is_in(before, WHITESPACE)
+    }
+}
+
+/// What the algebra makes of one block.
+struct Guess {
+    starts: u64,
+    /// Whether the last byte of the block before starts a piece after all.
+    start_before: bool,
+    /// Places from which on the starts may be wrong, until a true start is also a guessed one.
+    doubts: u64,
+}
+
+/// One pattern. The value carries the algebra's state from block to block.
+trait Grammar: Default {
+    fn guess<S: Simd>(&mut self, block: &Block<S>) -> Guess;
+
+    /// The exact end of the piece that starts at the cursor.
+    fn piece_end(cursor: Cursor<'_>) -> usize;
+}
+
+pub struct Splitter {
+    split: Split,
+    text: Padded,
+    /// A bit for each byte, and one for the end of the text.
+    starts: Vec<u64>,
+    doubts: Positions,
+    bounds: Positions,
+}
+
+impl Splitter {
+    pub fn new(split: Split) -> Splitter {
+        Splitter { split, text: Padded::default(), starts: vec![], doubts: Positions::default(), bounds: Positions::default() }
+    }
+
+    #[inline(always)]
+    fn find_bounds<G: Grammar, S: Simd>(&mut self, simd: S, text: &str) {
+        self.text.set(text);
+        self.starts.clear();
+        self.doubts.clear();
+        let mut classifier = Classifier::new(&self.text, table());
+        let mut grammar = G::default();
+        while let Some(block) = classifier.next(simd, &ASCII) {
+            let guess = grammar.guess(&block);
+            if let Some(before) = self.starts.last_mut() {
+                *before |= u64::from(guess.start_before) << 63;
+            }
+            self.starts.push(guess.starts & block.text & !block.continuation);
+            if guess.doubts != 0 {
+                self.doubts.push_bits(block.start, guess.doubts & !block.continuation);
+            }
+        }
+        self.starts[text.len() / 64] |= 1 << (text.len() % 64);
+        if !self.doubts.is_empty() {
+            settle_doubts::<G>(text, &mut self.starts, &self.doubts);
+        }
+        self.bounds.clear();
+        for (index, &starts) in self.starts.iter().enumerate() {
+            self.bounds.push_bits(64 * index, starts);
+        }
+    }
+}
+
+impl Knife for Splitter {
+    fn cut(&mut self, text: &str) -> Pieces<'_> {
+        match self.split {
+            Split::Gpt2 => dispatch!(simd::level(), simd => self.find_bounds::<gpt2::Gpt2, _>(simd, text)),
+            Split::O200k => dispatch!(simd::level(), simd => self.find_bounds::<o200k::O200k, _>(simd, text)),
+        }
+        let bounds = &self.bounds;
+        Pieces { bytes: self.text.with_padding(), starts: &bounds[..bounds.len() - 1], ends: &bounds[1..] }
+    }
+}
+
+/// Reads the text exactly from the last sure start before each doubt, until the guess agrees again.
+#[inline(never)]
+fn settle_doubts<G: Grammar>(text: &str, starts: &mut [u64], doubts: &[u32]) {
+    let is_start = |starts: &[u64], at: usize| starts[at / 64] >> (at % 64) & 1 == 1;
+    let mut settled = 0;
+    for doubt in doubts.iter().map(|&doubt| doubt as usize) {
+        if doubt < settled {
+            continue;
+        }
+        // A start within a run of whitespace depends on what follows, so it is not sure.
+        let is_sure = |at: usize| is_start(starts, at) && !text[..at].ends_with(|last| is_in(last, WHITESPACE));
+        let mut at = (settled..doubt).rev().find(|&at| is_sure(at)).unwrap_or(settled);
+        loop {
+            let end = G::piece_end(Cursor::new(text, at));
+            (at + 1..end).for_each(|inside| starts[inside / 64] &= !(1 << (inside % 64)));
+            at = end;
+            if at > doubt && is_start(starts, at) {
+                break;
+            }
+            starts[at / 64] |= 1 << (at % 64);
+        }
+        settled = at;
+    }
+}

@@ -1,0 +1,197 @@
+//! A corpus as word ids: the first step of every model that counts words.
+
+use std::ops::Range;
+
+use super::merge::{Merged, merge};
+use super::{NO_ID, WordTable, Words};
+use crate::Result;
+use crate::corpus::{Batch, Chunk, Source, lines};
+use crate::runtime::{Job, split_lengths};
+use crate::text::{Cutter, Knife, PieceBuffer, Pieces, slices};
+
+/// What makes one row of an `IdCorpus`.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Rows {
+    Documents,
+    /// Each line of a document that is not blank.
+    Sentences,
+}
+
+pub struct IdCorpus {
+    /// In code point order.
+    pub words: Words,
+    pub counts: Vec<u64>,
+    pub rows: u64,
+    /// The texts came as token lists.
+    pub already_cut: bool,
+    /// Row `i` is `ids[offsets[i]..offsets[i + 1]]`. Only counting leaves both without rows.
+    pub ids: Vec<u32>,
+    pub offsets: Vec<usize>,
+}
+
+/// Where one thread puts the pieces that it finds.
+#[derive(Default)]
+pub struct Sink {
+    table: WordTable,
+    keep_ids: bool,
+    ids: Vec<u32>,
+    row_ends: Vec<usize>,
+    already_cut: bool,
+}
+
+impl Sink {
+    pub fn push(&mut self, pieces: Pieces<'_>) {
+        self.table.count(pieces, &mut self.ids);
+        if !self.keep_ids {
+            self.ids.clear();
+        }
+    }
+
+    pub fn end_row(&mut self) {
+        self.row_ends.push(self.ids.len());
+    }
+}
+
+impl IdCorpus {
+    pub fn read(source: &mut dyn Source, cutter: &dyn Cutter, rows: Rows, job: &Job) -> Result<IdCorpus> {
+        IdCorpus::from_source(source, cutter, rows, true, job)
+    }
+
+    /// The words and their counts only, in memory that does not grow with the corpus.
+    pub fn count(source: &mut dyn Source, cutter: &dyn Cutter, rows: Rows, job: &Job) -> Result<IdCorpus> {
+        IdCorpus::from_source(source, cutter, rows, false, job)
+    }
+
+    fn from_source(source: &mut dyn Source, cutter: &dyn Cutter, rows: Rows, keep_ids: bool, job: &Job) -> Result<Self> {
+        job.begin("reading", source.size());
+        let can_part = |before, after| cutter.can_part(before, after);
+        let produce = || source.next(job, (rows == Rows::Documents).then_some(&can_part));
+        let cut = |knife: &mut Box<dyn Knife + '_>, chunk: Chunk, sink: &mut Sink| {
+            let batch = chunk.parse()?;
+            if let Some(list_ends) = &batch.list_ends {
+                push_token_lists(&batch, list_ends, rows, sink);
+                return Ok(());
+            }
+            let mut push_row = |text, ends_here| {
+                for (index, slice) in slices(text, can_part).enumerate() {
+                    sink.push(knife.cut(slice));
+                    if index > 0 {
+                        job.check()?;
+                    }
+                }
+                if ends_here {
+                    sink.end_row();
+                }
+                Ok(())
+            };
+            batch.documents().try_for_each(|(document, ends_here)| match rows {
+                Rows::Documents => push_row(document, ends_here),
+                Rows::Sentences => lines(document).try_for_each(|line| push_row(line, true)),
+            })
+        };
+        IdCorpus::gather(produce, || cutter.knife(), cut, Some(cutter), keep_ids, job)
+    }
+
+    /// Runs `fill` on every task, on all threads, and merges what it puts into the sinks.
+    pub fn gather<T: Send, S: Send>(
+        produce: impl FnMut() -> Result<Option<T>>,
+        init: impl Fn() -> S + Sync,
+        fill: impl Fn(&mut S, T, &mut Sink) -> Result<()> + Sync,
+        cutter: Option<&dyn Cutter>,
+        keep_ids: bool,
+        job: &Job,
+    ) -> Result<IdCorpus> {
+        let (mut ids, mut offsets, mut rows) = (Vec::new(), vec![0], 0);
+        // Each task's ids are those of the worker that ran it.
+        let mut stretches: Vec<(usize, usize)> = Vec::new();
+        let workers = job.pipeline(
+            produce,
+            |worker| (worker, init(), Sink { keep_ids, ..Sink::default() }),
+            |(worker, state, sink), task| {
+                fill(state, task, sink)?;
+                let room = Vec::with_capacity(sink.ids.len().min(1 << 20) * 9 / 8);
+                Ok((*worker, std::mem::replace(&mut sink.ids, room), std::mem::take(&mut sink.row_ends)))
+            },
+            |(worker, new_ids, row_ends)| {
+                rows += row_ends.len() as u64;
+                if keep_ids {
+                    offsets.extend(row_ends.iter().map(|end| ids.len() + end));
+                    stretches.push((worker, new_ids.len()));
+                    ids.extend(new_ids);
+                }
+                Ok(())
+            },
+        )?;
+
+        let already_cut = workers.iter().any(|(_, _, sink)| sink.already_cut);
+        let tables = workers.into_iter().map(|(_, _, sink)| sink.table).collect();
+        let Merged { words, counts, new_ids } = merge(tables, cutter.filter(|_| !already_cut), job)?;
+        let mut corpus = IdCorpus { words, counts, rows, already_cut, ids, offsets };
+        corpus.rename(stretches.iter().map(|&(worker, length)| (&new_ids[worker][..], length)), job)?;
+        Ok(corpus)
+    }
+
+    pub fn row(&self, row: usize) -> &[u32] {
+        &self.ids[self.offsets[row]..self.offsets[row + 1]]
+    }
+
+    pub fn rows_in(&self, rows: Range<usize>) -> impl Iterator<Item = &[u32]> {
+        rows.map(|row| self.row(row))
+    }
+
+    /// Keeps only the words `kept`, numbered in that order. The others vanish from the rows.
+    pub fn keep(&mut self, kept: &[u32], job: &Job) -> Result<()> {
+        const STRETCH: usize = 1 << 18;
+        let mut new_ids = vec![NO_ID; self.words.len()];
+        kept.iter().zip(0..).for_each(|(&old, new)| new_ids[old as usize] = new);
+        self.words = self.words.select(kept);
+        self.counts = kept.iter().map(|&old| self.counts[old as usize]).collect();
+        let total = self.ids.len();
+        self.rename((0..total).step_by(STRETCH).map(|start| (&new_ids[..], STRETCH.min(total - start))), job)
+    }
+
+    /// Maps each stretch of the ids through its own table, then closes the gaps that `NO_ID` leaves.
+    fn rename<'a>(&mut self, stretches: impl Iterator<Item = (&'a [u32], usize)>, job: &Job) -> Result<()> {
+        let (tables, lengths): (Vec<_>, Vec<_>) = stretches.unzip();
+        let tasks = split_lengths(&mut self.ids, lengths).into_iter().zip(tables);
+        job.for_each(tasks, || (), |(), (ids, new_ids)| {
+            ids.iter_mut().for_each(|id| *id = new_ids[*id as usize]);
+            Ok(())
+        })?;
+        if self.counts.iter().sum::<u64>() >= self.ids.len() as u64 {
+            return Ok(());
+        }
+        let ids = &mut self.ids[..];
+        let (mut start, mut kept) = (0, 0);
+        for (row, end) in self.offsets.iter_mut().enumerate() {
+            for at in start..*end {
+                let id = ids[at];
+                ids[kept] = id;
+                kept += usize::from(id != NO_ID);
+            }
+            start = std::mem::replace(end, kept);
+            if row % 4096 == 4095 {
+                job.check()?;
+            }
+        }
+        self.ids.truncate(kept);
+        Ok(())
+    }
+}
+
+fn push_token_lists(batch: &Batch, list_ends: &[usize], rows: Rows, sink: &mut Sink) {
+    sink.already_cut = true;
+    let mut buffer = PieceBuffer::default();
+    buffer.text.set(&batch.text);
+    let mut start = 0;
+    for &end in list_ends {
+        // An empty list is to sentences what a blank line is.
+        if end > start || rows == Rows::Documents {
+            buffer.clear_bounds();
+            batch.spans[start..end].iter().for_each(|span| buffer.push_bounds(span.start, span.end));
+            sink.push(buffer.pieces());
+            sink.end_row();
+        }
+        start = end;
+    }
+}

@@ -1,0 +1,15 @@
+//! Words as numbers: the word table, and a corpus as ids.
+
+mod corpus;
+mod map;
+mod merge;
+mod table;
+mod words;
+
+pub use corpus::{IdCorpus, Rows, Sink};
+pub use map::{Key, KeyBlock, PieceMap};
+pub use table::WordTable;
+pub use words::{Words, WordsBuilder};
+
+/// Stands where an id would, for a word that has none.
+pub const NO_ID: u32 = u32::MAX;

@@ -1,0 +1,132 @@
+//! A numbered list of words in two flat arrays.
+
+use super::{Key, PieceMap};
+use crate::Result;
+use crate::runtime::Lazy;
+use crate::store::{Array, Reader, Stored, Writer};
+
+pub struct WordsBuilder {
+    text: Vec<u8>,
+    offsets: Vec<u64>,
+}
+
+impl Default for WordsBuilder {
+    fn default() -> Self {
+        WordsBuilder { text: Vec::new(), offsets: vec![0] }
+    }
+}
+
+impl WordsBuilder {
+    /// Returns the word's id. The word is valid UTF-8.
+    #[inline]
+    pub(super) fn push_bytes(&mut self, word: &[u8]) -> u32 {
+        let id = self.len();
+        assert!(id < i32::MAX as usize, "more than 2^31 distinct words");
+        self.text.extend_from_slice(word);
+        self.offsets.push(self.text.len() as u64);
+        id as u32
+    }
+
+    #[inline]
+    pub fn push(&mut self, word: &str) -> u32 {
+        self.push_bytes(word.as_bytes())
+    }
+
+    #[inline]
+    pub fn len(&self) -> usize {
+        self.offsets.len() - 1
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.len() == 0
+    }
+
+    #[inline]
+    pub fn bytes(&self, id: u32) -> &[u8] {
+        &self.text[self.offsets[id as usize] as usize..self.offsets[id as usize + 1] as usize]
+    }
+
+    pub fn finish(self) -> Words {
+        Words::checked(self.text.into(), self.offsets.into()).expect("words are whole characters")
+    }
+}
+
+pub struct Words {
+    text: Array<u8>,
+    offsets: Array<u64>,
+    index: Lazy<PieceMap<u32>>,
+}
+
+impl Words {
+    fn checked(text: Array<u8>, offsets: Array<u64>) -> Option<Words> {
+        let whole = str::from_utf8(&text).ok()?;
+        let valid = offsets.first() == Some(&0)
+            && offsets.len() <= i32::MAX as usize
+            && offsets.is_sorted()
+            && offsets.iter().all(|&offset| usize::try_from(offset).is_ok_and(|at| whole.is_char_boundary(at)));
+        valid.then(|| Words { text, offsets, index: Lazy::new() })
+    }
+
+    #[inline]
+    pub fn len(&self) -> usize {
+        self.offsets.len() - 1
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.len() == 0
+    }
+
+    #[inline]
+    pub fn get(&self, id: u32) -> &str {
+        let offsets = &*self.offsets;
+        let bytes = &self.text[offsets[id as usize] as usize..offsets[id as usize + 1] as usize];
+        // SAFETY: `checked` found the text valid and every offset on a character boundary.
+        unsafe { str::from_utf8_unchecked(bytes) }
+    }
+
+    pub fn iter(&self) -> impl ExactSizeIterator<Item = &str> {
+        (0..self.len() as u32).map(|id| self.get(id))
+    }
+
+    /// The first id of `word`. The index is built on the first call.
+    pub fn id(&self, word: &str) -> Option<u32> {
+        let index = self.index.get(|| {
+            let mut index = PieceMap::with_capacity(self.len());
+            for (id, word) in self.iter().enumerate() {
+                let key = Key::of(word.as_bytes());
+                if let Err(vacant) = index.find(key, index.home(key), |&other| self.get(other) == word) {
+                    index.fill(vacant, key, id as u32);
+                }
+            }
+            index
+        });
+        let key = Key::of(word.as_bytes());
+        index.find(key, index.home(key), |&id| self.get(id) == word).ok().map(|at| *index.value(at))
+    }
+
+    pub fn select(&self, ids: &[u32]) -> Words {
+        ids.iter().map(|&id| self.get(id)).collect()
+    }
+}
+
+impl Stored for Words {
+    fn write<'a>(&'a self, writer: &mut Writer<'a>) {
+        writer.array("words.text", &self.text);
+        writer.array("words.offsets", &self.offsets);
+    }
+
+    fn read(reader: &Reader) -> Result<Words> {
+        Words::checked(reader.array("words.text")?, reader.array("words.offsets")?)
+            .ok_or_else(|| reader.damaged("its words are not valid text"))
+    }
+}
+
+impl<W: AsRef<str>> FromIterator<W> for Words {
+    fn from_iter<I: IntoIterator<Item = W>>(words: I) -> Words {
+        let mut builder = WordsBuilder::default();
+        for word in words {
+            builder.push(word.as_ref());
+        }
+        builder.finish()
+    }
+}
