@@ -6,21 +6,23 @@ PEERS := .peers
 THREADS ?= 2
 # Words to pick benchmarks or checks by, as for pytest's -k.
 ONLY ?=
+ROUNDS ?= 3
+DEVELOP := env -u CONDA_PREFIX VIRTUAL_ENV="$(CURDIR)/$(VENV)" PIP_QUIET=1 $(BIN)/maturin develop --release --locked
 
 .PHONY: build demo test lint format verify bench clean
 
 # Cargo knows what is stale, so every target asks it.
 build: $(VENV)/.ready
-	VIRTUAL_ENV="$(CURDIR)/$(VENV)" env -u CONDA_PREFIX $(BIN)/maturin develop --release --locked --skip-install --quiet
+	$(DEVELOP) --skip-install --quiet
 
 $(VENV)/.ready: pyproject.toml
 	$(PYTHON) -m venv $(VENV)
 	$(BIN)/pip install --quiet "maturin>=1.9.4,<2"
-	VIRTUAL_ENV="$(CURDIR)/$(VENV)" env -u CONDA_PREFIX $(BIN)/maturin develop --release --locked
+	$(DEVELOP)
 	touch $@
 
 $(VENV)/.%: $(VENV)/.ready
-	VIRTUAL_ENV="$(CURDIR)/$(VENV)" env -u CONDA_PREFIX $(BIN)/maturin develop --release --locked --extras $*
+	$(DEVELOP) --extras $*
 	touch $@
 
 demo: build $(if $(CORPUS),,demo/docstrings.txt)
@@ -47,10 +49,11 @@ format: $(VENV)/.lint
 	cargo fmt
 
 verify: $(VENV)/.test build
-	$(BIN)/pytest tests/peers --whole -k "$(ONLY)"
+	$(BIN)/pytest tests/peers --whole -s -k "$(ONLY)"
 
 bench: build $(PEERS)/.ready
-	PYTHONPATH="$(CURDIR)/python" $(PEERS)/bin/pytest benches --threads $(THREADS) $(if $(CORPUS),--corpus "$(CORPUS)") -k "$(ONLY)"
+	PYTHONPATH="$(CURDIR)/python" $(PEERS)/bin/pytest benches --benchmark-quiet --threads $(THREADS) --rounds $(ROUNDS) \
+		$(if $(CORPUS),--corpus "$(CORPUS)") -k "$(ONLY)"
 
 $(PEERS)/.ready: benches/requirements.txt
 	$(PYTHON) -m venv $(PEERS)

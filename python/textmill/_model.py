@@ -57,7 +57,9 @@ class Model:
         container = _core.Container.open(_check.path(path))
         if container.kind != cls._kind:
             found = _class_of(container).__name__
-            raise FormatError(f"{container.origin} holds a {found}, not a {cls.__name__}; open it with tm.load")
+            raise FormatError(
+                f"{container.origin} holds a {found}, not a {cls.__name__}; open it with tm.load"
+            )
         return _build(cls, container)
 
     def __getstate__(self) -> Any:
@@ -69,7 +71,9 @@ class Model:
 
 def _class_of(container: _core.Container) -> type[Model]:
     if container.kind not in KINDS:
-        raise FormatError(f"{container.origin} holds a model of the unknown kind {container.kind!r}; upgrade textmill")
+        raise FormatError(
+            f"{container.origin} holds a model of the unknown kind {container.kind!r}; upgrade textmill"
+        )
     model_class: type[Model] = getattr(textmill, KINDS[container.kind])
     return model_class
 

@@ -18,10 +18,14 @@ def source(texts: TextsOrTokens, *, whole_files: bool = False) -> Source:
     if isinstance(texts, Corpus):
         return texts._source("file" if whole_files else "line")
     if isinstance(texts, str):
-        raise InputError("got one str for texts; for one document pass [text], for a file pass tm.Corpus(path)")
+        raise InputError(
+            "got one str for texts; for one document pass [text], for a file pass tm.Corpus(path)"
+        )
     # These would iterate over their column names or keys.
     if isinstance(texts, Mapping) or hasattr(texts, "columns"):
-        raise InputError(f"got a whole {type(texts).__name__} for texts; pass the one column that holds the text")
+        raise InputError(
+            f"got a whole {type(texts).__name__} for texts; pass the one column that holds the text"
+        )
     if not isinstance(texts, Iterable) or isinstance(texts, bytes):
         raise InputError(f"texts must be an iterable of str, a Path or a Corpus, not {type(texts).__name__}")
     return Source(iter([iter(texts)]), len(texts) if isinstance(texts, Sized) else None)

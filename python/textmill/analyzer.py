@@ -27,7 +27,9 @@ class Analyzer(Model):
 
     _kind = "analyzer"
 
-    def __init__(self, *, lowercase: bool = True, punctuation: bool = False, single_letters: bool = True) -> None:
+    def __init__(
+        self, *, lowercase: bool = True, punctuation: bool = False, single_letters: bool = True
+    ) -> None:
         options = {
             "mode": "words",
             "lowercase": _check.flag("lowercase", lowercase),
@@ -60,7 +62,9 @@ class Analyzer(Model):
         options = self._options()
         maker = "" if options["mode"] == "words" else options["mode"]
         parameters = inspect.signature(getattr(Analyzer, maker, Analyzer)).parameters.values()
-        changed = [f"{each.name}={options[each.name]!r}" for each in parameters if options[each.name] != each.default]
+        changed = [
+            f"{each.name}={options[each.name]!r}" for each in parameters if options[each.name] != each.default
+        ]
         return f"Analyzer{maker and '.'}{maker}({', '.join(changed)})"
 
     def _options(self) -> dict[str, Any]:

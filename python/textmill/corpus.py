@@ -55,5 +55,7 @@ class Corpus:
 
     def _source(self, default_unit: str) -> Source:
         stats = [os.stat(path) for path in self._paths]
-        size = sum(info.st_size for info in stats) if all(stat.S_ISREG(info.st_mode) for info in stats) else None
+        size = (
+            sum(info.st_size for info in stats) if all(stat.S_ISREG(info.st_mode) for info in stats) else None
+        )
         return Source((File(path, json.dumps(self._unit or default_unit)) for path in self._paths), size)

@@ -90,7 +90,9 @@ class NgramCounts(Model):
         Ties go in code point order. N-grams with a sentence boundary are left out, here and in `total` and
         `distinct`.
         """
-        return self._core.most_common(_check.LARGEST if k is None else _check.whole("k", k, 0), self._length(n))
+        return self._core.most_common(
+            _check.LARGEST if k is None else _check.whole("k", k, 0), self._length(n)
+        )
 
     def total(self, n: int | None = None) -> int:
         """The number of occurrences of n-grams of length `n`; for 1, the number of words in the corpus."""

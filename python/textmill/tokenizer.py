@@ -91,7 +91,9 @@ class Tokenizer:
         """Write a Hugging Face tokenizer.json. If that fails, an earlier file stays as it was."""
         self._core.save(_check.path(path))
 
-    def encode(self, text: str, *, add_special_tokens: bool = True, allowed_special: AllowedSpecial = ()) -> list[int]:
+    def encode(
+        self, text: str, *, add_special_tokens: bool = True, allowed_special: AllowedSpecial = ()
+    ) -> list[int]:
         """The ids of `text`.
 
         Args:

@@ -100,7 +100,10 @@ class CountVectorizer(Model, BaseEstimator):  # type: ignore[misc]
         limit = self.max_features
         return {
             "lowercase": _check.flag("lowercase", self.lowercase),
-            "ngram_range": (shortest, _check.whole("ngram_range's end", self.ngram_range[1], shortest, MAX_NGRAM)),
+            "ngram_range": (
+                shortest,
+                _check.whole("ngram_range's end", self.ngram_range[1], shortest, MAX_NGRAM),
+            ),
             "max_df": _count_or_share("max_df", self.max_df),
             "min_df": _count_or_share("min_df", self.min_df),
             "max_features": None if limit is None else _check.whole("max_features", limit, 1),
@@ -129,9 +132,13 @@ class CountVectorizer(Model, BaseEstimator):  # type: ignore[misc]
         return terms, fitted | self._learn_weights(frequencies[kept], terms.documents)
 
     def _choose_terms(self, terms: _core.Terms, frequencies: NDArray[np.uint64]) -> NDArray[np.intp]:
-        fewest, most = (df if isinstance(df, Integral) else df * terms.documents for df in (self.min_df, self.max_df))
+        fewest, most = (
+            df if isinstance(df, Integral) else df * terms.documents for df in (self.min_df, self.max_df)
+        )
         if most < fewest:
-            raise InputError(f"max_df={self.max_df} allows fewer documents than min_df={self.min_df} asks for")
+            raise InputError(
+                f"max_df={self.max_df} allows fewer documents than min_df={self.min_df} asks for"
+            )
         kept = np.flatnonzero((fewest <= frequencies) & (frequencies <= most))
         if not kept.size:
             raise InputError("no terms remain after pruning; lower min_df or raise max_df")
@@ -146,8 +153,14 @@ class CountVectorizer(Model, BaseEstimator):  # type: ignore[misc]
     def _matrix(self, terms: _core.Terms, fitted: dict[str, Any]) -> csr_matrix:
         dtype = _numeric_type(self.dtype)
         counts, columns, starts = terms.matrix(dtype.name, bool(self.binary), False, None, None)
-        if counts.dtype != dtype and dtype.kind != "b" and (highest := counts.max(initial=0)) > np.iinfo(dtype).max:
-            raise InputError(f"a term occurs {highest} times in one text, too many for {dtype}; use a wider dtype")
+        if (
+            counts.dtype != dtype
+            and dtype.kind != "b"
+            and (highest := counts.max(initial=0)) > np.iinfo(dtype).max
+        ):
+            raise InputError(
+                f"a term occurs {highest} times in one text, too many for {dtype}; use a wider dtype"
+            )
         return _csr(counts.astype(dtype, copy=False), columns, starts, len(fitted["_words"]))
 
     def __sklearn_is_fitted__(self) -> bool:
@@ -251,7 +264,9 @@ class TfidfVectorizer(CountVectorizer):
 
     def _matrix(self, terms: _core.Terms, fitted: dict[str, Any]) -> csr_matrix:
         idf = fitted["_idf"] if self.use_idf else None
-        arrays = terms.matrix(_numeric_type(self.dtype).name, bool(self.binary), bool(self.sublinear_tf), idf, self.norm)
+        arrays = terms.matrix(
+            _numeric_type(self.dtype).name, bool(self.binary), bool(self.sublinear_tf), idf, self.norm
+        )
         return _csr(*arrays, len(fitted["_words"]))
 
     def _contents(self) -> Contents:
@@ -282,7 +297,9 @@ def _numeric_type(dtype: Any) -> np.dtype[Any]:
     return found
 
 
-def _csr(values: NDArray[Any], columns: NDArray[np.int32], starts: NDArray[np.int64], width: int) -> csr_matrix:
+def _csr(
+    values: NDArray[Any], columns: NDArray[np.int32], starts: NDArray[np.int64], width: int
+) -> csr_matrix:
     matrix = csr_matrix((values, columns, starts), shape=(len(starts) - 1, width))
     matrix.has_canonical_format = True
     return matrix

@@ -86,7 +86,12 @@ class KeyedVectors(Model):
         return float(_unit(self[w1]) @ _unit(self[w2]))
 
     def most_similar(
-        self, positive: Keys = None, negative: Keys = None, topn: int = 10, *, restrict_vocab: int | None = None
+        self,
+        positive: Keys = None,
+        negative: Keys = None,
+        topn: int = 10,
+        *,
+        restrict_vocab: int | None = None,
     ) -> list[tuple[str, float]]:
         """The words nearest by cosine to the positive words less the negative ones, which are left out.
 
@@ -130,7 +135,11 @@ def _unit(vector: NDArray[np.floating[Any]]) -> NDArray[np.floating[Any]]:
 def _weighted(keys: Keys, sign: float) -> list[tuple[Key, float]]:
     if keys is None:
         return []
-    if isinstance(keys, str) or not isinstance(keys, Iterable) or (isinstance(keys, np.ndarray) and keys.dtype.kind == "f" and keys.ndim == 1):
+    if (
+        isinstance(keys, str)
+        or not isinstance(keys, Iterable)
+        or (isinstance(keys, np.ndarray) and keys.dtype.kind == "f" and keys.ndim == 1)
+    ):
         return [(keys, sign)]
     # As in gensim, a weight that is given stands as it is, in either list.
     return [key if isinstance(key, tuple) else (key, sign) for key in keys]

@@ -97,7 +97,9 @@ class Word2Vec(Model):
         else:
             raise InputError("give either sentences or corpus_file")
         cut = _cut.unwrap(default if analyzer is None else analyzer)
-        self._hold(*_core.train_skip_gram(_texts.source(sentences), cut, json.dumps(self.parameters), threads))
+        self._hold(
+            *_core.train_skip_gram(_texts.source(sentences), cut, json.dumps(self.parameters), threads)
+        )
 
     def __repr__(self) -> str:
         return f"Word2Vec(words={len(self.wv)}, vector_size={self.wv.vector_size})"

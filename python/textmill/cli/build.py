@@ -13,16 +13,30 @@ import textmill as tm
 from textmill.cli import report
 from textmill.cli.show import section
 
-FILES = {"tokenizer": "tokenizer.json", "TF-IDF": "tfidf.tm", "n-grams": "ngrams.tm", "word vectors": "vectors.tm"}
+FILES = {
+    "tokenizer": "tokenizer.json",
+    "TF-IDF": "tfidf.tm",
+    "n-grams": "ngrams.tm",
+    "word vectors": "vectors.tm",
+}
 
 
 def _count_option(name: str, default: int, low: int, high: int | None, help: str) -> Callable[[Any], Any]:
-    return click.option(name, type=click.IntRange(low, high), default=default, show_default=True, metavar="N", help=help)
+    return click.option(
+        name, type=click.IntRange(low, high), default=default, show_default=True, metavar="N", help=help
+    )
 
 
 @click.command(epilog="Example: textmill build wiki.txt.xz -o models")
 @click.argument("paths", metavar="CORPUS...", nargs=-1, required=True, type=click.Path(path_type=Path))
-@click.option("-o", "--output", metavar="DIR", required=True, type=click.Path(file_okay=False, path_type=Path), help="The folder for the models.")
+@click.option(
+    "-o",
+    "--output",
+    metavar="DIR",
+    required=True,
+    type=click.Path(file_okay=False, path_type=Path),
+    help="The folder for the models.",
+)
 @click.option("--force", is_flag=True, help="Replace models that are already in DIR.")
 @_count_option("--vocab-size", 32_000, 256, None, "The tokenizer's size.")
 @_count_option("--order", 3, 1, 32, "The length of the longest n-grams.")
@@ -45,12 +59,18 @@ def build(paths: tuple[Path, ...], output: Path, force: bool, threads: int | Non
         survey = report.survey(corpus)
         # Before training, so that a folder that cannot be written costs no wait.
         output.mkdir(parents=True, exist_ok=True)
-        section("Corpus", [(f"{survey.documents:,} documents, {survey.megabytes:,.1f} MB, on {tm.get_threads()} threads",)])
+        section(
+            "Corpus",
+            [(f"{survey.documents:,} documents, {survey.megabytes:,.1f} MB, on {tm.get_threads()} threads",)],
+        )
         models, seconds = _train(corpus, survey, sizes)
     # After training, so that a failure there leaves an earlier set of models whole.
     for stage, model in models.items():
         model.save(output / FILES[stage])
-    speeds = [(stage, f"{took:.2f} s", f"{survey.megabytes / took:,.1f} MB/s", str(output / FILES[stage])) for stage, took in seconds.items()]
+    speeds = [
+        (stage, f"{took:.2f} s", f"{survey.megabytes / took:,.1f} MB/s", str(output / FILES[stage]))
+        for stage, took in seconds.items()
+    ]
     section("Speed, reading included", speeds)
 
 
@@ -63,8 +83,12 @@ def _rereadable(path: Path, spare: Path) -> Path:
     return spare
 
 
-def _train(corpus: "tm.Corpus", survey: report.Survey, sizes: dict[str, int]) -> tuple[dict[str, Any], dict[str, float]]:
-    vector_options: dict[str, Any] = {name: sizes[name] for name in ("vector_size", "min_count", "epochs", "seed")}
+def _train(
+    corpus: "tm.Corpus", survey: report.Survey, sizes: dict[str, int]
+) -> tuple[dict[str, Any], dict[str, float]]:
+    vector_options: dict[str, Any] = {
+        name: sizes[name] for name in ("vector_size", "min_count", "epochs", "seed")
+    }
     vectorizer = tm.TfidfVectorizer()
     stages: list[tuple[Callable[[], Any], Callable[[Any, report.Survey], None]]] = [
         (lambda: tm.Tokenizer.train(corpus, sizes["vocab_size"]), report.tokens),

@@ -49,7 +49,9 @@ def terms(vectorizer: tm.TfidfVectorizer, survey: Survey) -> None:
     names = vectorizer.get_feature_names_out()
     rows = []
     for sample, row in zip(survey.samples, vectorizer.transform(survey.samples), strict=True):
-        weighty = ", ".join(_short(names[column]) for column in row.indices[(-row.data).argsort(kind="stable")[:SHOWN]])
+        weighty = ", ".join(
+            _short(names[column]) for column in row.indices[(-row.data).argsort(kind="stable")[:SHOWN]]
+        )
         rows.append((_short(sample), weighty))
     section(f"TF-IDF: {len(names):,} terms; the weightiest in each sample", rows)
 
@@ -67,9 +69,14 @@ def ngrams(counts: tm.NgramCounts, survey: Survey) -> None:
 def neighbours(model: tm.Word2Vec, survey: Survey) -> None:
     vectors = model.wv
     # The very first ranks are function words, whose neighbours say little.
-    candidates = [word for word in vectors.index_to_key[len(vectors) // 200 :] if word.isalpha()] or vectors.index_to_key
+    candidates = [
+        word for word in vectors.index_to_key[len(vectors) // 200 :] if word.isalpha()
+    ] or vectors.index_to_key
     words = candidates[:: max(1, min(len(candidates) // SHOWN, 50))][:SHOWN]
-    rows = [(_short(word), ", ".join(_short(near) for near, _ in vectors.most_similar(word, topn=SHOWN))) for word in words]
+    rows = [
+        (_short(word), ", ".join(_short(near) for near, _ in vectors.most_similar(word, topn=SHOWN)))
+        for word in words
+    ]
     section(f"Word vectors: {len(vectors):,} words; some nearest neighbours", rows)
 
 

@@ -10,4 +10,12 @@ from textmill.reference.tokenizer import Tokenizer
 from textmill.reference.vectorizers import CountVectorizer, TfidfVectorizer
 from textmill.reference.word2vec import KeyedVectors, Word2Vec
 
-__all__ = ["Analyzer", "CountVectorizer", "KeyedVectors", "NgramCounts", "TfidfVectorizer", "Tokenizer", "Word2Vec"]
+__all__ = [
+    "Analyzer",
+    "CountVectorizer",
+    "KeyedVectors",
+    "NgramCounts",
+    "TfidfVectorizer",
+    "Tokenizer",
+    "Word2Vec",
+]

@@ -26,7 +26,11 @@ def kind(character: str) -> str:
         return "w"
     if character == "\u200d":
         return "j"
-    if category[0] == "M" or INVISIBLE.match(character) or re.match("[\u180e\u200c\U000e0020-\U000e007f]", character):
+    if (
+        category[0] == "M"
+        or INVISIBLE.match(character)
+        or re.match("[\u180e\u200c\U000e0020-\U000e007f]", character)
+    ):
         return "m"
     if category[0] == "Z" or category == "Cc" or character == "\u200b":
         return " "
@@ -55,7 +59,9 @@ def without_surrogates(text: str) -> str:
 
 
 class Analyzer:
-    def __init__(self, *, lowercase: bool = True, punctuation: bool = False, single_letters: bool = True) -> None:
+    def __init__(
+        self, *, lowercase: bool = True, punctuation: bool = False, single_letters: bool = True
+    ) -> None:
         self.mode = "words"
         self.lowercase = lowercase
         self.punctuation = punctuation

@@ -33,7 +33,9 @@ class NgramCounts:
         self.order = order
 
     @classmethod
-    def count(cls, texts: Iterable[str | Sequence[str]], order: int = 3, *, analyzer: Cut | Tokenizer | None = None) -> Self:
+    def count(
+        cls, texts: Iterable[str | Sequence[str]], order: int = 3, *, analyzer: Cut | Tokenizer | None = None
+    ) -> Self:
         cut = as_analyzer(analyzer or Analyzer(lowercase=False, punctuation=True))
         counts: Counter[tuple[Any, ...]] = Counter()
         for document in texts:

@@ -19,7 +19,14 @@ PREFIX = r"[^\r\n{L}{N}]?"
 NOT_LOWER = "[{Lu}{Lt}{Lm}{Lo}{M}]"
 NOT_UPPER = "[{Ll}{Lm}{Lo}{M}]"
 PATTERNS = {
-    "gpt2": [CONTRACTION, " ?[{L}]+", " ?[{N}]+", " ?[^{space}{L}{N}]+", "[{space}]+(?![^{space}])", "[{space}]+"],
+    "gpt2": [
+        CONTRACTION,
+        " ?[{L}]+",
+        " ?[{N}]+",
+        " ?[^{space}{L}{N}]+",
+        "[{space}]+(?![^{space}])",
+        "[{space}]+",
+    ],
     "o200k": [
         f"{PREFIX}{NOT_LOWER}*{NOT_UPPER}+(?i:{CONTRACTION})?",
         f"{PREFIX}{NOT_LOWER}+{NOT_UPPER}*(?i:{CONTRACTION})?",
@@ -66,7 +73,9 @@ def merge(tokens: tuple[str, ...], pair: Pair) -> tuple[str, ...]:
 
 
 class Tokenizer:
-    def __init__(self, vocab: dict[str, int], merges: list[Pair], split: str, special_tokens: Iterable[str] = ()) -> None:
+    def __init__(
+        self, vocab: dict[str, int], merges: list[Pair], split: str, special_tokens: Iterable[str] = ()
+    ) -> None:
         self.merges = merges
         self.special_tokens = {token: vocab[token] for token in special_tokens}
         self.vocab_size = max(vocab.values()) + 1
@@ -77,7 +86,13 @@ class Tokenizer:
 
     @classmethod
     def train(
-        cls, texts: Iterable[str], vocab_size: int = 32_000, *, model: str = "bpe", split: str = "o200k", special_tokens: Iterable[str] = ()
+        cls,
+        texts: Iterable[str],
+        vocab_size: int = 32_000,
+        *,
+        model: str = "bpe",
+        split: str = "o200k",
+        special_tokens: Iterable[str] = (),
     ) -> Self:
         """Joins the most frequent pair of neighbours into a new token, again and again."""
         specials = list(special_tokens)
@@ -100,13 +115,17 @@ class Tokenizer:
         return cls(vocab, merges, split, specials)
 
     def tokenize(self, text: str, *, allowed_special: Collection[str] = ()) -> list[str]:
-        allowed = sorted(self.special_tokens if allowed_special == "all" else allowed_special, key=len, reverse=True)
+        allowed = sorted(
+            self.special_tokens if allowed_special == "all" else allowed_special, key=len, reverse=True
+        )
         tokens = []
         for section in re.split(f"({'|'.join(map(re.escape, allowed))})", text) if allowed else [text]:
             if section in allowed:
                 tokens.append(section)
             else:
-                tokens += [token for piece in pieces(section, self._split) for token in self._apply_merges(piece)]
+                tokens += [
+                    token for piece in pieces(section, self._split) for token in self._apply_merges(piece)
+                ]
         return tokens
 
     def _apply_merges(self, tokens: tuple[str, ...]) -> tuple[str, ...]:
@@ -115,7 +134,9 @@ class Tokenizer:
             tokens = merge(tokens, min(known, key=self._ranks.__getitem__))
         return tokens
 
-    def encode(self, text: str, *, add_special_tokens: bool = True, allowed_special: Collection[str] = ()) -> list[int]:
+    def encode(
+        self, text: str, *, add_special_tokens: bool = True, allowed_special: Collection[str] = ()
+    ) -> list[int]:
         return [self._ids[token] for token in self.tokenize(text, allowed_special=allowed_special)]
 
     def decode(self, ids: Iterable[int], *, skip_special_tokens: bool = False) -> str:

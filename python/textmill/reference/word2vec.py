@@ -85,7 +85,10 @@ class Word2Vec:
         documents = Path(corpus_file).read_text("utf-8").split("\n") if corpus_file else sentences or []
         texts = [words_of(document, cut) for document in documents]
         count_of = Counter(word for text in texts for word in text)
-        words = sorted((word for word in count_of if count_of[word] >= min_count), key=lambda word: (-count_of[word], word))
+        words = sorted(
+            (word for word in count_of if count_of[word] >= min_count),
+            key=lambda word: (-count_of[word], word),
+        )
         id_of = {word: id for id, word in enumerate(words)}
         corpus = [[id_of[word] for word in text if word in id_of] for text in texts]
 
@@ -123,10 +126,17 @@ class KeyedVectors:
         return float(unit(self[w1]) @ unit(self[w2]))
 
     def most_similar(
-        self, positive: str | list[str] | None = None, negative: str | list[str] | None = None, topn: int = 10, *, restrict_vocab: int | None = None
+        self,
+        positive: str | list[str] | None = None,
+        negative: str | list[str] | None = None,
+        topn: int = 10,
+        *,
+        restrict_vocab: int | None = None,
     ) -> list[tuple[str, float]]:
         added, taken = ([words] if isinstance(words, str) else words or [] for words in (positive, negative))
-        query = unit(np.sum([unit(self[word]) for word in added] + [-unit(self[word]) for word in taken], axis=0))
+        query = unit(
+            np.sum([unit(self[word]) for word in added] + [-unit(self[word]) for word in taken], axis=0)
+        )
         candidates = [word for word in self.index_to_key[:restrict_vocab] if word not in added + taken]
         cosines = [(word, float(unit(self[word]) @ query)) for word in candidates]
         return sorted(cosines, key=lambda entry: -entry[1])[:topn]

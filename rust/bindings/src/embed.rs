@@ -29,8 +29,15 @@ pub fn train_skip_gram<'py>(
 
 /// The steps that `train_skip_gram` takes, for tests.
 #[pyfunction]
-pub fn skip_gram_samples(py: Python<'_>, texts: Texts, cut: AnyCut, options_json: &str) -> PyResult<Vec<Sample>> {
-    run(py, |job| Ok(Trainer::new(&mut texts.into_source(), cut.0, parse_options(options_json)?, job)?.samples()))
+pub fn skip_gram_samples(
+    py: Python<'_>,
+    texts: Texts,
+    cut: AnyCut,
+    options_json: &str,
+) -> PyResult<Vec<Sample>> {
+    run(py, |job| {
+        Ok(Trainer::new(&mut texts.into_source(), cut.0, parse_options(options_json)?, job)?.samples())
+    })
 }
 
 #[pyclass(frozen, module = "textmill._core")]
@@ -64,7 +71,13 @@ impl KeyedVectors {
         self.0.cut().look_up(self.0.words(), &word.0)
     }
 
-    fn nearest(&self, py: Python<'_>, query: PyReadonlyArray1<'_, f32>, count: usize, among: usize) -> PyResult<Vec<(&str, f32)>> {
+    fn nearest(
+        &self,
+        py: Python<'_>,
+        query: PyReadonlyArray1<'_, f32>,
+        count: usize,
+        among: usize,
+    ) -> PyResult<Vec<(&str, f32)>> {
         let query = query.as_array().to_vec();
         let nearest = run(py, |job| self.0.nearest(&query, count, among, job))?;
         Ok(nearest.into_iter().map(|(id, cosine)| (self.0.words().get(id), cosine)).collect())

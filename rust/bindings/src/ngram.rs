@@ -57,7 +57,9 @@ impl NgramCounts {
         let mut strings: Vec<Option<Bound<'py, PyString>>> = vec![None; words.len()];
         let list = PyList::empty(py);
         for (ids, count) in ids.chunks(length).zip(counts) {
-            let string = |&id: &u32| strings[id as usize].get_or_insert_with(|| PyString::new(py, words.get(id))).clone();
+            let string = |&id: &u32| {
+                strings[id as usize].get_or_insert_with(|| PyString::new(py, words.get(id))).clone()
+            };
             list.append((PyTuple::new(py, ids.iter().map(string))?, count))?;
             py.check_signals()?;
         }

@@ -15,11 +15,16 @@ pub fn run<T: Send>(py: Python<'_>, work: impl FnOnce(&Job) -> Result<T> + Send)
     run_on(py, None, work)
 }
 
-pub fn run_on<T: Send>(py: Python<'_>, threads: Option<usize>, work: impl FnOnce(&Job) -> Result<T> + Send) -> PyResult<T> {
+pub fn run_on<T: Send>(
+    py: Python<'_>,
+    threads: Option<usize>,
+    work: impl FnOnce(&Job) -> Result<T> + Send,
+) -> PyResult<T> {
     let threads = threads.map_or_else(self::threads, Ok)?;
     let display = Arc::new(OnceLock::new());
     let watched_display = display.clone();
-    let watcher = move |progress| Python::attach(|py| watch(py, &watched_display, progress)).map_err(from_python);
+    let watcher =
+        move |progress| Python::attach(|py| watch(py, &watched_display, progress)).map_err(from_python);
     let outcome = py.detach(|| work(&Job::watched(threads, watcher)));
     if let Some(display) = display.get() {
         display.call_method0(py, "close")?;
@@ -28,7 +33,11 @@ pub fn run_on<T: Send>(py: Python<'_>, threads: Option<usize>, work: impl FnOnce
 }
 
 /// For work on one text, which is often tiny.
-pub fn run_for<T: Send>(py: Python<'_>, bytes: usize, work: impl FnOnce(&Job) -> Result<T> + Send) -> PyResult<T> {
+pub fn run_for<T: Send>(
+    py: Python<'_>,
+    bytes: usize,
+    work: impl FnOnce(&Job) -> Result<T> + Send,
+) -> PyResult<T> {
     if bytes < WORTH_DETACHING { work(&Job::new(1)).map_err(to_python) } else { run(py, work) }
 }
 

@@ -78,8 +78,13 @@ impl Terms {
 }
 
 impl Terms {
-    fn matrix_of<'py, V: Value + numpy::Element>(&self, py: Python<'py>, weighting: &Weighting<'_>) -> PyResult<Bound<'py, PyTuple>> {
+    fn matrix_of<'py, V: Value + numpy::Element>(
+        &self,
+        py: Python<'py>,
+        weighting: &Weighting<'_>,
+    ) -> PyResult<Bound<'py, PyTuple>> {
         let csr = run(py, |job| sparse::matrix::<V>(&self.corpus, self.columns.as_deref(), weighting, job))?;
-        (csr.values.into_pyarray(py), csr.columns.into_pyarray(py), csr.row_starts.into_pyarray(py)).into_pyobject(py)
+        (csr.values.into_pyarray(py), csr.columns.into_pyarray(py), csr.row_starts.into_pyarray(py))
+            .into_pyobject(py)
     }
 }

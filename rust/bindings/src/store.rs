@@ -44,7 +44,10 @@ pub struct Contents<'py> {
 impl Contents<'_> {
     fn writer(&self, kind: &str) -> PyResult<Writer<'_>> {
         let mut writer = Writer::new(kind);
-        writer.setting(PARAMETERS, &parse_options::<serde_json::Value>(&self.parameters_json).map_err(to_python)?);
+        writer.setting(
+            PARAMETERS,
+            &parse_options::<serde_json::Value>(&self.parameters_json).map_err(to_python)?,
+        );
         for part in &self.parts {
             match part {
                 Part::Cut(cut) => cut.0.write(&mut writer),
@@ -91,7 +94,10 @@ impl Container {
     }
 
     /// The array is the container's own memory, which it keeps mapped.
-    fn array<'py, T: Element + numpy::Element>(this: &Bound<'py, Self>, name: &str) -> PyResult<Bound<'py, PyArray1<T>>> {
+    fn array<'py, T: Element + numpy::Element>(
+        this: &Bound<'py, Self>,
+        name: &str,
+    ) -> PyResult<Bound<'py, PyArray1<T>>> {
         this.get().0.slice::<T>(name).map_err(to_python)?;
         Ok(view(this, |container| container.0.slice(name).expect("found just now")))
     }

@@ -9,7 +9,9 @@ use crate::error::InputError;
 
 pub fn with_text<T>(string: &Bound<'_, PyString>, use_text: impl FnOnce(&str) -> T) -> PyResult<T> {
     let bytes = match string.encode_utf8() {
-        Err(error) if error.is_instance_of::<PyUnicodeEncodeError>(string.py()) => without_surrogates(string)?,
+        Err(error) if error.is_instance_of::<PyUnicodeEncodeError>(string.py()) => {
+            without_surrogates(string)?
+        }
         encoded => encoded?,
     };
     if bytes.as_bytes().len() > MAX_DOCUMENT_BYTES {
@@ -22,7 +24,8 @@ pub fn with_text<T>(string: &Bound<'_, PyString>, use_text: impl FnOnce(&str) ->
 /// As in tiktoken, a pair of surrogates is the character that it spells, and a lone one is U+FFFD.
 #[cold]
 fn without_surrogates<'py>(string: &Bound<'py, PyString>) -> PyResult<Bound<'py, PyBytes>> {
-    let utf16 = string.py().get_type::<PyString>().call_method1("encode", (string, "utf-16-le", "surrogatepass"))?;
+    let utf16 =
+        string.py().get_type::<PyString>().call_method1("encode", (string, "utf-16-le", "surrogatepass"))?;
     utf16.call_method1("decode", ("utf-16-le", "replace"))?.cast::<PyString>()?.encode_utf8()
 }
 

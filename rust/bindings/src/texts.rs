@@ -44,11 +44,17 @@ impl Source for Parts {
             {
                 return Ok(Some(chunk));
             }
-            let part = Python::attach(|py| self.texts.parts.bind(py).clone().next().map(|part| part?.extract()).transpose());
+            let part = Python::attach(|py| {
+                self.texts.parts.bind(py).clone().next().map(|part| part?.extract()).transpose()
+            });
             self.current = Some(match part.map_err(from_python)? {
                 None => return Ok(None),
-                Some(Part::Items(iterator)) => Box::new(Items { iterator: Some(iterator), row: 0, are_lists: None }),
-                Some(Part::File { path, options }) => Box::new(FileSource::open(&path, parse_options(&options)?)?),
+                Some(Part::Items(iterator)) => {
+                    Box::new(Items { iterator: Some(iterator), row: 0, are_lists: None })
+                }
+                Some(Part::File { path, options }) => {
+                    Box::new(FileSource::open(&path, parse_options(&options)?)?)
+                }
             });
         }
     }
@@ -100,7 +106,9 @@ impl Items {
             || item.is_instance_of::<PyDict>()
             || item.is_instance_of::<PySet>()
             || item.is_instance_of::<PyFrozenSet>();
-        let (false, Ok(tokens)) = (is_no_list, item.try_iter()) else { return self.refuse("refuse_text", item) };
+        let (false, Ok(tokens)) = (is_no_list, item.try_iter()) else {
+            return self.refuse("refuse_text", item);
+        };
         self.expect_lists(true)?;
         for token in tokens {
             match token?.cast_into::<PyString>() {
@@ -115,7 +123,10 @@ impl Items {
         if *self.are_lists.get_or_insert(lists) == lists {
             return Ok(());
         }
-        Err(InputError::new_err(format!("row {} mixes strings with token lists; give only one kind", self.row)))
+        Err(InputError::new_err(format!(
+            "row {} mixes strings with token lists; give only one kind",
+            self.row
+        )))
     }
 
     /// The façade words the error.
@@ -138,7 +149,11 @@ impl Documents {
 
     /// `None` at the end.
     fn next_batch<'py>(&self, py: Python<'py>) -> PyResult<Option<Bound<'py, PyList>>> {
-        let batch = run(py, |job| self.0.lock().expect("no earlier panic").next(job, None)?.map(Chunk::parse).transpose())?;
-        batch.map(|batch| PyList::new(py, batch.spans.iter().map(|span| &batch.text[span.clone()]))).transpose()
+        let batch = run(py, |job| {
+            self.0.lock().expect("no earlier panic").next(job, None)?.map(Chunk::parse).transpose()
+        })?;
+        batch
+            .map(|batch| PyList::new(py, batch.spans.iter().map(|span| &batch.text[span.clone()])))
+            .transpose()
     }
 }

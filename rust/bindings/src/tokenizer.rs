@@ -26,7 +26,13 @@ type IdsAndOffsets<'py> = (Bound<'py, PyArray1<u32>>, Bound<'py, PyArray1<i64>>)
 #[pymethods]
 impl Tokenizer {
     #[staticmethod]
-    fn train(py: Python<'_>, texts: Texts, vocab_size: usize, split: &str, special_tokens: Vec<Text>) -> PyResult<Self> {
+    fn train(
+        py: Python<'_>,
+        texts: Texts,
+        vocab_size: usize,
+        split: &str,
+        special_tokens: Vec<Text>,
+    ) -> PyResult<Self> {
         let special_tokens = special_tokens.into_iter().map(|token| token.0).collect();
         let trained = run(py, |job| {
             let options = TrainOptions { vocab_size, split: Split::named(split)?, special_tokens };
@@ -94,12 +100,24 @@ impl Tokenizer {
         })
     }
 
-    fn encode_batch<'py>(&self, py: Python<'py>, texts: Texts, allowed: Option<Vec<String>>) -> PyResult<IdsAndOffsets<'py>> {
-        let all = run(py, |job| self.0.encode_all(&mut texts.into_source(), &*self.0.allow(allowed.as_deref())?, job))?;
+    fn encode_batch<'py>(
+        &self,
+        py: Python<'py>,
+        texts: Texts,
+        allowed: Option<Vec<String>>,
+    ) -> PyResult<IdsAndOffsets<'py>> {
+        let all = run(py, |job| {
+            self.0.encode_all(&mut texts.into_source(), &*self.0.allow(allowed.as_deref())?, job)
+        })?;
         Ok((all.ids.into_pyarray(py), all.offsets.into_pyarray(py)))
     }
 
-    fn decode<'py>(&self, py: Python<'py>, ids: PyReadonlyArray1<'_, i64>, skip_special: bool) -> PyResult<Bound<'py, PyBytes>> {
+    fn decode<'py>(
+        &self,
+        py: Python<'py>,
+        ids: PyReadonlyArray1<'_, i64>,
+        skip_special: bool,
+    ) -> PyResult<Bound<'py, PyBytes>> {
         let ids = ids.as_array();
         let bytes = run_for(py, ids.len(), |_| self.0.decode(ids.iter().copied(), skip_special))?;
         Ok(PyBytes::new(py, &bytes))

@@ -3,10 +3,10 @@
 use std::sync::Arc;
 
 use crate::Result;
+use crate::runtime::Job;
 use crate::store::{Reader, Stored, Writer};
 use crate::text::{Analyzer, Cutter};
 use crate::tokenizer::Tokenizer;
-use crate::runtime::Job;
 use crate::vocab::Words;
 
 const TOKENIZER_ARRAY: &str = "tokenizer.json";
@@ -47,7 +47,8 @@ impl Stored for Cut {
         if !reader.has::<u8>(TOKENIZER_ARRAY) {
             return Ok(Cut::Analyzer(Arc::new(Analyzer::read(reader)?)));
         }
-        let json = String::from_utf8(reader.slice(TOKENIZER_ARRAY)?.to_vec()).map_err(|error| reader.damaged(error))?;
+        let json = String::from_utf8(reader.slice(TOKENIZER_ARRAY)?.to_vec())
+            .map_err(|error| reader.damaged(error))?;
         Ok(Cut::Tokenizer(Arc::new(Tokenizer::from_json(json, reader.origin())?)))
     }
 }

@@ -35,7 +35,11 @@ impl Batch {
 
     /// Makes one document of the tokens pushed since the last.
     pub fn end_list(&mut self) -> Result<()> {
-        ensure!(self.text.len() <= MAX_DOCUMENT_BYTES, Input, "a token list is longer than the limit of 1 GiB; break it into parts");
+        ensure!(
+            self.text.len() <= MAX_DOCUMENT_BYTES,
+            Input,
+            "a token list is longer than the limit of 1 GiB; break it into parts"
+        );
         self.list_ends.get_or_insert_default().push(self.spans.len());
         Ok(())
     }

@@ -63,7 +63,9 @@ impl TextReader {
                 (Ok(count), _) => return Ok(count),
                 (Err(error), _) if error.kind() == ErrorKind::Interrupted => job.watch()?,
                 (Err(error), Some(compression)) if error.raw_os_error().is_none() => {
-                    let cause = format!("the {compression} data is cut off or damaged ({error}); fetch the file again");
+                    let cause = format!(
+                        "the {compression} data is cut off or damaged ({error}); fetch the file again"
+                    );
                     return Err(self.error(&cause));
                 }
                 (Err(error), _) => return Err(Error::io(&self.path)(error)),

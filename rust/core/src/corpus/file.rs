@@ -42,7 +42,9 @@ impl FileSource {
                 return Ok(Some(text));
             }
             if text.len() > MAX_DOCUMENT_BYTES {
-                return Err(self.reader.error("a document is longer than the limit of 1 GiB; break it into lines"));
+                return Err(self
+                    .reader
+                    .error("a document is longer than the limit of 1 GiB; break it into lines"));
             }
         }
     }
@@ -50,13 +52,19 @@ impl FileSource {
 
 fn last_parting(text: &str, can_part: CanPart<'_>) -> Option<usize> {
     let befores = text.chars().rev().skip(1);
-    text.char_indices().rev().zip(befores).find(|&((_, after), before)| can_part(before, after)).map(|((at, _), _)| at)
+    text.char_indices()
+        .rev()
+        .zip(befores)
+        .find(|&((_, after), before)| can_part(before, after))
+        .map(|((at, _), _)| at)
 }
 
 impl Source for FileSource {
     fn next(&mut self, job: &Job, can_part: Option<CanPart<'_>>) -> Result<Option<Chunk>> {
         Ok(match self.unit {
-            Unit::Line => self.take(job, |text| memchr::memrchr2(b'\n', b'\r', text.as_bytes()))?.map(Chunk::Lines),
+            Unit::Line => {
+                self.take(job, |text| memchr::memrchr2(b'\n', b'\r', text.as_bytes()))?.map(Chunk::Lines)
+            }
             Unit::File => self
                 .take(job, |text| last_parting(text, can_part?))?
                 .map(|text| Chunk::Ready(Batch { unfinished: self.rest.is_some(), ..Batch::single(text) })),

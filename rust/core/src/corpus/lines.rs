@@ -31,7 +31,8 @@ impl LineCounter {
         self.ends += memchr_iter(b'\n', bytes).count() as u64;
         self.ends -= u64::from(self.after_cr && bytes[0] == b'\n');
         if memchr(b'\r', bytes).is_some() {
-            self.ends += memchr_iter(b'\r', bytes).filter(|at| bytes.get(at + 1) != Some(&b'\n')).count() as u64;
+            self.ends +=
+                memchr_iter(b'\r', bytes).filter(|at| bytes.get(at + 1) != Some(&b'\n')).count() as u64;
         }
         self.after_cr = last == b'\r';
     }

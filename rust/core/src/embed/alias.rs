@@ -12,7 +12,8 @@ impl AliasTable {
         let mean = weights.iter().sum::<f64>() / weights.len() as f64;
         let mut heights: Vec<f64> = weights.iter().map(|weight| weight / mean).collect();
         let mut columns: Vec<_> = (0..weights.len() as u32).map(|outcome| (u32::MAX, outcome)).collect();
-        let (mut short, mut tall): (Vec<usize>, Vec<usize>) = (0..weights.len()).partition(|&at| heights[at] < 1.0);
+        let (mut short, mut tall): (Vec<usize>, Vec<usize>) =
+            (0..weights.len()).partition(|&at| heights[at] < 1.0);
         while let (Some(filled), Some(&donor)) = (short.pop(), tall.last()) {
             columns[filled] = ((heights[filled] * 2f64.powi(32)) as u32, donor as u32);
             heights[donor] -= 1.0 - heights[filled];

@@ -45,7 +45,10 @@ impl<'a> Tables<'a> {
         for (group, ids) in outputs.chunks(MAX_OUTPUTS).enumerate() {
             let (mut labels, mut rates) = ([0.0; LANES], [0.0; LANES]);
             // A negative that happens to be the centre word teaches nothing.
-            rates.iter_mut().zip(ids).for_each(|(lane, &id)| *lane = if id == outputs[0] { 0.0 } else { rate });
+            rates
+                .iter_mut()
+                .zip(ids)
+                .for_each(|(lane, &id)| *lane = if id == outputs[0] { 0.0 } else { rate });
             if group == 0 {
                 (labels[0], rates[0]) = (1.0, rate);
             }
@@ -62,7 +65,14 @@ impl<'a> Tables<'a> {
     }
 
     #[inline(always)]
-    fn learn<S: Simd, const N: usize>(&self, simd: S, inputs: &[Row], ids: &[u32], (labels, rates): (f32x8<S>, f32x8<S>), upcoming: &Upcoming) {
+    fn learn<S: Simd, const N: usize>(
+        &self,
+        simd: S,
+        inputs: &[Row],
+        ids: &[u32],
+        (labels, rates): (f32x8<S>, f32x8<S>),
+        upcoming: &Upcoming,
+    ) {
         let mut outputs = [std::ptr::null_mut(); N];
         (0..N).for_each(|k| outputs[k] = self.outputs.row(ids[k]));
         let vectors = self.inputs.vectors();
@@ -83,7 +93,12 @@ impl<'a> Tables<'a> {
 /// # Safety
 /// Every row is valid for `vectors` items.
 #[inline(always)]
-unsafe fn scores<S: Simd, const N: usize>(simd: S, inputs: [Row; 2], outputs: &[Row; N], vectors: usize) -> [f32x8<S>; 2] {
+unsafe fn scores<S: Simd, const N: usize>(
+    simd: S,
+    inputs: [Row; 2],
+    outputs: &[Row; N],
+    vectors: usize,
+) -> [f32x8<S>; 2] {
     let mut sums = [[f32x8::splat(simd, 0.0); LANES]; 2];
     for at in 0..vectors {
         // SAFETY: `at` is below `vectors`.
@@ -104,7 +119,14 @@ unsafe fn scores<S: Simd, const N: usize>(simd: S, inputs: [Row; 2], outputs: &[
 /// # Safety
 /// Every row is valid for `vectors` items.
 #[inline(always)]
-unsafe fn update<S: Simd, const N: usize>(simd: S, inputs: &[Row], outputs: &[Row; N], gradients: &[[f32; LANES]], vectors: usize, upcoming: &Upcoming) {
+unsafe fn update<S: Simd, const N: usize>(
+    simd: S,
+    inputs: &[Row],
+    outputs: &[Row; N],
+    gradients: &[[f32; LANES]],
+    vectors: usize,
+    upcoming: &Upcoming,
+) {
     for at in 0..vectors {
         // Spread through this loop, the loads overlap with its arithmetic; in a burst they would stall.
         upcoming.iter().for_each(|row| prefetch(row.wrapping_add(at)));

@@ -49,7 +49,8 @@ impl Sampler {
             let ratio = threshold / count as f64;
             ((ratio.sqrt() + ratio) * 2f64.powi(32)) as u32
         };
-        let weights: Vec<f64> = counts.iter().map(|&count| (count as f64).powf(options.ns_exponent)).collect();
+        let weights: Vec<f64> =
+            counts.iter().map(|&count| (count as f64).powf(options.ns_exponent)).collect();
         Sampler {
             keep_chances: counts.iter().map(keep_chance).collect(),
             negatives: AliasTable::new(&weights),
@@ -108,7 +109,13 @@ impl Sampler {
     }
 
     #[inline(always)]
-    fn add_steps(&self, centres: Range<u32>, sentence: Range<u32>, random: &mut Random, steps: &mut Vec<Step>) {
+    fn add_steps(
+        &self,
+        centres: Range<u32>,
+        sentence: Range<u32>,
+        random: &mut Random,
+        steps: &mut Vec<Step>,
+    ) {
         for centre in centres {
             let reach = self.window - if self.shrink_windows { random.below(self.window) } else { 0 };
             let mut first = centre.saturating_sub(reach).max(sentence.start);

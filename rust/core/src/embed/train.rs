@@ -68,7 +68,8 @@ impl Trainer {
             Input,
             "no word occurs min_count={min_count} times (the highest count is {highest}); lower min_count or give more text"
         );
-        let mut kept: Vec<u32> = (0..corpus.words.len() as u32).filter(|&id| corpus.counts[id as usize] >= min_count).collect();
+        let mut kept: Vec<u32> =
+            (0..corpus.words.len() as u32).filter(|&id| corpus.counts[id as usize] >= min_count).collect();
         kept.sort_by_key(|&id| Reverse(corpus.counts[id as usize]));
         corpus.keep(&kept, job)?;
         ensure!(
@@ -86,7 +87,9 @@ impl Trainer {
         let cost = window as usize * (negative + 1) * vector_size.max(64);
         // At least 64 to an epoch, so that the learning rate falls smoothly on a small corpus too.
         let size = ((1 << 26) / cost).min(4096).min(words / 64).max(1);
-        (0..words).step_by(size).map(move |start| epoch * words + start..epoch * words + words.min(start + size))
+        (0..words)
+            .step_by(size)
+            .map(move |start| epoch * words + start..epoch * words + words.min(start + size))
     }
 
     /// Returns the learning rate.
@@ -104,7 +107,8 @@ impl Trainer {
         let (mut plan, mut samples) = (Plan::default(), Vec::new());
         for task in (0..self.options.epochs).flat_map(|epoch| self.tasks(epoch)) {
             let rate = self.plan(task, &mut plan);
-            let sample = |step| (plan.inputs(step, &mut [0; MAX_INPUTS]).to_vec(), plan.outputs(step).to_vec(), rate);
+            let sample =
+                |step| (plan.inputs(step, &mut [0; MAX_INPUTS]).to_vec(), plan.outputs(step).to_vec(), rate);
             samples.extend((0..plan.len()).map(sample));
         }
         samples
@@ -124,23 +128,28 @@ impl Trainer {
                 Ok(())
             })?;
             job.map(inputs.groups(ROWS_PER_TASK).chain(outputs.groups(ROWS_PER_TASK)), |mut rows| {
-                let sound = rows.all(|row| row.iter().fold(true, |sound, weight| sound & (weight.abs() < DIVERGED)));
+                let sound =
+                    rows.all(|row| row.iter().fold(true, |sound, weight| sound & (weight.abs() < DIVERGED)));
                 ensure!(sound, Input, "training diverged in epoch {}; lower alpha from {alpha}", epoch + 1);
                 Ok(())
             })?;
         }
         let IdCorpus { words, counts, ids, .. } = self.corpus;
         drop(ids);
-        let vectors = KeyedVectors::new(self.cut, words, counts.into(), inputs.into_dense().into(), vector_size);
+        let vectors =
+            KeyedVectors::new(self.cut, words, counts.into(), inputs.into_dense().into(), vector_size);
         Ok(Trained { vectors, context_vectors: outputs.into_dense() })
     }
 
     /// As in gensim, the inputs start small and random, and the outputs at zero.
     fn first_weights(&self, job: &Job) -> Result<(Weights, Weights)> {
         let (rows, size) = (self.corpus.words.len(), self.options.vector_size);
-        let (mut inputs, outputs) = Weights::zeros(rows, size).zip(Weights::zeros(rows, size)).ok_or_else(|| {
-            Error::Input(format!("{rows} vectors of size {size} do not fit in memory; lower vector_size or raise min_count"))
-        })?;
+        let (mut inputs, outputs) =
+            Weights::zeros(rows, size).zip(Weights::zeros(rows, size)).ok_or_else(|| {
+                Error::Input(format!(
+                    "{rows} vectors of size {size} do not fit in memory; lower vector_size or raise min_count"
+                ))
+            })?;
         job.map(inputs.groups(ROWS_PER_TASK).zip(0..), |(rows, group)| {
             let mut random = Random::new(self.options.seed).stream(0).stream(group);
             rows.for_each(|row| row.fill_with(|| (2.0 * random.fraction() - 1.0) / size as f32));

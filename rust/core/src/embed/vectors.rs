@@ -50,7 +50,10 @@ impl KeyedVectors {
     /// Ties go to the earlier word.
     pub fn nearest(&self, query: &[f32], count: usize, among: usize, job: &Job) -> Result<Vec<(u32, f32)>> {
         let inverse_lengths = self.inverse_lengths.get(|| {
-            let lengths = self.vectors.chunks(self.size).map(|row| dispatch!(simd::level(), simd => dot(simd, row, row)).sqrt());
+            let lengths = self
+                .vectors
+                .chunks(self.size)
+                .map(|row| dispatch!(simd::level(), simd => dot(simd, row, row)).sqrt());
             lengths.map(|length| if length > 0.0 { length.recip() } else { 0.0 }).collect()
         });
         let rows = FLOATS_PER_TASK.div_ceil(self.size);
@@ -64,7 +67,14 @@ impl KeyedVectors {
     }
 
     #[inline(always)]
-    fn scan<S: Simd>(&self, simd: S, query: &[f32], count: usize, first: usize, inverse_lengths: &[f32]) -> Vec<(u32, f32)> {
+    fn scan<S: Simd>(
+        &self,
+        simd: S,
+        query: &[f32],
+        count: usize,
+        first: usize,
+        inverse_lengths: &[f32],
+    ) -> Vec<(u32, f32)> {
         let (mut best, mut lowest) = (Vec::new(), f32::NEG_INFINITY);
         let rows = self.vectors[first * self.size..].chunks_exact(self.size);
         for ((row, inverse_length), id) in rows.zip(inverse_lengths).zip(first as u32..) {
@@ -99,7 +109,10 @@ impl Stored for KeyedVectors {
     fn read(reader: &Reader) -> Result<KeyedVectors> {
         let (words, size) = (Words::read(reader)?, reader.setting::<usize>("vector_size")?);
         let (counts, vectors): (Array<u64>, Array<f32>) = (reader.array("counts")?, reader.array("vectors")?);
-        let fits = size > 0 && !words.is_empty() && counts.len() == words.len() && words.len().checked_mul(size) == Some(vectors.len());
+        let fits = size > 0
+            && !words.is_empty()
+            && counts.len() == words.len()
+            && words.len().checked_mul(size) == Some(vectors.len());
         reader.require(fits, "a count and a vector for every word")?;
         Ok(KeyedVectors::new(Cut::read(reader)?, words, counts, vectors, size))
     }

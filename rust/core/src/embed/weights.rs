@@ -28,7 +28,9 @@ impl Weights {
     pub fn groups(&mut self, count: usize) -> impl Iterator<Item = impl Iterator<Item = &mut [f32]> + Send> {
         let (size, stride) = (self.size, self.stride);
         let table = &mut self.buffer[self.first..][..self.rows * stride];
-        table.chunks_mut(count * stride).map(move |group| group.chunks_mut(stride).map(move |row| &mut row[..size]))
+        table
+            .chunks_mut(count * stride)
+            .map(move |group| group.chunks_mut(stride).map(move |row| &mut row[..size]))
     }
 
     pub fn share(&mut self) -> Shared<'_> {

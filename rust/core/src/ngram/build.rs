@@ -18,11 +18,16 @@ const MAX_FILLERS: usize = 8;
 
 pub(super) fn levels(corpus: &IdCorpus, order: usize, job: &Job) -> Result<Vec<Level>> {
     let positions = corpus.counts.iter().sum::<u64>() + corpus.rows + u64::from(FIRST_WORD);
-    if u32::try_from(positions).is_ok() { levels_in::<u32>(corpus, order, job) } else { levels_in::<u64>(corpus, order, job) }
+    if u32::try_from(positions).is_ok() {
+        levels_in::<u32>(corpus, order, job)
+    } else {
+        levels_in::<u64>(corpus, order, job)
+    }
 }
 
 fn levels_in<N: Number>(corpus: &IdCorpus, order: usize, job: &Job) -> Result<Vec<Level>> {
-    let counts: Vec<N> = [0, corpus.rows, corpus.rows].iter().chain(&corpus.counts).map(|&count| N::of(count)).collect();
+    let counts: Vec<N> =
+        [0, corpus.rows, corpus.rows].iter().chain(&corpus.counts).map(|&count| N::of(count)).collect();
     let symbols: Vec<u32> = (0..counts.len() as u32).collect();
     let bits = symbols.len().next_power_of_two().ilog2() as usize;
     let starts = N::pack(vec![N::of(0), N::of(symbols.len() as u64)]);
@@ -66,9 +71,14 @@ impl<'a, const WORDS: usize> Sorter<'a, WORDS> {
     }
 
     /// Ranges of symbols whose buckets hold about `size` keys, each with those keys.
-    fn parts<'k>(&self, keys: &'k mut [Key<WORDS>], size: usize) -> Vec<(Range<usize>, &'k mut [Key<WORDS>])> {
+    fn parts<'k>(
+        &self,
+        keys: &'k mut [Key<WORDS>],
+        size: usize,
+    ) -> Vec<(Range<usize>, &'k mut [Key<WORDS>])> {
         let ranges = row_ranges(&self.bucket_starts, size);
-        let lengths = ranges.iter().map(|symbols| self.bucket_starts[symbols.end] - self.bucket_starts[symbols.start]);
+        let lengths =
+            ranges.iter().map(|symbols| self.bucket_starts[symbols.end] - self.bucket_starts[symbols.start]);
         let keys = split_lengths(keys, lengths);
         ranges.into_iter().zip(keys).collect()
     }
@@ -102,19 +112,25 @@ impl<'a, const WORDS: usize> Sorter<'a, WORDS> {
         let mut shares: Vec<Vec<LevelPart<'_, N>>> = sizes.iter().map(|_| Vec::new()).collect();
         for (level, (symbols, counts, starts)) in arrays.iter_mut().enumerate() {
             let symbols = split_lengths(symbols, sizes_at(level + 1));
-            let others = split_lengths(counts, sizes_at(level + 1)).into_iter().zip(split_lengths(starts, sizes_at(level)));
+            let others = split_lengths(counts, sizes_at(level + 1))
+                .into_iter()
+                .zip(split_lengths(starts, sizes_at(level)));
             let mut next = 0;
-            for (share, (symbols, (counts, starts))) in shares.iter_mut().zip(symbols.into_iter().zip(others)) {
+            for (share, (symbols, (counts, starts))) in shares.iter_mut().zip(symbols.into_iter().zip(others))
+            {
                 let first = next;
                 next += symbols.len();
                 share.push(LevelPart { first, symbols, counts, starts });
             }
         }
-        job.map(self.parts(&mut keys, KEYS_PER_TASK).into_iter().zip(shares), |((symbols, keys), mut share)| {
-            job.advance(keys.len() as u64);
-            self.write_runs(self.buckets(symbols, keys), &mut share);
-            Ok(())
-        })?;
+        job.map(
+            self.parts(&mut keys, KEYS_PER_TASK).into_iter().zip(shares),
+            |((symbols, keys), mut share)| {
+                job.advance(keys.len() as u64);
+                self.write_runs(self.buckets(symbols, keys), &mut share);
+                Ok(())
+            },
+        )?;
         let level = |(symbols, counts, starts): (Vec<u32>, _, _)| Level {
             symbols: symbols.into(),
             counts: N::pack(counts),
@@ -127,7 +143,8 @@ impl<'a, const WORDS: usize> Sorter<'a, WORDS> {
     fn fill_buckets(&self, symbols: Range<usize>, keys: &mut [Key<WORDS>], job: &Job) -> Result<()> {
         const STAGED: usize = 1 << 10;
         let base = self.bucket_starts[symbols.start];
-        let mut next_free: Vec<usize> = self.bucket_starts[symbols.clone()].iter().map(|start| start - base).collect();
+        let mut next_free: Vec<usize> =
+            self.bucket_starts[symbols.clone()].iter().map(|start| start - base).collect();
         // Staging every key and keeping only ours avoids a branch that would be a coin toss.
         let mut staged = vec![(0, [0; WORDS]); STAGED];
         let mut kept = 0;
@@ -155,7 +172,12 @@ impl<'a, const WORDS: usize> Sorter<'a, WORDS> {
         flush(&staged[..kept])
     }
 
-    fn sort_buckets(&self, symbols: Range<usize>, keys: &mut [Key<WORDS>], job: &Job) -> Result<[usize; MAX_ORDER]> {
+    fn sort_buckets(
+        &self,
+        symbols: Range<usize>,
+        keys: &mut [Key<WORDS>],
+        job: &Job,
+    ) -> Result<[usize; MAX_ORDER]> {
         let mut sizes = [0; MAX_ORDER];
         sizes[0] = symbols.len();
         for bucket in self.buckets(symbols, keys) {
@@ -164,7 +186,8 @@ impl<'a, const WORDS: usize> Sorter<'a, WORDS> {
             for key in bucket.iter() {
                 let shared = self.packing.shared(previous, key);
                 for level in 0..self.depth {
-                    sizes[level + 1] += usize::from((level >= shared) & (self.packing.symbol(key, level) != 0));
+                    sizes[level + 1] +=
+                        usize::from((level >= shared) & (self.packing.symbol(key, level) != 0));
                 }
                 previous = key;
             }
@@ -212,7 +235,9 @@ mod tests {
         let corpus = IdCorpus { words, counts: vec![3, 3], rows: 2, already_cut: false, ids, offsets };
         let flatten = |levels: Result<Vec<Level>>| -> Vec<_> {
             let entries = |level: &Level| -> Vec<_> {
-                (0..level.symbols.len()).map(|at| (level.parent(at), level.symbols[at], level.counts.get(at))).collect()
+                (0..level.symbols.len())
+                    .map(|at| (level.parent(at), level.symbols[at], level.counts.get(at)))
+                    .collect()
             };
             levels.unwrap().iter().map(entries).collect()
         };
@@ -223,7 +248,14 @@ mod tests {
     #[test]
     fn a_count_past_32_bits_is_kept() {
         let words = ["a"].into_iter().collect();
-        let corpus = IdCorpus { words, counts: vec![1 << 33], rows: 1, already_cut: false, ids: vec![], offsets: vec![0] };
+        let corpus = IdCorpus {
+            words,
+            counts: vec![1 << 33],
+            rows: 1,
+            already_cut: false,
+            ids: vec![],
+            offsets: vec![0],
+        };
         assert_eq!(levels(&corpus, 1, &Job::new(1)).unwrap()[0].counts.get(FIRST_WORD as usize), 1 << 33);
     }
 }

@@ -48,7 +48,11 @@ impl NgramCounts {
         if !(1..=self.order()).contains(&symbols.len()) {
             return 0;
         }
-        let found = self.levels.iter().zip(symbols).try_fold(0, |parent, (level, &symbol)| level.child(parent, symbol));
+        let found = self
+            .levels
+            .iter()
+            .zip(symbols)
+            .try_fold(0, |parent, (level, &symbol)| level.child(parent, symbol));
         found.map_or(0, |index| self.levels[symbols.len() - 1].counts.get(index))
     }
 
@@ -58,7 +62,9 @@ impl NgramCounts {
         ensure!((1..=order).contains(&length), Input, "n must be from 1 to the order, {order}, not {length}");
         // The n-grams that open with `START` come first, and `END` can only be last.
         const { assert!(START < FIRST_WORD && END < FIRST_WORD) };
-        let first = self.levels[1..length].iter().fold(FIRST_WORD as usize, |first, level| level.starts.get(first) as usize);
+        let first = self.levels[1..length]
+            .iter()
+            .fold(FIRST_WORD as usize, |first, level| level.starts.get(first) as usize);
         let level = &self.levels[length - 1];
         let indices = (first..).zip(&level.symbols[first..]).filter(|&(_, &symbol)| symbol >= FIRST_WORD);
         Ok(indices.map(|(index, _)| (index, level.counts.get(index))))
@@ -81,15 +87,19 @@ impl NgramCounts {
         job.sort_by(&mut best, Ord::cmp)?;
         best.truncate(limit);
         let mut ids = vec![0; best.len() * length];
-        job.for_each(ids.chunks_mut(length << 12).zip(best.chunks(1 << 12)), || (), |(), (ids, best)| {
-            for (ids, &(_, mut index)) in ids.chunks_mut(length).zip(best) {
-                for (id, level) in ids.iter_mut().zip(&self.levels).rev() {
-                    *id = level.symbols[index].saturating_sub(FIRST_WORD);
-                    index = level.parent(index);
+        job.for_each(
+            ids.chunks_mut(length << 12).zip(best.chunks(1 << 12)),
+            || (),
+            |(), (ids, best)| {
+                for (ids, &(_, mut index)) in ids.chunks_mut(length).zip(best) {
+                    for (id, level) in ids.iter_mut().zip(&self.levels).rev() {
+                        *id = level.symbols[index].saturating_sub(FIRST_WORD);
+                        index = level.parent(index);
+                    }
                 }
-            }
-            Ok(())
-        })?;
+                Ok(())
+            },
+        )?;
         Ok((ids, best.into_iter().map(|(Reverse(count), _)| count).collect()))
     }
 }
@@ -105,7 +115,8 @@ impl Stored for NgramCounts {
     fn read(reader: &Reader) -> Result<NgramCounts> {
         let words = Words::read(reader)?;
         let order: usize = reader.setting("order")?;
-        reader.require((1..=MAX_ORDER).contains(&order) && !words.is_empty(), "words and a possible order")?;
+        reader
+            .require((1..=MAX_ORDER).contains(&order) && !words.is_empty(), "words and a possible order")?;
         let symbol_count = words.len() + FIRST_WORD as usize;
         let mut levels: Vec<Level> = Vec::new();
         for length in 1..=order {

@@ -31,7 +31,11 @@ impl<const WORDS: usize> Packing<WORDS> {
 
     #[inline(always)]
     pub fn symbol(&self, key: &Key<WORDS>, index: usize) -> u32 {
-        let (word, shift) = if WORDS == 1 { (0, index * self.bits) } else { (index * self.bits / 64, index * self.bits % 64) };
+        let (word, shift) = if WORDS == 1 {
+            (0, index * self.bits)
+        } else {
+            (index * self.bits / 64, index * self.bits % 64)
+        };
         let lower = key.get(word + 1).map_or(0, |next| next >> 1 >> (63 - shift));
         ((key[word] << shift | lower) >> (64 - self.bits)) as u32
     }
@@ -53,8 +57,11 @@ mod tests {
         let count = crate::ngram::MAX_ORDER - 1;
         for bits in 2..=32 {
             let packing = Packing::<16>::new(bits, count);
-            let pack = |symbols: &[u32]| symbols.iter().rfold([0; 16], |key, &symbol| packing.push_front(key, symbol));
-            let symbols: Vec<u32> = (0..count as u32).map(|n| n.wrapping_mul(0x9E37_79B9) >> (32 - bits)).collect();
+            let pack = |symbols: &[u32]| {
+                symbols.iter().rfold([0; 16], |key, &symbol| packing.push_front(key, symbol))
+            };
+            let symbols: Vec<u32> =
+                (0..count as u32).map(|n| n.wrapping_mul(0x9E37_79B9) >> (32 - bits)).collect();
             for index in 0..count {
                 assert_eq!(packing.symbol(&pack(&symbols), index), symbols[index]);
                 for flipped in [1, 1 << (bits - 1)] {

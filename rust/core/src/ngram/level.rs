@@ -78,7 +78,11 @@ impl Numbers {
     }
 
     fn read(name: &str, reader: &Reader) -> Result<Numbers> {
-        if reader.has::<u64>(name) { reader.array(name).map(Numbers::Wide) } else { reader.array(name).map(Numbers::Narrow) }
+        if reader.has::<u64>(name) {
+            reader.array(name).map(Numbers::Wide)
+        } else {
+            reader.array(name).map(Numbers::Narrow)
+        }
     }
 }
 

@@ -12,7 +12,11 @@ const LARGEST_PART: usize = 1 << 21;
 
 impl Job {
     /// An unstable sort: halves around medians until every thread has a part, then sorts the parts.
-    pub fn sort_by<T: Send>(&self, items: &mut [T], compare: impl Fn(&T, &T) -> Ordering + Sync) -> Result<()> {
+    pub fn sort_by<T: Send>(
+        &self,
+        items: &mut [T],
+        compare: impl Fn(&T, &T) -> Ordering + Sync,
+    ) -> Result<()> {
         let part_size = items.len().div_ceil(self.threads()).clamp(SMALLEST_PART, LARGEST_PART);
         let mut parts = vec![items];
         while parts[0].len() > part_size {

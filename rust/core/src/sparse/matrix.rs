@@ -95,8 +95,14 @@ pub fn document_frequencies(corpus: &IdCorpus, job: &Job) -> Result<Vec<u64>> {
 }
 
 /// `columns` gives each term's column, in rising order; without it, a term's id is its column.
-pub fn matrix<V: Value>(corpus: &IdCorpus, columns: Option<&[u32]>, weighting: &Weighting<'_>, job: &Job) -> Result<Csr<V>> {
-    let width = columns.map_or(corpus.words.len(), |columns| columns.last().map_or(0, |&last| last as usize + 1));
+pub fn matrix<V: Value>(
+    corpus: &IdCorpus,
+    columns: Option<&[u32]>,
+    weighting: &Weighting<'_>,
+    job: &Job,
+) -> Result<Csr<V>> {
+    let width =
+        columns.map_or(corpus.words.len(), |columns| columns.last().map_or(0, |&last| last as usize + 1));
     ensure!(weighting.idf.is_none_or(|idf| idf.len() >= width), Input, "idf_ is shorter than the vocabulary");
     let tasks = row_ranges(&corpus.offsets, IDS_PER_TASK);
     let row_starts = row_starts(corpus, &tasks, job)?;
@@ -104,27 +110,36 @@ pub fn matrix<V: Value>(corpus: &IdCorpus, columns: Option<&[u32]>, weighting: &
     job.begin("weighing", Some(tasks.len() as u64));
     let size = row_starts[row_starts.len() - 1] as usize;
     let mut csr = Csr { values: vec![V::default(); size], columns: vec![0; size], row_starts };
-    let lengths = || tasks.iter().map(|rows| (csr.row_starts[rows.end] - csr.row_starts[rows.start]) as usize);
-    let parts = split_lengths(&mut csr.values, lengths()).into_iter().zip(split_lengths(&mut csr.columns, lengths()));
+    let lengths =
+        || tasks.iter().map(|rows| (csr.row_starts[rows.end] - csr.row_starts[rows.start]) as usize);
+    let parts =
+        split_lengths(&mut csr.values, lengths()).into_iter().zip(split_lengths(&mut csr.columns, lengths()));
     let init = || (Tally::new(corpus), Vec::new());
-    job.for_each(tasks.iter().zip(parts), init, |(tally, weights), (rows, (mut values, mut row_columns))| {
-        for row in corpus.rows_in(rows.clone()) {
-            let (counts, ids) = tally.count(row);
-            ids.sort_unstable();
-            let values = values.split_off_mut(..ids.len()).expect("counted before");
-            let row_columns = row_columns.split_off_mut(..ids.len()).expect("counted before");
-            weights.clear();
-            weights.extend(ids.iter().zip(row_columns).map(|(&id, out)| {
-                let column = columns.map_or(id, |columns| columns[id as usize]);
-                *out = column as i32;
-                weighting.weigh(std::mem::take(&mut counts[id as usize]), column)
-            }));
-            let scale = weighting.scale(weights);
-            values.iter_mut().zip(weights.iter()).for_each(|(value, weight)| *value = V::from_weight(weight * scale));
-        }
-        job.advance(1);
-        Ok(())
-    })?;
+    job.for_each(
+        tasks.iter().zip(parts),
+        init,
+        |(tally, weights), (rows, (mut values, mut row_columns))| {
+            for row in corpus.rows_in(rows.clone()) {
+                let (counts, ids) = tally.count(row);
+                ids.sort_unstable();
+                let values = values.split_off_mut(..ids.len()).expect("counted before");
+                let row_columns = row_columns.split_off_mut(..ids.len()).expect("counted before");
+                weights.clear();
+                weights.extend(ids.iter().zip(row_columns).map(|(&id, out)| {
+                    let column = columns.map_or(id, |columns| columns[id as usize]);
+                    *out = column as i32;
+                    weighting.weigh(std::mem::take(&mut counts[id as usize]), column)
+                }));
+                let scale = weighting.scale(weights);
+                values
+                    .iter_mut()
+                    .zip(weights.iter())
+                    .for_each(|(value, weight)| *value = V::from_weight(weight * scale));
+            }
+            job.advance(1);
+            Ok(())
+        },
+    )?;
     Ok(csr)
 }
 
@@ -132,14 +147,18 @@ pub fn matrix<V: Value>(corpus: &IdCorpus, columns: Option<&[u32]>, weighting: &
 fn row_starts(corpus: &IdCorpus, tasks: &[Range<usize>], job: &Job) -> Result<Vec<i64>> {
     let mut starts = vec![0; corpus.offsets.len()];
     let parts = split_lengths(&mut starts[1..], tasks.iter().map(Range::len));
-    job.for_each(tasks.iter().zip(parts), || Tally::new(corpus), |tally, (rows, lengths)| {
-        for (row, length) in corpus.rows_in(rows.clone()).zip(lengths) {
-            let (counts, ids) = tally.count(row);
-            ids.iter().for_each(|&id| counts[id as usize] = 0);
-            *length = ids.len() as i64;
-        }
-        Ok(())
-    })?;
+    job.for_each(
+        tasks.iter().zip(parts),
+        || Tally::new(corpus),
+        |tally, (rows, lengths)| {
+            for (row, length) in corpus.rows_in(rows.clone()).zip(lengths) {
+                let (counts, ids) = tally.count(row);
+                ids.iter().for_each(|&id| counts[id as usize] = 0);
+                *length = ids.len() as i64;
+            }
+            Ok(())
+        },
+    )?;
     (1..starts.len()).for_each(|row| starts[row] += starts[row - 1]);
     Ok(starts)
 }

@@ -26,7 +26,11 @@ pub fn word_ngrams(corpus: IdCorpus, sizes: RangeInclusive<usize>, job: &Job) ->
                 let words = buffer.set_words(window.iter().map(|&id| corpus.words.get(id)));
                 for size in sizes.clone().take_while(|&size| size <= window.len()) {
                     let count = WINDOW.min(window.len() + 1 - size);
-                    sink.push(Pieces { starts: &words.starts[..count], ends: &words.ends[size - 1..][..count], ..words });
+                    sink.push(Pieces {
+                        starts: &words.starts[..count],
+                        ends: &words.ends[size - 1..][..count],
+                        ..words
+                    });
                 }
                 if first > 0 {
                     job.check()?;

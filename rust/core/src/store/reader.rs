@@ -51,7 +51,8 @@ impl Reader {
             }
             _ => damaged(&origin, format!("its header is unreadable ({error})")),
         })?;
-        let description = tensors.metadata().as_ref().and_then(|keys| keys.get(METADATA_KEY)).ok_or_else(foreign)?;
+        let description =
+            tensors.metadata().as_ref().and_then(|keys| keys.get(METADATA_KEY)).ok_or_else(foreign)?;
         let description: Description = serde_json::from_str(description)
             .map_err(|error| damaged(&origin, format!("its header is unreadable ({error})")))?;
         ensure!(
@@ -85,7 +86,8 @@ impl Reader {
 
     pub fn setting<T: DeserializeOwned>(&self, name: &str) -> Result<T> {
         let value = self.description.settings.get(name).unwrap_or(&serde_json::Value::Null);
-        T::deserialize(value).map_err(|error| self.damaged(format!("its setting {name:?} is wrong ({error})")))
+        T::deserialize(value)
+            .map_err(|error| self.damaged(format!("its setting {name:?} is wrong ({error})")))
     }
 
     /// Whether there is an array of this name and type.
@@ -98,7 +100,9 @@ impl Reader {
         let info = self.tensors.info(name).filter(|info| info.dtype == T::DTYPE);
         info.map(|info| self.data_start + info.data_offsets.0..self.data_start + info.data_offsets.1)
             .filter(|place| bytemuck::try_cast_slice::<u8, T>(&self.map[place.clone()]).is_ok())
-            .ok_or_else(|| self.damaged(format!("its array {name:?} is missing, misplaced or of the wrong type")))
+            .ok_or_else(|| {
+                self.damaged(format!("its array {name:?} is missing, misplaced or of the wrong type"))
+            })
     }
 
     pub fn slice<T: Element>(&self, name: &str) -> Result<&[T]> {

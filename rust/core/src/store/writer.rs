@@ -29,7 +29,10 @@ pub struct Writer<'a> {
 impl<'a> Writer<'a> {
     pub fn new(kind: &str) -> Self {
         let settings = Default::default();
-        Writer { description: Description { kind: kind.into(), version: FORMAT_VERSION, settings }, tensors: vec![] }
+        Writer {
+            description: Description { kind: kind.into(), version: FORMAT_VERSION, settings },
+            tensors: vec![],
+        }
     }
 
     pub fn setting(&mut self, name: &str, value: &impl Serialize) {
@@ -70,7 +73,9 @@ impl<'a> Writer<'a> {
     }
 
     pub fn size(&self) -> usize {
-        self.header().len() + self.tensors.iter().map(|tensor| tensor.bytes.len()).sum::<usize>() + CHECKSUM_SIZE
+        self.header().len()
+            + self.tensors.iter().map(|tensor| tensor.bytes.len()).sum::<usize>()
+            + CHECKSUM_SIZE
     }
 
     /// Gives the container's `size()` bytes to `output`, a part at a time.

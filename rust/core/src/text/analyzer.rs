@@ -66,7 +66,11 @@ fn lowercase(text: &str) -> Cow<'_, str> {
 }
 
 fn without_invisible(text: &str) -> Cow<'_, str> {
-    if text.contains(words::is_invisible) { text.replace(words::is_invisible, "").into() } else { text.into() }
+    if text.contains(words::is_invisible) {
+        text.replace(words::is_invisible, "").into()
+    } else {
+        text.into()
+    }
 }
 
 /// One character that is not a whole syllable or word, as a Han, kana or Hangul one is.
@@ -78,7 +82,11 @@ fn is_single_letter(word: &str) -> bool {
 
 impl Cutter for Analyzer {
     fn knife(&self) -> Box<dyn Knife + '_> {
-        Box::new(AnalyzerKnife { options: &self.options, finder: WordFinder::default(), out: PieceBuffer::default() })
+        Box::new(AnalyzerKnife {
+            options: &self.options,
+            finder: WordFinder::default(),
+            out: PieceBuffer::default(),
+        })
     }
 
     fn can_part(&self, before: char, after: char) -> bool {
@@ -123,10 +131,12 @@ impl Knife for AnalyzerKnife<'_> {
             Mode::Words => self.finder.cut(text, Rules { lowercase: lower, punctuation }, &mut self.out),
             Mode::Whitespace => whitespace::cut(text, &mut self.out),
             Mode::Characters => {
-                let text = then(if lower { lowercase(text) } else { text.into() }, |text| NFC.normalize(text));
+                let text =
+                    then(if lower { lowercase(text) } else { text.into() }, |text| NFC.normalize(text));
                 self.out.text.set(&text);
                 self.out.clear_bounds();
-                text.char_indices().for_each(|(at, character)| self.out.push_bounds(at, at + character.len_utf8()));
+                text.char_indices()
+                    .for_each(|(at, character)| self.out.push_bounds(at, at + character.len_utf8()));
             }
         }
         self.out.pieces()

@@ -43,7 +43,9 @@ pub fn slices(mut text: &str, can_part: impl Fn(char, char) -> bool) -> impl Ite
         if end > SLICE_BYTES {
             let from = (SLICE_BYTES..).find(|&at| text.is_char_boundary(at)).expect("the end is a boundary");
             let mut pairs = text[from..].chars().zip(text[from..].char_indices().skip(1));
-            end = pairs.find(|&(before, (_, after))| can_part(before, after)).map_or(end, |(_, (at, _))| from + at);
+            end = pairs
+                .find(|&(before, (_, after))| can_part(before, after))
+                .map_or(end, |(_, (at, _))| from + at);
         }
         let slice;
         (slice, text) = text.split_at(end);

@@ -57,7 +57,8 @@ impl<'a> Pieces<'a> {
     }
 
     pub fn texts(self) -> impl Iterator<Item = &'a str> {
-        (0..self.len()).map(move |index| str::from_utf8(self.get(index)).expect("pieces are whole characters"))
+        (0..self.len())
+            .map(move |index| str::from_utf8(self.get(index)).expect("pieces are whole characters"))
     }
 
     #[inline(always)]

@@ -100,7 +100,9 @@ impl WordFinder {
             let (start, end) = (start as usize, end as usize);
             let joins = match self.spans[..] {
                 [.., (_, last_end)] if last_end != start => false,
-                [.., (word, word_end), (last, _)] if matches!(&text[last..start], "'" | "’") && class_at(start) == WORD => {
+                [.., (word, word_end), (last, _)]
+                    if matches!(&text[last..start], "'" | "’") && class_at(start) == WORD =>
+                {
                     word_end == last && (class_at(word) == WORD || is_clitic(&text[word..word_end]))
                 }
                 [.., (last, _)] => {

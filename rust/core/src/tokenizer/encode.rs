@@ -41,7 +41,8 @@ impl Encoder<'_> {
     pub fn encode(&mut self, text: &str, allowed: &Allowed, out: &mut Vec<u32>, job: &Job) -> Result<()> {
         let split = self.tokenizer.split;
         for (ordinary, special) in allowed.sections(text) {
-            for (index, slice) in slices(ordinary, |before, after| split.can_part(before, after)).enumerate() {
+            for (index, slice) in slices(ordinary, |before, after| split.can_part(before, after)).enumerate()
+            {
                 self.encode_slice(slice, out);
                 if index > 0 {
                     job.check()?;
@@ -86,7 +87,8 @@ impl Tokenizer {
     pub fn encode_all(&self, source: &mut dyn Source, allowed: &Allowed, job: &Job) -> Result<Encodings> {
         job.begin("encoding", source.size());
         let within_special = |before: char, after: char| {
-            let has_pair = |token: &str| token.chars().zip(token.chars().skip(1)).any(|pair| pair == (before, after));
+            let has_pair =
+                |token: &str| token.chars().zip(token.chars().skip(1)).any(|pair| pair == (before, after));
             !allowed.is_empty() && allowed.ids().iter().any(|&id| has_pair(self.tokens.get(id)))
         };
         let can_part = |before, after| self.split.can_part(before, after) && !within_special(before, after);

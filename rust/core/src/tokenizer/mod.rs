@@ -40,15 +40,31 @@ impl Tokenizer {
     /// `origin` names the JSON in errors.
     pub fn from_json(json: String, origin: &str) -> Result<Tokenizer> {
         let formats::hugging_face::Parsed { split, tokens, merges, specials } =
-            formats::hugging_face::parse(&json).map_err(|cause| Error::Format(format!("{origin}: {cause}")))?;
-        Ok(Tokenizer { json, split, tokens, merges, specials, token_bytes: Lazy::new(), idle: Idle::default() })
+            formats::hugging_face::parse(&json)
+                .map_err(|cause| Error::Format(format!("{origin}: {cause}")))?;
+        Ok(Tokenizer {
+            json,
+            split,
+            tokens,
+            merges,
+            specials,
+            token_bytes: Lazy::new(),
+            idle: Idle::default(),
+        })
     }
 
     pub fn load(path: &Path) -> Result<Tokenizer> {
         let mut bytes = Vec::new();
-        std::fs::File::open(path).and_then(|mut file| file.read_to_end(&mut bytes)).map_err(Error::io(path))?;
+        std::fs::File::open(path)
+            .and_then(|mut file| file.read_to_end(&mut bytes))
+            .map_err(Error::io(path))?;
         let (json, _, malformed) = encoding_rs::UTF_8.decode(&bytes);
-        ensure!(!malformed, Format, "{} is not a tokenizer.json, or is cut off: it is not valid text", path.display());
+        ensure!(
+            !malformed,
+            Format,
+            "{} is not a tokenizer.json, or is cut off: it is not valid text",
+            path.display()
+        );
         Tokenizer::from_json(json.into_owned(), &path.display().to_string())
     }
 
@@ -95,9 +111,13 @@ impl Tokenizer {
         });
         let mut text = Vec::new();
         for id in ids {
-            let bytes = usize::try_from(id).ok().and_then(|id| token_bytes.get(id)).filter(|bytes| !bytes.is_empty());
+            let bytes =
+                usize::try_from(id).ok().and_then(|id| token_bytes.get(id)).filter(|bytes| !bytes.is_empty());
             let bytes = bytes.ok_or_else(|| {
-                Error::Input(format!("the vocabulary has no id {id}; its highest is {}", self.vocab_size() - 1))
+                Error::Input(format!(
+                    "the vocabulary has no id {id}; its highest is {}",
+                    self.vocab_size() - 1
+                ))
             })?;
             if !(skip_special && self.specials.has(id as u32)) {
                 text.extend_from_slice(bytes);

@@ -41,7 +41,8 @@ impl SpecialTokens {
             return Ok(Cow::Borrowed(self.all.get(|| Allowed::new(self.list.iter().collect()))));
         };
         let find = |name: &String| {
-            let unknown = || Error::Input(format!("allowed_special has {name:?}, which is not among special_tokens"));
+            let unknown =
+                || Error::Input(format!("allowed_special has {name:?}, which is not among special_tokens"));
             self.list.iter().find(|(token, _)| token == name).ok_or_else(unknown)
         };
         Ok(Cow::Owned(Allowed::new(names.iter().map(find).collect::<Result<_>>()?)))
@@ -51,7 +52,9 @@ impl SpecialTokens {
 impl Allowed {
     fn new(tokens: Vec<&(String, u32)>) -> Allowed {
         let finder = (!tokens.is_empty()).then(|| {
-            let finder = AhoCorasick::builder().match_kind(MatchKind::LeftmostLongest).build(tokens.iter().map(|(token, _)| token));
+            let finder = AhoCorasick::builder()
+                .match_kind(MatchKind::LeftmostLongest)
+                .build(tokens.iter().map(|(token, _)| token));
             finder.expect("far below the automaton's limits")
         });
         Allowed { finder, ids: tokens.iter().map(|&&(_, id)| id).collect() }
@@ -70,8 +73,8 @@ impl Allowed {
         let found = self.finder.iter().flat_map(move |finder| finder.find_iter(text));
         let mut start = 0;
         let specials = found.map(|special| (special.range(), Some(self.ids[special.pattern()])));
-        specials.chain([(text.len()..text.len(), None)]).map(move |(special, id)| {
-            (&text[std::mem::replace(&mut start, special.end)..special.start], id)
-        })
+        specials
+            .chain([(text.len()..text.len(), None)])
+            .map(move |(special, id)| (&text[std::mem::replace(&mut start, special.end)..special.start], id))
     }
 }

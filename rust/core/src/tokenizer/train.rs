@@ -43,7 +43,11 @@ impl Tokenizer {
         options.check()?;
         let pieces = IdCorpus::count(source, &options.split, Rows::Documents, job)?;
         ensure!(!pieces.already_cut, Input, "a tokenizer takes strings, not token lists");
-        ensure!(!pieces.words.is_empty(), Input, "the corpus is empty: there is no text to train a tokenizer on");
+        ensure!(
+            !pieces.words.is_empty(),
+            Input,
+            "the corpus is empty: there is no text to train a tokenizer on"
+        );
 
         // In the order of their characters, as Hugging Face's trainer numbers them and so breaks ties.
         let mut alphabet: Vec<u8> = (0..=255).collect();

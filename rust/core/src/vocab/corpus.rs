@@ -62,7 +62,13 @@ impl IdCorpus {
         IdCorpus::from_source(source, cutter, rows, false, job)
     }
 
-    fn from_source(source: &mut dyn Source, cutter: &dyn Cutter, rows: Rows, keep_ids: bool, job: &Job) -> Result<Self> {
+    fn from_source(
+        source: &mut dyn Source,
+        cutter: &dyn Cutter,
+        rows: Rows,
+        keep_ids: bool,
+        job: &Job,
+    ) -> Result<Self> {
         job.begin("reading", source.size());
         let can_part = |before, after| cutter.can_part(before, after);
         let produce = || source.next(job, (rows == Rows::Documents).then_some(&can_part));
@@ -154,10 +160,14 @@ impl IdCorpus {
     fn rename<'a>(&mut self, stretches: impl Iterator<Item = (&'a [u32], usize)>, job: &Job) -> Result<()> {
         let (tables, lengths): (Vec<_>, Vec<_>) = stretches.unzip();
         let tasks = split_lengths(&mut self.ids, lengths).into_iter().zip(tables);
-        job.for_each(tasks, || (), |(), (ids, new_ids)| {
-            ids.iter_mut().for_each(|id| *id = new_ids[*id as usize]);
-            Ok(())
-        })?;
+        job.for_each(
+            tasks,
+            || (),
+            |(), (ids, new_ids)| {
+                ids.iter_mut().for_each(|id| *id = new_ids[*id as usize]);
+                Ok(())
+            },
+        )?;
         if self.counts.iter().sum::<u64>() >= self.ids.len() as u64 {
             return Ok(());
         }

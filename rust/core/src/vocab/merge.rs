@@ -33,7 +33,9 @@ pub(super) fn merge(tables: Vec<WordTable>, cutter: Option<&dyn Cutter>, job: &J
     job.begin("sorting words", None);
     let tables = job.map(tables, |table| Ok(table.finish()))?;
     let tasks: Vec<(usize, usize)> = (tables.iter().enumerate())
-        .flat_map(|(table, (words, _))| (0..words.len()).step_by(WORDS_PER_TASK).map(move |first| (table, first)))
+        .flat_map(|(table, (words, _))| {
+            (0..words.len()).step_by(WORDS_PER_TASK).map(move |first| (table, first))
+        })
         .collect();
 
     let mut entries = Vec::with_capacity(tables.iter().map(|(words, _)| words.len()).sum());
@@ -42,17 +44,24 @@ pub(super) fn merge(tables: Vec<WordTable>, cutter: Option<&dyn Cutter>, job: &J
     let rewrite = |(): &mut (), (task, &(table, first)): (usize, &(usize, usize))| {
         Ok(entries_of(&tables[table].0, first, task as u32, cutter))
     };
-    job.pipeline(|| Ok(numbered.next()), |_| (), rewrite, |(some, long)| {
-        entries.extend(some);
-        long_words.push(long);
-        Ok(())
-    })?;
+    job.pipeline(
+        || Ok(numbered.next()),
+        |_| (),
+        rewrite,
+        |(some, long)| {
+            entries.extend(some);
+            long_words.push(long);
+            Ok(())
+        },
+    )?;
 
     let long_word = |entry: &Entry| long_words[entry.task as usize].bytes(entry.long_id);
     let compare = |a: &Entry, b: &Entry| -> Ordering {
         let number = |entry: &Entry| u128::from(entry.prefix[0]) << 64 | u128::from(entry.prefix[1]);
         match number(a).cmp(&number(b)) {
-            Ordering::Equal if a.length.min(b.length) as usize > PREFIX_SIZE => long_word(a).cmp(long_word(b)),
+            Ordering::Equal if a.length.min(b.length) as usize > PREFIX_SIZE => {
+                long_word(a).cmp(long_word(b))
+            }
             Ordering::Equal => a.length.cmp(&b.length),
             unequal => unequal,
         }
@@ -81,7 +90,12 @@ pub(super) fn merge(tables: Vec<WordTable>, cutter: Option<&dyn Cutter>, job: &J
     Ok(Merged { words: words.finish(), counts, new_ids })
 }
 
-fn entries_of(words: &Words, first: usize, task: u32, cutter: Option<&dyn Cutter>) -> (Vec<Entry>, WordsBuilder) {
+fn entries_of(
+    words: &Words,
+    first: usize,
+    task: u32,
+    cutter: Option<&dyn Cutter>,
+) -> (Vec<Entry>, WordsBuilder) {
     let ids = first as u32..words.len().min(first + WORDS_PER_TASK) as u32;
     let mut entries = Vec::with_capacity(ids.len());
     let mut long_words = WordsBuilder::default();

@@ -20,7 +20,11 @@ pub struct WordTable {
 
 impl Default for WordTable {
     fn default() -> Self {
-        WordTable { map: PieceMap::with_capacity(0), words: WordsBuilder::default(), keys: KeyBlock::default() }
+        WordTable {
+            map: PieceMap::with_capacity(0),
+            words: WordsBuilder::default(),
+            keys: KeyBlock::default(),
+        }
     }
 }
 
@@ -37,7 +41,9 @@ impl WordTable {
             map.reserve(block.len());
             let filled = ids.len();
             ids.resize(filled + block.len(), 0);
-            for (index, (&(key, home), id)) in keys.prepare(block, map).iter().zip(&mut ids[filled..]).enumerate() {
+            for (index, (&(key, home), id)) in
+                keys.prepare(block, map).iter().zip(&mut ids[filled..]).enumerate()
+            {
                 match map.find(key, home, |entry| words.bytes(entry.id) == block.get(index)) {
                     Ok(at) => {
                         let entry = map.value_mut(at);

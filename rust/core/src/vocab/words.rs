@@ -63,7 +63,9 @@ impl Words {
         let valid = offsets.first() == Some(&0)
             && offsets.len() <= i32::MAX as usize
             && offsets.is_sorted()
-            && offsets.iter().all(|&offset| usize::try_from(offset).is_ok_and(|at| whole.is_char_boundary(at)));
+            && offsets
+                .iter()
+                .all(|&offset| usize::try_from(offset).is_ok_and(|at| whole.is_char_boundary(at)));
         valid.then(|| Words { text, offsets, index: Lazy::new() })
     }
 

@@ -84,25 +84,31 @@ impl Cache {
     fn encode_blocks(&mut self, merges: &Merges, pieces: Pieces<'_>, out: &mut Vec<u32>) {
         let Cache { map, overflow, keys, scratch, staged } = self;
         for block in pieces.chunks(KeyBlock::SIZE) {
-            if map.len() + block.len() > MAX_PIECES || 4 * overflow.ids.len() + overflow.bytes.len() > MAX_OVERFLOW_BYTES {
+            if map.len() + block.len() > MAX_PIECES
+                || 4 * overflow.ids.len() + overflow.bytes.len() > MAX_OVERFLOW_BYTES
+            {
                 map.clear();
                 *overflow = Overflow::default();
             }
             map.reserve(block.len());
             let mut filled = 0;
             for (index, &(key, home)) in keys.prepare(block, map).iter().enumerate() {
-                let same_piece = |encoded: &Encoded| overflow.bytes[encoded.0[1] as usize..].starts_with(block.get(index));
+                let same_piece =
+                    |encoded: &Encoded| overflow.bytes[encoded.0[1] as usize..].starts_with(block.get(index));
                 let found = map.find(key, home, same_piece).map(|at| *map.value(at));
                 if let Ok(encoded) = found
                     && encoded.is_inline(key)
                 {
-                    staged[filled..filled + INLINE_IDS].copy_from_slice(&encoded.0.map(|number| number & ID_BITS));
+                    staged[filled..filled + INLINE_IDS]
+                        .copy_from_slice(&encoded.0.map(|number| number & ID_BITS));
                     filled += encoded.count();
                     continue;
                 }
                 out.extend_from_slice(&staged[..std::mem::take(&mut filled)]);
                 match found {
-                    Ok(encoded) => out.extend_from_slice(&overflow.ids[encoded.0[0] as usize..][..encoded.count()]),
+                    Ok(encoded) => {
+                        out.extend_from_slice(&overflow.ids[encoded.0[0] as usize..][..encoded.count()])
+                    }
                     Err(vacant) => {
                         let (piece, start) = (block.get(index), out.len());
                         merges.encode(piece, scratch, out);

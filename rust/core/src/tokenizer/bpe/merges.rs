@@ -102,8 +102,10 @@ impl Merges {
             let at = usize::from(best as u8);
             let gone = usize::from(next[at]);
             let after = usize::from(next[gone]);
-            (ids[at], next[at], previous[after], pairs[gone]) = (merge.result, after as u8, at as u8, NO_PAIR);
-            pairs[at] = if after < length { self.rank(merge.result, ids[after]) << 8 | at as u32 } else { NO_PAIR };
+            (ids[at], next[at], previous[after], pairs[gone]) =
+                (merge.result, after as u8, at as u8, NO_PAIR);
+            pairs[at] =
+                if after < length { self.rank(merge.result, ids[after]) << 8 | at as u32 } else { NO_PAIR };
             if at > 0 {
                 let before = usize::from(previous[at]);
                 pairs[before] = self.rank(ids[before], merge.result) << 8 | before as u32;
@@ -127,7 +129,9 @@ impl Merges {
         }
         let symbol = |(&byte, at): (&u8, u32)| Symbol {
             id: self.byte_ids[usize::from(byte)],
-            rank: piece.get(at as usize + 1).map_or(NO_RANK, |&next| self.byte_pair_ranks[usize::from(byte)][usize::from(next)]),
+            rank: piece
+                .get(at as usize + 1)
+                .map_or(NO_RANK, |&next| self.byte_pair_ranks[usize::from(byte)][usize::from(next)]),
             previous: at.wrapping_sub(1),
             next: at + 1,
         };
@@ -148,7 +152,8 @@ impl Merges {
             }
             for changed in [left.previous, at] {
                 let Some(&first) = symbols.get(changed as usize) else { continue };
-                let rank = symbols.get(first.next as usize).map_or(NO_RANK, |second| self.rank(first.id, second.id));
+                let rank =
+                    symbols.get(first.next as usize).map_or(NO_RANK, |second| self.rank(first.id, second.id));
                 symbols[changed as usize].rank = rank;
                 if rank != NO_RANK {
                     heap.push(Reverse(pair_key(rank, changed)));

@@ -68,7 +68,11 @@ pub struct Trainer {
 
 impl Trainer {
     /// `words` are distinct, each with its count, and made of symbols below `alphabet_size`.
-    pub fn new<W: Iterator<Item = u32>>(words: impl Iterator<Item = (W, u64)>, alphabet_size: usize, job: &Job) -> Result<Trainer> {
+    pub fn new<W: Iterator<Item = u32>>(
+        words: impl Iterator<Item = (W, u64)>,
+        alphabet_size: usize,
+        job: &Job,
+    ) -> Result<Trainer> {
         let gap = Cell { token: NO_TOKEN, weight: 0 };
         let (mut cells, mut weights, mut weight_places) = (vec![gap], Vec::new(), HashMap::default());
         for (index, (symbols, count)) in words.enumerate() {
@@ -78,7 +82,11 @@ impl Trainer {
             });
             cells.extend(symbols.map(|token| Cell { token, weight }));
             cells.push(gap);
-            ensure!(cells.len() < u32::MAX as usize, Input, "the corpus's distinct pieces exceed the limit of 4 GiB; train on a sample");
+            ensure!(
+                cells.len() < u32::MAX as usize,
+                Input,
+                "the corpus's distinct pieces exceed the limit of 4 GiB; train on a sample"
+            );
             if index % 4096 == 0 {
                 job.check()?;
             }
@@ -182,7 +190,8 @@ impl Trainer {
         let mut first = self.positions.len();
         for &neighbour in neighbours.iter() {
             let count = std::mem::take(&mut weights[neighbour as usize]);
-            if let std::collections::hash_map::Entry::Occupied(mut old) = self.pairs.entry(old_key(neighbour)) {
+            if let std::collections::hash_map::Entry::Occupied(mut old) = self.pairs.entry(old_key(neighbour))
+            {
                 old.get_mut().count -= count;
                 if old.get().count == 0 {
                     old.remove();

@@ -112,13 +112,18 @@ fn check_model<'a>(model: &Model<'a>) -> Result<&'a RawValue, String> {
 }
 
 fn parse_split(pre_tokenizer: &Value) -> Result<Split, String> {
-    let steps = pre_tokenizer["pretokenizers"].as_array().map_or(std::slice::from_ref(pre_tokenizer), |steps| steps);
+    let steps =
+        pre_tokenizer["pretokenizers"].as_array().map_or(std::slice::from_ref(pre_tokenizer), |steps| steps);
     let is_bytes = |step: &Value, splits: bool| {
-        step["type"] == "ByteLevel" && step["add_prefix_space"] == false && (step["use_regex"] != false) == splits
+        step["type"] == "ByteLevel"
+            && step["add_prefix_space"] == false
+            && (step["use_regex"] != false) == splits
     };
     let known = match steps {
         [bytes] if is_bytes(bytes, true) => Some(Split::Gpt2),
-        [split, bytes] if is_bytes(bytes, false) && split["behavior"] == "Isolated" && split["invert"] == false => {
+        [split, bytes]
+            if is_bytes(bytes, false) && split["behavior"] == "Isolated" && split["invert"] == false =>
+        {
             split["pattern"]["Regex"].as_str().and_then(Split::with_pattern)
         }
         _ => None,
@@ -137,10 +142,17 @@ fn parse_merges(merges: &RawValue, vocab: &HashMap<String, u32>) -> Result<Vec<M
     if entries.len() > MAX_VOCAB_SIZE {
         return Err(format!("it has more than {MAX_VOCAB_SIZE} merges"));
     }
-    let id = |token: &str| vocab.get(token).copied().ok_or_else(|| format!("a merge needs {token:?}, which the vocabulary lacks"));
+    let id = |token: &str| {
+        vocab
+            .get(token)
+            .copied()
+            .ok_or_else(|| format!("a merge needs {token:?}, which the vocabulary lacks"))
+    };
     let merge = |entry: &Entry| {
         let (left, right) = match entry {
-            Entry::Joined(both) => both.split_once(' ').ok_or_else(|| format!("the merge {both:?} is not a pair"))?,
+            Entry::Joined(both) => {
+                both.split_once(' ').ok_or_else(|| format!("the merge {both:?} is not a pair"))?
+            }
             Entry::Pair(left, right) => (&left[..], &right[..]),
         };
         Ok(Merge { left: id(left)?, right: id(right)?, result: id(&[left, right].concat())? })
@@ -153,7 +165,10 @@ fn add_tokens(added: Vec<AddedToken>, vocab: &mut HashMap<String, u32>) -> Resul
     let mut specials = Vec::new();
     for token in added.into_iter().filter(|token| !token.content.is_empty()) {
         if !token.special || token.single_word || token.lstrip || token.rstrip {
-            return unsupported(format!("the added token {:?}, being ordinary or having flags,", token.content));
+            return unsupported(format!(
+                "the added token {:?}, being ordinary or having flags,",
+                token.content
+            ));
         }
         let next_id = vocab.len() as u32;
         let id = *vocab.entry(token.content.clone()).or_insert(next_id);
@@ -186,11 +201,11 @@ pub fn write(split: Split, specials: &[String], tokens: &[String], merges: &[(u3
             bytes(false),
         ] }),
     };
-    let added = |(content, id): (&String, u32)| {
-        json!({ "id": id, "content": content, "single_word": false, "lstrip": false, "rstrip": false, "normalized": false, "special": true })
-    };
-    let vocab: serde_json::Map<_, _> = specials.iter().chain(tokens).cloned().zip((0u32..).map(Value::from)).collect();
-    let merges: Vec<_> = merges.iter().map(|&(left, right)| [&tokens[left as usize], &tokens[right as usize]]).collect();
+    let added = |(content, id): (&String, u32)| json!({ "id": id, "content": content, "single_word": false, "lstrip": false, "rstrip": false, "normalized": false, "special": true });
+    let vocab: serde_json::Map<_, _> =
+        specials.iter().chain(tokens).cloned().zip((0u32..).map(Value::from)).collect();
+    let merges: Vec<_> =
+        merges.iter().map(|&(left, right)| [&tokens[left as usize], &tokens[right as usize]]).collect();
     let file = json!({
         "version": "1.0",
         "truncation": null,

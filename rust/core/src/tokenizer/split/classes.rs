@@ -50,7 +50,9 @@ pub(super) fn table() -> &'static ClassTable {
             (NEWLINE, r"[\r\n]"),
         ] {
             let parsed = regex_syntax::parse(pattern).expect("the pattern is valid").into_kind();
-            let HirKind::Class(Class::Unicode(members)) = parsed else { unreachable!("{pattern} is a class") };
+            let HirKind::Class(Class::Unicode(members)) = parsed else {
+                unreachable!("{pattern} is a class")
+            };
             members.iter().for_each(|run| table.assign(index(class), run.start().into()..=run.end().into()));
         }
         table
@@ -113,7 +115,8 @@ impl<'a> Cursor<'a> {
 
     /// `[run]*[last]`, where `last` is part of `run`: up to the run's last character that is in `last`.
     pub fn through_last(self, run: Set, last: Set) -> Option<Self> {
-        let kept = self.rest[..self.any(run).at - self.at].trim_end_matches(|character| !is_in(character, last));
+        let kept =
+            self.rest[..self.any(run).at - self.at].trim_end_matches(|character| !is_in(character, last));
         (!kept.is_empty()).then(|| self.forward(kept.len()))
     }
 
@@ -121,7 +124,9 @@ impl<'a> Cursor<'a> {
     pub fn contraction(self, fold: impl Fn(char) -> char) -> Option<Self> {
         let after_apostrophe = self.one_if(|next| next == '\'')?;
         ["s", "t", "re", "ve", "m", "ll", "d"].into_iter().find_map(|ending| {
-            ending.chars().try_fold(after_apostrophe, |cursor, letter| cursor.one_if(|next| fold(next) == letter))
+            ending
+                .chars()
+                .try_fold(after_apostrophe, |cursor, letter| cursor.one_if(|next| fold(next) == letter))
         })
     }
 

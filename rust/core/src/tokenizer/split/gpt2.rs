@@ -6,7 +6,8 @@ use super::classes::{Cursor, LETTER, MARK, NUMBER, OTHER, WHITESPACE, mask};
 use super::{Grammar, Guess};
 use crate::text::{Block, Spread};
 
-pub(super) const PATTERN: &str = r"'s|'t|'re|'ve|'m|'ll|'d| ?\p{L}+| ?\p{N}+| ?[^\s\p{L}\p{N}]+|\s+(?!\S)|\s+";
+pub(super) const PATTERN: &str =
+    r"'s|'t|'re|'ve|'m|'ll|'d| ?\p{L}+| ?\p{N}+| ?[^\s\p{L}\p{N}]+|\s+(?!\S)|\s+";
 
 #[derive(Default)]
 pub(super) struct Gpt2 {
@@ -35,12 +36,14 @@ impl Grammar for Gpt2 {
         Guess {
             starts: word_starts | whitespace & !after_whitespace | after_last >> 1,
             start_before: after_last & 1 == 1,
-            doubts: word_starts & block.bytes.equal_to(b'\'') | whitespace & wide & after_whitespace & !block.continuation,
+            doubts: word_starts & block.bytes.equal_to(b'\'')
+                | whitespace & wide & after_whitespace & !block.continuation,
         }
     }
 
     fn piece_end(cursor: Cursor<'_>) -> usize {
-        let run = || [LETTER, NUMBER, OTHER | MARK].into_iter().find_map(|set| cursor.optional_space().some(set));
+        let run =
+            || [LETTER, NUMBER, OTHER | MARK].into_iter().find_map(|set| cursor.optional_space().some(set));
         cursor.contraction(|letter| letter).or_else(run).unwrap_or_else(|| cursor.whitespace()).at
     }
 }

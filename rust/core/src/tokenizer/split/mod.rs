@@ -86,7 +86,13 @@ pub struct Splitter {
 
 impl Splitter {
     pub fn new(split: Split) -> Splitter {
-        Splitter { split, text: Padded::default(), starts: vec![], doubts: Positions::default(), bounds: Positions::default() }
+        Splitter {
+            split,
+            text: Padded::default(),
+            starts: vec![],
+            doubts: Positions::default(),
+            bounds: Positions::default(),
+        }
     }
 
     #[inline(always)]
@@ -138,7 +144,8 @@ fn settle_doubts<G: Grammar>(text: &str, starts: &mut [u64], doubts: &[u32]) {
             continue;
         }
         // A start within a run of whitespace depends on what follows, so it is not sure.
-        let is_sure = |at: usize| is_start(starts, at) && !text[..at].ends_with(|last| is_in(last, WHITESPACE));
+        let is_sure =
+            |at: usize| is_start(starts, at) && !text[..at].ends_with(|last| is_in(last, WHITESPACE));
         let mut at = (settled..doubt).rev().find(|&at| is_sure(at)).unwrap_or(settled);
         loop {
             let end = G::piece_end(Cursor::new(text, at));
@@ -150,5 +157,59 @@ fn settle_doubts<G: Grammar>(text: &str, starts: &mut [u64], doubts: &[u32]) {
             starts[at / 64] |= 1 << (at % 64);
         }
         settled = at;
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::runtime::Random;
+
+    /// Every class in every width that it has, and what the patterns name.
+    const FRAGMENTS: &[&str] = &[
+        "a", "s", "ſ", "ll", "re", "T", "VE", "ż", "Ż", "ǅ", "𝐀", "中", "ʰ", "𠀀", "\u{301}", "ा", "1",
+        "234", "٣", "５", "𝟗", " ", " ", "  ", "\t", "\n", "\r", "\u{A0}", "\u{3000}", "\u{85}", "'", "'",
+        "/", ".", "«", "。", "🤗", "\0", "\u{1C}",
+    ];
+
+    fn random_text(random: &mut Random) -> String {
+        // A few fragments at a time give the runs and repeats that all of them together seldom would.
+        let some: Vec<_> = (0..2 + random.below(9))
+            .map(|_| FRAGMENTS[random.below(FRAGMENTS.len() as u32) as usize])
+            .collect();
+        (0..random.below(90)).map(|_| some[random.below(some.len() as u32) as usize]).collect()
+    }
+
+    fn pieces(split: Split, text: &str) -> Vec<String> {
+        Splitter::new(split).cut(text).texts().map(str::to_owned).collect()
+    }
+
+    #[test]
+    fn agrees_with_the_pattern() {
+        let mut random = Random::new(1);
+        for split in Split::ALL {
+            let regex = fancy_regex::Regex::new(split.pattern()).unwrap();
+            for _ in 0..20_000 {
+                let text = random_text(&mut random);
+                let expected: Vec<_> = regex.find_iter(&text).map(|found| found.unwrap().as_str()).collect();
+                assert_eq!(pieces(split, &text), expected, "{split:?} on {text:?}");
+            }
+        }
+    }
+
+    #[test]
+    fn parting_a_text_changes_no_piece() {
+        let mut random = Random::new(2);
+        for split in Split::ALL {
+            for _ in 0..2000 {
+                let text = random_text(&mut random);
+                for (before, (at, after)) in text.chars().zip(text.char_indices().skip(1)) {
+                    if split.can_part(before, after) {
+                        let parted = [pieces(split, &text[..at]), pieces(split, &text[at..])].concat();
+                        assert_eq!(parted, pieces(split, &text), "{split:?} at {at} of {text:?}");
+                    }
+                }
+            }
+        }
     }
 }

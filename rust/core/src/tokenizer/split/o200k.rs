@@ -2,7 +2,9 @@
 
 use fearless_simd::Simd;
 
-use super::classes::{BLANK, CASELESS, Cursor, LETTER, LOWER, MARK, NEWLINE, NUMBER, OTHER, UPPER, WHITESPACE, mask};
+use super::classes::{
+    BLANK, CASELESS, Cursor, LETTER, LOWER, MARK, NEWLINE, NUMBER, OTHER, UPPER, WHITESPACE, mask,
+};
 use super::{Grammar, Guess};
 use crate::text::{Block, Spread};
 
@@ -42,7 +44,8 @@ impl Grammar for O200k {
         // One blank, or one symbol that starts a piece, goes in front of a word.
         let other_starts = other & !after_other & !self.spaces.after(block.bytes.equal_to(b' '));
         let prefix = self.whole_prefixes.over(other_starts, block.continuation) | blank;
-        let letter_starts = letter & !after_letter & !self.prefixes.after(prefix) | upper & self.lowers.after(mask(block, LOWER));
+        let letter_starts = letter & !after_letter & !self.prefixes.after(prefix)
+            | upper & self.lowers.after(mask(block, LOWER));
 
         // Digits go in threes. Runs of up to four, such as years, are common enough to settle here.
         let number_starts = number & !self.numbers.after(number);
@@ -53,7 +56,13 @@ impl Grammar for O200k {
         let newline_starts = newline & !(after_other | after_newline | after_blank);
         let after_last_blank = (letter | number | other) & self.narrow_blanks.after(blank & !wide);
         Guess {
-            starts: letter_starts | other_starts | number_starts | fourth_digits | newline_starts | blank & !after_blank | after_last_blank >> 1,
+            starts: letter_starts
+                | other_starts
+                | number_starts
+                | fourth_digits
+                | newline_starts
+                | blank & !after_blank
+                | after_last_blank >> 1,
             start_before: after_last_blank & 1 == 1,
             doubts: upper & self.caseless.after(mask(block, CASELESS | MARK))
                 | mask(block, MARK) & !after_letter
@@ -73,12 +82,20 @@ impl Grammar for O200k {
         let fold = |letter: char| if letter == 'ſ' { 's' } else { letter.to_ascii_lowercase() };
 
         let word = word_starts()
-            .find_map(|start| start.any(NOT_LOWER).some(NOT_UPPER).or_else(|| start.through_last(NOT_LOWER, NOT_UPPER)))
+            .find_map(|start| {
+                start.any(NOT_LOWER).some(NOT_UPPER).or_else(|| start.through_last(NOT_LOWER, NOT_UPPER))
+            })
             .or_else(|| word_starts().find_map(|start| start.some(NOT_LOWER)))
             .map(|end| end.contraction(fold).unwrap_or(end));
         let digits = || Some((0..2).fold(cursor.one(NUMBER)?, |end, _| end.one(NUMBER).unwrap_or(end)));
-        let symbols = || Some(cursor.optional_space().some(OTHER | MARK)?.all_if(|next| matches!(next, '\r' | '\n' | '/')));
+        let symbols = || {
+            Some(cursor.optional_space().some(OTHER | MARK)?.all_if(|next| matches!(next, '\r' | '\n' | '/')))
+        };
         let through_newline = || cursor.through_last(WHITESPACE, NEWLINE);
-        word.or_else(digits).or_else(symbols).or_else(through_newline).unwrap_or_else(|| cursor.whitespace()).at
+        word.or_else(digits)
+            .or_else(symbols)
+            .or_else(through_newline)
+            .unwrap_or_else(|| cursor.whitespace())
+            .at
     }
 }

@@ -1,0 +1,57 @@
+"""What the workloads read. Reading it is not timed."""
+
+import re
+from dataclasses import dataclass
+from pathlib import Path
+
+
+@dataclass(frozen=True)
+class Inputs:
+    data: Path
+    """The folder of corpora, tokenizers and evaluation sets."""
+    corpus: Path | None
+    """The user's own text, which stands in for every named corpus."""
+    scratch: Path
+    threads: int
+
+    def needs(self, name):
+        path = self.data / name
+        if not path.exists():
+            raise Unavailable(f"needs {path}")
+        return path
+
+    def derived(self, name, make_lines):
+        """A file that is made once for all rounds."""
+        path = self.scratch / name
+        if not path.exists():
+            with open(f"{path}.part", "w", encoding="utf-8", newline="") as file:
+                file.writelines(make_lines())
+            Path(f"{path}.part").rename(path)
+        return path
+
+    def file(self, name="en"):
+        """The corpus as a plain file."""
+        import textmill as tm
+
+        source = self.corpus or self.needs(f"corpora/{name}.txt.xz")
+        return self.derived(f"{name}.txt", lambda: (f"{line}\n" for line in tm.Corpus(source)))
+
+    def lines(self, name="en", megabytes=None):
+        with open(self.file(name), "rb") as file:
+            return [line.decode().removesuffix("\n") for line in file.readlines(int((megabytes or -1) * 1e6))]
+
+    def documents(self, name="en"):
+        """Strings of 16 lines."""
+        with open(self.file(name), "rb") as file:
+            return list(iter(lambda: b"".join(file.readline() for _ in range(16)).decode(), ""))
+
+    def tokenized_file(self):
+        def tokenized():
+            with open(self.file(), encoding="utf-8") as file:
+                yield from (" ".join(re.findall(r"\w+", line.lower())) + "\n" for line in file)
+
+        return self.derived("tokenized.txt", tokenized)
+
+
+class Unavailable(Exception):
+    """The workload cannot run on this machine, and is skipped."""

@@ -1,0 +1,57 @@
+"""Runs each round in a fresh process: no cache is warm, and the peak memory is the workload's own."""
+
+import multiprocessing
+import re
+import resource
+from pathlib import Path
+
+import pytest
+from inputs import Unavailable
+
+
+def peak_megabytes():
+    status = Path("/proc/self/status")
+    if status.exists():
+        return int(re.search(r"VmHWM:\s*(\d+)", status.read_text())[1]) * 1024 / 1e6
+    # In bytes on macOS.
+    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1e6
+
+
+def serve(side, inputs, parent):
+    steps = side(inputs)
+    try:
+        parent.send(next(steps))
+    except Unavailable as reason:
+        parent.send(str(reason))
+        return
+    parent.recv()
+    parent.send(next(steps))
+    parent.recv()
+    parent.send((peak_megabytes(), next(steps)))
+
+
+class Rounds:
+    """The three steps that `benchmark.pedantic` takes."""
+
+    def __init__(self, side, inputs):
+        self.side, self.inputs = side, inputs
+        self.peaks, self.summaries = [], []
+
+    def prepare(self):
+        context = multiprocessing.get_context("spawn")
+        self.child, other_end = context.Pipe()
+        self.process = context.Process(target=serve, args=(self.side, self.inputs, other_end))
+        self.process.start()
+        other_end.close()
+        if reason := self.child.recv():
+            pytest.skip(reason)
+
+    def work(self):
+        self.child.send(None)
+        return self.child.recv()
+
+    def finish(self):
+        peak, summary = self.work()
+        self.peaks.append(peak)
+        self.summaries.append(summary)
+        self.process.join()

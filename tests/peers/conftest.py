@@ -1,0 +1,29 @@
+"""Comparisons with the established tools: on slices in `make test`, on whole corpora in `make verify`."""
+
+import lzma
+from functools import cache
+
+import pytest
+
+
+@pytest.fixture(scope="session")
+def whole(request):
+    return request.config.getoption("--whole")
+
+
+@pytest.fixture(scope="session")
+def lines_of(shared, whole):
+    """A corpus's lines with their ends; for a slice, about `megabytes` of them from all over it."""
+
+    @cache
+    def read(name):
+        with lzma.open(shared / f"corpora/{name}.txt.xz", "rt", encoding="utf-8", newline="\n") as file:
+            return file.readlines(-1 if whole else 12_000_000)
+
+    def lines(name, megabytes=1):
+        everything = read(name)
+        return (
+            everything if whole else everything[:: max(1, round(sum(map(len, everything)) / 1e6 / megabytes))]
+        )
+
+    return lines

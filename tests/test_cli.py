@@ -1,0 +1,113 @@
+import gzip
+import signal
+import subprocess
+import sys
+
+import pytest
+import textmill as tm
+from samples import prose
+
+COMMAND = [sys.executable, "-m", "textmill"]
+SMALL = ["--vocab-size", "400", "--vector-size", "8", "--epochs", "1"]
+TEXT = "\n".join(prose(500))
+
+
+@pytest.fixture(autouse=True)
+def corpus(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "text.txt").write_text(TEXT, encoding="utf-8")
+
+
+def textmill(*arguments, **options):
+    return subprocess.run(
+        [*COMMAND, *arguments], capture_output=True, encoding="utf-8", timeout=120, **options
+    )
+
+
+def test_build_saves_four_models_and_shows_them(tmp_path):
+    (tmp_path / "more.gz").write_bytes(gzip.compress(b"one more line"))
+    result = textmill("build", "text.txt", "more.gz", "-o", "out/models", *SMALL)
+    assert (result.returncode, result.stderr) == (0, "")
+    models = {path.name: tm.load(path) for path in (tmp_path / "out/models").iterdir()}
+    assert {name: type(model).__name__ for name, model in models.items()} == {
+        "tokenizer.json": "Tokenizer",
+        "tfidf.tm": "TfidfVectorizer",
+        "ngrams.tm": "NgramCounts",
+        "vectors.tm": "Word2Vec",
+    }
+    assert models["ngrams.tm"]["one", "more", "line"] == 1
+    for shown in [
+        "501 documents",
+        "400 tokens",
+        f"{len(models['tfidf.tm'].vocabulary_):,} terms",
+        "neighbours",
+    ]:
+        assert shown in result.stdout
+    assert result.stdout.count("MB/s") == 4
+
+
+def test_build_reads_a_pipe():
+    assert textmill("build", "/dev/stdin", "-o", "out", *SMALL, input=TEXT).returncode == 0
+    assert tm.load("out/ngrams.tm")[tm.NgramCounts.START] == 500
+
+
+def test_earlier_models_are_replaced_only_by_force_and_only_on_success(tmp_path):
+    (tmp_path / "out").mkdir()
+    earlier = tmp_path / "out/tokenizer.json"
+    earlier.write_text("earlier")
+    assert "--force" in textmill("build", "text.txt", "-o", "out", *SMALL).stderr
+    assert (
+        "min_count"
+        in textmill("build", "text.txt", "-o", "out", "--force", "--min-count", "99999", *SMALL).stderr
+    )
+    assert earlier.read_text() == "earlier"
+    assert textmill("build", "text.txt", "-o", "out", "--force", *SMALL).returncode == 0
+    assert tm.load(earlier).vocab_size == 400
+
+
+@pytest.mark.parametrize(
+    ("contents", "arguments", "cause"),
+    [
+        (b"", ["absent.txt"], "absent.txt: No such file"),
+        (b" \n\n", ["bad.txt"], "the corpus is empty"),
+        (b"fine\nnot \xff fine\n", ["bad.txt"], "bad.txt, line 2: invalid UTF-8"),
+        (gzip.compress(TEXT.encode())[:999], ["bad.txt"], "cut off"),
+        (b"", ["text.txt", "--vocab-size", "5"], "--vocab-size"),
+        (b"", ["text.txt", "--threads", "0"], "threads must be"),
+        (b"", ["text.txt", "--colour"], "--colour"),
+        (b"", ["text.txt", "-o", "bad.txt/models"], "Not a directory"),
+    ],
+    ids=range(8),
+)
+def test_errors_are_one_line(tmp_path, contents, arguments, cause):
+    (tmp_path / "bad.txt").write_bytes(contents)
+    result = textmill("build", "-o", "out", *arguments)
+    assert result.returncode != 0
+    [line] = result.stderr.splitlines()
+    assert cause in line
+    assert not (tmp_path / "out").exists()
+
+
+def test_text_cannot_drive_the_terminal(tmp_path):
+    (tmp_path / "text.txt").write_text(
+        "\x1b]0;title\x07 \x1b[31m [bold]word[/bold] \u202e words\n" * 9, encoding="utf-8"
+    )
+    result = textmill("build", "text.txt", "-o", "out", "--vocab-size", "256", "--epochs", "1")
+    assert r"\x1b]0;title\x07 \x1b[31m [bold]word" in result.stdout
+    assert set(result.stdout).isdisjoint("\x1b\x07\u202e")
+
+
+def test_ctrl_c_ends_without_a_traceback(tmp_path):
+    arguments = ["build", "text.txt", "-o", "out", "--vocab-size", "300", "--epochs", "1000000"]
+
+    def obey_ctrl_c():
+        signal.signal(signal.SIGINT, signal.SIG_DFL)
+
+    with subprocess.Popen(
+        [*COMMAND, *arguments], stdout=subprocess.PIPE, stderr=subprocess.PIPE, preexec_fn=obey_ctrl_c
+    ) as process:
+        next(line for line in process.stdout if line.startswith(b"N-grams"))
+        process.send_signal(signal.SIGINT)
+        _, errors = process.communicate(timeout=60)
+    assert (process.returncode, errors.strip()) == (130, b"textmill: error: interrupted")
+    assert not list((tmp_path / "out").iterdir())

@@ -1,0 +1,54 @@
+import doctest
+import inspect
+import re
+import sys
+from pathlib import Path
+
+import pytest
+import textmill as tm
+from samples import prose
+from textmill import reference
+
+ROOT = Path(__file__).parent.parent
+PAGES = [*ROOT.glob("*.md"), *ROOT.glob("docs/*.md")]
+# These are made by `train`, `count` or `Word2Vec`, so their constructors are not public.
+BUILT_BY_OTHERS = {"Tokenizer", "NgramCounts", "KeyedVectors"}
+
+
+def parameters(function):
+    return [(each.name, each.kind, each.default) for each in inspect.signature(function).parameters.values()]
+
+
+@pytest.mark.parametrize("name", reference.__all__)
+def test_twins_have_the_facades_signatures(name):
+    slow, fast = getattr(reference, name), getattr(tm, name)
+    methods = [
+        method for method, _ in inspect.getmembers(slow, inspect.isroutine) if not method.startswith("_")
+    ]
+    methods += ["__call__"] if name == "Analyzer" else []
+    methods += [] if name in BUILT_BY_OTHERS else ["__init__"]
+    assert methods
+    for method in methods:
+        assert parameters(getattr(slow, method)) == parameters(getattr(fast, method)), method
+
+
+@pytest.mark.parametrize("name", tm.__all__)
+def test_public_names_are_documented_and_their_examples_hold(name):
+    public = getattr(tm, name)
+    assert public.__doc__
+    assert doctest.testmod(sys.modules[public.__module__]).failed == 0
+
+
+@pytest.mark.filterwarnings("ignore:the texts fill a vocabulary")
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_the_manuals_examples_run_and_its_links_lead_somewhere(page, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    Path("corpus.txt").write_text(
+        "\n".join([*prose(300), *["the king, the queen, a man and a woman"] * 9]), encoding="utf-8"
+    )
+    text = page.read_text(encoding="utf-8")
+    examples = "\n".join(re.findall(r"```pycon\n(.*?)```", text, re.DOTALL))
+    test = doctest.DocTestParser().get_doctest(examples, {"tm": tm}, page.name, str(page), 0)
+    assert doctest.DocTestRunner(optionflags=doctest.ELLIPSIS).run(test).failed == 0
+    for target in re.findall(r"\]\((?!https?:)([^)#]+)", text):
+        assert (page.parent / target).exists()

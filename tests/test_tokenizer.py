@@ -1,0 +1,169 @@
+import json
+
+import numpy as np
+import pytest
+import textmill as tm
+from hypothesis import given
+from hypothesis import strategies as st
+from samples import FRAGMENTS, mixed_texts, prose, texts
+from textmill import reference
+from textmill.reference.analyzer import without_surrogates
+
+pytestmark = pytest.mark.filterwarnings("ignore:the texts fill a vocabulary")
+
+SPECIALS = ["<|end|>", "<|end|> of it", "ll"]
+WITH_SPECIALS = [*FRAGMENTS, *SPECIALS, "中", "文"]
+
+
+@pytest.fixture(scope="module", params=["gpt2", "o200k"])
+def split(request):
+    return request.param
+
+
+@pytest.fixture(scope="module")
+def twins(split):
+    fast = tm.Tokenizer.train(mixed_texts(3000, WITH_SPECIALS), 4000, split=split, special_tokens=SPECIALS)
+    return fast, reference.Tokenizer(fast.get_vocab(), fast.merges, split, SPECIALS)
+
+
+@given(corpus=st.lists(texts(max_size=40), min_size=1, max_size=5).filter(any), size=st.integers(259, 330))
+def test_training_equals_the_twin(split, corpus, size):
+    fast, slow = (
+        each.Tokenizer.train(corpus, size, split=split, special_tokens=SPECIALS) for each in (tm, reference)
+    )
+    assert fast.merges == slow.merges
+    assert fast.get_vocab() == slow.get_vocab()
+
+
+@given(text=texts(WITH_SPECIALS), allowed=st.sampled_from([(), "all", {"<|end|>"}]))
+def test_encoding_equals_the_twin_and_decodes_losslessly(twins, kernels, text, allowed):
+    fast, slow = twins
+    ids = fast.encode(text, allowed_special=allowed)
+    assert ids == slow.encode(text, allowed_special=allowed)
+    assert fast.tokenize(text, allowed_special=allowed) == slow.tokenize(text, allowed_special=allowed)
+    assert fast.decode(ids) == slow.decode(ids) == without_surrogates(text)
+    assert fast.decode(ids, skip_special_tokens=True) == slow.decode(ids, skip_special_tokens=True)
+
+
+def test_batches_equal_the_twin_across_blocks_and_slices(twins, kernels):
+    fast, slow = twins
+    many = list(mixed_texts(1000, WITH_SPECIALS, seed=1))
+    many += ["".join(many), "", *("ab" * length + "a" for length in range(120, 130))]
+    assert fast.encode_batch(iter(many)).tolist() == [slow.encode(text) for text in many]
+
+
+def test_a_cache_that_fills_up_gives_the_same_ids(twins):
+    fast, slow = twins
+    letters = np.random.default_rng(0).choice(list(b"abtshel"), (600_000, 11)).astype(np.uint8)
+    letters[:, 0] = ord(" ")
+    text = letters.tobytes().decode()
+    ids, tail = fast.encode(text), slow.encode(text[-11_000:])
+    assert ids[-len(tail) :] == tail
+    assert fast.decode(ids) == text
+
+
+def test_text_never_becomes_a_special_token_by_default(twins):
+    fast, _ = twins
+    assert set(fast.special_tokens.values()).isdisjoint(fast.encode("ll<|end|> of it\nll"))
+
+
+def test_a_file_is_trained_on_and_encoded_whole(split, tmp_path):
+    source = "".join(
+        f"def f{n}(x):\r\n    if x:\n\n        return '{line}<|end|> of it'\n"
+        for n, line in enumerate(prose())
+    )
+    path = tmp_path / "code.py"
+    path.write_bytes(source.encode())
+    tokenizer = tm.Tokenizer.train(path, 500, split=split, special_tokens=SPECIALS)
+    assert tokenizer.merges == tm.Tokenizer.train([source], 500, split=split, special_tokens=SPECIALS).merges
+    assert {"ĊĊ", "ĠĠ"} & set(tokenizer.get_vocab())
+    for allowed in [(), "all"]:
+        batch = tokenizer.encode_batch(tm.Corpus([path, path]), allowed_special=allowed)
+        assert batch.tolist() == [tokenizer.encode(source, allowed_special=allowed)] * 2
+        assert tokenizer.decode(batch[-1]) == source
+    assert len(tokenizer.encode_batch(tm.Corpus(path, unit="line"))) == 3 * len(prose())
+
+
+def test_batch_layout(twins):
+    batch = twins[0].encode_batch(["the the", "", "b"])
+    assert batch.ids.dtype == np.uint32
+    assert (len(batch), batch.offsets[0], batch.offsets[-1], len(batch[1])) == (3, 0, len(batch.ids), 0)
+    with pytest.raises(IndexError):
+        batch[3]
+    assert twins[0].encode_batch([]).tolist() == []
+
+
+def test_a_vocabulary_that_cannot_be_filled_warns_with_its_size():
+    with pytest.warns(UserWarning, match="only 258 tokens"):
+        assert tm.Tokenizer.train(["abc"], 1000).vocab_size == 258
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        ({"vocab_size": 255}, "vocab_size must be from 256"),
+        ({"vocab_size": 1e4}, "vocab_size must be a whole number"),
+        ({"split": "words"}, "split must be"),
+        ({"special_tokens": "<s>"}, "special_tokens must be a list of strings"),
+        ({"special_tokens": ["<s>", "<s>"]}, "twice"),
+        ({"special_tokens": ["a"]}, "stands for a byte"),
+        ({"texts": [""]}, "the corpus is empty"),
+        ({"texts": [["a", "b"]]}, "not token lists"),
+    ],
+)
+def test_bad_training_arguments_are_named(arguments, message):
+    with pytest.raises(tm.InputError, match=message):
+        tm.Tokenizer.train(**{"texts": ["some text"]} | arguments)
+
+
+@pytest.mark.parametrize("id", [-1, 4000, 2**40])
+def test_decoding_an_unknown_id_names_it(twins, id):
+    with pytest.raises(tm.InputError, match=f"no id {id};"):
+        twins[0].decode([5, id])
+
+
+def test_allowing_an_unknown_special_token_is_an_error(twins):
+    with pytest.raises(tm.InputError, match="<s>"):
+        twins[0].encode("text", allowed_special={"<s>"})
+
+
+@pytest.mark.parametrize(
+    ("change", "named"),
+    [
+        (lambda file: file.update(normalizer={"type": "NFKC"}), "NFKC"),
+        (lambda file: file.update(post_processor={"type": "RobertaProcessing"}), "RobertaProcessing"),
+        (lambda file: file.update(pre_tokenizer={"type": "Metaspace"}), "Metaspace"),
+        (lambda file: file["model"].update(type="WordPiece"), "WordPiece"),
+        (lambda file: file["model"].update(ignore_merges=True), "ignore_merges"),
+        (lambda file: file["model"]["merges"].append(["a", "zzz"]), "zzz"),
+        (lambda file: file["model"]["vocab"].update(extra=7), "two tokens have the id 7"),
+        (lambda file: file["model"]["vocab"].update(extra=10**9), "past the limit"),
+        (lambda file: file["added_tokens"][0].update(lstrip=True), "added token"),
+    ],
+)
+def test_a_file_that_we_cannot_reproduce_is_refused_by_name(twins, tmp_path, change, named):
+    path = tmp_path / "tokenizer.json"
+    twins[0].save(path)
+    file = json.loads(path.read_bytes())
+    change(file)
+    path.write_text(json.dumps(file))
+    with pytest.raises(tm.FormatError, match=named):
+        tm.Tokenizer.load(path)
+
+
+def test_gpt2_examples(gpt2):
+    assert len(gpt2.encode("Nieprawdopodobnie szczęśliwy")) == 18
+    assert gpt2.encode("a<|endoftext|>b") == [64, 27, 91, 437, 1659, 5239, 91, 29, 65]
+    assert gpt2.encode("a<|endoftext|>b", allowed_special="all") == [64, 50256, 65]
+    assert gpt2.encode("ok\ud800") == [482, 4210]
+    assert (gpt2.vocab_size, gpt2.token_to_id("Ġthe"), gpt2.id_to_token(262), gpt2.token_to_id("")) == (
+        50257,
+        262,
+        "Ġthe",
+        None,
+    )
+
+
+def test_a_million_equal_characters(gpt2):
+    assert gpt2.encode(" " * 1_000_000) == [gpt2.token_to_id("Ġ")] * 1_000_000
+    assert gpt2.encode("a" * 1_000_000) == [gpt2.token_to_id("aaaa")] * 250_000
