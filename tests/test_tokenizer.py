@@ -54,7 +54,7 @@ def test_batches_equal_the_twin_across_blocks_and_slices(twins, kernels):
 
 def test_a_cache_that_fills_up_gives_the_same_ids(twins):
     fast, slow = twins
-    letters = np.random.default_rng(0).choice(list(b"abtshel"), (600_000, 11)).astype(np.uint8)
+    letters = np.random.default_rng(0).choice(list(b"abtshel"), (800_000, 11)).astype(np.uint8)
     letters[:, 0] = ord(" ")
     text = letters.tobytes().decode()
     ids, tail = fast.encode(text), slow.encode(text[-11_000:])

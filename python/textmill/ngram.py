@@ -76,7 +76,7 @@ class NgramCounts(Model):
 
     def __getitem__(self, ngram: str | Boundary | Sequence[str | Boundary]) -> int:
         """The count of a word or of a tuple of words; 0 if it never occurs."""
-        words = ngram if isinstance(ngram, tuple | list) else [ngram]
+        words = ngram if isinstance(ngram, Sequence) and not isinstance(ngram, str) else [ngram]
         _check.whole("the number of words, for these counts,", len(words), 1, self.order)
         symbols = [word.value if isinstance(word, Boundary) else self._core.symbol(word) for word in words]
         return self._core.get([symbol or 0 for symbol in symbols])

@@ -36,6 +36,8 @@ class CountVectorizer(Model, BaseEstimator):  # type: ignore[misc]
     _kind = "count-vectorizer"
     # What `fit` learns; these pickle as the container's bytes.
     _FITTED: tuple[str, ...] = ("_cut", "_words", "_vocabulary")
+    _words: _core.Words
+    _vocabulary: dict[str, int] | None
 
     def __init__(
         self,
@@ -60,7 +62,7 @@ class CountVectorizer(Model, BaseEstimator):  # type: ignore[misc]
 
     def fit(self, raw_documents: _texts.TextsOrTokens, y: object = None) -> Self:
         """Learn the vocabulary."""
-        vars(self).update(self._learn(raw_documents)[1])
+        self.__dict__.update(self._learn(raw_documents)[1])
         return self
 
     def fit_transform(self, raw_documents: _texts.TextsOrTokens, y: object = None) -> csr_matrix:
@@ -68,7 +70,7 @@ class CountVectorizer(Model, BaseEstimator):  # type: ignore[misc]
         terms, fitted = self._learn(raw_documents)
         matrix = self._matrix(terms, fitted)
         # Only now, so that an error or Ctrl-C leaves the vectorizer as it was.
-        vars(self).update(fitted)
+        self.__dict__.update(fitted)
         return matrix
 
     def transform(self, raw_documents: _texts.TextsOrTokens) -> csr_matrix:
@@ -179,13 +181,11 @@ class CountVectorizer(Model, BaseEstimator):  # type: ignore[misc]
 
     def _restore(self, container: _core.Container) -> None:
         parameters = json.loads(container.parameters_json)
-        self._cut: _cut.CoreCut = container.cut()
-        self._words: _core.Words = container.words()
-        self._vocabulary: dict[str, int] | None = None
+        self._cut, self._words, self._vocabulary = container.cut(), container.words(), None
         parameters["analyzer"] = parameters["analyzer"] or _cut.wrap(self._cut)
         parameters["ngram_range"] = tuple(parameters["ngram_range"])
         parameters["dtype"] = _numeric_type(parameters["dtype"]).type
-        vars(self).update({name: parameters[name] for name in self._get_param_names() if name in parameters})
+        self.__dict__.update({name: parameters[name] for name in self._get_param_names() if name in parameters})
         self._parameters()
 
     def __getstate__(self) -> tuple[bytes | None, dict[str, Any]]:
@@ -196,7 +196,7 @@ class CountVectorizer(Model, BaseEstimator):  # type: ignore[misc]
         saved, others = state
         if saved is not None:
             super().__setstate__(saved)
-        vars(self).update(others)
+        self.__dict__.update(others)
 
 
 class TfidfVectorizer(CountVectorizer):
@@ -289,7 +289,7 @@ def _count_or_share(name: str, value: object) -> float:
 
 def _numeric_type(dtype: Any) -> np.dtype[Any]:
     try:
-        found = np.dtype(dtype)
+        found: np.dtype[Any] = np.dtype(dtype)
     except TypeError:
         found = np.dtype(object)
     if found.kind not in "biu" and found.name not in ("float32", "float64"):

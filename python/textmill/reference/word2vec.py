@@ -22,7 +22,7 @@ MAX_OUTPUTS = 6
 
 
 def sigmoid(x: Table) -> Table:
-    return (1 + np.tanh(x / 2)) / 2
+    return np.exp(-np.logaddexp(0, -x))
 
 
 def step(input_table: Table, output_table: Table, inputs: list[int], outputs: list[int], rate: float) -> None:

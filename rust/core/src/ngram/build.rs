@@ -10,6 +10,7 @@ use super::level::{Level, Number};
 use super::{END, FIRST_WORD, MAX_ORDER, START};
 use crate::Result;
 use crate::runtime::{Job, row_ranges, split_lengths};
+use crate::simd::prefetch;
 use crate::vocab::IdCorpus;
 
 const KEYS_PER_TASK: usize = 1 << 16;
@@ -148,15 +149,18 @@ impl<'a, const WORDS: usize> Sorter<'a, WORDS> {
         // Staging every key and keeping only ours avoids a branch that would be a coin toss.
         let mut staged = vec![(0, [0; WORDS]); STAGED];
         let mut kept = 0;
-        let mut flush = |staged: &[(usize, Key<WORDS>)]| {
-            for &(bucket, key) in staged {
-                keys[next_free[bucket]] = key;
-                next_free[bucket] += 1;
+        let mut flush = |staged: &mut [(usize, Key<WORDS>)]| {
+            // Each bucket becomes a place in `keys`, which loads while the others are worked out.
+            for (place, _) in staged.iter_mut() {
+                let next = &mut next_free[*place];
+                (*place, *next) = (*next, *next + 1);
+                prefetch(keys.as_ptr().wrapping_add(*place));
             }
+            staged.iter().for_each(|&(place, key)| keys[place] = key);
             job.advance(staged.len() as u64);
             job.check()
         };
-        for row in self.corpus.rows_in(0..self.corpus.rows as usize) {
+        for row in self.corpus.rows_in(0..self.corpus.rows as usize).rev() {
             let mut key = self.packing.push_front([0; WORDS], END);
             for at in (0..=row.len()).rev() {
                 let symbol = if at == 0 { START } else { row[at - 1] + FIRST_WORD };
@@ -165,11 +169,11 @@ impl<'a, const WORDS: usize> Sorter<'a, WORDS> {
                 kept += usize::from(bucket < symbols.len());
                 key = self.packing.push_front(key, symbol);
                 if kept == STAGED {
-                    flush(&staged[..std::mem::take(&mut kept)])?;
+                    flush(&mut staged[..std::mem::take(&mut kept)])?;
                 }
             }
         }
-        flush(&staged[..kept])
+        flush(&mut staged[..kept])
     }
 
     fn sort_buckets(

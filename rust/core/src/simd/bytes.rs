@@ -1,6 +1,6 @@
 //! From 64 bytes to bit masks, and from bit masks to positions.
 
-use fearless_simd::{prelude::*, u8x16, u8x64};
+use fearless_simd::{prelude::*, u8x16, u8x64, u32x8};
 
 /// A set of ASCII bytes: entry `low` has bit `high` set when the byte with those two nibbles is in it.
 #[derive(Clone, Copy, PartialEq)]
@@ -68,13 +68,13 @@ impl<S: Simd> Bytes64<S> {
 }
 
 /// For each byte value, the indices of its set bits.
-static SET_BITS: [[u8; 8]; 256] = {
+static SET_BITS: [[u32; 8]; 256] = {
     let mut table = [[0; 8]; 256];
     let mut value = 0;
     while value < 256 {
         let (mut rest, mut found) = (value as u32, 0);
         while rest != 0 {
-            table[value][found] = rest.trailing_zeros() as u8;
+            table[value][found] = rest.trailing_zeros();
             rest &= rest - 1;
             found += 1;
         }
@@ -112,14 +112,15 @@ impl Positions {
 
     /// Appends `base + i` for each set bit `i`.
     #[inline(always)]
-    pub fn push_bits(&mut self, base: usize, bits: u64) {
+    pub fn push_bits<S: Simd>(&mut self, simd: S, base: usize, bits: u64) {
         self.make_room();
         let room = &mut self.slots[self.len..self.len + 64];
         let mut filled = 0;
-        for (index, byte) in bits.to_le_bytes().into_iter().enumerate() {
-            let first = (base + 8 * index) as u32;
-            let positions = SET_BITS[usize::from(byte)].map(|bit| first + u32::from(bit));
-            room[filled..filled + 8].copy_from_slice(&positions);
+        let mut first = u32x8::splat(simd, base as u32);
+        for byte in bits.to_le_bytes() {
+            let positions = u32x8::load_array_ref(simd, &SET_BITS[usize::from(byte)]) + first;
+            positions.store_slice(&mut room[filled..filled + 8]);
+            first += 8;
             filled += byte.count_ones() as usize;
         }
         self.len += filled;

@@ -23,7 +23,7 @@ impl Padded {
         // Whole vectors only: running into the padding is cheaper than a scalar tail.
         let (vectors, _) = self.0[..text.len() + 31].as_chunks_mut::<32>();
         for vector in vectors {
-            *vector = vector.map(|byte| byte.to_ascii_lowercase());
+            vector.make_ascii_lowercase();
         }
     }
 

@@ -37,7 +37,7 @@ fn cut_with<S: Simd>(simd: S, text: &str, out: &mut PieceBuffer) {
     while let Some(block) = classifier.next(simd, &ASCII) {
         let token = block.classes[TOKEN];
         let after_token = tokens.after(token);
-        out.starts.push_bits(block.start, token & !after_token);
-        out.ends.push_bits(block.start, !token & after_token);
+        out.starts.push_bits(simd, block.start, token & !after_token);
+        out.ends.push_bits(simd, block.start, !token & after_token);
     }
 }

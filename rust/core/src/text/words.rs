@@ -155,8 +155,8 @@ fn find_edges<S: Simd>(simd: S, text: &str, rules: Rules, out: &mut PieceBuffer)
         let after_token = tokens.after(token);
         // Each symbol is a token, as is a mark with nothing to belong to.
         starts |= token & !word & !block.continuation & (!marks | !after_token);
-        out.starts.push_bits(block.start, starts);
-        out.ends.push_bits(block.start, after_token & (starts | !token));
+        out.starts.push_bits(simd, block.start, starts);
+        out.ends.push_bits(simd, block.start, after_token & (starts | !token));
         for class in 0..CLASSES {
             seen[class] |= classes[class];
         }

@@ -141,7 +141,7 @@ impl IdCorpus {
         &self.ids[self.offsets[row]..self.offsets[row + 1]]
     }
 
-    pub fn rows_in(&self, rows: Range<usize>) -> impl Iterator<Item = &[u32]> {
+    pub fn rows_in(&self, rows: Range<usize>) -> impl DoubleEndedIterator<Item = &[u32]> {
         rows.map(|row| self.row(row))
     }
 

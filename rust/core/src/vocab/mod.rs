@@ -1,13 +1,15 @@
 //! Words as numbers: the word table, and a corpus as ids.
 
 mod corpus;
+mod key;
 mod map;
 mod merge;
 mod table;
 mod words;
 
 pub use corpus::{IdCorpus, Rows, Sink};
-pub use map::{Key, KeyBlock, PieceMap};
+pub use key::Key;
+pub use map::{BLOCK, Keys, PieceMap, Visitor};
 pub use table::WordTable;
 pub use words::{Words, WordsBuilder};
 

@@ -2,10 +2,11 @@
 
 use fearless_simd::dispatch;
 
-use super::{KeyBlock, PieceMap, Words, WordsBuilder};
+use super::{BLOCK, Key, Keys, PieceMap, Visitor, Words, WordsBuilder};
 use crate::simd;
 use crate::text::Pieces;
 
+/// The count is beside the key, so that a word costs one trip to memory.
 #[derive(Clone, Copy, Default)]
 struct Entry {
     count: u64,
@@ -15,47 +16,50 @@ struct Entry {
 pub struct WordTable {
     map: PieceMap<Entry>,
     words: WordsBuilder,
-    keys: KeyBlock,
+    keys: Keys,
 }
 
 impl Default for WordTable {
     fn default() -> Self {
-        WordTable {
-            map: PieceMap::with_capacity(0),
-            words: WordsBuilder::default(),
-            keys: KeyBlock::default(),
-        }
+        WordTable { map: PieceMap::with_capacity(0), words: WordsBuilder::default(), keys: Keys::default() }
+    }
+}
+
+struct Counting<'a> {
+    words: &'a mut WordsBuilder,
+    ids: &'a mut [u32; BLOCK],
+}
+
+impl Visitor<Entry> for Counting<'_> {
+    #[inline(always)]
+    fn make(&mut self, _: Key, piece: &[u8]) -> Entry {
+        Entry { count: 0, id: self.words.push_bytes(piece) }
+    }
+
+    #[inline(always)]
+    fn made_for(&self, entry: &Entry, piece: &[u8]) -> bool {
+        self.words.bytes(entry.id) == piece
+    }
+
+    #[inline(always)]
+    fn visit(&mut self, index: usize, entry: &mut Entry) {
+        entry.count += 1;
+        self.ids[index] = entry.id;
     }
 }
 
 impl WordTable {
-    /// Counts the pieces and appends their ids to `ids`.
-    pub fn count(&mut self, pieces: Pieces<'_>, ids: &mut Vec<u32>) {
-        dispatch!(simd::level(), _ => self.count_blocks(pieces, ids));
+    /// Counts the pieces and appends their ids to `out`.
+    pub fn count(&mut self, pieces: Pieces<'_>, out: &mut Vec<u32>) {
+        dispatch!(simd::level(), _ => self.count_blocks(pieces, out));
     }
 
     #[inline(always)]
-    fn count_blocks(&mut self, pieces: Pieces<'_>, ids: &mut Vec<u32>) {
-        let WordTable { map, words, keys } = self;
-        for block in pieces.chunks(KeyBlock::SIZE) {
-            map.reserve(block.len());
-            let filled = ids.len();
-            ids.resize(filled + block.len(), 0);
-            for (index, (&(key, home), id)) in
-                keys.prepare(block, map).iter().zip(&mut ids[filled..]).enumerate()
-            {
-                match map.find(key, home, |entry| words.bytes(entry.id) == block.get(index)) {
-                    Ok(at) => {
-                        let entry = map.value_mut(at);
-                        entry.count += 1;
-                        *id = entry.id;
-                    }
-                    Err(vacant) => {
-                        *id = words.push_bytes(block.get(index));
-                        map.fill(vacant, key, Entry { count: 1, id: *id });
-                    }
-                }
-            }
+    fn count_blocks(&mut self, pieces: Pieces<'_>, out: &mut Vec<u32>) {
+        let ids = &mut [0; BLOCK];
+        for block in pieces.chunks(BLOCK) {
+            self.map.visit_all(block, &mut self.keys, &mut Counting { words: &mut self.words, ids });
+            out.extend_from_slice(&ids[..block.len()]);
         }
     }
 

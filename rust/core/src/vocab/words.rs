@@ -1,6 +1,7 @@
 //! A numbered list of words in two flat arrays.
 
-use super::{Key, PieceMap};
+use super::key::Key;
+use super::map::PieceMap;
 use crate::Result;
 use crate::runtime::Lazy;
 use crate::store::{Array, Reader, Stored, Writer};
@@ -95,15 +96,11 @@ impl Words {
         let index = self.index.get(|| {
             let mut index = PieceMap::with_capacity(self.len());
             for (id, word) in self.iter().enumerate() {
-                let key = Key::of(word.as_bytes());
-                if let Err(vacant) = index.find(key, index.home(key), |&other| self.get(other) == word) {
-                    index.fill(vacant, key, id as u32);
-                }
+                index.insert(Key::of(word.as_bytes()), id as u32, |&other| self.get(other) == word);
             }
             index
         });
-        let key = Key::of(word.as_bytes());
-        index.find(key, index.home(key), |&id| self.get(id) == word).ok().map(|at| *index.value(at))
+        index.get(Key::of(word.as_bytes()), |&id| self.get(id) == word).copied()
     }
 
     pub fn select(&self, ids: &[u32]) -> Words {

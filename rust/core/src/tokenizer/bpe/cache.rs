@@ -5,33 +5,18 @@ use fearless_simd::dispatch;
 use super::merges::{Merges, Scratch};
 use crate::simd;
 use crate::text::Pieces;
-use crate::vocab::{Key, KeyBlock, PieceMap};
+use crate::vocab::{BLOCK, Key, Keys, PieceMap, Visitor};
 
-/// With these bounds a cache stays under 64 MB. A full one starts again.
-const MAX_PIECES: usize = 1 << 19;
-const MAX_OVERFLOW_BYTES: usize = 16 << 20;
-/// Longer pieces hardly ever come again.
-const MAX_PIECE_BYTES: usize = 128;
+/// With these bounds a cache stays near 64 MB at most. A full one starts again.
+const MAX_PIECES: usize = 690_000;
+const MAX_OVERFLOW_BYTES: usize = 24 << 20;
 
 const INLINE_IDS: usize = 4;
 const ID_BITS: u32 = (1 << 24) - 1;
 
-/// The top byte of the last number is the count of ids. A short piece with few ids holds them here. Otherwise
-/// the first two numbers say where the ids and the piece's bytes are in the overflow arrays.
-#[derive(Clone, Copy, Default)]
-struct Encoded([u32; INLINE_IDS]);
-
-impl Encoded {
-    #[inline(always)]
-    fn count(self) -> usize {
-        (self.0[INLINE_IDS - 1] >> 24) as usize
-    }
-
-    #[inline(always)]
-    fn is_inline(self, key: Key) -> bool {
-        key.is_short() && self.count() <= INLINE_IDS
-    }
-}
+/// A short piece with few ids holds them here, with their count in the top byte of the last. For any other, that
+/// byte is 0, and the numbers are where its ids start and end in the overflow, and where its bytes start.
+type Encoded = [u32; INLINE_IDS];
 
 #[derive(Default)]
 struct Overflow {
@@ -39,37 +24,79 @@ struct Overflow {
     bytes: Vec<u8>,
 }
 
-impl Overflow {
-    fn store(&mut self, key: Key, piece: &[u8], ids: &[u32]) -> Encoded {
-        let mut encoded = Encoded([0, 0, 0, (ids.len() as u32) << 24]);
-        if encoded.is_inline(key) {
-            encoded.0.iter_mut().zip(ids).for_each(|(number, id)| *number |= id);
-        } else {
-            (encoded.0[0], encoded.0[1]) = (self.ids.len() as u32, self.bytes.len() as u32);
-            self.ids.extend_from_slice(ids);
-            self.bytes.extend_from_slice(piece);
+struct Encoding<'a> {
+    merges: &'a Merges,
+    scratch: &'a mut Scratch,
+    overflow: &'a mut Overflow,
+    /// Every piece stores `INLINE_IDS` ids here and advances by the true count, which needs no branch.
+    staged: &'a mut [u32; BLOCK * INLINE_IDS],
+    filled: usize,
+    out: &'a mut Vec<u32>,
+}
+
+impl Visitor<Encoded> for Encoding<'_> {
+    #[inline(always)]
+    fn make(&mut self, key: Key, piece: &[u8]) -> Encoded {
+        let Overflow { ids, bytes } = &mut *self.overflow;
+        let (first_id, first_byte) = (ids.len(), bytes.len());
+        self.merges.encode(piece, self.scratch, ids);
+        let count = ids.len() - first_id;
+        if !key.is_short() {
+            bytes.extend_from_slice(piece);
+        } else if count <= INLINE_IDS {
+            ids.extend([0; INLINE_IDS]);
+            let mut encoded: Encoded = *ids[first_id..].first_chunk().expect("padded just now");
+            encoded[INLINE_IDS - 1] |= (count as u32) << 24;
+            ids.truncate(first_id);
+            return encoded;
         }
-        encoded
+        [first_id as u32, ids.len() as u32, first_byte as u32, 0]
+    }
+
+    #[inline(always)]
+    fn made_for(&self, &[_, _, first_byte, _]: &Encoded, piece: &[u8]) -> bool {
+        self.overflow.bytes[first_byte as usize..].starts_with(piece)
+    }
+
+    #[inline(always)]
+    fn visit(&mut self, _: usize, &mut encoded: &mut Encoded) {
+        let count = (encoded[INLINE_IDS - 1] >> 24) as usize;
+        if count == 0 {
+            self.flush();
+            self.out.extend_from_slice(&self.overflow.ids[encoded[0] as usize..encoded[1] as usize]);
+            return;
+        }
+        let ids = &mut self.staged[self.filled..self.filled + INLINE_IDS];
+        ids.copy_from_slice(&encoded);
+        ids[INLINE_IDS - 1] = encoded[INLINE_IDS - 1] & ID_BITS;
+        self.filled += count;
+    }
+}
+
+impl Encoding<'_> {
+    #[inline(always)]
+    fn flush(&mut self) {
+        self.out.extend_from_slice(&self.staged[..std::mem::take(&mut self.filled)]);
     }
 }
 
 pub struct Cache {
     map: PieceMap<Encoded>,
     overflow: Overflow,
-    keys: KeyBlock,
+    keys: Keys,
     scratch: Scratch,
-    /// Every hit stores `INLINE_IDS` ids here and advances by the true count, which needs no branch.
-    staged: [u32; KeyBlock::SIZE * INLINE_IDS],
+    staged: [u32; BLOCK * INLINE_IDS],
 }
 
 impl Default for Cache {
     fn default() -> Self {
+        let (overflow, keys, scratch) = Default::default();
         Cache {
             map: PieceMap::with_capacity(1 << 10),
-            overflow: Overflow::default(),
-            keys: KeyBlock::default(),
-            scratch: Scratch::default(),
-            staged: [0; KeyBlock::SIZE * INLINE_IDS],
+            overflow,
+            keys,
+            scratch,
+            staged: [0; BLOCK * INLINE_IDS],
         }
     }
 }
@@ -83,42 +110,14 @@ impl Cache {
     #[inline(always)]
     fn encode_blocks(&mut self, merges: &Merges, pieces: Pieces<'_>, out: &mut Vec<u32>) {
         let Cache { map, overflow, keys, scratch, staged } = self;
-        for block in pieces.chunks(KeyBlock::SIZE) {
-            if map.len() + block.len() > MAX_PIECES
-                || 4 * overflow.ids.len() + overflow.bytes.len() > MAX_OVERFLOW_BYTES
-            {
+        for block in pieces.chunks(BLOCK) {
+            let mut encoding = Encoding { merges, scratch, overflow, staged, filled: 0, out };
+            map.visit_all(block, keys, &mut encoding);
+            encoding.flush();
+            if map.len() > MAX_PIECES || 4 * overflow.ids.len() + overflow.bytes.len() > MAX_OVERFLOW_BYTES {
                 map.clear();
                 *overflow = Overflow::default();
             }
-            map.reserve(block.len());
-            let mut filled = 0;
-            for (index, &(key, home)) in keys.prepare(block, map).iter().enumerate() {
-                let same_piece =
-                    |encoded: &Encoded| overflow.bytes[encoded.0[1] as usize..].starts_with(block.get(index));
-                let found = map.find(key, home, same_piece).map(|at| *map.value(at));
-                if let Ok(encoded) = found
-                    && encoded.is_inline(key)
-                {
-                    staged[filled..filled + INLINE_IDS]
-                        .copy_from_slice(&encoded.0.map(|number| number & ID_BITS));
-                    filled += encoded.count();
-                    continue;
-                }
-                out.extend_from_slice(&staged[..std::mem::take(&mut filled)]);
-                match found {
-                    Ok(encoded) => {
-                        out.extend_from_slice(&overflow.ids[encoded.0[0] as usize..][..encoded.count()])
-                    }
-                    Err(vacant) => {
-                        let (piece, start) = (block.get(index), out.len());
-                        merges.encode(piece, scratch, out);
-                        if piece.len() <= MAX_PIECE_BYTES {
-                            map.fill(vacant, key, overflow.store(key, piece, &out[start..]));
-                        }
-                    }
-                }
-            }
-            out.extend_from_slice(&staged[..filled]);
         }
     }
 }

@@ -109,7 +109,7 @@ impl Splitter {
             }
             self.starts.push(guess.starts & block.text & !block.continuation);
             if guess.doubts != 0 {
-                self.doubts.push_bits(block.start, guess.doubts & !block.continuation);
+                self.doubts.push_bits(simd, block.start, guess.doubts & !block.continuation);
             }
         }
         self.starts[text.len() / 64] |= 1 << (text.len() % 64);
@@ -118,7 +118,7 @@ impl Splitter {
         }
         self.bounds.clear();
         for (index, &starts) in self.starts.iter().enumerate() {
-            self.bounds.push_bits(64 * index, starts);
+            self.bounds.push_bits(simd, 64 * index, starts);
         }
     }
 }

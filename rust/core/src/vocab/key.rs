@@ -1,0 +1,97 @@
+//! A piece of text as two numbers.
+//!
+//! A piece of up to 15 bytes is its own key, compared in place. A longer one is keyed by its hash, and the owner
+//! of the table confirms a match against the bytes that it keeps.
+
+use std::hash::{BuildHasher, Hasher};
+
+use crate::runtime::Lazy;
+
+const MAX_SHORT: usize = 15;
+const LONG: u64 = 0xFF << 56;
+
+/// The last byte holds a short piece's length plus one, or `LONG`. So no key is all zeros.
+#[derive(Clone, Copy, Default)]
+pub struct Key(u64, u64);
+
+impl PartialEq for Key {
+    #[inline(always)]
+    fn eq(&self, other: &Key) -> bool {
+        (self.0 ^ other.0) | (self.1 ^ other.1) == 0
+    }
+}
+
+/// For each length: the bits of that many bytes, and the last byte.
+static SHAPES: [[u64; 4]; MAX_SHORT + 1] = {
+    let mut shapes = [[0; 4]; MAX_SHORT + 1];
+    let mut length = 0;
+    while length <= MAX_SHORT {
+        let mask = (1u128 << (8 * length)) - 1;
+        shapes[length] = [mask as u64, (mask >> 64) as u64, (length as u64 + 1) << 56, 0];
+        length += 1;
+    }
+    shapes
+};
+
+/// Differs in each process, so that no prepared text can make every word collide.
+fn hasher() -> &'static foldhash::fast::RandomState {
+    static HASHER: Lazy<foldhash::fast::RandomState> = Lazy::new();
+    HASHER.get(Default::default)
+}
+
+#[derive(Clone, Copy)]
+pub(super) struct Seeds([u64; 2]);
+
+impl Seeds {
+    pub fn of_process() -> Seeds {
+        Seeds([0, 1].map(|number: u64| hasher().hash_one(number)))
+    }
+}
+
+impl Key {
+    pub fn of(piece: &[u8]) -> Key {
+        if piece.len() > MAX_SHORT {
+            return Key::long(piece);
+        }
+        let mut window = [0; 16];
+        window[..piece.len()].copy_from_slice(piece);
+        Key::within(&window, 0, piece.len())
+    }
+
+    /// The key of a piece of `text`, which is padded.
+    #[inline(always)]
+    pub(super) fn within(text: &[u8], start: usize, length: usize) -> Key {
+        if length > MAX_SHORT {
+            return Key::long(&text[start..start + length]);
+        }
+        let bytes = u128::from_le_bytes(text[start..start + 16].try_into().expect("sixteen bytes"));
+        let [low, high, last, _] = SHAPES[length];
+        Key(bytes as u64 & low, (bytes >> 64) as u64 & high | last)
+    }
+
+    #[cold]
+    fn long(piece: &[u8]) -> Key {
+        let mut state = hasher().build_hasher();
+        state.write(piece);
+        Key(state.finish(), LONG | piece.len() as u64)
+    }
+
+    /// Whether an equal key proves an equal piece.
+    #[inline(always)]
+    pub fn is_short(self) -> bool {
+        self.1 < LONG
+    }
+
+    #[inline(always)]
+    pub(super) fn is_vacant(self) -> bool {
+        self.1 == 0
+    }
+
+    /// The high bits are the good ones.
+    #[inline(always)]
+    pub(super) fn hash(self, Seeds(seeds): Seeds) -> u64 {
+        let product = u128::from(self.0 ^ seeds[0]) * u128::from(self.1 ^ seeds[1]);
+        // The second multiplication evens out the seeds that would cluster similar words.
+        (product as u64 ^ (product >> 64) as u64).wrapping_mul(0x9E37_79B9_7F4A_7C15)
+    }
+}
