@@ -44,9 +44,9 @@ lint: $(VENV)/.lint build
 	PYO3_PYTHON="$(CURDIR)/$(BIN)/python" cargo clippy --locked --quiet --all-targets -- -D warnings
 
 format: $(VENV)/.lint
+	cargo fmt
 	$(BIN)/ruff format
 	$(BIN)/ruff check --fix
-	cargo fmt
 
 verify: $(VENV)/.test build
 	$(BIN)/pytest tests/peers --whole -s -k "$(ONLY)"

@@ -42,6 +42,8 @@ def pytest_terminal_summary(terminalreporter, config):
     for name, sides in config.stash.get(RESULTS, {}).items():
         for side, (seconds, peak, summaries) in sides.items():
             if isinstance(summaries[0], dict):
+                if "MB" in summaries[0]:
+                    summaries = [{"MB/s": summaries[0]["MB"] / seconds, "peak MB": peak}]
                 notes.append(
                     f"{name}, {side}: "
                     + ", ".join(f"{key} {value:.5g}" for key, value in means(summaries).items())

@@ -1,5 +1,8 @@
 """What the workloads read. Reading it is not timed."""
 
+import csv
+import io
+import json
 import re
 from dataclasses import dataclass
 from pathlib import Path
@@ -44,6 +47,21 @@ class Inputs:
         """Strings of 16 lines."""
         with open(self.file(name), "rb") as file:
             return list(iter(lambda: b"".join(file.readline() for _ in range(16)).decode(), ""))
+
+    def records(self, name, format):
+        """The corpus with an id and a label for each line, as Python's json and csv modules write them."""
+
+        def written():
+            rows = [{"id": id, "text": line, "label": "label"} for id, line in enumerate(self.lines(name))]
+            if format == "jsonl":
+                return (f"{json.dumps(row)}\n" for row in rows)
+            text = io.StringIO()
+            writer = csv.DictWriter(text, rows[0])
+            writer.writeheader()
+            writer.writerows(rows)
+            return [text.getvalue()]
+
+        return self.derived(f"{name}.{format}", written)
 
     def tokenized_file(self):
         def tokenized():

@@ -6,10 +6,11 @@ yields a small summary of its result, by which the sides are compared.
 
 import hashlib
 import json
+import multiprocessing
 import operator
 from collections import Counter
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import partial
 
 import numpy as np
@@ -31,7 +32,7 @@ SKIP_GRAM = {
 class Workload:
     name: str
     ours: Callable
-    peers: dict[str, Callable]
+    peers: dict[str, Callable] = field(default_factory=dict)
     agrees: Callable = operator.eq
     """Takes the summaries of our rounds and of a peer's."""
 
@@ -170,6 +171,50 @@ def as_good(ours, theirs):
     return all(score >= means(theirs)[name] - slack[name] for name, score in means(ours).items())
 
 
+def count_words(name, inputs, *, format="text", **options):
+    from textmill import Analyzer, Corpus, NgramCounts
+
+    corpus = Corpus(inputs.file(name)) if format == "text" else Corpus(inputs.records(name, format), "text")
+    analyzer = Analyzer(**options)
+    # Loads the dictionaries, as the peer does beforehand.
+    analyzer("北京 東京の")
+    yield
+    counts = NgramCounts.count(corpus, 1, analyzer=analyzer)
+    yield
+    yield {"words": counts.total(), "MB": inputs.file(name).stat().st_size / 1e6}
+
+
+def count_words_jieba(inputs):
+    import jieba
+
+    path = inputs.file("zh")
+    jieba.initialize()
+    yield
+    # Its own parallel mode is a pool of processes too.
+    with multiprocessing.get_context("fork").Pool(inputs.threads) as pool:
+        lines = path.read_text(encoding="utf-8").split("\n")
+        counts = sum(
+            pool.map(count_with_jieba, [lines[part :: inputs.threads] for part in range(inputs.threads)]),
+            Counter(),
+        )
+    yield
+    yield {
+        "words": sum(count for word, count in counts.items() if word.isalnum()),
+        "MB": path.stat().st_size / 1e6,
+    }
+
+
+def count_with_jieba(lines):
+    import jieba
+
+    return Counter(word for line in lines for word in jieba.cut(line))
+
+
+def about_as_many_words(ours, theirs):
+    """We also know traditional characters, and part Latin from Han in our own way."""
+    return abs(ours[0]["words"] / theirs[0]["words"] - 1) < 0.05
+
+
 WORKLOADS = [
     Workload("train BPE, 32k", train_bpe, {"tokenizers": train_bpe_tokenizers}),
     Workload("encode with GPT-2", encode, {"tiktoken": encode_tiktoken}),
@@ -182,4 +227,12 @@ WORKLOADS = [
     Workload(
         "skip-gram", partial(skip_gram, "textmill"), {"gensim": partial(skip_gram, "gensim.models")}, as_good
     ),
+    Workload(
+        "count words, zh", partial(count_words, "zh"), {"jieba": count_words_jieba}, about_as_many_words
+    ),
+    Workload("count words, en", partial(count_words, "en")),
+    Workload("count words, pl", partial(count_words, "pl")),
+    Workload("count words, en with stems", partial(count_words, "en", stemmer="english")),
+    Workload("count words, en as JSON Lines", partial(count_words, "en", format="jsonl")),
+    Workload("count words, en as CSV", partial(count_words, "en", format="csv")),
 ]

@@ -7,9 +7,9 @@ from samples import prose
 TRAINERS = {
     "tokenizer": lambda texts: tm.Tokenizer.train(texts, 600, special_tokens=["<|end|>"]),
     "counts": lambda texts: tm.CountVectorizer(ngram_range=(1, 2), min_df=2, dtype=np.int32).fit(texts),
-    "tfidf": lambda texts: tm.TfidfVectorizer(analyzer=tm.Analyzer(lowercase=False), sublinear_tf=True).fit(
-        texts
-    ),
+    "tfidf": lambda texts: tm.TfidfVectorizer(
+        analyzer=tm.Analyzer(stemmer="polish", stop_words="polish", keep_words=["to. ka"]), sublinear_tf=True
+    ).fit(texts),
     "ngrams": lambda texts: tm.NgramCounts.count(texts, 4),
     "word2vec": lambda texts: tm.Word2Vec(texts, vector_size=12, epochs=1),
 }

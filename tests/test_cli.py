@@ -46,8 +46,11 @@ def test_build_saves_four_models_and_shows_them(tmp_path):
     assert result.stdout.count("MB/s") == 4
 
 
-def test_build_reads_a_pipe():
-    assert textmill("build", "/dev/stdin", "-o", "out", *SMALL, input=TEXT).returncode == 0
+@pytest.mark.parametrize("name", ["-", "/dev/stdin"])
+def test_build_reads_a_pipe(name):
+    assert (
+        textmill("build", name, "--field", "text", "-o", "out", *SMALL, input=f"Text\n{TEXT}").returncode == 0
+    )
     assert tm.load("out/ngrams.tm")[tm.NgramCounts.START] == 500
 
 
@@ -57,7 +60,7 @@ def test_earlier_models_are_replaced_only_by_force_and_only_on_success(tmp_path)
     earlier.write_text("earlier")
     assert "--force" in textmill("build", "text.txt", "-o", "out", *SMALL).stderr
     assert (
-        "min_count"
+        "--min-count 99999"
         in textmill("build", "text.txt", "-o", "out", "--force", "--min-count", "99999", *SMALL).stderr
     )
     assert earlier.read_text() == "earlier"
@@ -74,10 +77,11 @@ def test_earlier_models_are_replaced_only_by_force_and_only_on_success(tmp_path)
         (gzip.compress(TEXT.encode())[:999], ["bad.txt"], "cut off"),
         (b"", ["text.txt", "--vocab-size", "5"], "--vocab-size"),
         (b"", ["text.txt", "--threads", "0"], "threads must be"),
+        (b'{"body": "text"}', ["bad.txt"], 'the fields "body"; name the one with the text in --field,'),
         (b"", ["text.txt", "--colour"], "--colour"),
         (b"", ["text.txt", "-o", "bad.txt/models"], "Not a directory"),
     ],
-    ids=range(8),
+    ids=range(9),
 )
 def test_errors_are_one_line(tmp_path, contents, arguments, cause):
     (tmp_path / "bad.txt").write_bytes(contents)

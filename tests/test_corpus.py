@@ -2,12 +2,12 @@ import bz2
 import gzip
 import lzma
 import pickle
+import subprocess
 import sys
 
 import pytest
 import textmill as tm
 import zstandard
-from models import TRAINERS
 from samples import prose
 
 COMPRESSORS = {"gz": gzip.compress, "zst": zstandard.compress, "xz": lzma.compress, "bz2": bz2.compress}
@@ -66,15 +66,93 @@ def test_a_missing_file_is_an_os_error(tmp_path):
         tm.Corpus(tmp_path / "absent.txt")
 
 
-@pytest.mark.parametrize("name", TRAINERS)
-def test_every_source_gives_the_same_model(tmp_path, name):
-    half = CONTENTS.index(b"\n", 1000)
-    files = [
-        write(tmp_path / "a.txt", CONTENTS[:half]),
-        write(tmp_path / "b.gz", gzip.compress(CONTENTS[half:])),
-    ]
-    sources = [prose(), iter(prose()), tm.Corpus(files, unit="line")]
-    assert len({pickle.dumps(TRAINERS[name](source)) for source in sources}) == 1
+def test_a_file_and_a_list_agree_on_paragraphs_and_whole_files(tmp_path):
+    paragraphs = ["\n".join(prose()[start : start + 3]) for start in range(0, 6000, 3)]
+    text = "\n" + "\n \n\n".join(paragraphs) + "\n"
+    path = write(tmp_path / "text.txt", text.replace("\n", "\r\n").encode())
+    records = list(tm.Corpus(path, unit="paragraph").records())
+    assert [(record.text, record.line) for record in records] == list(
+        zip(paragraphs, range(2, 10**6, 5), strict=False)
+    )
+    assert list(tm.Corpus(path, unit="file")) == [text]
+    counted = (
+        tm.CountVectorizer().fit_transform(each)
+        for each in (tm.Corpus([path, path], unit="file"), [text, text])
+    )
+    assert (next(counted) != next(counted)).nnz == 0
+
+
+@pytest.mark.parametrize(
+    ("encoding", "text"),
+    [
+        ("cp1250", "zażółć gęślą"),
+        ("ISO-8859-2", "jaźń"),
+        ("gb18030", "北京𠀀"),
+        ("cp932", "処理"),
+        ("latin-1", "é"),
+        ("UTF_16_LE", "żółć"),
+        ("euc_kr", "한국"),
+    ],
+)
+def test_other_encodings(tmp_path, encoding, text):
+    path = write(tmp_path / "text.txt", f"{text}\r\n".encode(encoding) * 50_000)
+    assert list(tm.Corpus(path, encoding=encoding)) == [text] * 50_000
+    with pytest.raises(tm.InputError, match=r"line 1: invalid UTF-8.*encoding=.*errors="):
+        list(tm.Corpus(path))
+
+
+def test_utf16_without_a_bom_is_not_read_as_letters(tmp_path):
+    with pytest.raises(tm.InputError, match="utf-16-le"):
+        list(tm.Corpus(write(tmp_path / "text.txt", "plain text".encode("utf-16-le"))))
+
+
+@pytest.mark.parametrize("errors", ["replace", "ignore"])
+def test_invalid_bytes_are_handled_as_python_does(tmp_path, errors):
+    data = b"a\xffb \xe2\x82 c\r\n" * 30_000 + b"d\xc5"
+    assert (
+        list(tm.Corpus(write(tmp_path / "text.txt", data), errors=errors))
+        == data.decode(errors=errors).splitlines()
+    )
+
+
+def test_folders_globs_and_lists_come_in_a_fixed_order(tmp_path):
+    for name in ["b.txt", "a/z.txt", "a.txt", "[c].md", ".hidden", ".git/config", "_SUCCESS"]:
+        (tmp_path / name).parent.mkdir(exist_ok=True)
+        write(tmp_path / name, name.encode())
+    (tmp_path / "a/loop").symlink_to(tmp_path / "a")
+    assert list(tm.Corpus(tmp_path)) == ["[c].md", "a/z.txt", "a.txt", "b.txt"]
+    (tmp_path / "a/loop").unlink()
+    assert list(tm.Corpus(f"{tmp_path}/**")) == list(tm.Corpus(tmp_path))
+    nested = tm.Corpus([tmp_path / "b.txt", tm.Corpus(f"{tmp_path}/a*.txt"), tmp_path / "[c].md"])
+    assert list(pickle.loads(pickle.dumps(nested))) == ["b.txt", "a.txt", "[c].md"]
+    with pytest.raises(FileNotFoundError, match=r"\*\.csv"):
+        tm.Corpus(f"{tmp_path}/*.csv")
+
+
+@pytest.mark.parametrize(
+    ("field", "data"),
+    [(None, b"a\nb"), ("t", b"n;t\n1;a\n2;b"), ("t", gzip.compress(b'{"t":"a"}\n{"t":"b"}'))],
+)
+def test_standard_input_is_read_once(field, data):
+    code = f"import textmill as tm; corpus = tm.Corpus('-', {field!r}); print(*corpus); print(*corpus)"
+    result = subprocess.run([sys.executable, "-c", code], input=data, capture_output=True, timeout=60)
+    assert result.stdout == b"a b\n"
+    assert b"only once" in result.stderr
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"encoding": "polish"}, "encoding='polish' is unknown"),
+        ({"encoding": "cp852"}, "not supported"),
+        ({"label_field": "label"}, "needs field="),
+        ({"field": "text", "unit": "line"}, "unit="),
+        ({"missing": "drop"}, "missing must be"),
+    ],
+)
+def test_bad_options_are_named(tmp_path, options, message):
+    with pytest.raises(tm.InputError, match=message):
+        list(tm.Corpus(write(tmp_path / "text.txt", b"text"), **options))
 
 
 @pytest.mark.parametrize(

@@ -7,10 +7,11 @@ from textmill.errors import Error, FormatError, InputError
 
 if TYPE_CHECKING:
     from textmill._model import load
-    from textmill.analyzer import Analyzer
-    from textmill.corpus import Corpus
+    from textmill.analyzer import Analyzer, Span
+    from textmill.corpus import Corpus, Record
     from textmill.ngram import NgramCounts, ngrams
     from textmill.runtime import get_threads, set_progress, set_threads
+    from textmill.stop_lists import stop_words
     from textmill.tokenizer import EncodedBatch, Tokenizer
     from textmill.vectorizers import CountVectorizer, TfidfVectorizer
     from textmill.vectors import KeyedVectors
@@ -26,6 +27,8 @@ __all__ = [
     "InputError",
     "KeyedVectors",
     "NgramCounts",
+    "Record",
+    "Span",
     "TfidfVectorizer",
     "Tokenizer",
     "Word2Vec",
@@ -34,15 +37,17 @@ __all__ = [
     "ngrams",
     "set_progress",
     "set_threads",
+    "stop_words",
 ]
 
 # Each area loads on first use, so importing textmill loads neither SciPy nor the compiled core.
 _AREAS = {
     "_model": ["load"],
-    "analyzer": ["Analyzer"],
-    "corpus": ["Corpus"],
+    "analyzer": ["Analyzer", "Span"],
+    "corpus": ["Corpus", "Record"],
     "ngram": ["NgramCounts", "ngrams"],
     "runtime": ["get_threads", "set_progress", "set_threads"],
+    "stop_lists": ["stop_words"],
     "tokenizer": ["EncodedBatch", "Tokenizer"],
     "vectorizers": ["CountVectorizer", "TfidfVectorizer"],
     "vectors": ["KeyedVectors"],

@@ -4,12 +4,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from textmill._model import Contents
-from textmill.corpus import Source
+from textmill.corpus.source import Source
 
 __all__ = [
     "MAX_THREADS",
     "VERSION",
     "Analyzer",
+    "ArrowColumn",
     "Container",
     "Documents",
     "KeyedVectors",
@@ -57,7 +58,12 @@ class Container:
 @final
 class Documents:
     def __new__(cls, texts: Source) -> Documents: ...
-    def next_batch(self) -> list[str] | None: ...
+    def next_batch(self) -> tuple[list[str], list[tuple[int, str | None, str | None]]] | None: ...
+
+@final
+class ArrowColumn:
+    @staticmethod
+    def open(capsule: object) -> ArrowColumn | None: ...
 
 @final
 class Analyzer:
@@ -65,6 +71,7 @@ class Analyzer:
     @property
     def options_json(self) -> str: ...
     def words(self, text: str) -> list[str]: ...
+    def spans(self, text: str) -> list[tuple[str, int, int]]: ...
 
 @final
 class Words:

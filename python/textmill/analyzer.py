@@ -2,40 +2,80 @@
 
 import inspect
 import json
-from typing import Any, Self
+import re
+import reprlib
+from bisect import bisect_left
+from collections.abc import Iterable
+from typing import Any, Literal, NamedTuple, Self
 
-from textmill import _check, _core
+from textmill import _check, _core, _languages, stop_lists
 from textmill._model import Contents, Model
 from textmill.errors import InputError
+
+_SURROGATE_PAIR = re.compile("[\ud800-\udbff][\udc00-\udfff]")
+
+
+class Span(NamedTuple):
+    """A word, and where it comes from: `text[start:end]`."""
+
+    word: str
+    start: int
+    end: int
 
 
 class Analyzer(Model):
     """Cuts text into words, in any script.
 
-    A word is a run of letters, digits and `_`, with the marks and joiners that belong to them, in NFC.
+    A word is a run of letters, digits and `_`, with the marks and joiners that belong to them. Chinese,
+    Japanese, Thai, Khmer, Lao and Burmese are cut by dictionary.
 
     >>> Analyzer()("Ala ma KOTA.")
     ['ala', 'ma', 'kota']
 
     Args:
         lowercase: Lower-case each word.
+        normalize: "nfkc" also folds variants such as `Ｗ` and `ﬁ`.
+        strip_accents: Fold `ó` and `ł` to `o` and `l`. Marks that are letters, as in Hindi, stay.
         punctuation: Also give each punctuation mark and symbol. An apostrophe between two words goes with the
             second, as in `'s`.
-        single_letters: False drops words of one letter or digit, as scikit-learn does, but keeps a single Han,
-            kana or Hangul character.
+        min_length: Drop words of fewer characters, except Han, kana and Hangul ones.
+        stop_words: Words to drop: a list's name, such as "english", a list of words, or a list of these.
+        stemmer: A language whose Snowball stems replace the words.
+        keep_words: Terms such as "C++", each of which stays one word, and is neither stemmed nor dropped.
+        compounds: After a compound, also give its parts and its single Han characters.
+        language: "zh" or "ja" says how to read Han characters, and "tr" or "az" how to lower-case `I`.
     """
 
     _kind = "analyzer"
 
     def __init__(
-        self, *, lowercase: bool = True, punctuation: bool = False, single_letters: bool = True
+        self,
+        *,
+        lowercase: bool = True,
+        normalize: Literal["nfc", "nfkc"] = "nfc",
+        strip_accents: bool = False,
+        punctuation: bool = False,
+        min_length: int = 1,
+        stop_words: stop_lists.StopWords = None,
+        stemmer: str | None = None,
+        keep_words: Iterable[str] = (),
+        compounds: bool = False,
+        language: str | None = None,
     ) -> None:
-        options = {
+        options: dict[str, Any] = {
             "mode": "words",
             "lowercase": _check.flag("lowercase", lowercase),
+            "normalize": _check.choice("normalize", normalize, "nfc", "nfkc"),
+            "strip_accents": _check.flag("strip_accents", strip_accents),
             "punctuation": _check.flag("punctuation", punctuation),
-            "single_letters": _check.flag("single_letters", single_letters),
+            "min_length": _check.whole("min_length", min_length, 1),
+            "stop_words": stop_lists.resolve(stop_words, lowercase=lowercase),
+            "stemmer": _languages.stemmer_name(stemmer),
+            "keep_words": sorted({term.strip() for term in _check.strings("keep_words", keep_words)} - {""}),
+            "compounds": _check.flag("compounds", compounds),
+            "language": _languages.code(language),
         }
+        stop_lists.warn_of_phrases(options["stop_words"], options["keep_words"])
         self._core = _core.Analyzer(json.dumps(options))
 
     @classmethod
@@ -52,6 +92,20 @@ class Analyzer(Model):
         """The words of `text`."""
         return self._core.words(text)
 
+    def offsets(self, text: str) -> list[Span]:
+        """The words of `text`, each with its place in it.
+
+        >>> Analyzer().offsets("Żółw, kot")
+        [Span(word='żółw', start=0, end=4), Span(word='kot', start=6, end=9)]
+        """
+        spans = self._core.spans(text)
+        # The core reads a pair of surrogates as one character.
+        pairs = [found.start() - count for count, found in enumerate(_SURROGATE_PAIR.finditer(text))]
+        return [
+            Span(word, start + bisect_left(pairs, start), end + bisect_left(pairs, end))
+            for word, start, end in spans
+        ]
+
     def __eq__(self, other: object) -> bool:
         return isinstance(other, Analyzer) and self._core.options_json == other._core.options_json
 
@@ -62,9 +116,12 @@ class Analyzer(Model):
         options = self._options()
         maker = "" if options["mode"] == "words" else options["mode"]
         parameters = inspect.signature(getattr(Analyzer, maker, Analyzer)).parameters.values()
-        changed = [
-            f"{each.name}={options[each.name]!r}" for each in parameters if options[each.name] != each.default
-        ]
+        values = {
+            each.name: options[each.name]
+            for each in parameters
+            if options[each.name] not in (each.default, [])
+        }
+        changed = [f"{name}={reprlib.repr(value)}" for name, value in values.items()]
         return f"Analyzer{maker and '.'}{maker}({', '.join(changed)})"
 
     def _options(self) -> dict[str, Any]:

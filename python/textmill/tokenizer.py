@@ -72,7 +72,7 @@ class Tokenizer:
         """
         _check.choice("model", model, "bpe")
         core = _core.Tokenizer.train(
-            _texts.source(texts, whole_files=True),
+            _texts.source(texts, for_tokenizer=True),
             _check.whole("vocab_size", vocab_size, 1),
             _check.choice("split", split, "o200k", "gpt2"),
             _check.strings("special_tokens", special_tokens),
@@ -107,7 +107,7 @@ class Tokenizer:
         self, texts: _texts.Texts, *, add_special_tokens: bool = True, allowed_special: AllowedSpecial = ()
     ) -> EncodedBatch:
         """`encode` for many texts, on all threads. A plain file is one text, line ends and all."""
-        source = _texts.source(texts, whole_files=True)
+        source = _texts.source(texts, for_tokenizer=True)
         return EncodedBatch(*self._core.encode_batch(source, _allowed(allowed_special)))
 
     def tokenize(self, text: str, *, allowed_special: AllowedSpecial = ()) -> list[str]:

@@ -23,7 +23,7 @@ class CountVectorizer(Model, BaseEstimator):  # type: ignore[misc]
     """Texts to a sparse matrix of counts, with a row for each text and the columns in code point order.
 
     Args:
-        analyzer: "word" is `Analyzer(single_letters=False)`. An Analyzer or a Tokenizer cuts its own way.
+        analyzer: "word" is `Analyzer(min_length=2)`. An Analyzer or a Tokenizer cuts its own way.
         lowercase: Applies to "word".
         ngram_range: The shortest and the longest run of words that counts as a term.
         max_df: Drop terms that are in more documents than this: a count if an int, a share if a float.
@@ -116,7 +116,7 @@ class CountVectorizer(Model, BaseEstimator):  # type: ignore[misc]
     def _new_cut(self) -> _cut.CoreCut:
         if isinstance(self.analyzer, str):
             _check.choice("analyzer, if a name,", self.analyzer, "word")
-            return _cut.unwrap(Analyzer(lowercase=self.lowercase, single_letters=False))
+            return _cut.unwrap(Analyzer(lowercase=self.lowercase, min_length=2))
         if not self.lowercase:
             raise InputError("lowercase=False conflicts with analyzer=; set it on the Analyzer instead")
         return _cut.unwrap(self.analyzer)
@@ -185,7 +185,9 @@ class CountVectorizer(Model, BaseEstimator):  # type: ignore[misc]
         parameters["analyzer"] = parameters["analyzer"] or _cut.wrap(self._cut)
         parameters["ngram_range"] = tuple(parameters["ngram_range"])
         parameters["dtype"] = _numeric_type(parameters["dtype"]).type
-        self.__dict__.update({name: parameters[name] for name in self._get_param_names() if name in parameters})
+        self.__dict__.update(
+            {name: parameters[name] for name in self._get_param_names() if name in parameters}
+        )
         self._parameters()
 
     def __getstate__(self) -> tuple[bytes | None, dict[str, Any]]:

@@ -91,7 +91,7 @@ class Word2Vec(Model):
         }
         threads = None if workers in (None, -1) else _check.whole("workers", workers, 1, _core.MAX_THREADS)
         if sentences is None and corpus_file is not None:
-            sentences, default = Corpus(corpus_file), Analyzer.whitespace()
+            sentences, default = Corpus(corpus_file, format="text"), Analyzer.whitespace()
         elif sentences is not None and corpus_file is None:
             default = Analyzer()
         else:

@@ -6,6 +6,7 @@ import warnings
 import click
 
 from textmill.cli.build import build
+from textmill.cli.corpus import as_flags
 from textmill.cli.show import plain
 from textmill.errors import Error
 
@@ -30,8 +31,8 @@ def main() -> None:
         _fail(error.format_message(), error.exit_code)
     except click.Abort:
         _fail("interrupted", INTERRUPTED)
-    except Error as error:
-        _fail(str(error))
+    except (Error, ImportError) as error:
+        _fail(as_flags(str(error)))
     except OSError as error:
         _fail(f"{error.filename}: {error.strerror}" if error.filename else str(error))
 

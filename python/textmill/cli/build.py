@@ -1,7 +1,5 @@
 """`textmill build`: a corpus in, four trained models out."""
 
-import shutil
-import tempfile
 import time
 from collections.abc import Callable
 from pathlib import Path
@@ -11,6 +9,7 @@ import click
 
 import textmill as tm
 from textmill.cli import report
+from textmill.cli.corpus import corpus_options, open_corpus
 from textmill.cli.show import section
 
 FILES = {
@@ -28,7 +27,7 @@ def _count_option(name: str, default: int, low: int, high: int | None, help: str
 
 
 @click.command(epilog="Example: textmill build wiki.txt.xz -o models")
-@click.argument("paths", metavar="CORPUS...", nargs=-1, required=True, type=click.Path(path_type=Path))
+@click.argument("paths", metavar="CORPUS...", nargs=-1, required=True)
 @click.option(
     "-o",
     "--output",
@@ -37,6 +36,7 @@ def _count_option(name: str, default: int, low: int, high: int | None, help: str
     type=click.Path(file_okay=False, path_type=Path),
     help="The folder for the models.",
 )
+@corpus_options
 @click.option("--force", is_flag=True, help="Replace models that are already in DIR.")
 @_count_option("--vocab-size", 32_000, 256, None, "The tokenizer's size.")
 @_count_option("--order", 3, 1, 32, "The length of the longest n-grams.")
@@ -45,17 +45,24 @@ def _count_option(name: str, default: int, low: int, high: int | None, help: str
 @_count_option("--epochs", 5, 1, 1_000_000, "Passes over the corpus for the vectors.")
 @_count_option("--seed", 1, 0, 2**63 - 1, "For the vectors.")
 @click.option("--threads", type=int, metavar="N", help="By default, all cores.")
-def build(paths: tuple[Path, ...], output: Path, force: bool, threads: int | None, **sizes: int) -> None:
+def build(
+    paths: tuple[str, ...],
+    reading: dict[str, Any],
+    output: Path,
+    force: bool,
+    threads: int | None,
+    **sizes: int,
+) -> None:
     """Train a BPE tokenizer, TF-IDF, n-gram counts and word vectors.
 
-    CORPUS is UTF-8 text with a document a line, plain or compressed (gz, zst, xz, bz2).
+    CORPUS is a file, a folder, a glob or - for standard input: text with a document a line, or with --field,
+    CSV, TSV, JSON Lines or Parquet. It may be compressed (gz, zst, xz, bz2).
     """
     tm.set_threads(threads)
     taken = [name for name in FILES.values() if (output / name).exists()]
     if taken and not force:
         raise tm.InputError(f"{output / taken[0]} exists; pass --force to replace it")
-    with tempfile.TemporaryDirectory() as scratch:
-        corpus = tm.Corpus([_rereadable(path, Path(scratch, str(index))) for index, path in enumerate(paths)])
+    with open_corpus(paths, reading) as corpus:
         survey = report.survey(corpus)
         # Before training, so that a folder that cannot be written costs no wait.
         output.mkdir(parents=True, exist_ok=True)
@@ -72,15 +79,6 @@ def build(paths: tuple[Path, ...], output: Path, force: bool, threads: int | Non
         for stage, took in seconds.items()
     ]
     section("Speed, reading included", speeds)
-
-
-def _rereadable(path: Path, spare: Path) -> Path:
-    """A pipe can be read only once, and each model reads the corpus."""
-    if not (path.is_fifo() or path.is_char_device()):
-        return path
-    with path.open("rb") as pipe, spare.open("wb") as copy:
-        shutil.copyfileobj(pipe, copy)
-    return spare
 
 
 def _train(

@@ -28,7 +28,7 @@ class CountVectorizer:
 
     def _bag(self, document: str | Sequence[str]) -> Counter[str]:
         """How often each term is in the document. The order of its words is lost."""
-        default = Analyzer(lowercase=self.lowercase, single_letters=False)
+        default = Analyzer(lowercase=self.lowercase, min_length=2)
         words = words_of(document, default if isinstance(self.analyzer, str) else as_analyzer(self.analyzer))
         shortest, longest = self.ngram_range
         terms = [" ".join(ngram) for n in range(shortest, longest + 1) for ngram in ngrams(words, n)]

@@ -31,7 +31,7 @@ mod _core {
         sparse::Terms,
         store::{Container, dumps, save},
         text::Analyzer,
-        texts::Documents,
+        texts::{ArrowColumn, Documents},
         tokenizer::Tokenizer,
         vocab::Words,
     };

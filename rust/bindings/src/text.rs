@@ -37,6 +37,19 @@ impl Analyzer {
         })?;
         PyList::new(py, words.iter())
     }
+
+    /// Each word with its start and end, in characters.
+    fn spans<'py>(&self, py: Python<'py>, text: Text) -> PyResult<Bound<'py, PyList>> {
+        let (words, spans) = run_for(py, text.0.len(), |job| {
+            let (mut words, mut spans) = (WordsBuilder::default(), Vec::new());
+            self.0.each_word_with_span(&text.0, job, |word, span| {
+                words.push(word);
+                spans.push(span);
+            })?;
+            Ok((words.finish(), spans))
+        })?;
+        PyList::new(py, words.iter().zip(spans).map(|(word, span)| (word, span.start, span.end)))
+    }
 }
 
 /// An argument that is an Analyzer or a Tokenizer.

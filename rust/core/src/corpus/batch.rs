@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use super::lines::line_spans;
+use super::Record;
 use crate::{Result, ensure};
 
 /// Small enough to stay in a core's cache from reading to counting, large enough to hide the handing over.
@@ -20,13 +20,11 @@ pub struct Batch {
     pub list_ends: Option<Vec<usize>>,
     /// The last document goes on in the next batch.
     pub unfinished: bool,
+    /// For each document of a file, if they were asked for.
+    pub records: Vec<Record>,
 }
 
 impl Batch {
-    pub fn single(text: String) -> Batch {
-        Batch { spans: std::iter::once(0..text.len()).collect(), text, ..Batch::default() }
-    }
-
     #[inline]
     pub fn push(&mut self, text: &str) {
         self.spans.push(self.text.len()..self.text.len() + text.len());
@@ -56,18 +54,17 @@ impl Batch {
     }
 }
 
-/// A batch whose parsing is left to the worker, since reading happens on one thread.
+/// A batch, or the making of one, which is left to a worker since reading happens on one thread.
 pub enum Chunk {
     Ready(Batch),
-    /// Whole lines, a document each.
-    Lines(String),
+    Unparsed(Box<dyn FnOnce() -> Result<Batch> + Send>),
 }
 
 impl Chunk {
     pub fn parse(self) -> Result<Batch> {
-        Ok(match self {
-            Chunk::Ready(batch) => batch,
-            Chunk::Lines(text) => Batch { spans: line_spans(&text).collect(), text, ..Batch::default() },
-        })
+        match self {
+            Chunk::Ready(batch) => Ok(batch),
+            Chunk::Unparsed(parse) => parse(),
+        }
     }
 }

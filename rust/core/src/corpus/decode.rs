@@ -1,60 +1,124 @@
-//! A file's contents as valid text, with the line number for what goes wrong.
+//! A file's contents as valid text, a part at a time, with line numbers.
 
 use std::io::{ErrorKind, Read};
-use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
-use encoding_rs::{Decoder, DecoderResult, UTF_8};
+use encoding_rs::{Decoder, DecoderResult, Encoding, UTF_8};
+use memchr::{memchr, memchr_iter};
 
 use super::decompress::Contents;
-use super::lines::LineCounter;
+use super::lines::count_line_ends;
+use super::options::Errors;
+use super::{BATCH_BYTES, FileOptions, MAX_DOCUMENT_BYTES};
 use crate::runtime::Job;
 use crate::{Error, Result};
 
 const READ_SIZE: usize = 64 << 10;
 
+/// Some of a file's text, and the number of the line that it starts on.
+pub(super) struct Part {
+    pub text: String,
+    pub line: u64,
+}
+
 pub(super) struct TextReader {
-    path: PathBuf,
+    pub options: Arc<FileOptions>,
     contents: Contents,
     decoder: Decoder,
     bytes: Vec<u8>,
-    lines: LineCounter,
+    /// Read, but not yet taken.
+    pending: Part,
+    after_cr: bool,
     at_end: bool,
 }
 
+/// Takes Python's names too, which differ from the Encoding Standard's in their punctuation.
+fn encoding_named(name: &str) -> Option<&'static Encoding> {
+    let spellings = [name.into(), name.replace('_', "-"), name.replace("-le", "le").replace("-be", "be")];
+    spellings.iter().find_map(|label| Encoding::for_label_no_replacement(label.as_bytes()))
+}
+
 impl TextReader {
-    pub fn open(path: &Path) -> Result<TextReader> {
-        Ok(TextReader {
-            path: path.to_owned(),
-            contents: Contents::open(path).map_err(Error::io(path))?,
-            decoder: UTF_8.new_decoder(),
+    /// Reads the first part.
+    pub fn open(options: FileOptions, job: &Job) -> Result<TextReader> {
+        let encoding = options.encoding.as_deref().map_or(Ok(UTF_8), |name| {
+            encoding_named(name).ok_or_else(|| {
+                Error::Input(format!("encoding={name:?} is not supported; convert the file to UTF-8"))
+            })
+        })?;
+        let mut reader = TextReader {
+            contents: Contents::open(options.path.as_deref()).map_err(Error::io(&options.name()))?,
+            options: Arc::new(options),
+            // A BOM overrules the encoding.
+            decoder: encoding.new_decoder(),
             bytes: vec![0; READ_SIZE],
-            lines: LineCounter::default(),
+            pending: Part { text: String::new(), line: 1 },
+            after_cr: false,
             at_end: false,
-        })
+        };
+        reader.read_more(job)?;
+        // UTF-16 without a BOM is often valid UTF-8, and would be read as single letters.
+        let text = reader.pending.text.as_bytes();
+        if reader.options.encoding.is_none() && memchr_iter(0, text).count() > text.len() / 4 {
+            let cause =
+                "the file is full of NUL bytes; if it is UTF-16 without a BOM, pass encoding='utf-16-le'";
+            return Err(reader.options.error(1, cause));
+        }
+        Ok(reader)
+    }
+
+    pub fn pending(&self) -> &Part {
+        &self.pending
     }
 
     pub fn at_end(&self) -> bool {
         self.at_end
     }
 
-    /// Appends to `text` until it has `length` bytes or the file ends.
-    pub fn fill(&mut self, text: &mut String, length: usize, job: &Job) -> Result<()> {
-        while text.len() < length && !self.at_end {
+    /// Adds a batch's worth to the pending text, or doubles it, so that rereading it stays linear.
+    pub fn read_more(&mut self, job: &Job) -> Result<()> {
+        let length = self.pending.text.len();
+        if length > MAX_DOCUMENT_BYTES {
+            return Err(self.options.error(
+                self.pending.line,
+                "a document is longer than the limit of 1 GiB; break it into lines",
+            ));
+        }
+        let wanted = (length + length.max(BATCH_BYTES)).min(MAX_DOCUMENT_BYTES + 1);
+        self.pending.text.reserve_exact(wanted - length + 4 * READ_SIZE + 16);
+        while self.pending.text.len() < wanted && !self.at_end {
             let count = self.read(job)?;
             self.at_end = count == 0;
-            let start = text.len();
-            text.reserve(self.decoder.max_utf8_buffer_length(count).expect("the count is small"));
-            let (outcome, _) =
-                self.decoder.decode_to_string_without_replacement(&self.bytes[..count], text, self.at_end);
-            self.lines.pass(&text[start..]);
-            if outcome != DecoderResult::InputEmpty {
-                let encoding = self.decoder.encoding().name();
-                return Err(self.error(&format!("invalid {encoding}; save the file as UTF-8")));
-            }
+            self.decode(count)?;
             job.advance(self.contents.take_consumed());
             job.check()?;
         }
         Ok(())
+    }
+
+    /// The first `length` bytes of the pending text.
+    pub fn take(&mut self, length: usize) -> Part {
+        let line = self.pending.line + count_line_ends(&self.pending.text[..length]);
+        let rest = Part { text: self.pending.text.split_off(length), line };
+        std::mem::replace(&mut self.pending, rest)
+    }
+
+    /// The next part: up to the place that `last_break` finds, or else up to the end. It is empty only there.
+    pub fn take_through(&mut self, job: &Job, last_break: impl Fn(&str) -> Option<usize>) -> Result<Part> {
+        if self.pending.text.len() < BATCH_BYTES && !self.at_end {
+            self.read_more(job)?;
+        }
+        while !self.at_end {
+            match last_break(&self.pending.text) {
+                Some(at) if at > 0 => return Ok(self.take(at)),
+                _ => self.read_more(job)?,
+            }
+        }
+        Ok(self.take(self.pending.text.len()))
+    }
+
+    pub fn take_lines(&mut self, job: &Job) -> Result<Part> {
+        self.take_through(job, |text| text.rfind('\n').map(|at| at + 1))
     }
 
     fn read(&mut self, job: &Job) -> Result<usize> {
@@ -63,18 +127,61 @@ impl TextReader {
                 (Ok(count), _) => return Ok(count),
                 (Err(error), _) if error.kind() == ErrorKind::Interrupted => job.watch()?,
                 (Err(error), Some(compression)) if error.raw_os_error().is_none() => {
-                    let cause = format!(
+                    return Err(self.error_here(&format!(
                         "the {compression} data is cut off or damaged ({error}); fetch the file again"
-                    );
-                    return Err(self.error(&cause));
+                    )));
                 }
-                (Err(error), _) => return Err(Error::io(&self.path)(error)),
+                (Err(error), _) => return Err(Error::io(&self.options.name())(error)),
             }
         }
     }
 
+    fn decode(&mut self, count: usize) -> Result<()> {
+        let mut done = 0;
+        loop {
+            let text = &mut self.pending.text;
+            let start = text.len();
+            text.reserve(self.decoder.max_utf8_buffer_length(count - done).expect("the count is small"));
+            let (outcome, read) = self.decoder.decode_to_string_without_replacement(
+                &self.bytes[done..count],
+                text,
+                self.at_end,
+            );
+            done += read;
+            if outcome != DecoderResult::InputEmpty && self.options.errors == Errors::Replace {
+                text.push(char::REPLACEMENT_CHARACTER);
+            }
+            if !self.options.keep_line_ends {
+                self.unify_line_ends(start);
+            }
+            match (outcome, self.options.errors) {
+                (DecoderResult::InputEmpty, _) => return Ok(()),
+                (_, Errors::Strict) => {
+                    let encoding = self.decoder.encoding().name();
+                    return Err(self.error_here(&format!(
+                        "invalid {encoding}; name the file's encoding, as in encoding='cp1250', or pass errors='replace'"
+                    )));
+                }
+                _ => {}
+            }
+        }
+    }
+
+    fn unify_line_ends(&mut self, start: usize) {
+        let text = &mut self.pending.text;
+        if text.len() == start || !self.after_cr && memchr(b'\r', &text.as_bytes()[start..]).is_none() {
+            return;
+        }
+        for (index, stretch) in text.split_off(start).split('\r').enumerate() {
+            let after_cr = index > 0 || self.after_cr;
+            text.push_str(if index > 0 { "\n" } else { "" });
+            text.push_str(stretch.strip_prefix('\n').filter(|_| after_cr).unwrap_or(stretch));
+            self.after_cr = after_cr && stretch.is_empty();
+        }
+    }
+
     /// An error at the line that reading has reached.
-    pub fn error(&self, cause: &str) -> Error {
-        Error::Input(format!("{}, line {}: {cause}", self.path.display(), self.lines.line()))
+    fn error_here(&self, cause: &str) -> Error {
+        self.options.error(self.pending.line + count_line_ends(&self.pending.text), cause)
     }
 }

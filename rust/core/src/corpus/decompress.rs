@@ -16,9 +16,14 @@ pub(super) struct Contents {
 }
 
 impl Contents {
-    pub fn open(path: &Path) -> io::Result<Contents> {
+    /// `None` is standard input.
+    pub fn open(path: Option<&Path>) -> io::Result<Contents> {
         let consumed = Arc::new(AtomicU64::new(0));
-        let mut file = Metered { file: File::open(path)?, consumed: consumed.clone() };
+        let file: Box<dyn Read + Send> = match path {
+            Some(path) => Box::new(File::open(path)?),
+            None => Box::new(io::stdin()),
+        };
+        let mut file = Metered { file, consumed: consumed.clone() };
         let mut signature = Vec::new();
         file.by_ref().take(SIGNATURE_SIZE).read_to_end(&mut signature)?;
         // Not rewound, as the path may be a pipe.
@@ -50,7 +55,7 @@ impl Contents {
 }
 
 struct Metered {
-    file: File,
+    file: Box<dyn Read + Send>,
     consumed: Arc<AtomicU64>,
 }
 

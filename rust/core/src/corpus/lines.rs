@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use memchr::{memchr, memchr_iter, memchr2_iter};
+use memchr::{memchr_iter, memchr2_iter};
 
 /// The lines that are not blank, without their ends.
 pub fn lines(text: &str) -> impl Iterator<Item = &str> {
@@ -14,47 +14,32 @@ pub(super) fn line_spans(text: &str) -> impl Iterator<Item = Range<usize>> {
     memchr2_iter(b'\n', b'\r', text.as_bytes())
         .chain([text.len()])
         .map(move |end| std::mem::replace(&mut start, end + 1)..end)
-        .filter(|span| !text[span.clone()].trim_start().is_empty())
+        .filter(|span| !is_blank(&text[span.clone()]))
 }
 
-/// Counts the line ends of a text that arrives in parts.
-#[derive(Clone, Copy, Default)]
-pub(super) struct LineCounter {
-    ends: u64,
-    after_cr: bool,
+#[inline]
+pub(super) fn is_blank(text: &str) -> bool {
+    text.trim_start().is_empty()
 }
 
-impl LineCounter {
-    pub fn pass(&mut self, text: &str) {
-        let bytes = text.as_bytes();
-        let Some(&last) = bytes.last() else { return };
-        self.ends += memchr_iter(b'\n', bytes).count() as u64;
-        self.ends -= u64::from(self.after_cr && bytes[0] == b'\n');
-        if memchr(b'\r', bytes).is_some() {
-            self.ends +=
-                memchr_iter(b'\r', bytes).filter(|at| bytes.get(at + 1) != Some(&b'\n')).count() as u64;
-        }
-        self.after_cr = last == b'\r';
+pub(super) fn count_line_ends(text: &str) -> u64 {
+    memchr_iter(b'\n', text.as_bytes()).count() as u64
+}
+
+/// The line numbers of rising positions in a text, counted only when asked for.
+pub(super) struct LineFinder<'a> {
+    text: &'a str,
+    at: usize,
+    line: u64,
+}
+
+impl<'a> LineFinder<'a> {
+    pub fn new(text: &'a str, first_line: u64) -> Self {
+        LineFinder { text, at: 0, line: first_line }
     }
 
-    /// The number of the line that the next character is on, from 1.
-    pub fn line(&self) -> u64 {
-        self.ends + 1
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn the_count_does_not_depend_on_where_the_text_is_parted() {
-        let text = "a\r\nb\rc\n\r\n\rd";
-        for at in 0..=text.len() {
-            let mut counter = LineCounter::default();
-            counter.pass(&text[..at]);
-            counter.pass(&text[at..]);
-            assert_eq!(counter.line(), 6);
-        }
+    pub fn line_of(&mut self, at: usize) -> u64 {
+        self.line += count_line_ends(&self.text[std::mem::replace(&mut self.at, at)..at]);
+        self.line
     }
 }

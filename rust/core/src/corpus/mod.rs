@@ -4,11 +4,16 @@ mod batch;
 mod decode;
 mod decompress;
 mod file;
+mod formats;
 mod lines;
+mod options;
+mod records;
 
 pub use batch::{BATCH_BYTES, Batch, Chunk, MAX_DOCUMENT_BYTES};
-pub use file::{FileSource, Unit};
+pub use file::open;
 pub use lines::lines;
+pub use options::FileOptions;
+pub use records::Record;
 
 use crate::Result;
 use crate::runtime::Job;

@@ -103,7 +103,11 @@ impl<'a> Classifier<'a> {
         if wide != 0 {
             let firsts = bytes.at_least(0xC0);
             continuation = wide & !firsts;
-            let wide_classes = self.classify_wide(window, firsts, continuation);
+            let wide_classes = if bytes.at_least(0xE0) == 0 {
+                self.classify_wide::<true>(window, firsts, continuation)
+            } else {
+                self.classify_wide::<false>(window, firsts, continuation)
+            };
             for class in 1..CLASSES {
                 classes[class] |= wide_classes[class];
             }
@@ -113,14 +117,19 @@ impl<'a> Classifier<'a> {
     }
 
     #[inline(always)]
-    fn classify_wide(&mut self, window: &[u8], mut firsts: u64, continuation: u64) -> [u64; CLASSES] {
+    fn classify_wide<const TWO_BYTES: bool>(
+        &mut self,
+        window: &[u8],
+        mut firsts: u64,
+        continuation: u64,
+    ) -> [u64; CLASSES] {
         let mut classes = [0; CLASSES];
         classes[self.open_class % CLASSES] = continuation & !continuation.wrapping_add(1);
         while firsts != 0 {
             let at = firsts.trailing_zeros() as usize;
             firsts &= firsts - 1;
             let word = u32::from_be_bytes(window[at..at + 4].try_into().expect("four bytes"));
-            let length = word.leading_ones();
+            let length = if TWO_BYTES { 2 } else { word.leading_ones() };
             // Decodes as if there were four bytes, then drops the bits of those that there are not.
             let payload = (word & (0x7F00_0000 >> length) & 0xFF00_0000) >> 6
                 | (word & 0x3F_0000) >> 4

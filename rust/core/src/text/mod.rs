@@ -4,8 +4,6 @@ mod analyzer;
 mod classes;
 mod cutter;
 mod pieces;
-mod whitespace;
-mod words;
 
 pub use analyzer::{Analyzer, Options};
 pub use classes::{Block, CLASSES, ClassTable, Classifier, Spread};

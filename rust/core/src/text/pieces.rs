@@ -1,6 +1,10 @@
 //! Text that has been cut, without an object for each piece.
 
-use crate::simd::Positions;
+use std::ops::Range;
+
+use fearless_simd::dispatch;
+
+use crate::simd::{self, Positions};
 
 /// Zero bytes after a text, so that blocks and keys can be loaded at any position in it.
 pub const PADDING: usize = 72;
@@ -17,14 +21,16 @@ impl Padded {
         self.0.extend_from_slice(&[0; PADDING]);
     }
 
-    #[inline(always)]
-    pub fn set_ascii_lowercase(&mut self, text: &str) {
-        self.set(text);
+    pub fn make_ascii_lowercase(&mut self) {
         // Whole vectors only: running into the padding is cheaper than a scalar tail.
-        let (vectors, _) = self.0[..text.len() + 31].as_chunks_mut::<32>();
-        for vector in vectors {
-            vector.make_ascii_lowercase();
-        }
+        let length = self.0.len() - PADDING + 63;
+        let (vectors, _) = self.0[..length].as_chunks_mut::<64>();
+        dispatch!(simd::level(), _ => vectors.iter_mut().for_each(|vector| vector.make_ascii_lowercase()));
+    }
+
+    /// Overwrites whole characters with spaces.
+    pub fn blank(&mut self, span: Range<usize>) {
+        self.0[span].fill(b' ');
     }
 
     #[inline(always)]
@@ -56,6 +62,10 @@ impl<'a> Pieces<'a> {
         &self.bytes[self.starts[index] as usize..self.ends[index] as usize]
     }
 
+    pub fn spans(self) -> impl Iterator<Item = Range<usize>> {
+        self.starts.iter().zip(self.ends).map(|(&start, &end)| start as usize..end as usize)
+    }
+
     pub fn texts(self) -> impl Iterator<Item = &'a str> {
         (0..self.len())
             .map(move |index| str::from_utf8(self.get(index)).expect("pieces are whole characters"))
@@ -82,8 +92,13 @@ impl PieceBuffer {
         self.ends.clear();
     }
 
+    pub fn set_bounds(&mut self, spans: impl IntoIterator<Item = Range<usize>>) {
+        self.clear_bounds();
+        spans.into_iter().for_each(|span| self.push_bounds(span.start, span.end));
+    }
+
     #[inline]
-    pub fn push_bounds(&mut self, start: usize, end: usize) {
+    fn push_bounds(&mut self, start: usize, end: usize) {
         self.starts.push(start);
         self.ends.push(end);
     }

@@ -197,8 +197,7 @@ fn push_token_lists(batch: &Batch, list_ends: &[usize], rows: Rows, sink: &mut S
     for &end in list_ends {
         // An empty list is to sentences what a blank line is.
         if end > start || rows == Rows::Documents {
-            buffer.clear_bounds();
-            batch.spans[start..end].iter().for_each(|span| buffer.push_bounds(span.start, span.end));
+            buffer.set_bounds(batch.spans[start..end].iter().cloned());
             sink.push(buffer.pieces());
             sink.end_row();
         }

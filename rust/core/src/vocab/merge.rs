@@ -5,6 +5,7 @@ use std::cmp::Ordering;
 use super::{NO_ID, WordTable, Words, WordsBuilder};
 use crate::Result;
 use crate::runtime::Job;
+use crate::simd::prefetch;
 use crate::text::Cutter;
 
 const WORDS_PER_TASK: usize = 1 << 13;
@@ -71,6 +72,7 @@ pub(super) fn merge(tables: Vec<WordTable>, cutter: Option<&dyn Cutter>, job: &J
     let mut words = WordsBuilder::default();
     let mut counts = Vec::with_capacity(entries.len());
     let mut new_ids: Vec<_> = tables.iter().map(|(words, _)| vec![NO_ID; words.len()]).collect();
+    let mut ahead = entries.iter().skip(16);
     for equal in entries.chunk_by(|a, b| compare(a, b).is_eq()) {
         let Entry { prefix, length, .. } = equal[0];
         let id = match prefix.map(u64::to_be_bytes).as_flattened().get(..length as usize) {
@@ -79,6 +81,11 @@ pub(super) fn merge(tables: Vec<WordTable>, cutter: Option<&dyn Cutter>, job: &J
         };
         counts.push(0);
         for entry in equal {
+            if let Some(later) = ahead.next() {
+                let (table, old_id) = (tasks[later.task as usize].0, later.old_id as usize);
+                prefetch(&new_ids[table][old_id]);
+                prefetch(&tables[table].1[old_id]);
+            }
             let table = tasks[entry.task as usize].0;
             new_ids[table][entry.old_id as usize] = id;
             counts[id as usize] += tables[table].1[entry.old_id as usize];

@@ -60,7 +60,7 @@ pub struct Words {
 
 impl Words {
     fn checked(text: Array<u8>, offsets: Array<u64>) -> Option<Words> {
-        let whole = str::from_utf8(&text).ok()?;
+        let whole = simdutf8::basic::from_utf8(&text).ok()?;
         let valid = offsets.first() == Some(&0)
             && offsets.len() <= i32::MAX as usize
             && offsets.is_sorted()

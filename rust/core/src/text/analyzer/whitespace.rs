@@ -2,9 +2,9 @@
 
 use fearless_simd::{Simd, dispatch};
 
-use super::{CLASSES, ClassTable, Classifier, PieceBuffer, Spread};
 use crate::runtime::Lazy;
 use crate::simd::{self, AsciiSet};
+use crate::text::{CLASSES, ClassTable, Classifier, PieceBuffer, Spread};
 
 const TOKEN: usize = 0;
 const SPACE: usize = 1;

@@ -1,0 +1,218 @@
+"""Documents in files."""
+
+import codecs
+import json
+import os
+import stat
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field
+from typing import Any, Literal, NamedTuple
+
+from textmill import _check, _core
+from textmill.corpus import columns, files, parquet
+from textmill.corpus.source import File, Part, Source
+from textmill.errors import InputError
+
+Path = str | os.PathLike[str]
+
+# Python's names for what the Encoding Standard calls otherwise.
+_ENCODING_LABELS = {
+    "utf-8-sig": "utf-8",
+    "cp932": "shift_jis",
+    "cp949": "euc-kr",
+    "cp950": "big5",
+    "cp874": "windows-874",
+    "mac-roman": "macintosh",
+}
+
+
+class Record(NamedTuple):
+    """A document, and where it comes from."""
+
+    text: str
+    label: Any
+    """None without a `label_field`."""
+    id: Any
+    """None without an `id_field`."""
+    path: str
+    line: int
+    """Where the document starts, from 1; in Parquet, its row, from 0."""
+
+
+@dataclass
+class _Entry:
+    """A file, and how to read it."""
+
+    path: str
+    format: str | None
+    unit: str | None
+    options: dict[str, Any] = field(repr=False)
+    was_read: bool = False
+
+    def parts(self, *, for_tokenizer: bool = False, records: bool = False) -> Iterator[Part]:
+        if self.format == "parquet":
+            yield from (columns.part_of(texts) for _, texts, _, _ in self.parquet_columns())
+            return
+        is_piped = self.path == files.STANDARD_INPUT or stat.S_ISFIFO(os.stat(self.path).st_mode)
+        if is_piped and self.was_read:
+            raise InputError(
+                "standard input or a pipe can be read only once; save it to a file, or keep list(corpus)"
+            )
+        self.was_read = True
+        is_whole = for_tokenizer and self.unit in (None, "file") and self.options["fields"][0] is None
+        options = {
+            "format": self.format,
+            "unit": self.unit or ("file" if is_whole else "line"),
+            "keep_line_ends": is_whole,
+            "records": records,
+        }
+        yield File(
+            None if self.path == files.STANDARD_INPUT else self.path, json.dumps(self.options | options)
+        )
+
+    def parquet_columns(self) -> Iterator[list[Any]]:
+        return parquet.read(self.path, self.options["fields"], self.options["missing"])
+
+    def records(self) -> Iterator[Record]:
+        if self.format == "parquet":
+            for some in self.parquet_columns():
+                values = ([None] * len(some[0]) if column is None else column.to_pylist() for column in some)
+                yield from (
+                    Record(text, label, id, self.path, row)
+                    for row, text, label, id in zip(*values, strict=True)
+                )
+            return
+        documents = _core.Documents(Source(self.parts(records=True), None))
+        while batch := documents.next_batch():
+            for text, (line, label, id) in zip(*batch, strict=True):
+                yield Record(text, label and json.loads(label), id and json.loads(id), self.path, line)
+
+    def size(self) -> int | None:
+        if self.path == files.STANDARD_INPUT or self.format == "parquet":
+            return None
+        info = os.stat(self.path)
+        return info.st_size if stat.S_ISREG(info.st_mode) else None
+
+
+class Corpus:
+    """Files of documents, plain or compressed (gz, zst, xz, bz2), which are streamed each time they are used.
+
+    Args:
+        source: A file, a folder, a glob or "-" for standard input; or a list of these, or of corpora, which keep
+            their own options. A folder's or a glob's files come in order of their paths, without hidden ones.
+        field: The column or key that holds the text. CSV, TSV, JSON Lines and Parquet need it.
+        label_field: The one that holds each document's label.
+        id_field: The one that holds its id.
+        encoding: By default UTF-8. A BOM overrules it.
+        errors: What to do about bytes that are not valid in the encoding.
+        missing: What to do about a record that lacks a field, or has null there. An empty text is not missing.
+        unit: What makes a document of a plain file. By default a line does, but a Tokenizer takes files whole.
+        format: By default a file's name says.
+        quotes: Whether `"` quotes a cell of CSV or TSV. By default it does, and a TSV file in which that is in
+            doubt is refused.
+    """
+
+    def __init__(
+        self,
+        source: "Path | Corpus | Iterable[Path | Corpus]",
+        field: str | None = None,
+        *,
+        label_field: str | None = None,
+        id_field: str | None = None,
+        encoding: str | None = None,
+        errors: Literal["strict", "replace", "ignore"] = "strict",
+        missing: Literal["error", "empty", "skip"] = "error",
+        unit: Literal["line", "paragraph", "file"] | None = None,
+        format: Literal["text", "jsonl", "csv", "tsv", "parquet"] | None = None,
+        quotes: bool | None = None,
+    ) -> None:
+        options = {
+            "fields": _fields(field, label_field, id_field),
+            "encoding": None if encoding is None else _encoding_label(encoding),
+            "errors": _check.choice("errors", errors, "strict", "replace", "ignore"),
+            "missing": _check.choice("missing", missing, "error", "empty", "skip"),
+            "quotes": _check.choice("quotes", quotes, None, True, False),
+        }
+        _check.choice("unit", unit, None, "line", "paragraph", "file")
+        _check.choice("format", format, None, "text", "jsonl", "csv", "tsv", "parquet")
+        if field is not None and (unit is not None or format == "text"):
+            raise InputError(
+                "field= is for CSV, JSON Lines and Parquet, but unit= and format='text' are for plain text"
+            )
+        is_list = isinstance(source, Iterable) and not isinstance(source, str | Corpus)
+        sources: list[Any] = list(source) if is_list else [source]  # type: ignore[arg-type]
+        if not sources:
+            raise InputError("the corpus is empty: it has no files")
+        has_options = any(
+            [field, encoding, unit, format, quotes is not None, errors != "strict", missing != "error"]
+        )
+        if has_options and all(isinstance(each, Corpus) for each in sources):
+            raise InputError("a Corpus keeps its own options; give these where it is made")
+        self._entries: list[_Entry] = []
+        for each in sources:
+            if isinstance(each, Corpus):
+                self._entries += each._entries
+            else:
+                self._entries += [
+                    _Entry(path, format or files.format_of(path), unit, options)
+                    for path in files.expand(_check.path(each))
+                ]
+
+    @property
+    def files(self) -> list[str]:
+        """The files' paths, in the order that they are read."""
+        return [entry.path for entry in self._entries]
+
+    def __iter__(self) -> Iterator[str]:
+        """The documents' texts."""
+        documents = _core.Documents(self._source(for_tokenizer=False))
+        while batch := documents.next_batch():
+            yield from batch[0]
+
+    def records(self) -> Iterator[Record]:
+        """Each document with its label, id, file and line. Labels and ids from CSV are strings."""
+        for entry in self._entries:
+            yield from entry.records()
+
+    def labels(self) -> list[Any]:
+        """Each document's `label_field`."""
+        self._require(1, "label_field")
+        return [record.label for record in self.records()]
+
+    def ids(self) -> list[Any]:
+        """Each document's `id_field`."""
+        self._require(2, "id_field")
+        return [record.id for record in self.records()]
+
+    def __repr__(self) -> str:
+        more = len(self._entries) - 1
+        return f"Corpus({self._entries[0].path!r}{f' and {more} more' if more else ''})"
+
+    def _require(self, which: int, option: str) -> None:
+        for entry in self._entries:
+            if entry.options["fields"][which] is None:
+                raise InputError(f"{entry.path} was opened without {option}=")
+
+    def _source(self, for_tokenizer: bool) -> Source:
+        sizes = [entry.size() for entry in self._entries]
+        parts = (part for entry in self._entries for part in entry.parts(for_tokenizer=for_tokenizer))
+        return Source(parts, None if None in sizes else sum(filter(None, sizes)))
+
+
+def _fields(*names: object) -> list[object]:
+    for option, name in zip(parquet.FIELD_OPTIONS, names, strict=True):
+        if name is not None and not isinstance(name, str):
+            raise InputError(f"{option} must be the name of a column or key, not {name!r}")
+        if name is not None and names[0] is None:
+            raise InputError(f"{option}= needs field= too")
+    return list(names)
+
+
+def _encoding_label(encoding: str) -> str:
+    try:
+        name = codecs.lookup(encoding).name
+    except (LookupError, TypeError):
+        raise InputError(
+            f"encoding={encoding!r} is unknown; use a name such as 'cp1250' or 'gb18030'"
+        ) from None
+    return _ENCODING_LABELS.get(name, name)

@@ -1,0 +1,88 @@
+//! Texts from a Python iterator.
+
+use pyo3::prelude::*;
+use pyo3::types::{PyByteArray, PyBytes, PyDict, PyFrozenSet, PyIterator, PySet, PyString};
+use textmill_core::Result;
+use textmill_core::corpus::{Batch, CanPart, Chunk, Source};
+use textmill_core::runtime::Job;
+
+use crate::error::{InputError, from_python};
+use crate::strings::with_text;
+
+/// An iterable of strings, or of token lists.
+pub struct Items {
+    /// `None` once it has ended.
+    iterator: Option<Py<PyIterator>>,
+    row: u64,
+    are_lists: Option<bool>,
+}
+
+impl Source for Items {
+    fn next(&mut self, job: &Job, _: Option<CanPart<'_>>) -> Result<Option<Chunk>> {
+        let first_row = self.row;
+        let batch = Python::attach(|py| self.fill(py)).map_err(from_python)?;
+        job.advance(self.row - first_row);
+        Ok((self.row > first_row).then_some(Chunk::Ready(batch)))
+    }
+}
+
+impl Items {
+    pub fn new(iterator: Py<PyIterator>) -> Items {
+        Items { iterator: Some(iterator), row: 0, are_lists: None }
+    }
+
+    fn fill(&mut self, py: Python<'_>) -> PyResult<Batch> {
+        let mut batch = Batch::default();
+        let Some(iterator) = self.iterator.take() else { return Ok(batch) };
+        for item in iterator.bind(py) {
+            self.push(&item?, &mut batch)?;
+            self.row += 1;
+            if batch.is_full() {
+                self.iterator = Some(iterator);
+                break;
+            }
+        }
+        Ok(batch)
+    }
+
+    fn push(&mut self, item: &Bound<'_, PyAny>, batch: &mut Batch) -> PyResult<()> {
+        if let Ok(text) = item.cast::<PyString>() {
+            self.expect_lists(false)?;
+            return with_text(text, |text| batch.push(text));
+        }
+        let is_no_list = item.is_instance_of::<PyBytes>()
+            || item.is_instance_of::<PyByteArray>()
+            || item.is_instance_of::<PyDict>()
+            || item.is_instance_of::<PySet>()
+            || item.is_instance_of::<PyFrozenSet>();
+        let (false, Ok(tokens)) = (is_no_list, item.try_iter()) else {
+            return Err(refusal("not_a_text", item, self.row));
+        };
+        self.expect_lists(true)?;
+        for token in tokens {
+            match token?.cast_into::<PyString>() {
+                Ok(token) => with_text(&token, |token| batch.push(token))?,
+                Err(other) => return Err(refusal("not_a_token", &other.into_inner(), self.row)),
+            }
+        }
+        batch.end_list().map_err(crate::error::to_python)
+    }
+
+    fn expect_lists(&mut self, lists: bool) -> PyResult<()> {
+        if *self.are_lists.get_or_insert(lists) == lists {
+            return Ok(());
+        }
+        Err(InputError::new_err(format!(
+            "row {} mixes strings with token lists; give only one kind",
+            self.row
+        )))
+    }
+}
+
+/// The error for an item that is no text, as the façade's `function` words it.
+#[cold]
+pub fn refusal(function: &str, item: &Bound<'_, PyAny>, row: u64) -> PyErr {
+    let error =
+        item.py().import("textmill._texts").and_then(|texts| texts.call_method1(function, (item, row)));
+    error.map_or_else(|failure| failure, PyErr::from_value)
+}

@@ -1,0 +1,158 @@
+//! CSV and TSV. Where a row ends depends on every quote before it, so rows are split while reading.
+
+use std::borrow::Cow;
+
+use super::cells::{Cell, Dialect, Row};
+use crate::Result;
+use crate::corpus::decode::{Part, TextReader};
+use crate::corpus::lines::{LineFinder, line_spans};
+use crate::corpus::records::places_of;
+use crate::corpus::{BATCH_BYTES, Batch, CanPart, Chunk, FileOptions, Source};
+use crate::runtime::Job;
+
+/// How far down the header may be, below titles and notes.
+const HEADER_LINES: usize = 50;
+
+pub struct Csv {
+    reader: TextReader,
+    dialect: Dialect,
+    width: usize,
+    /// Of the text, the label and the id.
+    columns: [Option<usize>; 3],
+}
+
+/// One way to read one of the first lines as the header.
+struct Header<'a> {
+    start: usize,
+    end: usize,
+    dialect: Dialect,
+    names: Vec<Cow<'a, str>>,
+}
+
+/// For each of the first lines, its readings with each delimiter, the widest first.
+fn possible_headers<'a>(
+    text: &'a str,
+    options: &FileOptions,
+    tabs_first: bool,
+) -> impl Iterator<Item = Header<'a>> {
+    let (delimiters, quotes) = (if tabs_first { *b"\t,;|" } else { *b",;\t|" }, options.quotes);
+    line_spans(text).take(HEADER_LINES).flat_map(move |line| {
+        let mut cells = Vec::new();
+        let reading = |delimiter| {
+            let dialect = Dialect { delimiter, quotes };
+            let Row::Ends(length) = dialect.row(&text[line.start..], true, &mut cells) else { return None };
+            let dialect = if cells.len() == 1 { Dialect { delimiter: b'\n', quotes } } else { dialect };
+            Some(Header {
+                start: line.start,
+                end: line.start + length,
+                dialect,
+                names: cells.iter().map(|cell| cell.text()).collect(),
+            })
+        };
+        let mut readings: Vec<_> = delimiters.into_iter().filter_map(reading).collect();
+        readings.sort_by_key(|header| std::cmp::Reverse(header.names.len()));
+        readings
+    })
+}
+
+impl Csv {
+    /// Finds the header: the first row that names the text's field.
+    pub fn open(mut reader: TextReader, tabs_first: bool) -> Result<Csv> {
+        let (options, Part { text, line }) = (reader.options.clone(), reader.pending());
+        let line_of = |header: &Header<'_>| LineFinder::new(text, *line).line_of(header.start);
+        let headers = || possible_headers(text, &options, tabs_first);
+        let names_text = |header: &Header<'_>| {
+            options.fields[0].as_ref().is_some_and(|name| !places_of(name, &header.names).is_empty())
+        };
+        let Some(header) = headers().find(names_text) else {
+            // For the message only: the first row of several cells that all have a name.
+            let is_full = |header: &Header<'_>| {
+                header.names.len() > 1 && header.names[1..].iter().all(|name| !name.trim().is_empty())
+            };
+            let likely = headers().find(is_full).or_else(|| headers().next());
+            return Err(match likely {
+                Some(likely) => options.unknown_field(0, line_of(&likely), &likely.names),
+                None => options.error(*line, "there is no header: a quote is never closed"),
+            });
+        };
+        let mut columns = [None; 3];
+        for (which, name) in
+            options.fields.iter().enumerate().filter_map(|(which, name)| Some((which, name.as_ref()?)))
+        {
+            columns[which] = Some(match places_of(name, &header.names)[..] {
+                [] => return Err(options.unknown_field(which, line_of(&header), &header.names)),
+                [only] => only,
+                _ => {
+                    return Err(options.error(
+                        line_of(&header),
+                        format!("several columns are named {name:?}; rename all but one"),
+                    ));
+                }
+            });
+        }
+        let (dialect, width, end) = (header.dialect, header.names.len(), header.end);
+        reader.take(end);
+        Ok(Csv { reader, dialect, width, columns })
+    }
+
+    /// Reads the pending rows that are complete, and returns their length.
+    fn read_rows(&self, batch: &mut Batch) -> Result<usize> {
+        let (options, Part { text, line }, is_last) =
+            (&*self.reader.options, self.reader.pending(), self.reader.at_end());
+        let text = if is_last { text } else { &text[..text.rfind('\n').map_or(0, |at| at + 1)] };
+        let mut lines = LineFinder::new(text, *line);
+        let (mut start, mut cells) = (0, Vec::new());
+        batch.text.reserve(text.len());
+        while start < text.len() {
+            match self.dialect.row(&text[start..], is_last, &mut cells) {
+                Row::Incomplete => break,
+                Row::Broken(cause) => return Err(options.error(lines.line_of(start), cause)),
+                Row::Ends(length) => {
+                    self.push(&cells, || lines.line_of(start), batch)?;
+                    start += length;
+                }
+            }
+        }
+        Ok(start)
+    }
+
+    fn push(&self, cells: &[Cell<'_>], mut line: impl FnMut() -> u64, batch: &mut Batch) -> Result<()> {
+        let options = &*self.reader.options;
+        // With one column, `""` is the only way to write an empty cell that is not a blank line.
+        if cells.iter().all(|cell| cell.is_blank()) && !(self.width == 1 && cells[0].quoted) {
+            return Ok(());
+        }
+        if cells.iter().skip(self.width).any(|cell| !cell.is_blank()) {
+            let (count, width, delimiter) = (cells.len(), self.width, char::from(self.dialect.delimiter));
+            let cause = format!(
+                "the row has {count} cells but the header has {width}; put quotes around a cell that holds {delimiter:?}"
+            );
+            return Err(options.error(line(), cause));
+        }
+        let [text, label, id] = self.columns.map(|column| cells.get(column?).copied());
+        let others = [label, id].map(|cell| cell.filter(|cell| !cell.is_blank()));
+        let as_json = |cell: Cell<'_>| serde_json::Value::from(cell.text().trim()).to_string();
+        options.push_record(batch, text.map(Cell::text).as_deref(), others, line, as_json)
+    }
+}
+
+impl Source for Csv {
+    fn next(&mut self, job: &Job, _: Option<CanPart<'_>>) -> Result<Option<Chunk>> {
+        let mut wants_more = self.reader.pending().text.len() < BATCH_BYTES / 2;
+        loop {
+            if wants_more && !self.reader.at_end() {
+                self.reader.read_more(job)?;
+            }
+            if self.reader.pending().text.is_empty() {
+                return Ok(None);
+            }
+            let mut batch = Batch::default();
+            let length = self.read_rows(&mut batch)?;
+            if length > 0 {
+                self.reader.take(length);
+                return Ok(Some(Chunk::Ready(batch)));
+            }
+            wants_more = true;
+        }
+    }
+}

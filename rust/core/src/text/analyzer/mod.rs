@@ -1,0 +1,136 @@
+//! Text to words.
+
+mod accents;
+mod dictionary;
+mod keep;
+mod knife;
+mod normalize;
+mod options;
+mod rewrite;
+mod symbols;
+mod whitespace;
+mod words;
+
+use std::borrow::Cow;
+use std::ops::Range;
+
+pub use options::Options;
+
+use self::keep::KeepWords;
+use self::knife::AnalyzerKnife;
+use self::normalize::{Alignment, NFC, NFKC, Normalizer};
+use self::options::{Form, Mode};
+use self::rewrite::Rewriter;
+use self::words::{SPACE, SYMBOL, UNSPACED, WORD, class};
+use super::{Cutter, Knife, slices};
+use crate::runtime::Job;
+use crate::store::{Reader, Stored, Writer};
+use crate::{Result, ensure};
+
+/// Raised whenever the same options would cut some text differently.
+const VERSION: u32 = 1;
+
+pub struct Analyzer {
+    options: Options,
+    keep_words: Option<KeepWords>,
+    rewriter: Rewriter,
+}
+
+impl Analyzer {
+    pub fn new(options: Options) -> Result<Analyzer> {
+        let mut analyzer = Analyzer { rewriter: Rewriter::new(&options)?, keep_words: None, options };
+        let Options { keep_words, lowercase, strip_accents, .. } = &analyzer.options;
+        let mut terms = Vec::new();
+        for term in keep_words {
+            ensure!(
+                !term.is_empty() && term.trim() == term && !term.contains(['\n', '\r']),
+                Input,
+                "keep_words has {term:?}; a term cannot be empty, hold a line break, or start or end with a space"
+            );
+            let term = analyzer.normalizer().normalize(term);
+            terms.extend(strip_accents.then(|| accents::strip(&term).into_owned()));
+            terms.push(term.into_owned());
+        }
+        analyzer.keep_words = (!terms.is_empty()).then(|| KeepWords::new(terms, *lowercase)).transpose()?;
+        Ok(analyzer)
+    }
+
+    pub fn options(&self) -> &Options {
+        &self.options
+    }
+
+    fn normalizer(&self) -> &'static Normalizer {
+        if self.options.normalize == Form::Nfkc { &NFKC } else { &NFC }
+    }
+
+    /// Each word, with the characters of `text` that it comes from.
+    pub fn each_word_with_span(
+        &self,
+        text: &str,
+        job: &Job,
+        mut visit: impl FnMut(&str, Range<usize>),
+    ) -> Result<()> {
+        let mut knife = AnalyzerKnife::new(self);
+        let mut characters_before = 0;
+        for slice in slices(text, |before, after| self.can_part(before, after)) {
+            let alignment = match knife.find(slice) {
+                Cow::Owned(normalized) => Some(Alignment::new(slice, &normalized, self.normalizer())),
+                Cow::Borrowed(_) => None,
+            };
+            let starts: Vec<u32> = slice.char_indices().map(|(at, _)| at as u32).collect();
+            let character =
+                |at: usize| characters_before + starts.partition_point(|&start| (start as usize) < at);
+            for (piece, span) in knife.pieces().texts().zip(knife.pieces().spans()) {
+                if let Some(word) = self.rewrite(piece) {
+                    let span = alignment.as_ref().map_or(span.clone(), |alignment| alignment.original(span));
+                    visit(&word, character(span.start)..character(span.end));
+                }
+            }
+            characters_before += starts.len();
+            job.check()?;
+        }
+        Ok(())
+    }
+}
+
+impl Cutter for Analyzer {
+    fn knife(&self) -> Box<dyn Knife + '_> {
+        Box::new(AnalyzerKnife::new(self))
+    }
+
+    fn can_part(&self, before: char, after: char) -> bool {
+        // NFKC can turn other symbols into letters.
+        let is_stable = after.is_ascii() || after == '。';
+        match self.options.mode {
+            Mode::Whitespace => after.is_whitespace(),
+            Mode::Characters => is_stable,
+            Mode::Words => {
+                is_stable
+                    && matches!((class(before), class(after)), (_, SPACE) | (WORD | UNSPACED, SYMBOL))
+                    && !self.keep_words.as_ref().is_some_and(|terms| terms.may_span(before, after))
+            }
+        }
+    }
+
+    fn rewrite<'a>(&self, piece: &'a str) -> Option<Cow<'a, str>> {
+        self.rewriter.rewrite(piece)
+    }
+}
+
+impl Stored for Analyzer {
+    fn write<'a>(&'a self, writer: &mut Writer<'a>) {
+        writer.setting("analyzer_version", &VERSION);
+        writer.setting("analyzer", &self.options);
+    }
+
+    fn read(reader: &Reader) -> Result<Analyzer> {
+        let version: u32 = reader.setting("analyzer_version")?;
+        ensure!(
+            version <= VERSION,
+            Format,
+            "{} cuts text with analyzer version {version}, newer than this textmill's {VERSION}; upgrade textmill",
+            reader.origin()
+        );
+        Analyzer::new(reader.setting("analyzer")?).map_err(|error| reader.damaged(error))
+    }
+}

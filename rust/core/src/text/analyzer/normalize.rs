@@ -1,0 +1,60 @@
+//! Unicode normalization, and the way back from a normalized text to positions in the original.
+
+use std::ops::Range;
+
+use icu_normalizer::properties::CanonicalCombiningClassMapBorrowed;
+use icu_normalizer::{ComposingNormalizerBorrowed, DecomposingNormalizerBorrowed};
+
+pub(super) type Normalizer = ComposingNormalizerBorrowed<'static>;
+
+pub(super) static NFC: Normalizer = ComposingNormalizerBorrowed::new_nfc();
+pub(super) static NFKC: Normalizer = ComposingNormalizerBorrowed::new_nfkc();
+
+/// The stretches that normalizing has changed, in order.
+pub(super) struct Alignment(Vec<Change>);
+
+struct Change {
+    original: Range<usize>,
+    normalized: Range<usize>,
+}
+
+/// Whether reordering can move a mark across the position before this character.
+fn is_attached(character: char) -> bool {
+    let first = DecomposingNormalizerBorrowed::new_nfkd().normalize_iter([character].into_iter()).next();
+    first.is_some_and(|first| CanonicalCombiningClassMapBorrowed::new().get_u8(first) != 0)
+}
+
+impl Alignment {
+    /// Grows a stretch of the original until it normalizes, on its own, to what comes next in the result.
+    pub fn new(original: &str, normalized: &str, normalizer: &Normalizer) -> Alignment {
+        let mut changes = Vec::new();
+        let (mut start, mut done) = (0, 0);
+        let starters = original
+            .char_indices()
+            .skip(1)
+            .filter(|&(_, character)| character.is_ascii() || !is_attached(character));
+        for end in starters.map(|(at, _)| at).chain([original.len()]) {
+            let stretch = normalizer.normalize(&original[start..end]);
+            if normalized[done..].starts_with(&*stretch) {
+                if *stretch != original[start..end] {
+                    changes.push(Change { original: start..end, normalized: done..done + stretch.len() });
+                }
+                (start, done) = (end, done + stretch.len());
+            }
+        }
+        Alignment(changes)
+    }
+
+    /// A span that takes part of a changed stretch gets all of it.
+    pub fn original(&self, span: Range<usize>) -> Range<usize> {
+        let position = |at: usize, inside: fn(&Change) -> usize| match self.0
+            [..self.0.partition_point(|change| change.normalized.start < at)]
+            .last()
+        {
+            None => at,
+            Some(change) if at < change.normalized.end => inside(change),
+            Some(change) => change.original.end + (at - change.normalized.end),
+        };
+        position(span.start, |change| change.original.start)..position(span.end, |change| change.original.end)
+    }
+}
