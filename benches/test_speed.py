@@ -20,4 +20,5 @@ def test_speed(benchmark, inputs, results, request, workload, name, side):
     # A ratio gets into the table only if the results agree.
     if name != "textmill":
         assert workload.agrees(sides["textmill"][2], rounds.summaries)
-    sides[name] = (benchmark.stats["median"], max(rounds.peaks), rounds.summaries)
+    # The first round's peak may include making the input files.
+    sides[name] = (benchmark.stats["median"], rounds.peaks[-1], rounds.summaries)

@@ -147,7 +147,7 @@ impl<'a, const WORDS: usize> Sorter<'a, WORDS> {
         let mut next_free: Vec<usize> =
             self.bucket_starts[symbols.clone()].iter().map(|start| start - base).collect();
         // Staging every key and keeping only ours avoids a branch that would be a coin toss.
-        let mut staged = vec![(0, [0; WORDS]); STAGED];
+        let mut staged = [(0, [0; WORDS]); STAGED];
         let mut kept = 0;
         let mut flush = |staged: &mut [(usize, Key<WORDS>)]| {
             // Each bucket becomes a place in `keys`, which loads while the others are worked out.

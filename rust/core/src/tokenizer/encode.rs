@@ -21,7 +21,6 @@ struct Tools {
 
 /// Warm caches, kept between calls. The lock is only ever tried: after a `fork` it may be held for good.
 #[derive(Default)]
-#[expect(clippy::vec_box, reason = "tools are kilobytes large and move on every call")]
 pub(super) struct Idle(Mutex<Vec<Box<Tools>>>);
 
 /// One thread's use of a tokenizer.
