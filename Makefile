@@ -31,7 +31,12 @@ demo: build $(if $(CORPUS),,demo/docstrings.txt)
 demo/docstrings.txt: scripts/docstrings.py | build
 	$(BIN)/python $< $@
 
-test: $(VENV)/.test build
+# It cannot be installed beside 0.23.
+%/tokenizers-1: %/.ready
+	$*/bin/pip install --quiet --no-deps --upgrade --target $@ "tokenizers==1.0.*"
+	touch $@
+
+test: $(VENV)/.test $(VENV)/tokenizers-1 build
 	cargo test --locked --quiet -p textmill-core
 	$(BIN)/pytest
 
@@ -48,10 +53,10 @@ format: $(VENV)/.lint
 	$(BIN)/ruff format
 	$(BIN)/ruff check --fix
 
-verify: $(VENV)/.test build
+verify: $(VENV)/.test $(VENV)/tokenizers-1 build
 	$(BIN)/pytest tests/peers --whole -s -k "$(ONLY)"
 
-bench: build $(PEERS)/.ready
+bench: build $(PEERS)/.ready $(PEERS)/tokenizers-1
 	PYTHONPATH="$(CURDIR)/python" $(PEERS)/bin/pytest benches --benchmark-quiet --threads $(THREADS) --rounds $(ROUNDS) \
 		$(if $(CORPUS),--corpus "$(CORPUS)") -k "$(ONLY)"
 

@@ -1,21 +1,14 @@
-"""Each workload, as textmill does it and as its peers do.
-
-A side is a generator that runs in a fresh process. It prepares, yields, does the timed work, yields, and then
-yields a small summary of its result, by which the sides are compared.
-"""
+"""Each workload, as textmill does it and as its peers do."""
 
 import hashlib
-import json
 import multiprocessing
-import operator
 from collections import Counter
-from collections.abc import Callable
-from dataclasses import dataclass, field
 from functools import partial
 
 import numpy as np
+import tokenizer_workloads
+from workload import Workload, digest
 
-GPT2 = "tokenizers/gpt2/tokenizer.json"
 SKIP_GRAM = {
     "sg": 1,
     "vector_size": 100,
@@ -26,78 +19,6 @@ SKIP_GRAM = {
     "epochs": 2,
     "alpha": 0.025,
 }
-
-
-@dataclass(frozen=True)
-class Workload:
-    name: str
-    ours: Callable
-    peers: dict[str, Callable] = field(default_factory=dict)
-    agrees: Callable = operator.eq
-    """Takes the summaries of our rounds and of a peer's."""
-
-
-def digest(*parts):
-    hasher = hashlib.sha256()
-    for part in parts:
-        hasher.update(
-            part.astype(np.int64).tobytes() if isinstance(part, np.ndarray) else repr(part).encode()
-        )
-    return hasher.hexdigest()
-
-
-def train_bpe(inputs):
-    from textmill import Tokenizer
-
-    documents = inputs.documents()
-    yield
-    tokenizer = Tokenizer.train(documents, 32_000, split="gpt2")
-    yield
-    yield digest(tokenizer.merges)
-
-
-def train_bpe_tokenizers(inputs):
-    from tokenizers import Tokenizer, models, pre_tokenizers, trainers
-
-    documents = inputs.documents()
-    yield
-    tokenizer = Tokenizer(models.BPE())
-    tokenizer.pre_tokenizer = pre_tokenizers.ByteLevel(add_prefix_space=False)
-    alphabet = pre_tokenizers.ByteLevel.alphabet()
-    tokenizer.train_from_iterator(
-        documents, trainers.BpeTrainer(vocab_size=32_000, initial_alphabet=alphabet, show_progress=False)
-    )
-    yield
-    yield digest(list(map(tuple, json.loads(tokenizer.to_str())["model"]["merges"])))
-
-
-def encode(inputs):
-    from textmill import Tokenizer
-
-    tokenizer, documents = Tokenizer.load(inputs.needs(GPT2)), inputs.documents()
-    yield
-    batch = tokenizer.encode_batch(documents)
-    yield
-    yield digest(batch.ids, np.diff(batch.offsets))
-
-
-def encode_tiktoken(inputs):
-    from concurrent.futures import ThreadPoolExecutor
-
-    import tiktoken
-    from textmill.reference.tokenizer import BYTE_OF
-    from tiktoken_ext.openai_public import r50k_pat_str
-
-    vocab = json.loads(inputs.needs(GPT2).read_bytes())["model"]["vocab"]
-    ranks = {bytes(map(BYTE_OF.get, token)): id for token, id in vocab.items()}
-    encoding = tiktoken.Encoding("gpt2", pat_str=r50k_pat_str, mergeable_ranks=ranks, special_tokens={})
-    documents = inputs.documents()
-    yield
-    # Faster than its encode_ordinary_batch, which makes a Python int for every token.
-    with ThreadPoolExecutor(inputs.threads) as pool:
-        rows = list(pool.map(partial(encoding.encode_to_numpy, disallowed_special=()), documents))
-    yield
-    yield digest(np.concatenate(rows), np.array(list(map(len, rows))))
 
 
 def tfidf(module, inputs):
@@ -216,8 +137,7 @@ def about_as_many_words(ours, theirs):
 
 
 WORKLOADS = [
-    Workload("train BPE, 32k", train_bpe, {"tokenizers": train_bpe_tokenizers}),
-    Workload("encode with GPT-2", encode, {"tiktoken": encode_tiktoken}),
+    *tokenizer_workloads.WORKLOADS,
     Workload(
         "TF-IDF fit_transform",
         partial(tfidf, "textmill"),

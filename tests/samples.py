@@ -59,12 +59,11 @@ FRAGMENTS = [
 SETTLED = st.characters(max_codepoint=0x7FF, exclude_categories=["Cn"], exclude_characters="\u0295")
 
 
-def texts(fragments=FRAGMENTS, max_size=90):
+def texts(fragments=FRAGMENTS, max_size=90, with_any=True):
     """Strings that often cross a 64-byte block. Few fragments at a time give runs and repeats."""
     some = st.lists(st.sampled_from(fragments), min_size=1, max_size=9)
-    return some.flatmap(lambda few: st.lists(st.sampled_from(few), max_size=max_size)).map("".join) | st.text(
-        SETTLED
-    )
+    joined = some.flatmap(lambda few: st.lists(st.sampled_from(few), max_size=max_size)).map("".join)
+    return joined | st.text(SETTLED) if with_any else joined
 
 
 def mixed_texts(count, fragments=FRAGMENTS, seed=0):

@@ -89,6 +89,8 @@ def test_a_file_and_a_list_agree_on_paragraphs_and_whole_files(tmp_path):
         ("ISO-8859-2", "jaźń"),
         ("gb18030", "北京𠀀"),
         ("cp932", "処理"),
+        ("iso-8859-16", "țară"),
+        ("mac-cyrillic", "ёж"),
         ("latin-1", "é"),
         ("UTF_16_LE", "żółć"),
         ("euc_kr", "한국"),

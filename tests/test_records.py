@@ -46,6 +46,7 @@ def corpus_of(tmp_path):
         ("unicode.txt", as_csv(ROWS, delimiter="\t").encode("utf-16")),
         ("tabs.tsv.gz", gzip.compress(as_csv(ROWS, delimiter="\t").encode())),
         ("title.csv", as_csv([["Reviews, by text; 2024", "", ""], [], *ROWS], delimiter=";")),
+        ("named.csv", "Text\n\n" + as_csv(ROWS, delimiter=";")),
         ("hint.csv", "sep=|\n" + as_csv(ROWS, delimiter="|")),
         ("case.csv", as_csv([["ID", " Text ", "LABEL"], *ROWS[1:]])),
         ("blanks.csv", as_csv([*ROWS[:2], [], ["", "", ""], [" "], *ROWS[2:], ["", "", ""]])),
@@ -171,6 +172,8 @@ def test_records_are_prose_only_when_asked(corpus_of):
             '{"text": "a"}\n' * 50_000 + '{"text": "cut',
             "line 50001: the record is broken or cut off",
         ),
+        ("a.tsv", 'text\tn\n"open\t1\nb\t2"', "line 2: quotes seem to join"),
+        ("a.tsv", 'text\n"one\ntwo"', "line 2: quotes seem to join"),
         ("a.jsonl", '{"text": "a"}\n{"text": 7}', "line 2: the text is 7, not a string"),
         ("a.jsonl", '{"text": "a"}\n"bare"', "line 2: the record is broken"),
         ("a.json", '[{"text": "a"}]', "line 1: this is one JSON value, not JSON Lines"),
@@ -178,7 +181,7 @@ def test_records_are_prose_only_when_asked(corpus_of):
         ("a.parquet", pd.DataFrame({"text": [1]}).to_parquet(), "holds int64"),
         ("a.xlsx", "PK", "save its sheet as CSV"),
     ],
-    ids=range(12),
+    ids=range(14),
 )
 def test_a_broken_record_is_an_error_with_its_place(corpus_of, name, contents, message):
     with pytest.raises(tm.InputError, match=f"{name}.*{message}"):

@@ -85,6 +85,14 @@ def test_ctrl_c_stops_training_that_would_take_hours(workers):
         tm.Word2Vec(corpus, epochs=1_000_000, workers=workers)
 
 
+def test_ctrl_c_stops_waiting_for_a_silent_pipe():
+    reading, writing = os.pipe()
+    with ctrl_c_after(0.2):
+        list(tm.Corpus(f"/dev/fd/{reading}"))
+    os.close(reading)
+    os.close(writing)
+
+
 def test_ctrl_c_leaves_a_vectorizer_as_it_was():
     vectorizer = tm.TfidfVectorizer().fit(["first words"])
     endless = itertools.cycle(prose())

@@ -15,7 +15,7 @@ SPECIALS = ["<|end|>", "<|end|> of it", "ll"]
 WITH_SPECIALS = [*FRAGMENTS, *SPECIALS, "中", "文"]
 
 
-@pytest.fixture(scope="module", params=["gpt2", "o200k"])
+@pytest.fixture(scope="module", params=["gpt2", "cl100k", "o200k"])
 def split(request):
     return request.param
 
@@ -23,7 +23,7 @@ def split(request):
 @pytest.fixture(scope="module")
 def twins(split):
     fast = tm.Tokenizer.train(mixed_texts(3000, WITH_SPECIALS), 4000, split=split, special_tokens=SPECIALS)
-    return fast, reference.Tokenizer(fast.get_vocab(), fast.merges, split, SPECIALS)
+    return fast, reference.Tokenizer(fast.get_vocab(), split, merges=fast.merges, specials=SPECIALS)
 
 
 @given(corpus=st.lists(texts(max_size=40), min_size=1, max_size=5).filter(any), size=st.integers(259, 330))
@@ -130,15 +130,15 @@ def test_allowing_an_unknown_special_token_is_an_error(twins):
 @pytest.mark.parametrize(
     ("change", "named"),
     [
-        (lambda file: file.update(normalizer={"type": "NFKC"}), "NFKC"),
-        (lambda file: file.update(post_processor={"type": "RobertaProcessing"}), "RobertaProcessing"),
-        (lambda file: file.update(pre_tokenizer={"type": "Metaspace"}), "Metaspace"),
-        (lambda file: file["model"].update(type="WordPiece"), "WordPiece"),
-        (lambda file: file["model"].update(ignore_merges=True), "ignore_merges"),
+        (lambda file: file.update(normalizer={"type": "ByteLevel"}), 'normalizer "ByteLevel"'),
+        (lambda file: file.update(post_processor={"type": "Novel"}), 'post_processor "Novel"'),
+        (lambda file: file.update(pre_tokenizer={"type": "UnicodeScripts"}), "UnicodeScripts"),
+        (lambda file: file.update(decoder={"type": "Sequence", "decoders": [{"type": "CTC"}]}), "CTC"),
+        (lambda file: file["model"].update(type="WordLevel"), "WordLevel"),
+        (lambda file: file["model"].update(dropout=0.1), "dropout"),
         (lambda file: file["model"]["merges"].append(["a", "zzz"]), "zzz"),
         (lambda file: file["model"]["vocab"].update(extra=7), "two tokens have the id 7"),
         (lambda file: file["model"]["vocab"].update(extra=10**9), "past the limit"),
-        (lambda file: file["added_tokens"][0].update(lstrip=True), "added token"),
     ],
 )
 def test_a_file_that_we_cannot_reproduce_is_refused_by_name(twins, tmp_path, change, named):

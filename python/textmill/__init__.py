@@ -12,7 +12,8 @@ if TYPE_CHECKING:
     from textmill.ngram import NgramCounts, ngrams
     from textmill.runtime import get_threads, set_progress, set_threads
     from textmill.stop_lists import stop_words
-    from textmill.tokenizer import EncodedBatch, Tokenizer
+    from textmill.tokenizer import EncodedBatch, StreamDecoder, Tokenizer
+    from textmill.tokenizer.compare import TokenizerStats, compare_tokenizers
     from textmill.vectorizers import CountVectorizer, TfidfVectorizer
     from textmill.vectors import KeyedVectors
     from textmill.word2vec import Word2Vec
@@ -29,9 +30,12 @@ __all__ = [
     "NgramCounts",
     "Record",
     "Span",
+    "StreamDecoder",
     "TfidfVectorizer",
     "Tokenizer",
+    "TokenizerStats",
     "Word2Vec",
+    "compare_tokenizers",
     "get_threads",
     "load",
     "ngrams",
@@ -48,7 +52,8 @@ _AREAS = {
     "ngram": ["NgramCounts", "ngrams"],
     "runtime": ["get_threads", "set_progress", "set_threads"],
     "stop_lists": ["stop_words"],
-    "tokenizer": ["EncodedBatch", "Tokenizer"],
+    "tokenizer": ["EncodedBatch", "StreamDecoder", "Tokenizer"],
+    "tokenizer.compare": ["TokenizerStats", "compare_tokenizers"],
     "vectorizers": ["CountVectorizer", "TfidfVectorizer"],
     "vectors": ["KeyedVectors"],
     "word2vec": ["Word2Vec"],

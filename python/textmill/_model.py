@@ -87,11 +87,18 @@ def _build(model_class: type[M], container: _core.Container) -> M:
     return model
 
 
+def _is_tokenizer_file(path: str) -> bool:
+    with open(path, "rb") as file:
+        start = file.read(64)
+    is_container = start[8:].startswith(b'{"__metadata__"')
+    is_json = start.removeprefix(codecs.BOM_UTF8).lstrip().startswith(b"{")
+    return is_json or (not is_container and path.lower().endswith((".json", ".model", ".tiktoken")))
+
+
 def load(path: str | os.PathLike[str]) -> Any:
     """Open whatever a textmill model's `save` wrote. Loading runs no code from the file."""
-    with open(_check.path(path), "rb") as file:
-        start = file.read(64)
-    if start.removeprefix(codecs.BOM_UTF8).lstrip().startswith(b"{"):
+    path = _check.path(path)
+    if os.path.isdir(path) or _is_tokenizer_file(path):
         return textmill.Tokenizer.load(path)
-    container = _core.Container.open(_check.path(path))
+    container = _core.Container.open(path)
     return _build(_class_of(container), container)

@@ -27,3 +27,14 @@ def lines_of(shared, whole):
         )
 
     return lines
+
+
+@pytest.fixture(scope="session")
+def documents_of(lines_of):
+    """The same in strings of 16 lines."""
+
+    def documents(name, megabytes=1):
+        lines = lines_of(name, megabytes)
+        return ["".join(lines[start : start + 16]) for start in range(0, len(lines), 16)]
+
+    return documents

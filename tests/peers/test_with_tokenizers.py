@@ -1,78 +1,193 @@
+"""Loading and using tokenizer.json files."""
+
 import json
 import sys
+from functools import cache
 
+import numpy as np
 import pytest
 import textmill as tm
 import tokenizers
-from samples import mixed_texts
-from textmill.reference.analyzer import without_surrogates
-from tokenizers import pre_tokenizers
+from shapes import SHAPES, awkward_texts
 
 CORPORA = ["en", "pl", "zh", "code", "multi"]
+REAL = [
+    "gpt2",
+    "smollm2",
+    "mistral-v1",
+    "bert-base-uncased",
+    "bert-base-multilingual-cased",
+    "t5-small",
+    "xlm-roberta-base",
+]
 
 
-def in_sixteens(lines):
-    return ["".join(lines[start : start + 16]) for start in range(0, len(lines), 16)]
+@pytest.fixture(scope="module")
+def pair_of(request, tmp_path_factory):
+    @cache
+    def load(name):
+        if name in SHAPES:
+            path = tmp_path_factory.mktemp("shape") / "tokenizer.json"
+            SHAPES[name]().save(str(path))
+        else:
+            path = request.getfixturevalue("shared") / f"tokenizers/{name}/tokenizer.json"
+        return tm.Tokenizer.load(path), tokenizers.Tokenizer.from_file(str(path))
+
+    return load
 
 
-def assert_same_ids(ours, theirs, documents):
+def assert_same(ours, theirs, documents, *, offsets_of_every=1):
     for start in range(0, len(documents), 1000):
         some = documents[start : start + 1000]
+        rows = [encoding.ids for encoding in theirs.encode_batch_fast(some)]
         batch = ours.encode_batch(some, allowed_special="all")
-        for document, ids, expected in zip(some, batch, theirs.encode_batch_fast(some), strict=True):
-            assert ids.tolist() == expected.ids
-            assert ours.decode(ids) == document
+        for document, ids, expected, text in zip(
+            some, batch, rows, theirs.decode_batch(rows, False), strict=True
+        ):
+            assert ids.tolist() == expected, ascii(document[:300])
+            assert ours.decode(ids) == text, ascii(document[:300])
+        some = some[::offsets_of_every]
+        for document, expected in zip(some, theirs.encode_batch(some), strict=True):
+            assert ours.offsets(document, allowed_special="all") == expected.offsets, ascii(document[:300])
 
 
-@pytest.mark.parametrize("name", CORPORA)
-def test_gpt2_gives_the_same_ids(shared, gpt2, lines_of, name):
-    theirs = tokenizers.Tokenizer.from_file(str(shared / "tokenizers/gpt2/tokenizer.json"))
-    assert_same_ids(gpt2, theirs, in_sixteens(lines_of(name)))
+@pytest.mark.parametrize("corpus", CORPORA)
+@pytest.mark.parametrize("name", REAL)
+def test_corpora(pair_of, documents_of, name, corpus):
+    assert_same(*pair_of(name), documents_of(corpus, 0.15), offsets_of_every=20 if corpus == "en" else 4)
 
 
-@pytest.mark.parametrize(
-    ("name", "split"), [("en", "gpt2"), ("zh", "gpt2"), ("code", "o200k"), ("multi", "o200k")]
-)
-def test_training_learns_the_same_merges_and_saves_a_file_with_the_same_ids(
-    lines_of, whole, tmp_path, name, split
-):
-    documents, size = in_sixteens(lines_of(name, 0.5)), 32_000 if whole else 4000
-    ours = tm.Tokenizer.train(documents, size, split=split, special_tokens=["<|end|>"])
-    ours.save(tmp_path / "tokenizer.json")
-    saved = tokenizers.Tokenizer.from_file(str(tmp_path / "tokenizer.json"))
-
-    theirs = tokenizers.Tokenizer(tokenizers.models.BPE())
-    theirs.pre_tokenizer = (
-        pre_tokenizers.ByteLevel(add_prefix_space=False) if split == "gpt2" else saved.pre_tokenizer
-    )
-    alphabet = pre_tokenizers.ByteLevel.alphabet()
-    trainer = tokenizers.trainers.BpeTrainer(
-        vocab_size=size, initial_alphabet=alphabet, special_tokens=["<|end|>"], show_progress=False
-    )
-    theirs.train_from_iterator(documents, trainer)
-    assert ours.merges == list(map(tuple, json.loads(theirs.to_str())["model"]["merges"]))
+@pytest.mark.parametrize("name", [*REAL, *SHAPES])
+def test_generated_text(pair_of, name):
+    ours, theirs = pair_of(name)
+    added = [token.content for token in theirs.get_added_tokens_decoder().values()]
+    texts = awkward_texts(2500, added[:3] + added[-2:])
+    assert_same(ours, theirs, [*texts, "".join(texts[:400])])
     assert ours.get_vocab() == theirs.get_vocab()
 
-    awkward = [without_surrogates(text) + "<|end|>" for text in mixed_texts(2000)]
-    assert_same_ids(ours, saved, documents[:2000] + awkward)
-    assert saved.decode(ours.encode(documents[0])) == documents[0]
+
+@pytest.mark.parametrize("name", [*REAL, *SHAPES])
+def test_a_file_in_many_parts_equals_its_text(pair_of, tmp_path, name):
+    ours, theirs = pair_of(name)
+    added = [token.content for token in theirs.get_added_tokens_decoder().values()]
+    text = "x" + "".join(awkward_texts(1000, added[-2:])) * 12
+    (tmp_path / "text.txt").write_bytes(text.encode())
+    for allowed in [(), "all"]:
+        assert ours.encode_batch(tmp_path / "text.txt", allowed_special=allowed).tolist() == [
+            ours.encode(text, allowed_special=allowed)
+        ]
+    counts = tm.CountVectorizer(analyzer=ours).fit_transform([text[:30_000]])
+    assert sorted(counts.data) == sorted(
+        np.unique(ours.encode(text[:30_000], add_special_tokens=False), return_counts=True)[1]
+    )
+
+
+@pytest.mark.parametrize("name", [*REAL, *SHAPES])
+def test_text_gives_no_special_token_by_default(pair_of, name):
+    ours, _ = pair_of(name)
+    fullwidth = {code: code + 0xFEE0 for code in range(0x21, 0x7F)}
+    texts = [
+        f"a{form} {form}"
+        for token in ours.special_tokens
+        for form in (token, token.upper(), token.translate(fullwidth))
+    ]
+    ids = set(ours.encode_batch(texts, add_special_tokens=False).ids)
+    assert ids & set(ours.special_tokens.values()) <= {ours.unk_id}
+
+
+@pytest.mark.parametrize("name", [*REAL, *SHAPES])
+def test_any_ids_decode_alike_whole_and_streamed(pair_of, name):
+    ours, theirs = pair_of(name)
+    lottery = np.random.default_rng(0)
+    rows = [lottery.integers(0, limit, 12).tolist() for limit in (8, 300, ours.vocab_size) for _ in range(60)]
+    for ids in [*rows, ours.encode("I am 🤗, 𠀀𠀀 and żółw")]:
+        for skip in (False, True):
+            text, stream = (
+                ours.decode(ids, skip_special_tokens=skip),
+                ours.decode_stream(skip_special_tokens=skip),
+            )
+            assert "".join(map(stream.step, ids)) + stream.finish() == text
+            # tokenizers panics when it has no token to decode.
+            assert not text or text == theirs.decode(ids, skip)
+
+
+@pytest.mark.parametrize("name", REAL)
+@pytest.mark.parametrize("character", " a")
+def test_a_million_equal_characters(pair_of, name, character):
+    ours, theirs = pair_of(name)
+    assert ours.encode(character * 1_000_000) == theirs.encode_batch_fast([character * 1_000_000])[0].ids
+
+
+def test_t5_keeps_a_control_tokens_spelling_as_text(pair_of):
+    assert pair_of("t5-small")[0].encode("a</s>b") == [3, 9, 2, 87, 7, 3155, 115, 1]
+
+
+@pytest.mark.parametrize("name", ["HerBERT", "RoBERTa", "Llama 3", "Qwen"])
+@pytest.mark.parametrize(
+    ("strategy", "direction"),
+    [("longest_first", "right"), ("longest_first", "left"), ("only_second", "right")],
+)
+def test_pairs_truncation_and_padding_apply_only_when_asked(pair_of, tmp_path, name, strategy, direction):
+    plain = pair_of(name)[1]
+    theirs = tokenizers.Tokenizer.from_str(plain.to_str())
+    theirs.enable_truncation(31, strategy=strategy, direction=direction)
+    theirs.enable_padding(direction=direction, pad_id=3, pad_token="<pad>", pad_to_multiple_of=8)
+    theirs.save(str(tmp_path / "tokenizer.json"))
+    ours = tm.load(tmp_path / "tokenizer.json")
+    firsts = [text[: 6 if strategy == "only_second" else 99] for text in awkward_texts(200)]
+    seconds = awkward_texts(200, seed=1)
+
+    pairs = list(zip(firsts, seconds, strict=True))
+    assert ours.encode_batch(firsts, seconds).tolist() == [
+        encoding.ids for encoding in plain.encode_batch(pairs)
+    ]
+    assert ours.count_tokens(seconds).tolist() == [len(encoding) for encoding in plain.encode_batch(seconds)]
+    padded, expected = ours.encode_padded(firsts, seconds, truncation=True), theirs.encode_batch(pairs)
+    for key, attribute in [
+        ("input_ids", "ids"),
+        ("attention_mask", "attention_mask"),
+        ("token_type_ids", "type_ids"),
+    ]:
+        assert padded[key].tolist() == [getattr(encoding, attribute) for encoding in expected]
+    theirs.no_padding()
+    for pair, encoding in zip(pairs, theirs.encode_batch(pairs), strict=True):
+        assert (ours.encode(*pair, truncation=True), ours.offsets(*pair, truncation=True)) == (
+            encoding.ids,
+            encoding.offsets,
+        )
+
+
+@pytest.mark.parametrize("name", ["bert-base-uncased", "t5-small", "CLIP"])
+def test_every_character_is_normalized_alike(pair_of, whole, name):
+    assert_same(
+        *pair_of(name),
+        [f"a{character}A {character}" for character in every_character(whole)],
+        offsets_of_every=7,
+    )
+
+
+def every_character(whole):
+    return [
+        chr(code)
+        for code in [*range(0x800), *range(0x800, sys.maxunicode + 1, 1 if whole else 97)]
+        if not 0xD800 <= code < 0xE000
+    ]
 
 
 @pytest.mark.parametrize("split", ["gpt2", "o200k"])
 def test_every_character_is_split_alike(whole, tmp_path, split):
     """A neighbour merges with a character's bytes only if the two are in one piece."""
-    codes = [code for code in range(0, sys.maxunicode + 1, 1 if whole else 37) if not 0xD800 <= code < 0xE000]
-    documents = [f"a{character}a|1{character}1|!{character}!|{character}Aa" for character in map(chr, codes)]
     tm.Tokenizer.train(["text"], 256, split=split).save(tmp_path / "tokenizer.json")
     file = json.loads((tmp_path / "tokenizer.json").read_bytes())
     vocab, alphabet = file["model"]["vocab"], list(file["model"]["vocab"])
-    file["model"]["merges"] = [
-        *([first, byte] for first in "a1!" for byte in alphabet),
-        *([byte, "A"] for byte in alphabet[100:]),
+    file["model"]["merges"] = [[first, byte] for first in "a1!" for byte in alphabet] + [
+        [byte, "A"] for byte in alphabet[100:]
     ]
     for pair in file["model"]["merges"]:
         vocab.setdefault("".join(pair), len(vocab))
     (tmp_path / "tokenizer.json").write_text(json.dumps(file))
-    assert_same_ids(
-        tm.load(tmp_path / "tokenizer.json"), tokenizers.Tokenizer.from_str(json.dumps(file)), documents
-    )
+    documents = [
+        f"a{character}a|1{character}1|!{character}!|{character}Aa" for character in every_character(whole)
+    ]
+    ours, theirs = tm.load(tmp_path / "tokenizer.json"), tokenizers.Tokenizer.from_str(json.dumps(file))
+    assert_same(ours, theirs, documents, offsets_of_every=1000)

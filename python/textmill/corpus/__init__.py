@@ -23,6 +23,10 @@ _ENCODING_LABELS = {
     "cp950": "big5",
     "cp874": "windows-874",
     "mac-roman": "macintosh",
+    "mac-cyrillic": "x-mac-cyrillic",
+    "big5hkscs": "big5",
+    "iso2022_jp": "iso-2022-jp",
+    "iso8859-16": "iso-8859-16",
 }
 
 
@@ -187,6 +191,11 @@ class Corpus:
     def __repr__(self) -> str:
         more = len(self._entries) - 1
         return f"Corpus({self._entries[0].path!r}{f' and {more} more' if more else ''})"
+
+    def _takes_one_plain_file_whole(self) -> bool:
+        """Whether a Tokenizer would get one document without the user having said so."""
+        [first, *others] = self._entries
+        return not others and first.unit is None and first.options["fields"][0] is None
 
     def _require(self, which: int, option: str) -> None:
         for entry in self._entries:

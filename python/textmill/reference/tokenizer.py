@@ -1,88 +1,39 @@
-"""Byte-pair encoding (Sennrich et al., 2016) over bytes, as in GPT-2."""
+"""A tokenizer: a way to split, a vocabulary, and one of three models.
+
+It leaves out normalizers, templates, pairs, truncation and rare characters' fallbacks.
+"""
 
 import re
-import sys
-import unicodedata
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Collection, Iterable
-from functools import cache
-from itertools import groupby, pairwise
+from dataclasses import dataclass, field, replace
+from itertools import groupby
 from typing import Self
 
-from textmill.reference.analyzer import Cut, without_surrogates
-
-Pair = tuple[str, str]
-
-# Python's re has no \p{..}, so names in braces stand for the members of a Unicode category.
-CONTRACTION = "'s|'t|'re|'ve|'m|'ll|'d"
-PREFIX = r"[^\r\n{L}{N}]?"
-NOT_LOWER = "[{Lu}{Lt}{Lm}{Lo}{M}]"
-NOT_UPPER = "[{Ll}{Lm}{Lo}{M}]"
-PATTERNS = {
-    "gpt2": [
-        CONTRACTION,
-        " ?[{L}]+",
-        " ?[{N}]+",
-        " ?[^{space}{L}{N}]+",
-        "[{space}]+(?![^{space}])",
-        "[{space}]+",
-    ],
-    "o200k": [
-        f"{PREFIX}{NOT_LOWER}*{NOT_UPPER}+(?i:{CONTRACTION})?",
-        f"{PREFIX}{NOT_LOWER}+{NOT_UPPER}*(?i:{CONTRACTION})?",
-        "[{N}]{{1,3}}",
-        r" ?[^{space}{L}{N}]+[\r\n/]*",
-        r"[{space}]*[\r\n]+",
-        "[{space}]+(?![^{space}])",
-        "[{space}]+",
-    ],
-}
-
-# A token is spelled with one visible character for each byte, so a space shows as Ġ.
-VISIBLE = [*range(0x21, 0x7F), *range(0xA1, 0xAD), *range(0xAE, 0x100)]
-HIDDEN = [byte for byte in range(256) if byte not in VISIBLE]
-CHARACTER_OF = {byte: chr(byte) for byte in VISIBLE} | {byte: chr(256 + n) for n, byte in enumerate(HIDDEN)}
-BYTE_OF = {character: byte for byte, character in CHARACTER_OF.items()}
+from textmill.reference import merging, unigram
+from textmill.reference.analyzer import Cut
+from textmill.reference.merging import CONTINUING, Pair
+from textmill.reference.splitting import BYTE_OF, OVER_CHARACTERS, pieces
 
 
-@cache
-def pattern(split: str) -> re.Pattern[str]:
-    members: dict[str, str] = defaultdict(str)
-    for category, run in groupby(map(chr, range(sys.maxunicode + 1)), unicodedata.category):
-        characters = list(run)
-        for name in (category, category[0]):
-            members[name] += f"{re.escape(characters[0])}-{re.escape(characters[-1])}"
-    return re.compile("|".join(PATTERNS[split]).format(space=members["Z"] + r"\t-\r\x85", **members))
-
-
-def pieces(text: str, split: str) -> list[tuple[str, ...]]:
-    """No token crosses from one piece to the next. Each starts out as its bytes."""
-    found = pattern(split).findall(without_surrogates(text))
-    return [tuple(CHARACTER_OF[byte] for byte in piece.encode()) for piece in found]
-
-
-def merge(tokens: tuple[str, ...], pair: Pair) -> tuple[str, ...]:
-    """Joins each occurrence of the pair, from left to right."""
-    merged: list[str] = []
-    for token in tokens:
-        if merged and (merged[-1], token) == pair:
-            merged[-1] += token
-        else:
-            merged.append(token)
-    return tuple(merged)
-
-
+@dataclass
 class Tokenizer:
-    def __init__(
-        self, vocab: dict[str, int], merges: list[Pair], split: str, special_tokens: Iterable[str] = ()
-    ) -> None:
-        self.merges = merges
-        self.special_tokens = {token: vocab[token] for token in special_tokens}
-        self.vocab_size = max(vocab.values()) + 1
-        self._split = split
-        self._ids = vocab
-        self._tokens = {id: token for token, id in vocab.items()}
-        self._ranks = {pair: rank for rank, pair in enumerate(merges)}
+    vocab: dict[str, int]
+    split: str
+    model: str = "bpe"
+    merges: list[Pair] = field(default_factory=list)
+    scores: list[float] = field(default_factory=list)
+    specials: list[str] = field(default_factory=list)
+    unk_token: str = ""
+
+    def __post_init__(self) -> None:
+        self._ranks = {pair: rank for rank, pair in enumerate(self.merges)}
+        # Text never turns into a special token.
+        self._scores = {
+            token: self.scores[id] if self.scores else 0
+            for token, id in self.vocab.items()
+            if token not in self.specials
+        }
 
     @classmethod
     def train(
@@ -91,67 +42,122 @@ class Tokenizer:
         vocab_size: int = 32_000,
         *,
         model: str = "bpe",
-        split: str = "o200k",
+        split: str | None = None,
         special_tokens: Iterable[str] = (),
+        unk_token: str | None = None,
+        bos_token: str | None = None,
+        eos_token: str | None = None,
+        pad_token: str | None = None,
+        add_bos: bool = False,
+        add_eos: bool = False,
+        split_digits: bool = False,
+        normalize: str | Iterable[str] = (),
+        byte_fallback: bool = False,
+        character_coverage: float | None = None,
+        score: str = "frequency",
     ) -> Self:
-        """Joins the most frequent pair of neighbours into a new token, again and again."""
-        specials = list(special_tokens)
-        vocab = {token: id for id, token in enumerate([*specials, *sorted(BYTE_OF)])}
-        words = Counter(piece for text in texts for piece in pieces(text, split))
-        merges = []
-        while len(vocab) < vocab_size:
-            pairs: Counter[Pair] = Counter()
-            for word, count in words.items():
-                for pair in pairwise(word):
-                    if "".join(pair) not in specials:
-                        pairs[pair] += count
-            if not pairs:
-                break
-            # Ties go to the smaller ids.
-            best = min(pairs, key=lambda pair: (-pairs[pair], vocab[pair[0]], vocab[pair[1]]))
-            merges.append(best)
-            vocab["".join(best)] = len(vocab)
-            words = Counter({merge(word, best): count for word, count in words.items()})
-        return cls(vocab, merges, split, specials)
+        _leave_out(add_bos, add_eos, split_digits, normalize, byte_fallback, character_coverage)
+        split = split or {"bpe": "o200k", "wordpiece": "whitespace", "unigram": "metaspace"}[model]
+        unk_token = unk_token or {"bpe": "", "wordpiece": "[UNK]", "unigram": "<unk>"}[model]
+        specials = list(
+            dict.fromkeys(filter(None, [*special_tokens, unk_token, bos_token, eos_token, pad_token]))
+        )
+        counts = Counter(piece for text in texts for piece in pieces(text, split))
+        if model == "unigram":
+            scores = dict.fromkeys(specials, 0.0) | unigram.learn_scores(counts, vocab_size - len(specials))
+            return cls(_numbered(scores), split, model, [], list(scores.values()), specials, unk_token)
 
-    def tokenize(self, text: str, *, allowed_special: Collection[str] = ()) -> list[str]:
+        prefix = CONTINUING if model == "wordpiece" else ""
+        words = Counter(
+            {(piece[0], *(prefix + later for later in piece[1:])): count for piece, count in counts.items()}
+        )
+        alphabet = sorted(set("".join(counts)) if split in OVER_CHARACTERS else BYTE_OF)
+        vocab = _numbered(
+            [*specials, *alphabet, *sorted({later for word in words for later in word[1:] if prefix})]
+        )
+        merges = merging.learn_merges(words, vocab, vocab_size, prefix, score)
+        return cls(vocab, split, model, [] if prefix else merges, [], specials, unk_token)
+
+    def extend(self, texts: Iterable[str], new_tokens: int) -> Self:
+        """Training goes on from the words as the old merges leave them."""
+        words = Counter(
+            merging.apply_merges(tuple(piece), self._ranks)
+            for text in texts
+            for piece in pieces(text, self.split)
+        )
+        vocab = dict(self.vocab)
+        return replace(
+            self,
+            merges=self.merges + merging.learn_merges(words, vocab, len(vocab) + new_tokens),
+            vocab=vocab,
+        )
+
+    def tokenize(
+        self, text: str, *, add_special_tokens: bool = False, allowed_special: Collection[str] = ()
+    ) -> list[str]:
         allowed = sorted(
-            self.special_tokens if allowed_special == "all" else allowed_special, key=len, reverse=True
+            self.specials if allowed_special == "all" else allowed_special, key=len, reverse=True
         )
         tokens = []
         for section in re.split(f"({'|'.join(map(re.escape, allowed))})", text) if allowed else [text]:
             if section in allowed:
                 tokens.append(section)
             else:
-                tokens += [
-                    token for piece in pieces(section, self._split) for token in self._apply_merges(piece)
-                ]
+                tokens += [token for piece in pieces(section, self.split) for token in self._tokens_of(piece)]
         return tokens
 
-    def _apply_merges(self, tokens: tuple[str, ...]) -> tuple[str, ...]:
-        """Replays the merges that apply, in the order that they were learned."""
-        while known := [pair for pair in pairwise(tokens) if pair in self._ranks]:
-            tokens = merge(tokens, min(known, key=self._ranks.__getitem__))
-        return tokens
+    def _tokens_of(self, piece: str) -> list[str]:
+        if self.model == "wordpiece":
+            return merging.longest_first(piece, self._scores) or [self.unk_token]
+        if self.model == "bpe":
+            return [
+                token if token in self._scores else self.unk_token
+                for token in merging.apply_merges(tuple(piece), self._ranks)
+            ]
+        cut = unigram.best_cut(piece, self._scores, min(self.scores) - unigram.UNKNOWN_PENALTY)
+        # A run of unknown characters is one token.
+        runs = [(known, list(run)) for known, run in groupby(cut, self._scores.__contains__)]
+        whole = [run if known else ["".join(run)] for known, run in runs]
+        return [token if token in self._scores else self.unk_token for run in whole for token in run]
 
     def encode(
-        self, text: str, *, add_special_tokens: bool = True, allowed_special: Collection[str] = ()
+        self,
+        text: str,
+        pair: str | None = None,
+        *,
+        add_special_tokens: bool = True,
+        allowed_special: Collection[str] = (),
+        max_length: int | None = None,
+        truncation: bool = False,
     ) -> list[int]:
-        return [self._ids[token] for token in self.tokenize(text, allowed_special=allowed_special)]
+        _leave_out(pair, max_length, truncation)
+        return [self.vocab[token] for token in self.tokenize(text, allowed_special=allowed_special)]
 
     def decode(self, ids: Iterable[int], *, skip_special_tokens: bool = False) -> str:
+        """For tokens over bytes."""
+        _leave_out(self.split in OVER_CHARACTERS)
+        token_of = {id: token for token, id in self.vocab.items()}
         text = b""
-        for token in (self._tokens[id] for id in ids):
-            if token not in self.special_tokens:
+        for token in (token_of[id] for id in ids):
+            if token not in self.specials:
                 text += bytes(BYTE_OF[character] for character in token)
             elif not skip_special_tokens:
                 text += token.encode()
         return text.decode(errors="replace")
 
     def get_vocab(self) -> dict[str, int]:
-        return dict(self._ids)
+        return dict(self.vocab)
 
 
-def as_analyzer(analyzer: "Tokenizer | Cut") -> Cut:
+def _numbered(tokens: Iterable[str]) -> dict[str, int]:
+    return {token: id for id, token in enumerate(tokens)}
+
+
+def _leave_out(*options: object) -> None:
+    if any(options):
+        raise NotImplementedError("the twin leaves that out")
+
+
+def as_analyzer(analyzer: Tokenizer | Cut) -> Cut:
     """A tokenizer's words are its tokens."""
     return analyzer.tokenize if isinstance(analyzer, Tokenizer) else analyzer

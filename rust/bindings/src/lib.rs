@@ -32,7 +32,7 @@ mod _core {
         store::{Container, dumps, save},
         text::Analyzer,
         texts::{ArrowColumn, Documents},
-        tokenizer::Tokenizer,
+        tokenizer::{Tokenizer, split_patterns, train_tokenizer, write_file},
         vocab::Words,
     };
 }

@@ -36,9 +36,13 @@ impl FromPyObject<'_, '_> for Text {
     type Error = PyErr;
 
     fn extract(object: Borrowed<'_, '_, PyAny>) -> PyResult<Text> {
-        match object.cast::<PyString>() {
-            Ok(string) => with_text(&string, str::to_owned).map(Text),
-            Err(_) => Err(InputError::new_err(format!("expected a str, not {}", object.get_type().name()?))),
-        }
+        with_str(&object, str::to_owned).map(Text)
+    }
+}
+
+pub fn with_str<T>(object: &Bound<'_, PyAny>, use_text: impl FnOnce(&str) -> T) -> PyResult<T> {
+    match object.cast::<PyString>() {
+        Ok(string) => with_text(string, use_text),
+        Err(_) => Err(InputError::new_err(format!("expected a str, not {}", object.get_type().name()?))),
     }
 }

@@ -61,7 +61,7 @@ impl FromPyObject<'_, '_> for AnyCut {
     fn extract(object: Borrowed<'_, '_, PyAny>) -> PyResult<AnyCut> {
         Ok(AnyCut(match object.cast::<Analyzer>() {
             Ok(analyzer) => Cut::Analyzer(analyzer.get().0.clone()),
-            Err(_) => Cut::Tokenizer(object.cast::<Tokenizer>()?.get().0.clone()),
+            Err(_) => Cut::Tokenizer(object.cast::<Tokenizer>()?.get().core.clone()),
         }))
     }
 }
@@ -69,6 +69,6 @@ impl FromPyObject<'_, '_> for AnyCut {
 pub fn cut_to_python<'py>(py: Python<'py>, cut: &Cut) -> PyResult<Bound<'py, PyAny>> {
     Ok(match cut {
         Cut::Analyzer(analyzer) => Bound::new(py, Analyzer(analyzer.clone()))?.into_any(),
-        Cut::Tokenizer(tokenizer) => Bound::new(py, Tokenizer(tokenizer.clone()))?.into_any(),
+        Cut::Tokenizer(tokenizer) => Bound::new(py, Tokenizer::from(tokenizer.clone()))?.into_any(),
     })
 }

@@ -5,111 +5,271 @@ use std::sync::Arc;
 
 use numpy::{IntoPyArray, PyArray1, PyReadonlyArray1};
 use pyo3::prelude::*;
-use pyo3::types::PyBytes;
-use textmill_core::tokenizer::{self, Split, TrainOptions};
+use pyo3::types::{PyBytes, PyDict, PyList};
+use textmill_core::corpus::Edges;
+use textmill_core::runtime::{Job, Lazy};
+use textmill_core::tokenizer::train::Learned;
+use textmill_core::tokenizer::{self, Call, Format, Layout, Split};
+use textmill_core::{Error, Result, store};
 
+use crate::error::parse_options;
 use crate::runtime::{run, run_for};
-use crate::strings::Text;
+use crate::strings::{Text, with_str};
 use crate::texts::Texts;
 
 #[pyclass(frozen, module = "textmill._core")]
-pub struct Tokenizer(pub Arc<tokenizer::Tokenizer>);
+pub struct Tokenizer {
+    pub core: Arc<tokenizer::Tokenizer>,
+    /// A Python int for each id that has been given out, since making one costs more than encoding its token.
+    ints: Lazy<Box<[pyo3::sync::PyOnceLock<Py<PyAny>>]>>,
+}
 
-impl From<tokenizer::Tokenizer> for Tokenizer {
-    fn from(tokenizer: tokenizer::Tokenizer) -> Self {
-        Tokenizer(Arc::new(tokenizer))
+impl From<Arc<tokenizer::Tokenizer>> for Tokenizer {
+    fn from(core: Arc<tokenizer::Tokenizer>) -> Self {
+        Tokenizer { core, ints: Lazy::new() }
     }
 }
 
-type IdsAndOffsets<'py> = (Bound<'py, PyArray1<u32>>, Bound<'py, PyArray1<i64>>);
+/// The special tokens that are found in text; `None` for all.
+type Names = Option<Vec<String>>;
+/// Tokens, merges and scores.
+type Vocabulary = (Vec<String>, Vec<(String, String)>, Vec<f64>);
+/// Ids, offsets and type ids.
+type Arrays<'py> = (Bound<'py, PyArray1<u32>>, Bound<'py, PyArray1<i64>>, Bound<'py, PyArray1<u32>>);
+
+fn unpack(Learned { tokens, merges, scores }: Learned) -> Vocabulary {
+    (tokens, merges, scores)
+}
+
+#[pyfunction]
+pub fn train_tokenizer(py: Python<'_>, texts: Texts, options_json: &str) -> PyResult<Vocabulary> {
+    run(py, |job| tokenizer::train::train(&mut texts.into_source(), &parse_options(options_json)?, job))
+        .map(unpack)
+}
+
+/// The published patterns, by name.
+#[pyfunction]
+pub fn split_patterns(py: Python<'_>) -> PyResult<Bound<'_, PyDict>> {
+    pyo3::types::IntoPyDict::into_py_dict(Split::ALL.map(|split| (split.name(), split.pattern())), py)
+}
+
+#[pyfunction]
+pub fn write_file(py: Python<'_>, path: PathBuf, contents: &[u8]) -> PyResult<()> {
+    run(py, |_| store::write_atomically(&path, |file| file.write_all(contents).map_err(Error::io(&path))))
+}
+
+impl Tokenizer {
+    fn ids(&self, text: &str, allowed: &Names, job: &Job) -> Result<Vec<u32>> {
+        let mut ids = Vec::with_capacity(text.len() / 2 + 4);
+        self.core.encoder().encode(
+            text,
+            Edges::BOTH,
+            &*self.core.allow(allowed.as_deref())?,
+            &mut ids,
+            job,
+        )?;
+        Ok(ids)
+    }
+
+    fn list<'py>(&self, py: Python<'py>, ids: &[u32]) -> PyResult<Bound<'py, PyList>> {
+        let ints =
+            self.ints.get(|| (0..self.core.vocab_size()).map(|_| pyo3::sync::PyOnceLock::new()).collect());
+        let int = |&id: &u32| {
+            let slot = &ints[id as usize];
+            slot.get(py).unwrap_or_else(|| {
+                let Ok(int) = id.into_pyobject(py);
+                let _ = slot.set(py, int.into_any().unbind());
+                slot.get(py).expect("set just now")
+            })
+        };
+        PyList::new(py, ids.iter().map(int))
+    }
+}
+
+fn total_length(text: &Text, pair: &Option<Text>) -> usize {
+    text.0.len() + pair.as_ref().map_or(0, |pair| pair.0.len())
+}
 
 #[pymethods]
 impl Tokenizer {
-    #[staticmethod]
-    fn train(
-        py: Python<'_>,
-        texts: Texts,
-        vocab_size: usize,
-        split: &str,
-        special_tokens: Vec<Text>,
-    ) -> PyResult<Self> {
-        let special_tokens = special_tokens.into_iter().map(|token| token.0).collect();
-        let trained = run(py, |job| {
-            let options = TrainOptions { vocab_size, split: Split::named(split)?, special_tokens };
-            tokenizer::Tokenizer::train(&mut texts.into_source(), &options, job)
-        });
-        trained.map(Self::from)
+    #[new]
+    fn new(py: Python<'_>, format_json: &str, file: &[u8], origin: Text) -> PyResult<Self> {
+        let core = run(py, |_| {
+            tokenizer::Tokenizer::parse(parse_options::<Format>(format_json)?, file.to_vec(), &origin.0)
+        })?;
+        Ok(Arc::new(core).into())
     }
 
-    #[staticmethod]
-    fn load(py: Python<'_>, path: PathBuf) -> PyResult<Self> {
-        run(py, |_| tokenizer::Tokenizer::load(&path)).map(Self::from)
+    /// The first two arguments that it was made from.
+    fn file<'py>(&self, py: Python<'py>) -> (String, Bound<'py, PyBytes>) {
+        let (format, file) = self.core.file();
+        (serde_json::to_string(format).expect("plain data"), PyBytes::new(py, file))
     }
 
-    #[staticmethod]
-    fn from_json(py: Python<'_>, json: Text) -> PyResult<Self> {
-        run(py, |_| tokenizer::Tokenizer::from_json(json.0, "the pickled tokenizer")).map(Self::from)
-    }
-
-    fn save(&self, py: Python<'_>, path: PathBuf) -> PyResult<()> {
-        run(py, |_| self.0.save(&path))
-    }
-
-    #[getter]
-    fn json(&self) -> &str {
-        self.0.json()
-    }
-
-    #[getter]
-    fn split(&self) -> &str {
-        self.0.split().name()
+    fn facts_json(&self) -> String {
+        self.core.facts().to_string()
     }
 
     #[getter]
     fn vocab_size(&self) -> usize {
-        self.0.vocab_size()
+        self.core.vocab_size()
     }
 
     /// By id.
     fn tokens(&self) -> Vec<Option<&str>> {
-        (0..self.0.vocab_size() as u32).map(|id| self.0.token(id)).collect()
+        (0..self.core.vocab_size() as u32).map(|id| self.core.token(id)).collect()
     }
 
     fn token(&self, id: u32) -> Option<&str> {
-        self.0.token(id)
+        self.core.token(id)
     }
 
     fn id(&self, token: Text) -> Option<u32> {
-        self.0.id(&token.0)
+        self.core.id(&token.0)
     }
 
     fn merges(&self) -> Vec<(&str, &str)> {
-        self.0.merges().collect()
+        self.core.merges().collect()
     }
 
-    fn special_tokens(&self) -> Vec<(String, u32)> {
-        self.0.special_tokens().to_vec()
+    fn scores(&self) -> Vec<f64> {
+        self.core.scores().to_vec()
     }
 
-    /// `allowed` is `None` for all special tokens.
-    fn encode(&self, py: Python<'_>, text: Text, allowed: Option<Vec<String>>) -> PyResult<Vec<u32>> {
-        run_for(py, text.0.len(), |job| {
-            let mut ids = Vec::with_capacity(text.0.len() / 3);
-            self.0.encoder().encode(&text.0, &*self.0.allow(allowed.as_deref())?, &mut ids, job)?;
-            Ok(ids)
+    fn added_tokens(&self) -> Vec<(&str, u32, bool)> {
+        self.core.added_tokens().collect()
+    }
+
+    fn is_fallback_byte(&self, id: u32) -> bool {
+        self.core.is_fallback_byte(id)
+    }
+
+    /// The common call, with as little as possible between Python and the encoder.
+    fn encode<'py>(
+        &self,
+        py: Python<'py>,
+        text: &Bound<'py, PyAny>,
+        add_special_tokens: bool,
+    ) -> PyResult<Bound<'py, PyList>> {
+        let ids = with_str(text, |text| {
+            run_for(py, text.len(), |job| self.core.encode(text, add_special_tokens, job))
+        })??;
+        self.list(py, &ids)
+    }
+
+    fn encode_with<'py>(
+        &self,
+        py: Python<'py>,
+        text: Text,
+        pair: Option<Text>,
+        allowed: Names,
+        layout_json: &str,
+    ) -> PyResult<Bound<'py, PyList>> {
+        let ids = run_for(py, total_length(&text, &pair), |job| {
+            let second = pair.map(|pair| self.ids(&pair.0, &allowed, job)).transpose()?;
+            self.core.assemble_one(
+                &self.ids(&text.0, &allowed, job)?,
+                second.as_deref(),
+                parse_options(layout_json)?,
+                |id| id,
+            )
+        })?;
+        self.list(py, &ids)
+    }
+
+    fn offsets(
+        &self,
+        py: Python<'_>,
+        text: Text,
+        pair: Option<Text>,
+        allowed: Names,
+        layout_json: &str,
+    ) -> PyResult<Vec<(u32, u32)>> {
+        run_for(py, total_length(&text, &pair), |job| {
+            let allowed = self.core.allow(allowed.as_deref())?;
+            let second = pair.map(|pair| self.core.offsets(&pair.0, &allowed, job)).transpose()?;
+            self.core.assemble_one(
+                &self.core.offsets(&text.0, &allowed, job)?,
+                second.as_deref(),
+                parse_options(layout_json)?,
+                |_| (0, 0),
+            )
         })
     }
 
+    fn sample(
+        &self,
+        py: Python<'_>,
+        text: Text,
+        alpha: f64,
+        seed: u64,
+        add_special_tokens: bool,
+    ) -> PyResult<Vec<u32>> {
+        let layout = Layout { add_special_tokens, ..Layout::default() };
+        run_for(py, text.0.len(), |job| {
+            self.core.assemble_one(&self.core.sample(&text.0, alpha, seed, job)?, None, layout, |id| id)
+        })
+    }
+
+    /// The type ids are filled for pairs, or if `with_type_ids`.
     fn encode_batch<'py>(
         &self,
         py: Python<'py>,
         texts: Texts,
-        allowed: Option<Vec<String>>,
-    ) -> PyResult<IdsAndOffsets<'py>> {
+        pairs: Option<Texts>,
+        allowed: Names,
+        layout_json: &str,
+        with_type_ids: bool,
+    ) -> PyResult<Arrays<'py>> {
         let all = run(py, |job| {
-            self.0.encode_all(&mut texts.into_source(), &*self.0.allow(allowed.as_deref())?, job)
+            let (allowed, layout): (_, Layout) =
+                (self.core.allow(allowed.as_deref())?, parse_options(layout_json)?);
+            let is_plain = pairs.is_none() && layout.max_length.is_none() && !with_type_ids;
+            let call = self.core.call(&allowed, is_plain && layout.add_special_tokens, job);
+            let encode = |texts: Texts| self.core.encode_all(&mut texts.into_source(), &call, true);
+            let firsts = encode(texts)?;
+            if is_plain {
+                Ok(firsts)
+            } else {
+                self.core.assemble(&firsts, pairs.map(encode).transpose()?.as_ref(), layout)
+            }
         })?;
-        Ok((all.ids.into_pyarray(py), all.offsets.into_pyarray(py)))
+        Ok((all.ids.into_pyarray(py), all.offsets.into_pyarray(py), all.type_ids.into_pyarray(py)))
+    }
+
+    /// The offsets that `encode_batch` would give.
+    fn count_tokens<'py>(
+        &self,
+        py: Python<'py>,
+        texts: Texts,
+        allowed: Names,
+        add_special_tokens: bool,
+    ) -> PyResult<Bound<'py, PyArray1<i64>>> {
+        let all = run(py, |job| {
+            let allowed = self.core.allow(allowed.as_deref())?;
+            self.core.encode_all(
+                &mut texts.into_source(),
+                &self.core.call(&allowed, add_special_tokens, job),
+                false,
+            )
+        })?;
+        Ok(all.offsets.into_pyarray(py))
+    }
+
+    /// `around` are the ids that go before and after each document.
+    fn encode_to_files(
+        &self,
+        py: Python<'_>,
+        texts: Texts,
+        allowed: Names,
+        around: [Vec<u32>; 2],
+        narrow: bool,
+        paths: [PathBuf; 2],
+    ) -> PyResult<()> {
+        run(py, |job| {
+            let call = Call { allowed: &*self.core.allow(allowed.as_deref())?, around, job };
+            self.core.encode_to_files(&mut texts.into_source(), &call, narrow, [&paths[0], &paths[1]])
+        })
     }
 
     fn decode<'py>(
@@ -117,9 +277,13 @@ impl Tokenizer {
         py: Python<'py>,
         ids: PyReadonlyArray1<'_, i64>,
         skip_special: bool,
+        as_text: bool,
     ) -> PyResult<Bound<'py, PyBytes>> {
-        let ids = ids.as_array();
-        let bytes = run_for(py, ids.len(), |_| self.0.decode(ids.iter().copied(), skip_special))?;
-        Ok(PyBytes::new(py, &bytes))
+        let ids = ids.as_slice()?;
+        Ok(PyBytes::new(py, &run_for(py, ids.len(), |_| self.core.decode(ids, skip_special, as_text))?))
+    }
+
+    fn extend(&self, py: Python<'_>, texts: Texts, wanted: usize) -> PyResult<Vocabulary> {
+        run(py, |job| self.core.extend(&mut texts.into_source(), wanted, job)).map(unpack)
     }
 }

@@ -9,8 +9,6 @@ use crate::text::{Analyzer, Cutter};
 use crate::tokenizer::Tokenizer;
 use crate::vocab::Words;
 
-const TOKENIZER_ARRAY: &str = "tokenizer.json";
-
 #[derive(Clone)]
 pub enum Cut {
     Analyzer(Arc<Analyzer>),
@@ -39,16 +37,14 @@ impl Stored for Cut {
     fn write<'a>(&'a self, writer: &mut Writer<'a>) {
         match self {
             Cut::Analyzer(analyzer) => analyzer.write(writer),
-            Cut::Tokenizer(tokenizer) => writer.array(TOKENIZER_ARRAY, tokenizer.json().as_bytes()),
+            Cut::Tokenizer(tokenizer) => tokenizer.write(writer),
         }
     }
 
     fn read(reader: &Reader) -> Result<Cut> {
-        if !reader.has::<u8>(TOKENIZER_ARRAY) {
-            return Ok(Cut::Analyzer(Arc::new(Analyzer::read(reader)?)));
-        }
-        let json = String::from_utf8(reader.slice(TOKENIZER_ARRAY)?.to_vec())
-            .map_err(|error| reader.damaged(error))?;
-        Ok(Cut::Tokenizer(Arc::new(Tokenizer::from_json(json, reader.origin())?)))
+        Ok(match Tokenizer::is_in(reader) {
+            true => Cut::Tokenizer(Arc::new(Tokenizer::read(reader)?)),
+            false => Cut::Analyzer(Arc::new(Analyzer::read(reader)?)),
+        })
     }
 }

@@ -18,6 +18,8 @@ pub struct Batch {
     pub spans: Vec<Range<usize>>,
     /// For documents that came already cut: where each one ends in `spans`.
     pub list_ends: Option<Vec<usize>>,
+    /// The first document began in the batch before.
+    pub resumed: bool,
     /// The last document goes on in the next batch.
     pub unfinished: bool,
     /// For each document of a file, if they were asked for.
@@ -47,10 +49,30 @@ impl Batch {
         self.text.len() + self.spans.len() + lists >= BATCH_BYTES
     }
 
-    /// Each document, and whether it ends here.
-    pub fn documents(&self) -> impl Iterator<Item = (&str, bool)> {
-        let finished = self.spans.len() - usize::from(self.unfinished);
-        self.spans.iter().enumerate().map(move |(index, span)| (&self.text[span.clone()], index < finished))
+    pub fn documents(&self) -> impl Iterator<Item = (&str, Edges)> {
+        self.spans.iter().enumerate().map(|(index, span)| {
+            let edges = Edges {
+                start: index > 0 || !self.resumed,
+                end: index + 1 < self.spans.len() || !self.unfinished,
+            };
+            (&self.text[span.clone()], edges)
+        })
+    }
+}
+
+/// Whether a text has the start, and the end, of the whole that it is part of.
+#[derive(Clone, Copy, PartialEq)]
+pub struct Edges {
+    pub start: bool,
+    pub end: bool,
+}
+
+impl Edges {
+    pub const BOTH: Edges = Edges { start: true, end: true };
+
+    /// Of a span of the text that counts as a whole of its own, as between two added tokens.
+    pub fn of(self, span: Range<usize>, length: usize) -> Edges {
+        Edges { start: self.start || span.start > 0, end: self.end || span.end < length }
     }
 }
 

@@ -47,7 +47,7 @@ impl TextReader {
             })
         })?;
         let mut reader = TextReader {
-            contents: Contents::open(options.path.as_deref()).map_err(Error::io(&options.name()))?,
+            contents: Contents::open(&options, job)?,
             options: Arc::new(options),
             // A BOM overrules the encoding.
             decoder: encoding.new_decoder(),

@@ -2,12 +2,15 @@
 
 use std::fs::File;
 use std::io::{self, BufReader, Cursor, Read};
-use std::path::Path;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
+use super::FileOptions;
+use crate::runtime::Job;
+use crate::{Error, Result};
+
 /// The length of the longest signature below.
-const SIGNATURE_SIZE: u64 = 10;
+const SIGNATURE_SIZE: usize = 10;
 
 pub(super) struct Contents {
     pub bytes: Box<dyn Read + Send>,
@@ -16,24 +19,32 @@ pub(super) struct Contents {
 }
 
 impl Contents {
-    /// `None` is standard input.
-    pub fn open(path: Option<&Path>) -> io::Result<Contents> {
-        let consumed = Arc::new(AtomicU64::new(0));
-        let file: Box<dyn Read + Send> = match path {
-            Some(path) => Box::new(File::open(path)?),
+    pub fn open(options: &FileOptions, job: &Job) -> Result<Contents> {
+        let name = options.name();
+        let failed = Error::io(&name);
+        let file: Box<dyn Read + Send> = match &options.path {
+            Some(path) => Box::new(File::open(path).map_err(&failed)?),
             None => Box::new(io::stdin()),
         };
+        let consumed = Arc::new(AtomicU64::new(0));
         let mut file = Metered { file, consumed: consumed.clone() };
-        let mut signature = Vec::new();
-        file.by_ref().take(SIGNATURE_SIZE).read_to_end(&mut signature)?;
+        let (mut signature, mut buffer) = (Vec::new(), [0; SIGNATURE_SIZE]);
+        while signature.len() < SIGNATURE_SIZE {
+            match file.read(&mut buffer) {
+                Ok(0) => break,
+                Ok(count) => signature.extend_from_slice(&buffer[..count]),
+                Err(error) if error.kind() == io::ErrorKind::Interrupted => job.watch()?,
+                Err(error) => return Err(failed(error)),
+            }
+        }
         // Not rewound, as the path may be a pipe.
         let raw = BufReader::with_capacity(32 << 10, Cursor::new(signature.clone()).chain(file));
         let (compression, bytes): (_, Box<dyn Read + Send>) = match signature[..] {
             [0x1f, 0x8b, ..] => (Some("gzip"), Box::new(flate2::bufread::MultiGzDecoder::new(raw))),
             [0x28, 0xb5, 0x2f, 0xfd, ..] | [0x50..=0x5f, 0x2a, 0x4d, 0x18, ..] => {
-                let mut decoder = zstd::Decoder::with_buffer(raw)?;
+                let mut decoder = zstd::Decoder::with_buffer(raw).map_err(&failed)?;
                 // Large dumps are often written with `--long=31`.
-                decoder.window_log_max(if usize::BITS > 32 { 31 } else { 30 })?;
+                decoder.window_log_max(if usize::BITS > 32 { 31 } else { 30 }).map_err(&failed)?;
                 (Some("zstd"), Box::new(decoder))
             }
             [0xfd, b'7', b'z', b'X', b'Z', 0, ..] => {

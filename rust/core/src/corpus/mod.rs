@@ -9,7 +9,7 @@ mod lines;
 mod options;
 mod records;
 
-pub use batch::{BATCH_BYTES, Batch, Chunk, MAX_DOCUMENT_BYTES};
+pub use batch::{BATCH_BYTES, Batch, Chunk, Edges, MAX_DOCUMENT_BYTES};
 pub use file::open;
 pub use lines::lines;
 pub use options::FileOptions;

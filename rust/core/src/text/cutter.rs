@@ -24,7 +24,7 @@ pub trait Cutter: Sync {
     fn each_word(&self, text: &str, job: &Job, visit: &mut dyn FnMut(&str)) -> Result<()> {
         let mut knife = self.knife();
         for slice in slices(text, |before, after| self.can_part(before, after)) {
-            knife.cut(slice).texts().filter_map(|piece| self.rewrite(piece)).for_each(|word| visit(&word));
+            knife.cut(slice)?.texts().filter_map(|piece| self.rewrite(piece)).for_each(|word| visit(&word));
             job.check()?;
         }
         Ok(())
@@ -32,7 +32,7 @@ pub trait Cutter: Sync {
 }
 
 pub trait Knife: Send {
-    fn cut(&mut self, text: &str) -> Pieces<'_>;
+    fn cut(&mut self, text: &str) -> Result<Pieces<'_>>;
 }
 
 /// Parts a long text into slices that can be cut one by one, each within the first-level cache.

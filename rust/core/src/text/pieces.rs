@@ -71,6 +71,10 @@ impl<'a> Pieces<'a> {
             .map(move |index| str::from_utf8(self.get(index)).expect("pieces are whole characters"))
     }
 
+    pub fn part(self, range: Range<usize>) -> Pieces<'a> {
+        Pieces { bytes: self.bytes, starts: &self.starts[range.clone()], ends: &self.ends[range] }
+    }
+
     #[inline(always)]
     pub fn chunks(self, size: usize) -> impl Iterator<Item = Pieces<'a>> {
         let bounds = self.starts.chunks(size).zip(self.ends.chunks(size));
@@ -103,17 +107,26 @@ impl PieceBuffer {
         self.ends.push(end);
     }
 
-    /// Holds these words from now on, with a space after each.
-    pub fn set_words<'a>(&mut self, words: impl IntoIterator<Item = &'a str>) -> Pieces<'_> {
+    pub fn clear(&mut self) {
         self.clear_bounds();
-        self.text.0.clear();
-        for word in words {
-            let start = self.text.0.len();
-            self.push_bounds(start, start + word.len());
-            self.text.0.extend_from_slice(word.as_bytes());
-            self.text.0.push(b' ');
-        }
+        self.text.set("");
+    }
+
+    /// Adds a word, and a space after it. The buffer has been cleared at some time.
+    #[inline]
+    pub fn push_word(&mut self, word: &str) {
+        let start = self.text.0.len() - PADDING;
+        self.push_bounds(start, start + word.len());
+        self.text.0.truncate(start);
+        self.text.0.extend_from_slice(word.as_bytes());
+        self.text.0.push(b' ');
         self.text.0.extend_from_slice(&[0; PADDING]);
+    }
+
+    /// Holds these words from now on.
+    pub fn set_words<'a>(&mut self, words: impl IntoIterator<Item = &'a str>) -> Pieces<'_> {
+        self.clear();
+        words.into_iter().for_each(|word| self.push_word(word));
         self.pieces()
     }
 

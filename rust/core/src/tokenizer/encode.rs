@@ -1,63 +1,62 @@
-//! Text to ids, for one text or for a corpus on all threads.
+//! One thread's way from text to ids.
 
-use std::borrow::Cow;
 use std::sync::Mutex;
 
-use super::bpe::Cache;
+use super::Tokenizer;
+use super::cache::Cache;
+use super::chunks::{self, Chunker};
+use super::front::{Allowed, Fragment, PieceSink};
+use super::model::Scratch;
 use super::split::Splitter;
-use super::{Allowed, Tokenizer};
-use crate::corpus::{Chunk, Source};
+use super::template::Item;
+use crate::Result;
+use crate::corpus::Edges;
 use crate::runtime::Job;
 use crate::text::{Cutter, Knife, PieceBuffer, Pieces, slices};
-use crate::{Result, ensure};
+use crate::vocab::BLOCK;
 
-/// A splitter that has met a longer slice has large buffers, which are not worth keeping.
-const MAX_KEPT_SLICE: usize = 1 << 20;
+/// Longer pieces do not come again, and scratch space that has held one is too large to keep.
+const LONG: usize = 1 << 20;
+/// Shorter stretches take too little time to look for Ctrl-C after each.
+const WORTH_CHECKING: usize = 4 << 10;
 
+#[derive(Default)]
 struct Tools {
-    splitter: Splitter,
-    cache: Cache,
+    splitters: Vec<Splitter>,
+    scratch: Scratch,
+    buffer: PieceBuffer,
+    /// Of the pieces that the model sees, and of raw chunks.
+    pieces: Cache,
+    chunks: Cache,
 }
 
 /// Warm caches, kept between calls. The lock is only ever tried: after a `fork` it may be held for good.
 #[derive(Default)]
 pub(super) struct Idle(Mutex<Vec<Box<Tools>>>);
 
-/// One thread's use of a tokenizer.
 pub struct Encoder<'a> {
     tokenizer: &'a Tokenizer,
     /// `None` only while dropping.
     tools: Option<Box<Tools>>,
 }
 
-/// Text `i` has the ids `ids[offsets[i]..offsets[i + 1]]`.
-pub struct Encodings {
-    pub ids: Vec<u32>,
-    pub offsets: Vec<i64>,
-}
-
-impl Encoder<'_> {
-    pub fn encode(&mut self, text: &str, allowed: &Allowed, out: &mut Vec<u32>, job: &Job) -> Result<()> {
-        let split = self.tokenizer.split;
-        for (ordinary, special) in allowed.sections(text) {
-            for (index, slice) in slices(ordinary, |before, after| split.can_part(before, after)).enumerate()
-            {
-                self.encode_slice(slice, out);
-                if index > 0 {
-                    job.check()?;
-                }
+impl Tokenizer {
+    /// One text, in which no special token is found.
+    pub fn encode(&self, text: &str, add_special_tokens: bool, job: &Job) -> Result<Vec<u32>> {
+        let (mut ids, mut encoder) = (Vec::with_capacity(text.len() / 2 + 4), self.encoder());
+        for &(item, _) in &self.template.single {
+            match item {
+                Item::Text(_) => encoder.encode(text, Edges::BOTH, &self.ordinary, &mut ids, job)?,
+                Item::Token(id) => ids.extend(add_special_tokens.then_some(id)),
             }
-            out.extend(special);
         }
-        Ok(())
+        Ok(ids)
     }
 
-    fn encode_slice(&mut self, slice: &str, out: &mut Vec<u32>) {
-        let Tools { splitter, cache } = &mut **self.tools.as_mut().expect("not yet dropped");
-        cache.encode(&self.tokenizer.merges, splitter.cut(slice), out);
-        if slice.len() > MAX_KEPT_SLICE {
-            *splitter = Splitter::new(self.tokenizer.split);
-        }
+    pub fn encoder(&self) -> Encoder<'_> {
+        let warm = self.idle.0.try_lock().ok().and_then(|mut idle| idle.pop());
+        let fresh = || Box::new(Tools { splitters: self.front.splitters(), ..Tools::default() });
+        Encoder { tokenizer: self, tools: Some(warm.unwrap_or_else(fresh)) }
     }
 }
 
@@ -71,58 +70,190 @@ impl Drop for Encoder<'_> {
     }
 }
 
-impl Tokenizer {
-    pub fn encoder(&self) -> Encoder<'_> {
-        let warm = self.idle.0.try_lock().ok().and_then(|mut idle| idle.pop());
-        let fresh = || Box::new(Tools { splitter: Splitter::new(self.split), cache: Cache::default() });
-        Encoder { tokenizer: self, tools: Some(warm.unwrap_or_else(fresh)) }
-    }
-
-    /// The named special tokens, or all for `None`.
-    pub fn allow(&self, names: Option<&[String]>) -> Result<Cow<'_, Allowed>> {
-        self.specials.allow(names)
-    }
-
-    pub fn encode_all(&self, source: &mut dyn Source, allowed: &Allowed, job: &Job) -> Result<Encodings> {
-        job.begin("encoding", source.size());
-        let within_special = |before: char, after: char| {
-            let has_pair =
-                |token: &str| token.chars().zip(token.chars().skip(1)).any(|pair| pair == (before, after));
-            !allowed.is_empty() && allowed.ids().iter().any(|&id| has_pair(self.tokens.get(id)))
-        };
-        let can_part = |before, after| self.split.can_part(before, after) && !within_special(before, after);
-        let mut all = Encodings { ids: Vec::new(), offsets: vec![0] };
-        job.pipeline(
-            || source.next(job, Some(&can_part)),
-            |_| self.encoder(),
-            |encoder, chunk: Chunk| {
-                let batch = chunk.parse()?;
-                ensure!(batch.list_ends.is_none(), Input, "a tokenizer takes strings, not token lists");
-                let (mut ids, mut ends) = (Vec::with_capacity(batch.text.len() / 3), Vec::new());
-                for (text, ends_here) in batch.documents() {
-                    encoder.encode(text, allowed, &mut ids, job)?;
-                    ends.extend(ends_here.then_some(ids.len()));
+impl Encoder<'_> {
+    /// Appends the ids of `text`, without the template's.
+    pub fn encode(
+        &mut self,
+        text: &str,
+        edges: Edges,
+        allowed: &Allowed,
+        out: &mut Vec<u32>,
+        job: &Job,
+    ) -> Result<()> {
+        let (tokenizer, tools) = (self.tokenizer, &mut **self.tools.as_mut().expect("not yet dropped"));
+        let whole = Fragment::new(text, edges.start);
+        let outcome = if !tokenizer.front.byte_level && tokenizer.chunker().suits(&allowed.normalized.tokens)
+        {
+            allowed.raw.split(text, |span, id| match id {
+                Some(id) => {
+                    out.push(id);
+                    Ok(())
                 }
-                Ok((ids, ends))
-            },
-            |(ids, ends)| {
-                all.offsets.extend(ends.iter().map(|end| (all.ids.len() + end) as i64));
-                all.ids.extend(ids);
-                Ok(())
-            },
-        )?;
-        Ok(all)
+                None => tools.encode_chunks(
+                    tokenizer,
+                    whole.slice(span.clone()),
+                    edges.of(span, text.len()),
+                    allowed,
+                    out,
+                    job,
+                ),
+            })
+        } else {
+            let Tools { splitters, scratch, buffer, pieces, .. } = tools;
+            buffer.clear();
+            let mut sink =
+                Cached { direct: Direct { tokenizer, scratch, out }, waiting: buffer, cache: pieces, job };
+            tokenizer.front.run(&whole, edges, allowed, splitters, &mut sink).and_then(|()| sink.flush())
+        };
+        if text.len() > LONG {
+            (tools.splitters, tools.scratch, tools.buffer) =
+                (tokenizer.front.splitters(), Scratch::default(), PieceBuffer::default());
+        }
+        outcome
+    }
+}
+
+impl Tools {
+    fn encode_chunks(
+        &mut self,
+        tokenizer: &Tokenizer,
+        section: Fragment<'_>,
+        edges: Edges,
+        allowed: &Allowed,
+        out: &mut Vec<u32>,
+        job: &Job,
+    ) -> Result<()> {
+        let Tools { splitters, scratch, buffer, chunks, .. } = self;
+        let (chunker, text) = (tokenizer.chunker(), &*section.text);
+        let mut exactly = |chunk: &str, at_start: bool, edges: Edges, out: &mut Vec<u32>| {
+            let sink = &mut Direct { tokenizer, scratch, out };
+            tokenizer.front.run_section(
+                Fragment::new(chunk, at_start),
+                edges,
+                &allowed.normalized,
+                splitters,
+                sink,
+            )
+        };
+        // The cache takes a chunk to be in the middle of a text if it starts with a space, and else at the start.
+        // The first and the last chunk bypass it where that would be wrong.
+        let needs_edges = matches!(chunker, Chunker::Spaces(_)) && chunks::needs_edges(&tokenizer.front);
+        let first_is_odd = needs_edges && edges.start && (text.starts_with(' ') || !section.at_start);
+        let last_is_odd = needs_edges && edges.end && !text.ends_with(|last| chunker.can_part(last, ' '));
+        let mut done = 0;
+        for slice in slices(text, |before, after| chunker.can_part(before, after)) {
+            let (is_first, is_last) = (done == 0, done + slice.len() == text.len());
+            done += slice.len();
+            chunker.cut(slice, buffer);
+            let (pieces, count) = (buffer.pieces(), buffer.pieces().len());
+            let first = usize::from(is_first && first_is_odd);
+            let end = first.max(count - usize::from(is_last && last_is_odd));
+            let place = |index: usize| {
+                let (opens, closes) = (is_first && index == 0, is_last && index + 1 == count);
+                let chunk = &slice[pieces.starts[index] as usize..pieces.ends[index] as usize];
+                (
+                    chunk,
+                    opens && section.at_start,
+                    Edges { start: opens && edges.start, end: closes && edges.end },
+                )
+            };
+            (0..first)
+                .map(place)
+                .try_for_each(|(chunk, at_start, edges)| exactly(chunk, at_start, edges, out))?;
+            chunks.encode(pieces.part(first..end), out, &mut |chunk, out| {
+                let start = !chunk.starts_with(' ');
+                exactly(chunk, start, Edges { start, end: false }, out)
+            })?;
+            (end..count)
+                .map(place)
+                .try_for_each(|(chunk, at_start, edges)| exactly(chunk, at_start, edges, out))?;
+            if slice.len() > WORTH_CHECKING {
+                job.check()?;
+            }
+        }
+        Ok(())
+    }
+}
+
+/// Encodes each piece as it comes.
+struct Direct<'a> {
+    tokenizer: &'a Tokenizer,
+    scratch: &'a mut Scratch,
+    out: &'a mut Vec<u32>,
+}
+
+impl PieceSink for Direct<'_> {
+    #[inline]
+    fn piece(&mut self, piece: &Fragment<'_>) -> Result<()> {
+        self.tokenizer.model.encode(&self.tokenizer.vocabulary, &piece.text, self.scratch, self.out)
+    }
+
+    fn added_token(&mut self, id: u32, _: &Fragment<'_>) -> Result<()> {
+        self.out.push(id);
+        Ok(())
+    }
+}
+
+/// Encodes pieces through a cache, a block at a time.
+struct Cached<'a> {
+    direct: Direct<'a>,
+    waiting: &'a mut PieceBuffer,
+    cache: &'a mut Cache,
+    job: &'a Job,
+}
+
+impl Direct<'_> {
+    fn through(&mut self, cache: &mut Cache, pieces: Pieces<'_>) -> Result<()> {
+        let Tokenizer { model, vocabulary, .. } = self.tokenizer;
+        cache.encode(pieces, self.out, &mut |piece, out| model.encode(vocabulary, piece, self.scratch, out))
+    }
+}
+
+impl Cached<'_> {
+    #[inline]
+    fn flush(&mut self) -> Result<()> {
+        if !self.waiting.starts.is_empty() {
+            self.direct.through(self.cache, self.waiting.pieces())?;
+            self.waiting.clear();
+        }
+        Ok(())
+    }
+}
+
+impl PieceSink for Cached<'_> {
+    fn piece(&mut self, piece: &Fragment<'_>) -> Result<()> {
+        if piece.text.len() > 256 {
+            return self.flush().and_then(|()| self.direct.piece(piece));
+        }
+        self.waiting.push_word(&piece.text);
+        if self.waiting.starts.len() < BLOCK { Ok(()) } else { self.flush().and_then(|()| self.job.check()) }
+    }
+
+    fn added_token(&mut self, id: u32, text: &Fragment<'_>) -> Result<()> {
+        self.flush().and_then(|()| self.direct.added_token(id, text))
+    }
+
+    fn pieces(&mut self, text: &Fragment<'_>, pieces: Pieces<'_>) -> Result<()> {
+        self.flush()?;
+        self.direct.through(self.cache, pieces)?;
+        if text.text.len() > WORTH_CHECKING { self.job.check() } else { Ok(()) }
     }
 }
 
 /// As an analyzer, a tokenizer's words are its tokens, spelled as in its vocabulary.
 impl Cutter for Tokenizer {
     fn knife(&self) -> Box<dyn Knife + '_> {
-        Box::new(TokenKnife { encoder: self.encoder(), ids: Vec::new(), out: PieceBuffer::default() })
+        Box::new(TokenKnife {
+            encoder: self.encoder(),
+            ids: Vec::new(),
+            out: PieceBuffer::default(),
+            job: Job::new(1),
+        })
     }
 
     fn can_part(&self, before: char, after: char) -> bool {
-        self.split.can_part(before, after)
+        !chunks::needs_edges(&self.front)
+            && self.chunker().can_part_with(&self.front, &self.ordinary, before, after)
     }
 }
 
@@ -130,12 +261,15 @@ struct TokenKnife<'a> {
     encoder: Encoder<'a>,
     ids: Vec<u32>,
     out: PieceBuffer,
+    /// Never stopped: whoever cuts looks for Ctrl-C between slices.
+    job: Job,
 }
 
 impl Knife for TokenKnife<'_> {
-    fn cut(&mut self, text: &str) -> Pieces<'_> {
+    fn cut(&mut self, text: &str) -> Result<Pieces<'_>> {
+        let tokenizer = self.encoder.tokenizer;
         self.ids.clear();
-        self.encoder.encode_slice(text, &mut self.ids);
-        self.out.set_words(self.ids.iter().map(|&id| self.encoder.tokenizer.tokens.get(id)))
+        self.encoder.encode(text, Edges::BOTH, &tokenizer.ordinary, &mut self.ids, &self.job)?;
+        Ok(self.out.set_words(self.ids.iter().map(|&id| tokenizer.vocabulary.tokens.get(id))))
     }
 }

@@ -1,128 +1,183 @@
-//! Subword tokenizers.
+//! Subword tokenizers: BPE, WordPiece and Unigram, in the established libraries' formats and with their ids.
 
-mod bpe;
+mod batch;
 mod byte_chars;
+mod cache;
+mod chunks;
+mod decode;
 mod encode;
 mod formats;
-mod special;
+mod front;
+mod model;
+mod spans;
 mod split;
-mod train;
+mod template;
+pub mod train;
 
-use std::io::Read;
-use std::path::Path;
+use std::borrow::Cow;
 
-pub use encode::{Encoder, Encodings};
-pub use special::Allowed;
+pub use batch::{Call, Encodings};
+pub use formats::Format;
+pub use front::Allowed;
 pub use split::Split;
-pub use train::TrainOptions;
+pub use template::Layout;
 
-use self::bpe::Merges;
+use self::chunks::Chunker;
+use self::decode::{Decoded, Decoder};
 use self::encode::Idle;
-use self::special::SpecialTokens;
+use self::formats::Parts;
+use self::front::{AddedToken, Behavior, Front, Pattern, Step};
+use self::model::{Model, Vocabulary};
+use self::template::Template;
 use crate::runtime::Lazy;
-use crate::store::write_atomically;
-use crate::vocab::Words;
-use crate::{Error, Result, ensure};
+use crate::store::{Reader, Stored, Writer};
+use crate::{Error, Result};
 
 pub struct Tokenizer {
-    /// The tokenizer.json that all else was built from, and that is saved.
-    json: String,
-    split: Split,
-    /// By id, as the file spells them; empty where an id is unused.
-    tokens: Words,
-    merges: Merges,
-    specials: SpecialTokens,
-    token_bytes: Lazy<Vec<Box<[u8]>>>,
+    /// The file that all else was built from, and that is carried in pickles and models.
+    format: Format,
+    file: Vec<u8>,
+    /// What the façade needs to know of the file.
+    facts: serde_json::Value,
+    front: Front,
+    vocabulary: Vocabulary,
+    model: Model,
+    /// In order of id.
+    added: Vec<AddedToken>,
+    template: Template,
+    decoder: Decoder,
+    /// The added tokens that are always found, and those with all the special ones.
+    ordinary: Allowed,
+    all: Lazy<Allowed>,
+    chunker: Lazy<Chunker>,
+    decoded: Lazy<Vec<Option<Decoded>>>,
     idle: Idle,
 }
 
 impl Tokenizer {
-    /// `origin` names the JSON in errors.
-    pub fn from_json(json: String, origin: &str) -> Result<Tokenizer> {
-        let formats::hugging_face::Parsed { split, tokens, merges, specials } =
-            formats::hugging_face::parse(&json)
-                .map_err(|cause| Error::Format(format!("{origin}: {cause}")))?;
+    /// `origin` names the file in errors.
+    pub fn parse(format: Format, file: Vec<u8>, origin: &str) -> Result<Tokenizer> {
+        let Parts { front, vocabulary, model, mut added, template, decoder, facts } =
+            format.parse(&file).map_err(|cause| Error::Format(format!("{origin}: {cause}")))?;
+        added.sort_by_key(|token| token.id);
+        // Whatever can fail does so now, and not when `all` is built.
+        front.allow(&added, |token| token.normalized)?;
+        let ordinary = front.allow(&added, |_| false)?;
+        let (all, chunker, decoded, idle) = Default::default();
         Ok(Tokenizer {
-            json,
-            split,
-            tokens,
-            merges,
-            specials,
-            token_bytes: Lazy::new(),
-            idle: Idle::default(),
+            format,
+            file,
+            facts,
+            front,
+            vocabulary,
+            model,
+            added,
+            template,
+            decoder,
+            ordinary,
+            all,
+            chunker,
+            decoded,
+            idle,
         })
     }
 
-    pub fn load(path: &Path) -> Result<Tokenizer> {
-        let mut bytes = Vec::new();
-        std::fs::File::open(path)
-            .and_then(|mut file| file.read_to_end(&mut bytes))
-            .map_err(Error::io(path))?;
-        let (json, _, malformed) = encoding_rs::UTF_8.decode(&bytes);
-        ensure!(
-            !malformed,
-            Format,
-            "{} is not a tokenizer.json, or is cut off: it is not valid text",
-            path.display()
-        );
-        Tokenizer::from_json(json.into_owned(), &path.display().to_string())
+    pub fn file(&self) -> (&Format, &[u8]) {
+        (&self.format, &self.file)
     }
 
-    pub fn save(&self, path: &Path) -> Result<()> {
-        write_atomically(path, |file| file.write_all(self.json.as_bytes()).map_err(Error::io(path)))
-    }
-
-    pub fn json(&self) -> &str {
-        &self.json
-    }
-
-    pub fn split(&self) -> Split {
-        self.split
+    pub fn facts(&self) -> serde_json::Value {
+        let mut facts = self.facts.clone();
+        facts["model"] = self.model.name().into();
+        facts["unknown"] = self.model.unknown().into();
+        facts["around"] = serde_json::json!(self.template.around());
+        facts["byte_level"] = self.front.byte_level.into();
+        // The one pattern whose matches are the pieces, where there is one.
+        match (&self.front.steps[..], &self.front.normalizers[..]) {
+            ([Step::Known(split)], []) => facts["pattern"] = split.pattern().into(),
+            ([Step::Pattern { pattern: Pattern::Regex(regex), behavior: Behavior::Isolated, .. }], []) => {
+                facts["pattern"] = format!(r"(?m:{0})|(?:(?!(?m:{0}))[\s\S])+", regex.as_str()).into();
+            }
+            _ => {}
+        }
+        facts
     }
 
     /// One more than the highest id.
     pub fn vocab_size(&self) -> usize {
-        self.tokens.len()
+        self.vocabulary.tokens.len()
     }
 
+    #[inline]
     pub fn token(&self, id: u32) -> Option<&str> {
-        ((id as usize) < self.tokens.len()).then(|| self.tokens.get(id)).filter(|token| !token.is_empty())
+        ((id as usize) < self.vocab_size())
+            .then(|| self.vocabulary.tokens.get(id))
+            .filter(|token| !token.is_empty())
     }
 
     pub fn id(&self, token: &str) -> Option<u32> {
-        self.tokens.id(token).filter(|_| !token.is_empty())
+        self.vocabulary.tokens.id(token).filter(|_| !token.is_empty())
     }
 
     pub fn merges(&self) -> impl Iterator<Item = (&str, &str)> {
-        self.merges.list().iter().map(|merge| (self.tokens.get(merge.left), self.tokens.get(merge.right)))
+        let list = if let Model::Bpe(model) = &self.model { &model.list[..] } else { &[] };
+        list.iter()
+            .map(|merge| (self.vocabulary.tokens.get(merge.left), self.vocabulary.tokens.get(merge.right)))
     }
 
-    pub fn special_tokens(&self) -> &[(String, u32)] {
-        self.specials.list()
+    pub fn scores(&self) -> &[f64] {
+        if let Model::Unigram(model) = &self.model { &model.options.scores } else { &[] }
     }
 
-    pub fn decode(&self, ids: impl IntoIterator<Item = i64>, skip_special: bool) -> Result<Vec<u8>> {
-        let token_bytes = self.token_bytes.get(|| {
-            let bytes = |(token, id): (&str, u32)| {
-                let spelled = if self.specials.has(id) { None } else { byte_chars::to_bytes(token) };
-                spelled.unwrap_or_else(|| token.into()).into()
-            };
-            self.tokens.iter().zip(0..).map(bytes).collect()
-        });
-        let mut text = Vec::new();
-        for id in ids {
-            let bytes =
-                usize::try_from(id).ok().and_then(|id| token_bytes.get(id)).filter(|bytes| !bytes.is_empty());
-            let bytes = bytes.ok_or_else(|| {
-                Error::Input(format!(
-                    "the vocabulary has no id {id}; its highest is {}",
-                    self.vocab_size() - 1
-                ))
-            })?;
-            if !(skip_special && self.specials.has(id as u32)) {
-                text.extend_from_slice(bytes);
-            }
+    /// Each added token, its id, and whether it is special.
+    pub fn added_tokens(&self) -> impl Iterator<Item = (&str, u32, bool)> {
+        self.added.iter().map(|token| (&*token.content, token.id, token.special))
+    }
+
+    fn is_special(&self, id: u32) -> bool {
+        !self.vocabulary.is_for_text(id)
+            && self.added.binary_search_by_key(&id, |token| token.id).is_ok_and(|at| self.added[at].special)
+    }
+
+    /// The ordinary added tokens with the named special ones, or for `None` with all.
+    #[inline]
+    pub fn allow(&self, names: Option<&[String]>) -> Result<Cow<'_, Allowed>> {
+        match names {
+            Some([]) => Ok(Cow::Borrowed(&self.ordinary)),
+            None => Ok(Cow::Borrowed(
+                self.all.get(|| self.front.allow(&self.added, |_| true).expect("tried when loading")),
+            )),
+            Some(names) => match names
+                .iter()
+                .find(|name| !self.id(name).is_some_and(|id| self.is_special(id)))
+            {
+                Some(name) => Err(Error::Input(format!(
+                    "allowed_special has {name:?}, which is not among special_tokens"
+                ))),
+                None => self.front.allow(&self.added, |token| names.contains(&token.content)).map(Cow::Owned),
+            },
         }
-        Ok(text)
+    }
+
+    #[inline]
+    fn chunker(&self) -> &Chunker {
+        let parts_at_metaspace =
+            || matches!(&self.model, Model::Bpe(model) if model.parts_at_metaspace(&self.vocabulary));
+        self.chunker.get(|| Chunker::new(&self.front, parts_at_metaspace))
+    }
+
+    pub fn is_in(reader: &Reader) -> bool {
+        reader.has::<u8>("tokenizer")
+    }
+}
+
+impl Stored for Tokenizer {
+    fn write<'a>(&'a self, writer: &mut Writer<'a>) {
+        writer.setting("tokenizer", &self.format);
+        writer.array("tokenizer", &self.file);
+    }
+
+    fn read(reader: &Reader) -> Result<Tokenizer> {
+        Tokenizer::parse(reader.setting("tokenizer")?, reader.slice("tokenizer")?.to_vec(), reader.origin())
     }
 }

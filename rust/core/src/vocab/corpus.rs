@@ -80,7 +80,7 @@ impl IdCorpus {
             }
             let mut push_row = |text, ends_here| {
                 for (index, slice) in slices(text, can_part).enumerate() {
-                    sink.push(knife.cut(slice));
+                    sink.push(knife.cut(slice)?);
                     if index > 0 {
                         job.check()?;
                     }
@@ -90,8 +90,8 @@ impl IdCorpus {
                 }
                 Ok(())
             };
-            batch.documents().try_for_each(|(document, ends_here)| match rows {
-                Rows::Documents => push_row(document, ends_here),
+            batch.documents().try_for_each(|(document, edges)| match rows {
+                Rows::Documents => push_row(document, edges.end),
                 Rows::Sentences => lines(document).try_for_each(|line| push_row(line, true)),
             })
         };

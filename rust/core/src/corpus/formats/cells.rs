@@ -9,6 +9,10 @@ pub(super) struct Dialect {
     /// A file of one column has LF here, so that commas in its text are text.
     pub delimiter: u8,
     pub quotes: Option<bool>,
+    /// Tab-separated files are often written without any quoting, so their quotes are in doubt.
+    pub is_tsv: bool,
+    /// The header's number of cells; 0 until that is known.
+    pub width: usize,
 }
 
 #[derive(Clone, Copy)]
@@ -49,8 +53,7 @@ impl Dialect {
         let bytes = text.as_bytes();
         let ends_cell = |at: usize| bytes.get(at).is_none_or(|&byte| byte == self.delimiter || byte == b'\n');
         let after_spaces = |at: usize| at + bytes[at..].iter().take_while(|&&byte| byte == b' ').count();
-        // Tab-separated files are often written without any quoting.
-        let in_doubt = self.delimiter == b'\t' && self.quotes.is_none();
+        let in_doubt = self.is_tsv && self.quotes.is_none();
         cells.clear();
         let mut start = 0;
         loop {
@@ -78,7 +81,7 @@ impl Dialect {
             let written = &text[quoted.map_or(start..end, |close| open + 1..close)];
             cells.push(Cell { written, quoted: quoted.is_some() });
             if bytes.get(end).is_none_or(|&byte| byte == b'\n') {
-                if in_doubt && could_be_rows(&text[..end], cells) {
+                if in_doubt && self.could_be_rows(&text[..end], cells) {
                     return Row::Broken(
                         "quotes seem to join several rows into one; pass quotes=False if they are just text, or quotes=True",
                     );
@@ -87,6 +90,12 @@ impl Dialect {
             }
             start = end + 1;
         }
+    }
+
+    /// Whether a row spans lines that would each be a full row on their own.
+    fn could_be_rows(self, row: &str, cells: &[Cell<'_>]) -> bool {
+        cells.iter().any(|cell| cell.quoted && cell.written.contains('\n'))
+            && row.lines().filter(|line| !line.is_empty()).all(|line| line.split('\t').count() == self.width)
     }
 }
 
@@ -99,12 +108,4 @@ fn closing_quote(bytes: &[u8], open: usize) -> Option<usize> {
         }
         from = quote + 2;
     }
-}
-
-/// Whether a row spans lines that would each be a full row on their own.
-fn could_be_rows(row: &str, cells: &[Cell<'_>]) -> bool {
-    let tabs = cells.len() - 1;
-    tabs > 0
-        && cells.iter().any(|cell| cell.quoted && cell.written.contains('\n'))
-        && row.lines().filter(|line| !line.is_empty()).all(|line| line.matches('\t').count() == tabs)
 }

@@ -16,7 +16,6 @@ const HEADER_LINES: usize = 50;
 pub struct Csv {
     reader: TextReader,
     dialect: Dialect,
-    width: usize,
     /// Of the text, the label and the id.
     columns: [Option<usize>; 3],
 }
@@ -39,9 +38,10 @@ fn possible_headers<'a>(
     line_spans(text).take(HEADER_LINES).flat_map(move |line| {
         let mut cells = Vec::new();
         let reading = |delimiter| {
-            let dialect = Dialect { delimiter, quotes };
+            let dialect = Dialect { delimiter, quotes, is_tsv: delimiter == b'\t', width: 0 };
             let Row::Ends(length) = dialect.row(&text[line.start..], true, &mut cells) else { return None };
-            let dialect = if cells.len() == 1 { Dialect { delimiter: b'\n', quotes } } else { dialect };
+            let dialect = if cells.len() == 1 { Dialect { delimiter: b'\n', ..dialect } } else { dialect };
+            let dialect = Dialect { width: cells.len(), ..dialect };
             Some(Header {
                 start: line.start,
                 end: line.start + length,
@@ -75,6 +75,11 @@ impl Csv {
                 None => options.error(*line, "there is no header: a quote is never closed"),
             });
         };
+        // A title may be the very word that the row below it has as a name.
+        let below = headers().find(|below| below.start >= header.end);
+        let header = below
+            .filter(|below| header.names.len() == 1 && below.names.len() > 1 && names_text(below))
+            .unwrap_or(header);
         let mut columns = [None; 3];
         for (which, name) in
             options.fields.iter().enumerate().filter_map(|(which, name)| Some((which, name.as_ref()?)))
@@ -90,9 +95,9 @@ impl Csv {
                 }
             });
         }
-        let (dialect, width, end) = (header.dialect, header.names.len(), header.end);
+        let (dialect, end) = (header.dialect, header.end);
         reader.take(end);
-        Ok(Csv { reader, dialect, width, columns })
+        Ok(Csv { reader, dialect, columns })
     }
 
     /// Reads the pending rows that are complete, and returns their length.
@@ -119,11 +124,12 @@ impl Csv {
     fn push(&self, cells: &[Cell<'_>], mut line: impl FnMut() -> u64, batch: &mut Batch) -> Result<()> {
         let options = &*self.reader.options;
         // With one column, `""` is the only way to write an empty cell that is not a blank line.
-        if cells.iter().all(|cell| cell.is_blank()) && !(self.width == 1 && cells[0].quoted) {
+        if cells.iter().all(|cell| cell.is_blank()) && !(self.dialect.width == 1 && cells[0].quoted) {
             return Ok(());
         }
-        if cells.iter().skip(self.width).any(|cell| !cell.is_blank()) {
-            let (count, width, delimiter) = (cells.len(), self.width, char::from(self.dialect.delimiter));
+        if cells.iter().skip(self.dialect.width).any(|cell| !cell.is_blank()) {
+            let (count, width, delimiter) =
+                (cells.len(), self.dialect.width, char::from(self.dialect.delimiter));
             let cause = format!(
                 "the row has {count} cells but the header has {width}; put quotes around a cell that holds {delimiter:?}"
             );

@@ -11,12 +11,13 @@ use crate::runtime::Job;
 
 pub struct Plain {
     reader: TextReader,
+    started: bool,
     finished: bool,
 }
 
 impl Plain {
     pub fn new(reader: TextReader) -> Plain {
-        Plain { reader, finished: false }
+        Plain { reader, started: false, finished: false }
     }
 }
 
@@ -32,6 +33,7 @@ impl Source for Plain {
             Unit::File => self.reader.take_through(job, |text| last_parting(text, can_part?))?,
         };
         self.finished = self.reader.at_end();
+        let resumed = std::mem::replace(&mut self.started, true) && unit == Unit::File;
         let unfinished = unit == Unit::File && !self.finished;
         Ok(Some(Chunk::Unparsed(Box::new(move || {
             let spans: Vec<_> = match unit {
@@ -43,7 +45,7 @@ impl Source for Plain {
             let record =
                 |span: &Range<usize>| Record { line: lines.line_of(span.start), label: None, id: None };
             let records = if records { spans.iter().map(record).collect() } else { Vec::new() };
-            Ok(Batch { text, spans, list_ends: None, unfinished, records })
+            Ok(Batch { text, spans, list_ends: None, resumed, unfinished, records })
         }))))
     }
 }

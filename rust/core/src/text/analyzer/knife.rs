@@ -8,6 +8,7 @@ use super::normalize::NFC;
 use super::options::{Form, Mode};
 use super::words::{self, Seen, UNSPACED, WORD, first_class};
 use super::{Analyzer, symbols, whitespace};
+use crate::Result;
 use crate::text::{Knife, PieceBuffer, Pieces};
 
 type Spans = Vec<Range<usize>>;
@@ -22,9 +23,9 @@ pub(super) struct AnalyzerKnife<'a> {
 }
 
 impl Knife for AnalyzerKnife<'_> {
-    fn cut(&mut self, text: &str) -> Pieces<'_> {
+    fn cut(&mut self, text: &str) -> Result<Pieces<'_>> {
         self.find(text);
-        self.pieces()
+        Ok(self.pieces())
     }
 }
 

@@ -1,26 +1,27 @@
-//! Hugging Face's tokenizer.json. What we cannot reproduce exactly is refused by name.
+//! Hugging Face's tokenizer.json.
 
-use foldhash::HashMap;
-use serde::Deserialize;
-use serde_json::value::RawValue;
+use std::borrow::Cow;
+use std::fmt;
+
+use serde::de::{Error as _, MapAccess, SeqAccess, Visitor};
+use serde::{Deserialize, Deserializer};
 use serde_json::{Value, json};
 
-use crate::tokenizer::bpe::{MAX_VOCAB_SIZE, Merge, Merges};
-use crate::tokenizer::special::SpecialTokens;
-use crate::tokenizer::{Split, byte_chars};
-use crate::vocab::Words;
-
-pub struct Parsed {
-    pub split: Split,
-    pub tokens: Words,
-    pub merges: Merges,
-    pub specials: SpecialTokens,
-}
+use super::components::{parse_decoder, parse_front, parse_template};
+use super::{Parts, vocabulary};
+use crate::tokenizer::front::AddedToken;
+use crate::tokenizer::model::{
+    Bpe, BpeOptions, MAX_VOCAB_SIZE, Merge, Model, Unigram, UnigramOptions, Unknown, Vocabulary, WordPiece,
+};
 
 #[derive(Deserialize)]
 struct File<'a> {
     #[serde(default)]
     added_tokens: Vec<AddedToken>,
+    #[serde(default)]
+    truncation: Value,
+    #[serde(default)]
+    padding: Value,
     #[serde(default)]
     normalizer: Value,
     #[serde(default)]
@@ -30,203 +31,218 @@ struct File<'a> {
     #[serde(default)]
     decoder: Value,
     #[serde(borrow)]
-    model: Model<'a>,
-}
-
-#[derive(Deserialize, Default)]
-#[serde(default)]
-struct AddedToken {
-    content: String,
-    special: bool,
-    single_word: bool,
-    lstrip: bool,
-    rstrip: bool,
+    model: WrittenModel<'a>,
 }
 
 #[derive(Deserialize)]
-struct Model<'a> {
+struct WrittenModel<'a> {
+    /// Older files have none.
     r#type: Option<String>,
+    #[serde(borrow)]
+    vocab: Vocab<'a>,
+    #[serde(borrow)]
+    merges: Option<Vec<Pair<'a>>>,
     dropout: Option<f64>,
+    unk_token: Option<String>,
+    unk_id: Option<u32>,
     continuing_subword_prefix: Option<String>,
     end_of_word_suffix: Option<String>,
+    max_input_chars_per_word: Option<usize>,
+    fuse_unk: Option<bool>,
+    byte_fallback: Option<bool>,
     ignore_merges: Option<bool>,
-    #[serde(borrow)]
-    vocab: &'a RawValue,
-    #[serde(borrow)]
-    merges: Option<&'a RawValue>,
 }
 
-fn unsupported<T>(what: impl std::fmt::Display) -> Result<T, String> {
-    Err(format!("{what} is not supported; textmill reads byte-level BPE with the gpt2 or o200k split"))
+#[derive(Deserialize)]
+struct Token<'a>(#[serde(borrow)] Cow<'a, str>);
+
+/// An object of ids, or Unigram's list of scores.
+#[derive(Default)]
+struct Vocab<'a> {
+    ids: Vec<(Token<'a>, u32)>,
+    scores: Vec<f64>,
 }
 
-fn malformed(error: serde_json::Error) -> String {
-    format!("not a tokenizer.json, or one that is cut off or damaged ({error})")
+impl<'de: 'a, 'a> Deserialize<'de> for Vocab<'a> {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        deserializer.deserialize_any(Vocab::default())
+    }
 }
 
-pub fn parse(json: &str) -> Result<Parsed, String> {
-    let file: File = serde_json::from_str(json).map_err(malformed)?;
-    let merges = check_model(&file.model)?;
-    for (role, component, allowed) in [
-        ("normalizer", &file.normalizer, None),
-        ("post_processor", &file.post_processor, Some("ByteLevel")),
-        ("decoder", &file.decoder, Some("ByteLevel")),
-    ] {
-        if !component.is_null() && (allowed.is_none() || component["type"].as_str() != allowed) {
-            return unsupported(format!("the {role} {}", component["type"]));
+impl<'de: 'a, 'a> Visitor<'de> for Vocab<'a> {
+    type Value = Self;
+
+    fn expecting(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter.write_str("a vocabulary")
+    }
+
+    fn visit_map<A: MapAccess<'de>>(mut self, mut entries: A) -> Result<Self, A::Error> {
+        while let Some(entry) = entries.next_entry()? {
+            self.ids.push(entry);
         }
+        Ok(self)
     }
-    let split = parse_split(&file.pre_tokenizer)?;
 
-    let mut vocab: HashMap<String, u32> = serde_json::from_str(file.model.vocab.get()).map_err(malformed)?;
-    let merges = parse_merges(merges, &vocab)?;
-    let mut byte_ids = [0; 256];
-    for byte in 0..=255 {
-        match vocab.get(&byte_chars::to_char(byte).to_string()) {
-            Some(&id) => byte_ids[usize::from(byte)] = id,
-            None => return unsupported(format!("a vocabulary without the byte {byte:#04x}")),
+    fn visit_seq<A: SeqAccess<'de>>(mut self, mut entries: A) -> Result<Self, A::Error> {
+        while let Some((token, score)) = entries.next_element()? {
+            self.ids.push((token, self.scores.len() as u32));
+            self.scores.push(score);
         }
-    }
-    let specials = add_tokens(file.added_tokens, &mut vocab)?;
-    if byte_ids.iter().any(|&id| specials.has(id)) {
-        return unsupported("a special token that also stands for a byte");
-    }
-    let tokens = list_tokens(&vocab)?;
-    // Ordinary text must not reach a special token's id.
-    let merges = Merges::new(merges, byte_ids, |merge| !specials.has(merge.result));
-    Ok(Parsed { split, tokens, merges, specials })
-}
-
-/// Returns the merges.
-fn check_model<'a>(model: &Model<'a>) -> Result<&'a RawValue, String> {
-    let is_set = |affix: &Option<String>| affix.as_ref().is_some_and(|affix| !affix.is_empty());
-    match (model.r#type.as_deref(), model.merges) {
-        (Some(other), _) if other != "BPE" => unsupported(format!("the model {other:?}")),
-        (_, None) => unsupported("a model without merges (WordPiece or Unigram)"),
-        _ if model.dropout.is_some_and(|dropout| dropout > 0.0) => unsupported("dropout"),
-        _ if is_set(&model.continuing_subword_prefix) => unsupported("continuing_subword_prefix"),
-        _ if is_set(&model.end_of_word_suffix) => unsupported("end_of_word_suffix"),
-        _ if model.ignore_merges == Some(true) => unsupported("ignore_merges"),
-        (_, Some(merges)) => Ok(merges),
+        Ok(self)
     }
 }
 
-fn parse_split(pre_tokenizer: &Value) -> Result<Split, String> {
-    let steps =
-        pre_tokenizer["pretokenizers"].as_array().map_or(std::slice::from_ref(pre_tokenizer), |steps| steps);
-    let is_bytes = |step: &Value, splits: bool| {
-        step["type"] == "ByteLevel"
-            && step["add_prefix_space"] == false
-            && (step["use_regex"] != false) == splits
+/// `"a b"` or `["a", "b"]`.
+#[derive(Default)]
+struct Pair<'a>(Cow<'a, str>, Cow<'a, str>);
+
+impl<'de: 'a, 'a> Deserialize<'de> for Pair<'a> {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        deserializer.deserialize_any(Pair::default())
+    }
+}
+
+impl<'de: 'a, 'a> Visitor<'de> for Pair<'a> {
+    type Value = Self;
+
+    fn expecting(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter.write_str("a merge")
+    }
+
+    fn visit_borrowed_str<E: serde::de::Error>(self, both: &'de str) -> Result<Self, E> {
+        let (left, right) =
+            both.split_once(' ').ok_or_else(|| E::custom(format!("the merge {both:?} is not a pair")))?;
+        Ok(Pair(left.into(), right.into()))
+    }
+
+    fn visit_str<E: serde::de::Error>(self, both: &str) -> Result<Self, E> {
+        Pair::default()
+            .visit_borrowed_str(both)
+            .map(|Pair(left, right)| Pair(left.into_owned().into(), right.into_owned().into()))
+    }
+
+    fn visit_seq<A: SeqAccess<'de>>(self, mut parts: A) -> Result<Self, A::Error> {
+        let mut next =
+            || parts.next_element::<Token<'a>>()?.ok_or_else(|| A::Error::custom("a merge is not a pair"));
+        Ok(Pair(next()?.0, next()?.0))
+    }
+}
+
+pub fn parse(bytes: &[u8]) -> Result<Parts, String> {
+    let malformed = |cause: &dyn fmt::Display| {
+        format!("not a tokenizer.json, or one that is cut off or damaged ({cause})")
     };
-    let known = match steps {
-        [bytes] if is_bytes(bytes, true) => Some(Split::Gpt2),
-        [split, bytes]
-            if is_bytes(bytes, false) && split["behavior"] == "Isolated" && split["invert"] == false =>
-        {
-            split["pattern"]["Regex"].as_str().and_then(Split::with_pattern)
-        }
-        _ => None,
-    };
-    known.map_or_else(|| unsupported(format!("the pre_tokenizer {pre_tokenizer}")), Ok)
+    let (text, _, is_invalid) = encoding_rs::UTF_8.decode(bytes);
+    if is_invalid {
+        return Err(malformed(&"it is not valid text"));
+    }
+    let file: File = serde_json::from_str(&text).map_err(|error| malformed(&error))?;
+    let front = parse_front(&file.normalizer, &file.pre_tokenizer)?;
+    let own = file.model.vocab.ids.iter().map(|(token, id)| (&*token.0, *id));
+    let added = number_added_tokens(file.added_tokens, own.clone());
+    let vocabulary = vocabulary(own, &added)?;
+    let (template, named) = parse_template(&file.post_processor, vocabulary.tokens.len())?;
+    let facts = json!({ "truncation": file.truncation, "padding": file.padding, "named": named });
+    let model = build_model(file.model, &vocabulary, front.byte_level)?;
+    Ok(Parts { front, vocabulary, model, added, template, decoder: parse_decoder(&file.decoder)?, facts })
 }
 
-fn parse_merges(merges: &RawValue, vocab: &HashMap<String, u32>) -> Result<Vec<Merge>, String> {
-    #[derive(Deserialize)]
-    #[serde(untagged)]
-    enum Entry {
-        Joined(String),
-        Pair(String, String),
+/// As in tokenizers, an added token takes the model's id for it, or else the next, whatever the file says.
+fn number_added_tokens<'a>(
+    written: Vec<AddedToken>,
+    own: impl ExactSizeIterator<Item = (&'a str, u32)>,
+) -> Vec<AddedToken> {
+    let mut next_id = own.len() as u32;
+    let mut ids: foldhash::HashMap<&str, Option<u32>> =
+        written.iter().map(|token| (&*token.content, None)).collect();
+    for (token, id) in own {
+        ids.get_mut(token).into_iter().for_each(|known| *known = Some(id));
     }
-    let entries: Vec<Entry> = serde_json::from_str(merges.get()).map_err(malformed)?;
-    if entries.len() > MAX_VOCAB_SIZE {
-        return Err(format!("it has more than {MAX_VOCAB_SIZE} merges"));
+    let mut added = std::collections::BTreeMap::new();
+    for token in written.iter().filter(|token| !token.content.is_empty()) {
+        let id = *ids.get_mut(&*token.content).expect("listed above").get_or_insert_with(|| {
+            next_id += 1;
+            next_id - 1
+        });
+        added.insert(id, AddedToken { id, ..token.clone() });
+    }
+    added.into_values().collect()
+}
+
+fn build_model(
+    written: WrittenModel<'_>,
+    vocabulary: &Vocabulary,
+    byte_level: bool,
+) -> Result<Model, String> {
+    let implied = match (&written.merges, written.vocab.scores.is_empty(), written.max_input_chars_per_word) {
+        (Some(_), ..) => "BPE",
+        (_, false, _) => "Unigram",
+        (.., Some(_)) => "WordPiece",
+        _ => "WordLevel",
+    };
+    let unknown = written.unk_token.as_ref().map(|token| vocabulary.tokens.id(token));
+    let (prefix, byte_fallback) =
+        (written.continuing_subword_prefix.unwrap_or_default(), written.byte_fallback == Some(true));
+    match written.r#type.as_deref().unwrap_or(implied) {
+        "BPE" if written.dropout.is_some_and(|dropout| dropout > 0.0) => {
+            Err("BPE with dropout is not supported".into())
+        }
+        "BPE" if implied == "BPE" => {
+            let merges = number_merges(&written.merges.unwrap_or_default(), vocabulary, &prefix)?;
+            let options = BpeOptions {
+                byte_level,
+                prefix,
+                suffix: written.end_of_word_suffix.unwrap_or_default(),
+                unknown: unknown.map_or(Unknown::Dropped, |id| id.map_or(Unknown::Refused, Unknown::Token)),
+                fuse_unknown: written.fuse_unk == Some(true),
+                byte_fallback,
+                ignore_merges: written.ignore_merges == Some(true),
+            };
+            Ok(Model::Bpe(Bpe::new(vocabulary, merges, options)))
+        }
+        name if byte_level => Err(format!("the model {name:?} over bytes is not supported")),
+        "WordPiece" if implied == "WordPiece" => Ok(Model::WordPiece(WordPiece::new(
+            vocabulary,
+            &prefix,
+            unknown.flatten(),
+            written.max_input_chars_per_word.unwrap_or(0),
+        ))),
+        "Unigram" if implied == "Unigram" => {
+            let scores = written.vocab.scores;
+            if written.unk_id.is_some_and(|id| id as usize >= scores.len()) {
+                return Err("its unk_id is not in the vocabulary".into());
+            }
+            let lowest_score = scores.iter().copied().fold(f64::INFINITY, f64::min);
+            let options = UnigramOptions {
+                scores,
+                lowest_score,
+                unknown: written.unk_id,
+                byte_fallback,
+                as_sentencepiece: false,
+            };
+            Ok(Model::Unigram(Unigram::new(vocabulary, options)))
+        }
+        name => Err(format!(
+            "the model {name:?} is not supported, or lacks its settings; textmill reads BPE, WordPiece and Unigram"
+        )),
+    }
+}
+
+fn number_merges(pairs: &[Pair<'_>], vocabulary: &Vocabulary, prefix: &str) -> Result<Vec<Merge>, String> {
+    if pairs.len() >= MAX_VOCAB_SIZE {
+        return Err(format!("it has {MAX_VOCAB_SIZE} merges or more"));
     }
     let id = |token: &str| {
-        vocab
-            .get(token)
-            .copied()
+        vocabulary
+            .tokens
+            .id(token)
             .ok_or_else(|| format!("a merge needs {token:?}, which the vocabulary lacks"))
     };
-    let merge = |entry: &Entry| {
-        let (left, right) = match entry {
-            Entry::Joined(both) => {
-                both.split_once(' ').ok_or_else(|| format!("the merge {both:?} is not a pair"))?
-            }
-            Entry::Pair(left, right) => (&left[..], &right[..]),
-        };
-        Ok(Merge { left: id(left)?, right: id(right)?, result: id(&[left, right].concat())? })
+    let mut joined = String::new();
+    let merge = |(Pair(left, right), rank): (&Pair<'_>, u32)| {
+        joined.clear();
+        joined.extend([left, right.get(prefix.len()..).unwrap_or("")]);
+        Ok(Merge { left: id(left)?, right: id(right)?, result: id(&joined)?, rank })
     };
-    entries.iter().map(merge).collect()
-}
-
-/// As in tokenizers, an added token takes the id that the vocabulary has for it, or else the next one.
-fn add_tokens(added: Vec<AddedToken>, vocab: &mut HashMap<String, u32>) -> Result<SpecialTokens, String> {
-    let mut specials = Vec::new();
-    for token in added.into_iter().filter(|token| !token.content.is_empty()) {
-        if !token.special || token.single_word || token.lstrip || token.rstrip {
-            return unsupported(format!(
-                "the added token {:?}, being ordinary or having flags,",
-                token.content
-            ));
-        }
-        let next_id = vocab.len() as u32;
-        let id = *vocab.entry(token.content.clone()).or_insert(next_id);
-        specials.push((token.content, id));
-    }
-    Ok(SpecialTokens::new(specials))
-}
-
-fn list_tokens(vocab: &HashMap<String, u32>) -> Result<Words, String> {
-    let highest = vocab.values().copied().max().unwrap_or(0) as usize;
-    if highest >= MAX_VOCAB_SIZE {
-        return Err(format!("the id {highest} is past the limit of {MAX_VOCAB_SIZE} tokens"));
-    }
-    let mut tokens = vec![""; highest + 1];
-    for (token, &id) in vocab {
-        if !std::mem::replace(&mut tokens[id as usize], token).is_empty() {
-            return Err(format!("two tokens have the id {id}"));
-        }
-    }
-    Ok(tokens.into_iter().collect())
-}
-
-/// `merges` are pairs of indices into `tokens`, whose ids follow those of `specials`.
-pub fn write(split: Split, specials: &[String], tokens: &[String], merges: &[(u32, u32)]) -> String {
-    let bytes = |use_regex: bool| json!({ "type": "ByteLevel", "add_prefix_space": false, "trim_offsets": false, "use_regex": use_regex });
-    let pre_tokenizer = match split {
-        Split::Gpt2 => bytes(true),
-        Split::O200k => json!({ "type": "Sequence", "pretokenizers": [
-            { "type": "Split", "pattern": { "Regex": split.pattern() }, "behavior": "Isolated", "invert": false },
-            bytes(false),
-        ] }),
-    };
-    let added = |(content, id): (&String, u32)| json!({ "id": id, "content": content, "single_word": false, "lstrip": false, "rstrip": false, "normalized": false, "special": true });
-    let vocab: serde_json::Map<_, _> =
-        specials.iter().chain(tokens).cloned().zip((0u32..).map(Value::from)).collect();
-    let merges: Vec<_> =
-        merges.iter().map(|&(left, right)| [&tokens[left as usize], &tokens[right as usize]]).collect();
-    let file = json!({
-        "version": "1.0",
-        "truncation": null,
-        "padding": null,
-        "added_tokens": specials.iter().zip(0..).map(added).collect::<Vec<_>>(),
-        "normalizer": null,
-        "pre_tokenizer": pre_tokenizer,
-        "post_processor": null,
-        "decoder": bytes(true),
-        "model": {
-            "type": "BPE",
-            "dropout": null,
-            "unk_token": null,
-            "continuing_subword_prefix": null,
-            "end_of_word_suffix": null,
-            "fuse_unk": false,
-            "byte_fallback": false,
-            "ignore_merges": false,
-            "vocab": vocab,
-            "merges": merges,
-        },
-    });
-    file.to_string()
+    pairs.iter().zip(0..).map(merge).collect()
 }

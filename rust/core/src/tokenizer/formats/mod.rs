@@ -1,3 +1,71 @@
-//! Other libraries' tokenizer files.
+//! Other libraries' tokenizer files. What we cannot reproduce exactly is refused by name.
 
-pub mod hugging_face;
+mod components;
+mod hugging_face;
+mod sentencepiece;
+mod tiktoken;
+
+use std::collections::BTreeMap;
+
+pub(super) use components::parse_front;
+use serde::{Deserialize, Serialize};
+
+use super::decode::Decoder;
+use super::front::{AddedToken, Front};
+use super::model::{MAX_VOCAB_SIZE, Model, Vocabulary};
+use super::template::Template;
+use crate::vocab::Words;
+
+#[derive(Serialize, Deserialize)]
+#[serde(tag = "format", rename_all = "lowercase")]
+pub enum Format {
+    /// Hugging Face's tokenizer.json.
+    Json,
+    SentencePiece,
+    /// A rank file has neither its pattern nor its special tokens.
+    Tiktoken {
+        pattern: String,
+        special_tokens: BTreeMap<String, u32>,
+    },
+}
+
+pub(super) struct Parts {
+    pub front: Front,
+    pub vocabulary: Vocabulary,
+    pub model: Model,
+    pub added: Vec<AddedToken>,
+    pub template: Template,
+    pub decoder: Decoder,
+    /// An object.
+    pub facts: serde_json::Value,
+}
+
+impl Format {
+    pub(super) fn parse(&self, file: &[u8]) -> Result<Parts, String> {
+        match self {
+            Format::Json => hugging_face::parse(file),
+            Format::SentencePiece => sentencepiece::parse(file),
+            Format::Tiktoken { pattern, special_tokens } => tiktoken::parse(file, pattern, special_tokens),
+        }
+    }
+}
+
+/// The model's own tokens and the added ones, by id.
+fn vocabulary<'a>(
+    own: impl Iterator<Item = (&'a str, u32)> + Clone,
+    added: &'a [AddedToken],
+) -> Result<Vocabulary, String> {
+    let all = own.clone().chain(added.iter().map(|token| (&*token.content, token.id)));
+    let size = all.clone().map(|(_, id)| id as usize + 1).max().ok_or("its vocabulary is empty")?;
+    if size > MAX_VOCAB_SIZE {
+        return Err(format!("the id {} is past the limit of {MAX_VOCAB_SIZE} tokens", size - 1));
+    }
+    let (mut tokens, mut is_own) = (vec![""; size], vec![false; size]);
+    for (token, id) in all {
+        if ![token, ""].contains(&std::mem::replace(&mut tokens[id as usize], token)) {
+            return Err(format!("two tokens have the id {id}"));
+        }
+    }
+    own.for_each(|(token, id)| is_own[id as usize] = !token.is_empty());
+    Ok(Vocabulary::new(Words::from_iter(tokens), is_own, added))
+}

@@ -4,7 +4,7 @@ use regex_syntax::hir::{Class, HirKind};
 
 use crate::runtime::Lazy;
 use crate::simd::AsciiSet;
-use crate::text::{Block, CLASSES, ClassTable};
+use crate::text::{Block, CLASSES, ClassTable, Spread};
 
 /// A set of classes, a bit for each.
 pub(super) type Set = u8;
@@ -70,6 +70,25 @@ pub(super) fn mask<S: fearless_simd::Simd>(block: &Block<S>, set: Set) -> u64 {
     (0..CLASSES).filter(|class| set >> class & 1 == 1).fold(0, |mask, class| mask | block.classes[class])
 }
 
+/// Case-insensitive matching also folds the long s.
+pub(super) fn fold_case(letter: char) -> char {
+    if letter == 'ſ' { 's' } else { letter.to_ascii_lowercase() }
+}
+
+#[derive(Default)]
+pub(super) struct Digits([Spread; 5]);
+
+impl Digits {
+    /// The starts and the doubts of `\p{N}{1,3}`. Runs of up to four, such as years, are common enough to settle here.
+    #[inline(always)]
+    pub fn in_threes(&mut self, number: u64, wide: u64) -> (u64, u64) {
+        let [any, second, third, fourth, fifth] = &mut self.0;
+        let firsts = number & !any.after(number);
+        let fourths = number & fourth.after(number & third.after(number & second.after(firsts)));
+        (firsts | fourths, number & (fifth.after(fourths) | wide))
+    }
+}
+
 #[derive(Clone, Copy)]
 pub(super) struct Cursor<'a> {
     rest: &'a str,
@@ -106,6 +125,16 @@ impl<'a> Cursor<'a> {
     /// `[set]+`
     pub fn some(self, set: Set) -> Option<Self> {
         Some(self.one(set)?.any(set))
+    }
+
+    /// `\p{N}{1,most}`
+    pub fn digits(self, most: usize) -> Option<Self> {
+        Some((1..most).fold(self.one(NUMBER)?, |end, _| end.one(NUMBER).unwrap_or(end)))
+    }
+
+    /// `\z`
+    pub fn at_end(self) -> Option<Self> {
+        self.rest.is_empty().then_some(self)
     }
 
     /// ` ?`

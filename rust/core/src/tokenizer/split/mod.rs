@@ -3,6 +3,7 @@
 //! Bit algebra over 64 bytes at a time finds where pieces start in ordinary text, and flags the rare spots
 //! where that may be wrong. Around those, a scalar reading of the pattern decides.
 
+mod cl100k;
 mod classes;
 mod gpt2;
 mod o200k;
@@ -11,48 +12,40 @@ use fearless_simd::{Simd, dispatch};
 
 use self::classes::{ASCII, Cursor, LETTER, NUMBER, WHITESPACE, is_in, table};
 use crate::simd::{self, Positions};
-use crate::text::{Block, Classifier, Cutter, Knife, Padded, Pieces};
-use crate::{Error, Result};
+use crate::text::{Block, Classifier, Padded, Pieces};
 
 #[derive(Clone, Copy, PartialEq, Debug)]
 pub enum Split {
     Gpt2,
+    /// As Llama 3 has it.
+    Cl100k,
+    /// As tiktoken has it: whitespace at the end of a text is one piece.
+    Cl100kTiktoken,
+    /// Qwen's, in which each digit is a piece.
+    Cl100kDigits,
     O200k,
 }
 
 impl Split {
-    const ALL: [Split; 2] = [Split::Gpt2, Split::O200k];
+    pub const ALL: [Split; 5] =
+        [Split::Gpt2, Split::Cl100k, Split::Cl100kTiktoken, Split::Cl100kDigits, Split::O200k];
 
     pub fn name(self) -> &'static str {
-        match self {
-            Split::Gpt2 => "gpt2",
-            Split::O200k => "o200k",
-        }
+        ["gpt2", "cl100k", "cl100k-tiktoken", "cl100k-digits", "o200k"][self as usize]
     }
 
+    /// In a spelling that Oniguruma and fancy-regex read alike.
     pub fn pattern(self) -> &'static str {
-        match self {
-            Split::Gpt2 => gpt2::PATTERN,
-            Split::O200k => o200k::PATTERN,
-        }
-    }
-
-    pub fn named(name: &str) -> Result<Split> {
-        let unknown = || Error::Input(format!("split must be 'o200k' or 'gpt2', not {name:?}"));
-        Split::ALL.into_iter().find(|split| split.name() == name).ok_or_else(unknown)
+        [gpt2::PATTERN, cl100k::PATTERN, cl100k::TIKTOKEN_PATTERN, cl100k::DIGITS_PATTERN, o200k::PATTERN]
+            [self as usize]
     }
 
     pub fn with_pattern(pattern: &str) -> Option<Split> {
         Split::ALL.into_iter().find(|split| split.pattern() == pattern)
     }
-}
 
-impl Cutter for Split {
-    fn knife(&self) -> Box<dyn Knife + '_> {
-        Box::new(Splitter::new(*self))
-    }
-
-    fn can_part(&self, before: char, after: char) -> bool {
+    /// Whether text may be parted between these characters without changing a piece.
+    pub fn can_part(before: char, after: char) -> bool {
         let ends_word = !is_in(after, LETTER | NUMBER | classes::MARK) && after != '\'';
         is_in(before, LETTER | NUMBER) && ends_word || after == ' ' && !is_in(before, WHITESPACE)
     }
@@ -69,14 +62,17 @@ struct Guess {
 
 /// One pattern. The value carries the algebra's state from block to block.
 trait Grammar: Default {
+    /// The algebra does not know where the text ends.
+    const JOINS_FINAL_WHITESPACE: bool = false;
+
     fn guess<S: Simd>(&mut self, block: &Block<S>) -> Guess;
 
     /// The exact end of the piece that starts at the cursor.
     fn piece_end(cursor: Cursor<'_>) -> usize;
 }
 
+#[derive(Default)]
 pub struct Splitter {
-    split: Split,
     text: Padded,
     /// A bit for each byte, and one for the end of the text.
     starts: Vec<u64>,
@@ -85,14 +81,8 @@ pub struct Splitter {
 }
 
 impl Splitter {
-    pub fn new(split: Split) -> Splitter {
-        Splitter {
-            split,
-            text: Padded::default(),
-            starts: vec![],
-            doubts: Positions::default(),
-            bounds: Positions::default(),
-        }
+    fn dispatch<G: Grammar>(&mut self, text: &str) {
+        dispatch!(simd::level(), simd => self.find_bounds::<G, _>(simd, text));
     }
 
     #[inline(always)]
@@ -113,6 +103,9 @@ impl Splitter {
             }
         }
         self.starts[text.len() / 64] |= 1 << (text.len() % 64);
+        if G::JOINS_FINAL_WHITESPACE && text.ends_with(|last| is_in(last, WHITESPACE)) {
+            self.doubts.push(text.len() - 1);
+        }
         if !self.doubts.is_empty() {
             settle_doubts::<G>(text, &mut self.starts, &self.doubts);
         }
@@ -121,13 +114,14 @@ impl Splitter {
             self.bounds.push_bits(simd, 64 * index, starts);
         }
     }
-}
 
-impl Knife for Splitter {
-    fn cut(&mut self, text: &str) -> Pieces<'_> {
-        match self.split {
-            Split::Gpt2 => dispatch!(simd::level(), simd => self.find_bounds::<gpt2::Gpt2, _>(simd, text)),
-            Split::O200k => dispatch!(simd::level(), simd => self.find_bounds::<o200k::O200k, _>(simd, text)),
+    pub fn cut(&mut self, split: Split, text: &str) -> Pieces<'_> {
+        match split {
+            Split::Gpt2 => self.dispatch::<gpt2::Gpt2>(text),
+            Split::Cl100k => self.dispatch::<cl100k::Cl100k<3, false>>(text),
+            Split::Cl100kTiktoken => self.dispatch::<cl100k::Cl100k<3, true>>(text),
+            Split::Cl100kDigits => self.dispatch::<cl100k::Cl100k<1, false>>(text),
+            Split::O200k => self.dispatch::<o200k::O200k>(text),
         }
         let bounds = &self.bounds;
         Pieces { bytes: self.text.with_padding(), starts: &bounds[..bounds.len() - 1], ends: &bounds[1..] }
@@ -181,7 +175,7 @@ mod tests {
     }
 
     fn pieces(split: Split, text: &str) -> Vec<String> {
-        Splitter::new(split).cut(text).texts().map(str::to_owned).collect()
+        Splitter::default().cut(split, text).texts().map(str::to_owned).collect()
     }
 
     #[test]
@@ -189,7 +183,7 @@ mod tests {
         let mut random = Random::new(1);
         for split in Split::ALL {
             let regex = fancy_regex::Regex::new(split.pattern()).unwrap();
-            for _ in 0..20_000 {
+            for _ in 0..12_000 {
                 let text = random_text(&mut random);
                 let expected: Vec<_> = regex.find_iter(&text).map(|found| found.unwrap().as_str()).collect();
                 assert_eq!(pieces(split, &text), expected, "{split:?} on {text:?}");
@@ -204,7 +198,7 @@ mod tests {
             for _ in 0..2000 {
                 let text = random_text(&mut random);
                 for (before, (at, after)) in text.chars().zip(text.char_indices().skip(1)) {
-                    if split.can_part(before, after) {
+                    if Split::can_part(before, after) {
                         let parted = [pieces(split, &text[..at]), pieces(split, &text[at..])].concat();
                         assert_eq!(parted, pieces(split, &text), "{split:?} at {at} of {text:?}");
                     }

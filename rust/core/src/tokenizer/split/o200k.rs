@@ -3,7 +3,8 @@
 use fearless_simd::Simd;
 
 use super::classes::{
-    BLANK, CASELESS, Cursor, LETTER, LOWER, MARK, NEWLINE, NUMBER, OTHER, UPPER, WHITESPACE, mask,
+    BLANK, CASELESS, Cursor, Digits, LETTER, LOWER, MARK, NEWLINE, NUMBER, OTHER, UPPER, WHITESPACE,
+    fold_case, mask,
 };
 use super::{Grammar, Guess};
 use crate::text::{Block, Spread};
@@ -19,8 +20,7 @@ pub(super) struct O200k {
     letters: Spread,
     lowers: Spread,
     caseless: Spread,
-    numbers: Spread,
-    digit_steps: [Spread; 4],
+    digits: Digits,
     others: Spread,
     blanks: Spread,
     narrow_blanks: Spread,
@@ -47,19 +47,13 @@ impl Grammar for O200k {
         let letter_starts = letter & !after_letter & !self.prefixes.after(prefix)
             | upper & self.lowers.after(mask(block, LOWER));
 
-        // Digits go in threes. Runs of up to four, such as years, are common enough to settle here.
-        let number_starts = number & !self.numbers.after(number);
-        let [second, third, fourth, fifth] = &mut self.digit_steps;
-        let fourth_digits = number & fourth.after(number & third.after(number & second.after(number_starts)));
-        let fifth_digits = number & fifth.after(fourth_digits);
-
+        let (number_starts, number_doubts) = self.digits.in_threes(number, wide);
         let newline_starts = newline & !(after_other | after_newline | after_blank);
         let after_last_blank = (letter | number | other) & self.narrow_blanks.after(blank & !wide);
         Guess {
             starts: letter_starts
                 | other_starts
                 | number_starts
-                | fourth_digits
                 | newline_starts
                 | blank & !after_blank
                 | after_last_blank >> 1,
@@ -67,8 +61,7 @@ impl Grammar for O200k {
             doubts: upper & self.caseless.after(mask(block, CASELESS | MARK))
                 | mask(block, MARK) & !after_letter
                 | block.bytes.equal_to(b'\'') & after_letter
-                | fifth_digits
-                | number & wide
+                | number_doubts
                 | block.bytes.equal_to(b'/') & after_newline
                 | (newline | blank & wide & !block.continuation) & after_blank,
         }
@@ -78,21 +71,18 @@ impl Grammar for O200k {
         const NOT_LOWER: u8 = UPPER | CASELESS | MARK;
         const NOT_UPPER: u8 = LOWER | CASELESS | MARK;
         let word_starts = || cursor.one(OTHER | MARK | BLANK).into_iter().chain([cursor]);
-        // Case-insensitive matching also folds the long s.
-        let fold = |letter: char| if letter == 'ſ' { 's' } else { letter.to_ascii_lowercase() };
 
         let word = word_starts()
             .find_map(|start| {
                 start.any(NOT_LOWER).some(NOT_UPPER).or_else(|| start.through_last(NOT_LOWER, NOT_UPPER))
             })
             .or_else(|| word_starts().find_map(|start| start.some(NOT_LOWER)))
-            .map(|end| end.contraction(fold).unwrap_or(end));
-        let digits = || Some((0..2).fold(cursor.one(NUMBER)?, |end, _| end.one(NUMBER).unwrap_or(end)));
+            .map(|end| end.contraction(fold_case).unwrap_or(end));
         let symbols = || {
             Some(cursor.optional_space().some(OTHER | MARK)?.all_if(|next| matches!(next, '\r' | '\n' | '/')))
         };
         let through_newline = || cursor.through_last(WHITESPACE, NEWLINE);
-        word.or_else(digits)
+        word.or_else(|| cursor.digits(3))
             .or_else(symbols)
             .or_else(through_newline)
             .unwrap_or_else(|| cursor.whitespace())

@@ -2,10 +2,10 @@
 
 use fearless_simd::dispatch;
 
-use super::merges::{Merges, Scratch};
 use crate::simd;
 use crate::text::Pieces;
 use crate::vocab::{BLOCK, Key, Keys, PieceMap, Visitor};
+use crate::{Error, Result};
 
 /// With these bounds a cache stays near 64 MB at most. A full one starts again.
 const MAX_PIECES: usize = 690_000;
@@ -24,9 +24,12 @@ struct Overflow {
     bytes: Vec<u8>,
 }
 
+/// Appends the ids of a piece that is not in the cache.
+pub type Encode<'a> = &'a mut dyn FnMut(&str, &mut Vec<u32>) -> Result<()>;
+
 struct Encoding<'a> {
-    merges: &'a Merges,
-    scratch: &'a mut Scratch,
+    encode: Encode<'a>,
+    failure: Option<Error>,
     overflow: &'a mut Overflow,
     /// Every piece stores `INLINE_IDS` ids here and advances by the true count, which needs no branch.
     staged: &'a mut [u32; BLOCK * INLINE_IDS],
@@ -39,11 +42,13 @@ impl Visitor<Encoded> for Encoding<'_> {
     fn make(&mut self, key: Key, piece: &[u8]) -> Encoded {
         let Overflow { ids, bytes } = &mut *self.overflow;
         let (first_id, first_byte) = (ids.len(), bytes.len());
-        self.merges.encode(piece, self.scratch, ids);
+        if let Err(error) = (self.encode)(str::from_utf8(piece).expect("pieces are whole characters"), ids) {
+            self.failure.get_or_insert(error);
+        }
         let count = ids.len() - first_id;
         if !key.is_short() {
             bytes.extend_from_slice(piece);
-        } else if count <= INLINE_IDS {
+        } else if (1..=INLINE_IDS).contains(&count) {
             ids.extend([0; INLINE_IDS]);
             let mut encoded: Encoded = *ids[first_id..].first_chunk().expect("padded just now");
             encoded[INLINE_IDS - 1] |= (count as u32) << 24;
@@ -84,40 +89,39 @@ pub struct Cache {
     map: PieceMap<Encoded>,
     overflow: Overflow,
     keys: Keys,
-    scratch: Scratch,
     staged: [u32; BLOCK * INLINE_IDS],
 }
 
 impl Default for Cache {
     fn default() -> Self {
-        let (overflow, keys, scratch) = Default::default();
-        Cache {
-            map: PieceMap::with_capacity(1 << 10),
-            overflow,
-            keys,
-            scratch,
-            staged: [0; BLOCK * INLINE_IDS],
-        }
+        let (overflow, keys) = Default::default();
+        Cache { map: PieceMap::with_capacity(0), overflow, keys, staged: [0; BLOCK * INLINE_IDS] }
     }
 }
 
 impl Cache {
-    /// Appends the pieces' ids. A cache serves one `Merges` all its life.
-    pub fn encode(&mut self, merges: &Merges, pieces: Pieces<'_>, out: &mut Vec<u32>) {
-        dispatch!(simd::level(), _ => self.encode_blocks(merges, pieces, out));
+    /// Appends the pieces' ids. All its life, a cache is given the same way to `encode`.
+    pub fn encode(&mut self, pieces: Pieces<'_>, out: &mut Vec<u32>, encode: Encode<'_>) -> Result<()> {
+        dispatch!(simd::level(), _ => self.encode_blocks(pieces, out, encode))
     }
 
     #[inline(always)]
-    fn encode_blocks(&mut self, merges: &Merges, pieces: Pieces<'_>, out: &mut Vec<u32>) {
-        let Cache { map, overflow, keys, scratch, staged } = self;
+    fn encode_blocks(&mut self, pieces: Pieces<'_>, out: &mut Vec<u32>, encode: Encode<'_>) -> Result<()> {
+        let Cache { map, overflow, keys, staged } = self;
         for block in pieces.chunks(BLOCK) {
-            let mut encoding = Encoding { merges, scratch, overflow, staged, filled: 0, out };
+            let mut encoding = Encoding { encode, failure: None, overflow, staged, filled: 0, out };
             map.visit_all(block, keys, &mut encoding);
             encoding.flush();
-            if map.len() > MAX_PIECES || 4 * overflow.ids.len() + overflow.bytes.len() > MAX_OVERFLOW_BYTES {
+            let failure = encoding.failure;
+            if failure.is_some()
+                || map.len() > MAX_PIECES
+                || 4 * overflow.ids.len() + overflow.bytes.len() > MAX_OVERFLOW_BYTES
+            {
                 map.clear();
                 *overflow = Overflow::default();
             }
+            failure.map_or(Ok(()), Err)?;
         }
+        Ok(())
     }
 }

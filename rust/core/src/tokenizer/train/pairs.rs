@@ -1,31 +1,31 @@
-//! Learns merges. Each pair knows where it occurs, so a merge touches only its own occurrences.
-
-use std::cmp::Reverse;
-use std::collections::BinaryHeap;
+//! The pairs of neighbouring tokens in a set of words. Each knows where it occurs, so that a merge touches only
+//! its own occurrences.
 
 use foldhash::HashMap;
 
-use super::merges::pair_key;
 use crate::runtime::Job;
 use crate::simd::prefetch;
+use crate::tokenizer::model::pair_key;
 use crate::{Result, ensure};
 
-/// Between two words, and inside a token.
-const NO_TOKEN: u32 = u32::MAX;
+/// Between two words, and inside a token. As a symbol, it parts a word.
+pub const NO_TOKEN: u32 = u32::MAX;
 const PREFETCH_AHEAD: usize = 12;
+/// Up to this size of alphabet, the first pairs are indexed without hashing.
+const DENSE_ALPHABET: usize = 512;
 
 /// One first symbol of one distinct word. A token's id stands in its first cell and in its last, so both of
 /// its neighbours are one step away.
 #[derive(Clone, Copy)]
 struct Cell {
     token: u32,
-    /// Where the word's count is in `Trainer::weights`.
+    /// Where the word's count is in `Pairs::weights`.
     weight: u32,
 }
 
 struct Pair {
     count: u64,
-    /// The stretch of `Trainer::positions` where it has occurred, in rising order. Some have since merged.
+    /// The stretch of `Pairs::positions` where it has occurred, in rising order. Some have since merged.
     first: usize,
     occurrences: u32,
 }
@@ -54,25 +54,25 @@ impl Side {
     }
 }
 
-pub struct Trainer {
+pub struct Pairs {
     cells: Vec<Cell>,
     weights: Vec<u64>,
     /// In cells, for each token.
     lengths: Vec<u32>,
     pairs: HashMap<u64, Pair>,
     positions: Vec<u32>,
-    /// Counts only fall, so an entry is corrected when it comes to the top. Ties go to the smaller ids.
-    queue: BinaryHeap<(u64, Reverse<u64>)>,
+    /// The pairs that have come into being and are not yet ranked, with their counts.
+    pub fresh: Vec<(u64, u64)>,
     sides: [Side; 2],
 }
 
-impl Trainer {
+impl Pairs {
     /// `words` are distinct, each with its count, and made of symbols below `alphabet_size`.
     pub fn new<W: Iterator<Item = u32>>(
         words: impl Iterator<Item = (W, u64)>,
         alphabet_size: usize,
         job: &Job,
-    ) -> Result<Trainer> {
+    ) -> Result<Pairs> {
         let gap = Cell { token: NO_TOKEN, weight: 0 };
         let (mut cells, mut weights, mut weight_places) = (vec![gap], Vec::new(), HashMap::default());
         for (index, (symbols, count)) in words.enumerate() {
@@ -92,73 +92,85 @@ impl Trainer {
             }
         }
         let lengths = vec![1; alphabet_size];
-        let (pairs, positions, queue, sides) = Default::default();
-        let mut trainer = Trainer { cells, weights, lengths, pairs, positions, queue, sides };
+        let (pairs, positions, fresh, sides) = Default::default();
+        let mut trainer = Pairs { cells, weights, lengths, pairs, positions, fresh, sides };
         trainer.index_first_pairs(alphabet_size, job)?;
         Ok(trainer)
     }
 
     /// A counting sort of all positions by their pair.
     fn index_first_pairs(&mut self, alphabet_size: usize, job: &Job) -> Result<()> {
-        let cells = &self.cells;
-        let each_pair = |visit: &mut dyn FnMut(usize, usize)| {
-            for (at, two) in cells.windows(2).enumerate() {
-                if two[0].token != NO_TOKEN && two[1].token != NO_TOKEN {
-                    visit(two[0].token as usize * alphabet_size + two[1].token as usize, at);
-                }
-                if at % (1 << 20) == 0 {
-                    job.check()?;
-                }
+        let mut keys = Vec::new();
+        let mut numbers: HashMap<u64, u32> = HashMap::default();
+        let mut dense = vec![NO_TOKEN; alphabet_size.min(DENSE_ALPHABET).pow(2)];
+        let mut number = |left: u32, right: u32| {
+            let number = match alphabet_size {
+                ..=DENSE_ALPHABET => &mut dense[left as usize * alphabet_size + right as usize],
+                _ => numbers.entry(pair_key(left, right)).or_insert(NO_TOKEN),
+            };
+            if *number == NO_TOKEN {
+                *number = keys.len() as u32;
+                keys.push(pair_key(left, right));
             }
-            Ok(())
+            *number as usize
         };
-        let (mut slots, mut counts) = (vec![0; alphabet_size.pow(2)], vec![0; alphabet_size.pow(2)]);
-        each_pair(&mut |pair, at| {
-            slots[pair] += 1;
-            counts[pair] += self.weights[cells[at].weight as usize];
-        })?;
-        let mut first = 0;
-        for (pair, slot) in slots.iter_mut().enumerate().filter(|(_, slot)| **slot > 0) {
-            let key = pair_key((pair / alphabet_size) as u32, (pair % alphabet_size) as u32);
-            self.pairs.insert(key, Pair { count: counts[pair], first, occurrences: *slot as u32 });
-            self.queue.push((counts[pair], Reverse(key)));
-            first += std::mem::replace(slot, first);
-        }
-        self.positions = vec![0; first];
-        each_pair(&mut |pair, at| {
-            self.positions[slots[pair]] = at as u32;
-            slots[pair] += 1;
-        })
-    }
-
-    /// Takes the most frequent pair out of the running. The caller merges it, or passes it over.
-    pub fn pop_best(&mut self) -> Option<(u32, u32)> {
-        loop {
-            let (queued_count, Reverse(key)) = self.queue.pop()?;
-            match self.pairs.get(&key) {
-                Some(pair) if pair.count == queued_count => return Some(((key >> 32) as u32, key as u32)),
-                Some(pair) => self.queue.push((pair.count, Reverse(key))),
-                None => {}
+        let (mut slots, mut counts) = (Vec::new(), Vec::new());
+        each_pair(&self.cells, job, |left, right, at| {
+            let pair = number(left, right);
+            if pair == slots.len() {
+                slots.push(0);
+                counts.push(0);
             }
+            slots[pair] += 1;
+            counts[pair] += self.weights[self.cells[at].weight as usize];
+        })?;
+        let (sizes, mut total) = (slots.clone(), 0);
+        slots.iter_mut().for_each(|slot| total += std::mem::replace(slot, total));
+        self.positions = vec![0; total];
+        each_pair(&self.cells, job, |left, right, at| {
+            let slot = &mut slots[number(left, right)];
+            self.positions[*slot] = at as u32;
+            *slot += 1;
+        })?;
+        for (((key, count), end), size) in keys.into_iter().zip(counts).zip(slots).zip(sizes) {
+            self.pairs.insert(key, Pair { count, first: end - size, occurrences: size as u32 });
+            self.fresh.push((key, count));
         }
+        Ok(())
     }
 
-    /// Joins the pair wherever it occurs, into a token with the next id.
-    pub fn merge(&mut self, left: u32, right: u32) {
+    /// `None` once a pair no longer occurs. Until then its count only falls.
+    #[inline]
+    pub fn count(&self, key: u64) -> Option<u64> {
+        self.pairs.get(&key).map(|pair| pair.count)
+    }
+
+    /// How often each token occurs, before any merge.
+    pub fn symbol_counts(&self) -> Vec<u64> {
+        let mut counts = vec![0; self.lengths.len()];
+        let symbols = self.cells.iter().filter(|cell| cell.token != NO_TOKEN);
+        symbols.for_each(|cell| counts[cell.token as usize] += self.weights[cell.weight as usize]);
+        counts
+    }
+
+    /// Joins the pair wherever it occurs, into a token with the next id, and returns how often that occurs.
+    pub fn merge(&mut self, left: u32, right: u32) -> u64 {
         let new = self.lengths.len() as u32;
         self.lengths.push(self.lengths[left as usize] + self.lengths[right as usize]);
         for side in &mut self.sides {
             side.weights.resize(self.lengths.len(), 0);
             side.slots.resize(self.lengths.len(), 0);
         }
-        self.replace(left, right, new);
+        let merged = self.replace(left, right, new);
         // In `abab`, the first merge makes the pair (new, a) and the second ends it. So the right goes first.
         self.settle(1, |after| pair_key(right, after), |after| pair_key(new, after));
         self.settle(0, |before| pair_key(before, left), |before| pair_key(before, new));
+        merged
     }
 
-    fn replace(&mut self, left: u32, right: u32, new: u32) {
-        let Some(pair) = self.pairs.remove(&pair_key(left, right)) else { return };
+    fn replace(&mut self, left: u32, right: u32, new: u32) -> u64 {
+        let Some(pair) = self.pairs.remove(&pair_key(left, right)) else { return 0 };
+        let mut merged = 0;
         let positions = &self.positions[pair.first..][..pair.occurrences as usize];
         let (cells, lengths) = (&mut self.cells[..], &self.lengths[..]);
         let [before_side, after_side] = &mut self.sides;
@@ -181,7 +193,9 @@ impl Trainer {
             if after != NO_TOKEN {
                 after_side.add(after, at, weight);
             }
+            merged += weight;
         }
+        merged
     }
 
     /// Moves each neighbour's weight from the pair that it was in to the pair that it is in now.
@@ -199,7 +213,7 @@ impl Trainer {
             }
             let found = std::mem::replace(&mut slots[neighbour as usize], first);
             self.pairs.insert(new_key(neighbour), Pair { count, first, occurrences: found as u32 });
-            self.queue.push((count, Reverse(new_key(neighbour))));
+            self.fresh.push((new_key(neighbour), count));
             first += found;
         }
         self.positions.resize(first, 0);
@@ -211,14 +225,15 @@ impl Trainer {
     }
 }
 
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn a_pair_that_occurs_more_than_2_to_the_32_times_merges_first() {
-        let words = [(vec![0, 1], 1000), (vec![2, 3], 1 << 31), (vec![2, 3, 1], (1 << 31) + 5)];
-        let words = words.into_iter().map(|(symbols, count)| (symbols.into_iter(), count));
-        assert_eq!(Trainer::new(words, 4, &Job::new(1)).unwrap().pop_best(), Some((2, 3)));
+#[inline]
+fn each_pair(cells: &[Cell], job: &Job, mut visit: impl FnMut(u32, u32, usize)) -> Result<()> {
+    for (at, two) in cells.windows(2).enumerate() {
+        if two[0].token != NO_TOKEN && two[1].token != NO_TOKEN {
+            visit(two[0].token, two[1].token, at);
+        }
+        if at % (1 << 20) == 0 {
+            job.check()?;
+        }
     }
+    Ok(())
 }

@@ -1,0 +1,77 @@
+"""Cuts text into the pieces that a tokenizer works on. No token crosses from one piece to the next."""
+
+import re
+import sys
+import unicodedata
+from collections import defaultdict
+from functools import cache
+from itertools import groupby
+
+from textmill.reference.analyzer import without_surrogates
+
+OVER_CHARACTERS = ("whitespace", "metaspace")
+
+# Python's re has no \p{..}, so names in braces stand for the members of a Unicode category.
+CONTRACTION = "'s|'t|'re|'ve|'m|'ll|'d"
+PREFIX = r"[^\r\n{L}{N}]?"
+NOT_LOWER = "[{Lu}{Lt}{Lm}{Lo}{M}]"
+NOT_UPPER = "[{Ll}{Lm}{Lo}{M}]"
+PATTERNS = {
+    "gpt2": [
+        CONTRACTION,
+        " ?[{L}]+",
+        " ?[{N}]+",
+        " ?[^{space}{L}{N}]+",
+        "[{space}]+(?![^{space}])",
+        "[{space}]+",
+    ],
+    "cl100k": [
+        f"(?i:{CONTRACTION})",
+        PREFIX + "[{L}]+",
+        "[{N}]{{1,3}}",
+        r" ?[^{space}{L}{N}]+[\r\n]*",
+        r"[{space}]*[\r\n]+",
+        "[{space}]+(?![^{space}])",
+        "[{space}]+",
+    ],
+    "whitespace": ["[{L}{M}{Nd}{Nl}{Pc}\u200c\u200d]+", "[^{L}{M}{Nd}{Nl}{Pc}\u200c\u200d{space}]+"],
+    "metaspace": ["▁[^▁]*"],
+    "o200k": [
+        f"{PREFIX}{NOT_LOWER}*{NOT_UPPER}+(?i:{CONTRACTION})?",
+        f"{PREFIX}{NOT_LOWER}+{NOT_UPPER}*(?i:{CONTRACTION})?",
+        "[{N}]{{1,3}}",
+        r" ?[^{space}{L}{N}]+[\r\n/]*",
+        r"[{space}]*[\r\n]+",
+        "[{space}]+(?![^{space}])",
+        "[{space}]+",
+    ],
+}
+
+# A token is spelled with one visible character for each byte, so a space shows as Ġ.
+VISIBLE = [*range(0x21, 0x7F), *range(0xA1, 0xAD), *range(0xAE, 0x100)]
+HIDDEN = [byte for byte in range(256) if byte not in VISIBLE]
+CHARACTER_OF = {byte: chr(byte) for byte in VISIBLE} | {byte: chr(256 + n) for n, byte in enumerate(HIDDEN)}
+BYTE_OF = {character: byte for byte, character in CHARACTER_OF.items()}
+
+
+@cache
+def pattern(split: str) -> re.Pattern[str]:
+    members: dict[str, str] = defaultdict(str)
+    for category, run in groupby(map(chr, range(sys.maxunicode + 1)), unicodedata.category):
+        characters = list(run)
+        for name in (category, category[0]):
+            members[name] += f"{re.escape(characters[0])}-{re.escape(characters[-1])}"
+    return re.compile("|".join(PATTERNS[split]).format(space=members["Z"] + r"\t-\r\x85", **members))
+
+
+def pieces(text: str, split: str) -> list[str]:
+    text = without_surrogates(text)
+    if split == "metaspace" and text:
+        # Spaces stay, as part of the word after them, and the first word gets one too.
+        text = "▁" + text.replace(" ", "▁").removeprefix("▁")
+    found: list[str] = pattern(split).findall(text)
+    return (
+        found
+        if split in OVER_CHARACTERS
+        else ["".join(CHARACTER_OF[byte] for byte in piece.encode()) for piece in found]
+    )

@@ -1,0 +1,163 @@
+"""From the options of `Tokenizer.train` and `extend` to a tokenizer.json."""
+
+import json
+import re
+from dataclasses import dataclass
+
+from textmill import _check, _core
+from textmill.corpus.source import Source
+from textmill.errors import InputError
+from textmill.tokenizer import convert, spec
+
+DEFAULT_SPLITS = {"bpe": "o200k", "wordpiece": "whitespace", "unigram": "metaspace"}
+DEFAULT_UNKNOWN = {"bpe": None, "wordpiece": "[UNK]", "unigram": "<unk>"}
+OVER_CHARACTERS = {"whitespace": {"type": "Whitespace"}, "metaspace": spec.METASPACE}
+NORMALIZERS = {
+    "nfc": "NFC",
+    "nfd": "NFD",
+    "nfkc": "NFKC",
+    "nfkd": "NFKD",
+    "lowercase": "Lowercase",
+    "strip_accents": "StripAccents",
+}
+# Without a token of its own, a character that is one in 2,000 of the text still comes back whole from its bytes.
+COVERAGE_WITH_FALLBACK = 0.9995
+
+
+@dataclass
+class Recipe:
+    """The arguments of `Tokenizer.train`, checked, with their defaults filled in."""
+
+    model: str
+    split: str
+    specials: list[str]
+    roles: dict[str, str]
+    split_digits: bool
+    normalize: list[str]
+    byte_fallback: bool
+    add_bos: bool
+    add_eos: bool
+
+    def __post_init__(self) -> None:
+        if not isinstance(self.split, str) or (
+            self.split not in OVER_CHARACTERS | spec.PATTERNS and re.fullmatch(r"[\w-]*", self.split)
+        ):
+            raise InputError(
+                f"split must be 'o200k', 'gpt2', 'cl100k', 'whitespace', 'metaspace' or a regex, not {self.split!r}"
+            )
+        if self.model != "bpe" and self.split not in OVER_CHARACTERS:
+            raise InputError(
+                f"a {self.model} tokenizer takes split='whitespace' or 'metaspace', not {self.split!r}"
+            )
+        if self.byte_fallback and (self.model == "wordpiece" or self.split not in OVER_CHARACTERS):
+            raise InputError(
+                "byte_fallback is for BPE or unigram over characters; over bytes nothing is unknown"
+            )
+        for wanted, role in [(self.add_bos, "bos_token"), (self.add_eos, "eos_token")]:
+            if wanted and role not in self.roles:
+                raise InputError(f"add_{role[:3]}=True needs {role}=")
+        if len(set(self.specials)) < len(self.specials):
+            raise InputError("special_tokens has a token twice")
+        self.specials = list(dict.fromkeys([*self.specials, *self.roles.values()]))
+        if "" in self.specials:
+            raise InputError("a special token cannot be empty")
+
+    def front(self) -> dict[str, spec.Json | None]:
+        names = [_check.choice("normalize", name, *NORMALIZERS) for name in self.normalize]
+        # Accents can only be stripped once they stand apart.
+        names = [step for name in names for step in (["nfd", name] if name == "strip_accents" else [name])]
+        digits = [{"type": "Digits", "individual_digits": True}] * self.split_digits
+        if self.split in OVER_CHARACTERS:
+            steps = [OVER_CHARACTERS[self.split], *digits]
+        else:
+            steps = digits + spec.split_into_bytes(spec.PATTERNS.get(self.split, self.split))
+        return {
+            "normalizer": spec.sequence("normalizers", [{"type": NORMALIZERS[name]} for name in names]),
+            "pre_tokenizer": spec.sequence("pretokenizers", steps),
+        }
+
+    def required_characters(self) -> str:
+        """Spaces decode only from `▁`'s own token, and Unigram must be able to spell a byte token's name."""
+        return "▁" * (self.split == "metaspace") + "<>x0123456789ABCDEF" * (
+            self.byte_fallback and self.model == "unigram"
+        )
+
+    def decoder(self) -> spec.Json | None:
+        if self.split not in OVER_CHARACTERS:
+            return spec.byte_level()
+        if self.split == "whitespace":
+            if self.model == "wordpiece":
+                return spec.WORDPIECE_DECODER
+            # Nothing marks where a word ends, so there are spaces between all tokens or none.
+            return spec.sequence("decoders", [{"type": "ByteFallback"}] * self.byte_fallback)
+        if self.model == "wordpiece":
+            spaces = [spec.WORDPIECE_DECODER | {"cleanup": False}, spec.replace(" ", "")]
+            return spec.sequence(
+                "decoders", [*spaces, *(spec.metaspace_decoder(byte_fallback=False) or {})["decoders"]]
+            )
+        return spec.metaspace_decoder(byte_fallback=self.byte_fallback)
+
+
+def train(
+    source: Source, recipe: Recipe, vocab_size: int, score: str, coverage: float | None
+) -> _core.Tokenizer:
+    if score != "frequency" and recipe.model != "wordpiece":
+        raise InputError(f"score={score!r} is for model='wordpiece'")
+    reserved = recipe.specials + [f"<0x{byte:02X}>" for byte in range(256) if recipe.byte_fallback]
+    coverage = coverage or (COVERAGE_WITH_FALLBACK if recipe.byte_fallback else 1.0)
+    options = {
+        "model": recipe.model,
+        "vocab_size": vocab_size,
+        "reserved": reserved,
+        "by_likelihood": score == "likelihood",
+        "character_coverage": coverage,
+        "required": recipe.required_characters(),
+    }
+    tokens, merges, scores = _core.train_tokenizer(source, spec.serialize(options | recipe.front()).decode())
+
+    vocab = {token: id for id, token in enumerate(reserved + tokens)}
+    unknown = recipe.roles.get("unk_token")
+    if recipe.model == "wordpiece":
+        model = spec.wordpiece(vocab, unknown)
+    elif recipe.model == "unigram":
+        # tokenizers lets text that spells a byte token match it, so those must never be worth it.
+        reserved_scores = [0.0] * len(recipe.specials) + [min(scores) * 10] * (
+            len(reserved) - len(recipe.specials)
+        )
+        model = spec.unigram(
+            zip(vocab, reserved_scores + scores, strict=True),
+            vocab[unknown or ""],
+            byte_fallback=recipe.byte_fallback,
+        )
+    else:
+        # Naming an unknown token that is not there makes an unknown character an error; it would vanish otherwise.
+        must_refuse = recipe.split in OVER_CHARACTERS and not recipe.byte_fallback
+        model = spec.bpe(
+            vocab,
+            merges,
+            unk_token=unknown or ("<no unk_token>" if must_refuse else None),
+            byte_fallback=recipe.byte_fallback,
+        )
+    before, after = (
+        [recipe.roles[role]] if wanted else []
+        for wanted, role in [(recipe.add_bos, "bos_token"), (recipe.add_eos, "eos_token")]
+    )
+    post_processor = (
+        spec.template(vocab, before, after, recipe.roles) if recipe.roles.keys() - {"unk_token"} else None
+    )
+    added = [spec.added_token(token, vocab[token]) for token in recipe.specials]
+    return spec.compile(
+        spec.file(model, added, **recipe.front(), post_processor=post_processor, decoder=recipe.decoder()),
+        "the trained tokenizer",
+    )
+
+
+def extend(core: _core.Tokenizer, roles: dict[str, str], source: Source, new_tokens: int) -> _core.Tokenizer:
+    tokens, merges, _ = core.extend(source, new_tokens)
+    file = json.loads(convert.to_json(core, roles))
+    # Added tokens that are not in the model's vocabulary would be numbered after it, and so move.
+    file["model"]["vocab"] = {
+        token: id for id, token in enumerate([*core.tokens(), *tokens]) if token is not None
+    }
+    file["model"]["merges"] = core.merges() + merges
+    return spec.compile(file, "the extended tokenizer")

@@ -1,0 +1,170 @@
+//! A corpus to ids, on all threads: into memory, into a file, or only counted.
+
+use std::path::Path;
+
+use super::template::{Layout, Part};
+use super::{Allowed, Tokenizer};
+use crate::corpus::{Chunk, Source};
+use crate::runtime::Job;
+use crate::store::write_atomically;
+use crate::{Error, Result, ensure};
+
+/// Text `i` has the ids `ids[offsets[i]..offsets[i + 1]]`.
+pub struct Encodings {
+    pub ids: Vec<u32>,
+    pub offsets: Vec<i64>,
+    /// For each id; only `assemble` fills them.
+    pub type_ids: Vec<u32>,
+}
+
+impl Default for Encodings {
+    fn default() -> Self {
+        Encodings { ids: vec![], offsets: vec![0], type_ids: vec![] }
+    }
+}
+
+impl Encodings {
+    fn rows(&self) -> impl ExactSizeIterator<Item = &[u32]> {
+        self.offsets.windows(2).map(|bounds| &self.ids[bounds[0] as usize..bounds[1] as usize])
+    }
+}
+
+/// What is the same for every text of a call.
+pub struct Call<'a> {
+    pub allowed: &'a Allowed,
+    /// The ids that go before and after each text.
+    pub around: [Vec<u32>; 2],
+    pub job: &'a Job,
+}
+
+impl Tokenizer {
+    pub fn call<'a>(&self, allowed: &'a Allowed, add_special_tokens: bool, job: &'a Job) -> Call<'a> {
+        Call {
+            allowed,
+            around: if add_special_tokens { self.template.around() } else { Default::default() },
+            job,
+        }
+    }
+
+    /// Gives `collect` what `pack` makes of some ids, and the totals at which documents end among them.
+    fn stream<P: Send>(
+        &self,
+        source: &mut dyn Source,
+        Call { allowed, around: [before, after], job }: &Call<'_>,
+        pack: impl Fn(Vec<u32>) -> P + Sync,
+        mut collect: impl FnMut(P, &[i64]) -> Result<()>,
+    ) -> Result<()> {
+        job.begin("encoding", source.size());
+        let can_part = |before, after| self.chunker().can_part_with(&self.front, allowed, before, after);
+        let mut total = 0;
+        job.pipeline(
+            || source.next(job, Some(&can_part)),
+            |_| self.encoder(),
+            |encoder, chunk: Chunk| {
+                let batch = chunk.parse()?;
+                ensure!(batch.list_ends.is_none(), Input, "a tokenizer takes strings, not token lists");
+                let (mut ids, mut ends) = (Vec::with_capacity(batch.text.len() / 3), Vec::new());
+                for (text, edges) in batch.documents() {
+                    ids.extend(before.iter().filter(|_| edges.start));
+                    encoder.encode(text, edges, allowed, &mut ids, job)?;
+                    ids.extend(after.iter().filter(|_| edges.end));
+                    ends.extend(edges.end.then_some(ids.len() as i64));
+                }
+                Ok((ids.len() as i64, pack(ids), ends))
+            },
+            |(count, packed, mut ends)| {
+                ends.iter_mut().for_each(|end| *end += total);
+                total += count;
+                collect(packed, &ends)
+            },
+        )
+        .map(drop)
+    }
+
+    /// Without `keep_ids`, only the offsets are filled.
+    pub fn encode_all(&self, source: &mut dyn Source, call: &Call<'_>, keep_ids: bool) -> Result<Encodings> {
+        let mut all = Encodings::default();
+        self.stream(
+            source,
+            call,
+            |ids| if keep_ids { ids } else { Vec::new() },
+            |ids, ends| {
+                all.ids.extend(ids);
+                all.offsets.extend(ends);
+                Ok(())
+            },
+        )?;
+        Ok(all)
+    }
+
+    /// Writes the ids, in 2 or 4 bytes each, and the offsets in 8. Both are little-endian.
+    pub fn encode_to_files(
+        &self,
+        source: &mut dyn Source,
+        call: &Call<'_>,
+        narrow: bool,
+        [ids_path, offsets_path]: [&Path; 2],
+    ) -> Result<()> {
+        let pack = |ids: Vec<u32>| -> Vec<u8> {
+            if narrow {
+                ids.iter().flat_map(|&id| (id as u16).to_le_bytes()).collect()
+            } else {
+                bytemuck::cast_slice(&ids).to_vec()
+            }
+        };
+        write_atomically(offsets_path, |offsets_file| {
+            let mut write_offsets = |ends: &[i64]| {
+                offsets_file.write_all(bytemuck::cast_slice(ends)).map_err(Error::io(offsets_path))
+            };
+            write_offsets(&[0])?;
+            write_atomically(ids_path, |ids_file| {
+                self.stream(source, call, pack, |bytes, ends| {
+                    ids_file.write_all(&bytes).map_err(Error::io(ids_path)).and_then(|()| write_offsets(ends))
+                })
+            })
+        })
+    }
+
+    /// Truncates texts that were encoded without the template, pairs them up, and applies it.
+    pub fn assemble(
+        &self,
+        firsts: &Encodings,
+        seconds: Option<&Encodings>,
+        layout: Layout,
+    ) -> Result<Encodings> {
+        let (count, mut seconds) = (firsts.rows().len(), seconds.map(Encodings::rows));
+        let pairs = seconds.as_ref().map_or(count, ExactSizeIterator::len);
+        ensure!(pairs == count, Input, "there are {count} texts but {pairs} in pairs; give one for each");
+        let mut all = Encodings::default();
+        for first in firsts.rows() {
+            let second = seconds.as_mut().and_then(Iterator::next);
+            self.template.lay_out(first.len(), second.map(<[u32]>::len), layout, |part, type_id| {
+                match part {
+                    Part::Token(id) => all.ids.push(id),
+                    Part::Text(which, kept) => {
+                        all.ids.extend_from_slice(&[first, second.unwrap_or(&[])][which][kept])
+                    }
+                }
+                all.type_ids.resize(all.ids.len(), type_id);
+            })?;
+            all.offsets.push(all.ids.len() as i64);
+        }
+        Ok(all)
+    }
+
+    /// The same for one item for each token of one text or pair; `added` makes the item for a template's token.
+    pub fn assemble_one<T: Copy>(
+        &self,
+        first: &[T],
+        second: Option<&[T]>,
+        layout: Layout,
+        added: impl Fn(u32) -> T,
+    ) -> Result<Vec<T>> {
+        let mut items = Vec::with_capacity(first.len() + 4);
+        self.template.lay_out(first.len(), second.map(<[T]>::len), layout, |part, _| match part {
+            Part::Token(id) => items.push(added(id)),
+            Part::Text(which, kept) => items.extend_from_slice(&[first, second.unwrap_or(&[])][which][kept]),
+        })?;
+        Ok(items)
+    }
+}

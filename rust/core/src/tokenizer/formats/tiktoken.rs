@@ -1,0 +1,65 @@
+//! tiktoken's rank files: on each line a token's bytes in base64, and its rank, which is also its id.
+
+use std::collections::BTreeMap;
+
+use base64::Engine;
+
+use super::{Parts, vocabulary};
+use crate::tokenizer::decode::{self, Decoder};
+use crate::tokenizer::front::{AddedToken, Behavior, Front, Pattern, Step};
+use crate::tokenizer::model::{Bpe, BpeOptions, Model, Unknown};
+use crate::tokenizer::template::Template;
+use crate::tokenizer::{Split, byte_chars};
+
+pub fn parse(file: &[u8], pattern: &str, special_tokens: &BTreeMap<String, u32>) -> Result<Parts, String> {
+    let entry = |line: &str| {
+        let (token, rank) = line.trim().split_once([' ', '\t'])?;
+        let bytes = base64::prelude::BASE64_STANDARD.decode(token).ok()?;
+        Some((
+            bytes.into_iter().map(byte_chars::to_char).collect::<String>(),
+            rank.trim().parse::<u32>().ok()?,
+        ))
+    };
+    let (text, ..) = encoding_rs::UTF_8.decode(file);
+    let lines = text.lines().zip(1..).filter(|(line, _)| !line.trim().is_empty());
+    let broken =
+        |number: u64| format!("line {number} is not a token in base64 and its rank; the file may be cut off");
+    let ranks = lines
+        .map(|(line, number)| entry(line).ok_or_else(|| broken(number)))
+        .collect::<Result<Vec<_>, _>>()?;
+
+    let special = |(content, &id): (&String, &u32)| AddedToken {
+        id,
+        content: content.clone(),
+        special: true,
+        ..AddedToken::default()
+    };
+    let added: Vec<_> = special_tokens.iter().map(special).collect();
+    let vocabulary = vocabulary(ranks.iter().map(|(token, rank)| (&**token, *rank)), &added)?;
+    let options = BpeOptions {
+        byte_level: true,
+        ignore_merges: true,
+        unknown: Unknown::Refused,
+        ..BpeOptions::default()
+    };
+    let model = Model::Bpe(Bpe::new(&vocabulary, vocabulary.all_merges(Some), options));
+    let step = match Split::with_pattern(pattern) {
+        Some(known) => Step::Known(known),
+        None => Step::Pattern {
+            pattern: Pattern::regex(pattern, false)?,
+            behavior: Behavior::Removed,
+            invert: true,
+        },
+    };
+    let front = Front { normalizers: vec![], steps: vec![step], byte_level: true };
+    let decoder = Decoder::new(Some(vec![decode::Step::ByteLevel {}]))?;
+    Ok(Parts {
+        front,
+        vocabulary,
+        model,
+        added,
+        template: Template::default(),
+        decoder,
+        facts: serde_json::json!({ "pattern": pattern }),
+    })
+}

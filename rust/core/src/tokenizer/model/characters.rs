@@ -1,0 +1,125 @@
+//! Lets byte-level BPE start from whole characters, where that cannot change the result. For Chinese it saves two
+//! merges in three.
+//!
+//! A character may start out as the tokens of its own merges if nothing can interfere with those: no neighbour can
+//! take one of its parts first, and no merge of a finished token ranks before them.
+
+use foldhash::HashMap;
+
+use super::Vocabulary;
+use super::merges::{Merge, Merges, NO_RANK};
+use crate::tokenizer::byte_chars;
+use crate::vocab::NO_ID;
+
+#[derive(Clone, Copy)]
+struct Character {
+    /// What its own merges make of it; the second is `NO_ID` if that is one token.
+    ids: [u32; 2],
+    first_length: u8,
+    /// By `group`: the bytes before it, and after it, that might merge with a part of it.
+    risks: [u32; 2],
+}
+
+/// By code point, for characters of two and three bytes.
+pub struct Characters(Vec<Character>);
+
+#[inline(always)]
+fn group(byte: u8) -> usize {
+    if byte.is_ascii() { usize::from(byte == b' ') } else { 2 + usize::from(byte) % 30 }
+}
+
+impl Characters {
+    pub fn new(
+        vocabulary: &Vocabulary,
+        list: &[Merge],
+        merges: &Merges,
+        byte_ids: &[u32; 256],
+    ) -> Characters {
+        let tokens = &vocabulary.tokens;
+        // Each byte is spelled in at most two, so these are the tokens of up to three bytes.
+        let short = |token: &str| {
+            byte_chars::to_bytes(Some(token).filter(|token| token.len() <= 6 && !token.is_ascii())?)
+        };
+        let short: Vec<Option<Vec<u8>>> = tokens.iter().map(short).collect();
+        let is_part: Vec<bool> = short
+            .iter()
+            .map(|bytes| bytes.as_ref().is_some_and(|bytes| str::from_utf8(bytes).is_err()))
+            .collect();
+
+        // The best rank of any merge of each token; and for parts of characters, on each side by the neighbour's group.
+        let mut first_use = vec![NO_RANK; tokens.len()];
+        let mut thefts: HashMap<u32, [[u32; 32]; 2]> = HashMap::default();
+        for &Merge { left, right, rank, .. } in list {
+            for (side, own, other) in [(0, right, left), (1, left, right)] {
+                first_use[own as usize] = first_use[own as usize].min(rank);
+                if is_part[own as usize]
+                    && let Some(other) = byte_chars::to_bytes(tokens.get(other))
+                    && let Some(&touching) = if side == 0 { other.last() } else { other.first() }
+                {
+                    let best = &mut thefts.entry(own).or_insert([[NO_RANK; 32]; 2])[side][group(touching)];
+                    *best = rank.min(*best);
+                }
+            }
+        }
+        // The groups that can take `part` on one side no later than `rank`.
+        let risk = |side: usize, part: u32, rank: u32| {
+            thefts.get(&part).map_or(0, |best| {
+                (0..32).filter(|&group| best[side][group] <= rank).fold(0, |risks, group| risks | 1 << group)
+            })
+        };
+
+        let mut table = vec![Character { ids: [NO_ID; 2], first_length: 0, risks: [0; 2] }; 1 << 16];
+        let mut parts: Vec<(u32, u8)> = Vec::new();
+        for character in '\u{80}'..='\u{FFFF}' {
+            parts.clear();
+            parts.extend(
+                character.encode_utf8(&mut [0; 4]).bytes().map(|byte| (byte_ids[usize::from(byte)], 1)),
+            );
+            let (mut latest, mut risks) = (0, [0; 2]);
+            while let Some((rank, at)) = parts
+                .windows(2)
+                .map(|pair| merges.rank(pair[0].0, pair[1].0))
+                .zip(0..)
+                .min()
+                .filter(|&(rank, _)| rank != NO_RANK)
+            {
+                latest = rank.max(latest);
+                risks = [
+                    risks[0] | risk(0, parts[0].0, latest),
+                    risks[1] | risk(1, parts[parts.len() - 1].0, latest),
+                ];
+                let ((left, left_length), (right, right_length)) = (parts[at], parts.remove(at + 1));
+                parts[at] = (merges.result(rank, left, right), left_length + right_length);
+            }
+            if parts.len() < character.len_utf8()
+                && parts.iter().all(|&(id, length)| length == 1 || first_use[id as usize] > latest)
+            {
+                let ids = [parts[0].0, parts.get(1).map_or(NO_ID, |second| second.0)];
+                table[character as usize] = Character { ids, first_length: parts[0].1, risks };
+            }
+        }
+        Characters(table)
+    }
+
+    /// Visits the symbols that `piece` may start out as, each with where it ends.
+    #[inline]
+    pub fn each_symbol(&self, piece: &str, byte_ids: &[u32; 256], mut visit: impl FnMut(u32, usize)) {
+        let bytes = piece.as_bytes();
+        let bit = |at: usize| bytes.get(at).map_or(0, |&byte| 1 << group(byte));
+        for (start, character) in piece.char_indices() {
+            let end = start + character.len_utf8();
+            match self.0.get(character as usize) {
+                Some(&Character { ids, first_length, risks })
+                    if first_length > 0
+                        && risks[0] & bit(start.wrapping_sub(1)) | risks[1] & bit(end) == 0 =>
+                {
+                    visit(ids[0], start + usize::from(first_length));
+                    if ids[1] != NO_ID {
+                        visit(ids[1], end);
+                    }
+                }
+                _ => (start..end).for_each(|at| visit(byte_ids[usize::from(bytes[at])], at + 1)),
+            }
+        }
+    }
+}

@@ -1,0 +1,144 @@
+//! The three ways to turn one piece into tokens.
+
+mod bpe;
+mod characters;
+mod merges;
+mod trie;
+mod unigram;
+mod wordpiece;
+
+use std::ops::Range;
+
+pub use bpe::{Bpe, BpeOptions, Unknown};
+pub use merges::{Merge, pair_key};
+pub use unigram::{Unigram, UnigramOptions};
+pub use wordpiece::WordPiece;
+
+use super::front::AddedToken;
+use crate::vocab::{NO_ID, Words};
+use crate::{Error, Result};
+
+/// Ids and ranks leave a byte free in 32 bits, which the cache and the merge loop use.
+pub const MAX_VOCAB_SIZE: usize = (1 << 24) - 1;
+
+#[allow(
+    clippy::large_enum_variant,
+    reason = "a tokenizer has one, and boxing would add a hop to every piece"
+)]
+pub enum Model {
+    Bpe(Bpe),
+    WordPiece(WordPiece),
+    Unigram(Unigram),
+}
+
+/// Takes tokens, each with the bytes of the piece that it stands for.
+pub trait Emit {
+    fn token(&mut self, id: u32, span: Range<usize>);
+}
+
+impl Emit for Vec<u32> {
+    #[inline(always)]
+    fn token(&mut self, id: u32, _: Range<usize>) {
+        self.push(id);
+    }
+}
+
+#[derive(Default)]
+pub struct Scratch {
+    merging: merges::Scratch,
+    paths: Vec<unigram::Path>,
+    ids: Vec<u32>,
+    ends: Vec<usize>,
+    text: String,
+}
+
+impl Model {
+    #[inline]
+    pub fn encode(
+        &self,
+        vocabulary: &Vocabulary,
+        piece: &str,
+        scratch: &mut Scratch,
+        out: &mut impl Emit,
+    ) -> Result<()> {
+        match self {
+            Model::Bpe(model) => model.encode(vocabulary, piece, scratch, out),
+            Model::WordPiece(model) => model.encode(piece, scratch, out),
+            Model::Unigram(model) => model.encode(vocabulary, piece, scratch, out),
+        }
+    }
+
+    pub fn name(&self) -> &'static str {
+        match self {
+            Model::Bpe(_) => "bpe",
+            Model::WordPiece(_) => "wordpiece",
+            Model::Unigram(_) => "unigram",
+        }
+    }
+
+    pub fn unknown(&self) -> Option<u32> {
+        match self {
+            Model::Bpe(Bpe { options: BpeOptions { unknown: Unknown::Token(id), .. }, .. }) => Some(*id),
+            Model::Bpe(_) => None,
+            Model::WordPiece(model) => model.unknown,
+            Model::Unigram(model) => model.options.unknown,
+        }
+    }
+}
+
+fn no_token_for(character: char) -> Error {
+    Error::Input(format!(
+        "the tokenizer has no token for {character:?} and no unknown token; train it with unk_token= or byte_fallback=True"
+    ))
+}
+
+pub struct Vocabulary {
+    /// By id, as the file spells them; empty where an id is unused.
+    pub tokens: Words,
+    /// Whether the model may give an id for ordinary text. A special token's it never may.
+    for_text: Vec<bool>,
+    /// The ids of `<0x00>` to `<0xFF>`.
+    byte_ids: [u32; 256],
+}
+
+impl Vocabulary {
+    pub fn new(tokens: Words, mut for_text: Vec<bool>, added: &[AddedToken]) -> Vocabulary {
+        for_text.resize(tokens.len(), false);
+        added.iter().filter(|token| token.special).for_each(|token| for_text[token.id as usize] = false);
+        let byte_ids = std::array::from_fn(|byte| tokens.id(&format!("<0x{byte:02X}>")).unwrap_or(NO_ID));
+        Vocabulary { tokens, for_text, byte_ids }
+    }
+
+    pub fn is_for_text(&self, id: u32) -> bool {
+        self.for_text[id as usize]
+    }
+
+    #[inline]
+    pub fn text_id(&self, token: &str) -> Option<u32> {
+        self.tokens.id(token).filter(|&id| self.is_for_text(id))
+    }
+
+    pub fn for_text(&self) -> impl Iterator<Item = (&str, u32)> {
+        self.tokens.iter().zip(0..).filter(|&(_, id)| self.is_for_text(id))
+    }
+
+    fn byte_ids<'a>(&'a self, text: &'a str) -> Option<impl Iterator<Item = u32>> {
+        let ids = text.bytes().map(|byte| self.byte_ids[usize::from(byte)]);
+        ids.clone().all(|id| id != NO_ID).then_some(ids)
+    }
+
+    /// For the formats that rank tokens and not pairs: every way that two tokens make up a third.
+    pub fn all_merges(&self, rank_of: impl Fn(u32) -> Option<u32>) -> Vec<Merge> {
+        let mut merges = Vec::new();
+        for (token, result, rank) in self.for_text().filter_map(|(token, id)| Some((token, id, rank_of(id)?)))
+        {
+            let parts = token
+                .char_indices()
+                .skip(1)
+                .filter_map(|(at, _)| Some((self.text_id(&token[..at])?, self.text_id(&token[at..])?)));
+            merges.extend(parts.map(|(left, right)| Merge { left, right, result, rank }));
+        }
+        merges.sort_by_key(|merge| (merge.rank, merge.result, merge.left));
+        merges
+    }
+}

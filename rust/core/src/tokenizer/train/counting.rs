@@ -1,0 +1,70 @@
+//! Counts the pieces that a tokenizer's front makes of a corpus.
+
+use crate::corpus::{Chunk, Source};
+use crate::runtime::Job;
+use crate::text::{PieceBuffer, Pieces};
+use crate::tokenizer::chunks::Chunker;
+use crate::tokenizer::front::{Allowed, Fragment, Front, METASPACE, PieceSink, Step};
+use crate::vocab::{BLOCK, IdCorpus, Sink};
+use crate::{Result, ensure};
+
+struct Counting<'a> {
+    sink: &'a mut Sink,
+    waiting: &'a mut PieceBuffer,
+    /// Llama's kind of tokenizer does not split, but has no token that goes on past a word's end.
+    part_at_metaspace: bool,
+    job: &'a Job,
+}
+
+impl PieceSink for Counting<'_> {
+    fn piece(&mut self, piece: &Fragment<'_>) -> Result<()> {
+        let (text, mut start) = (&*piece.text, 0);
+        let marks = text.match_indices(METASPACE).map(|(at, _)| at).take_while(|_| self.part_at_metaspace);
+        for end in marks.filter(|&at| at > 0 && !text[..at].ends_with(METASPACE)).chain([text.len()]) {
+            self.waiting.push_word(&text[std::mem::replace(&mut start, end)..end]);
+            if self.waiting.starts.len() >= 8 * BLOCK {
+                self.sink.push(self.waiting.pieces());
+                self.waiting.clear();
+                self.job.check()?;
+            }
+        }
+        Ok(())
+    }
+
+    fn added_token(&mut self, _: u32, _: &Fragment<'_>) -> Result<()> {
+        Ok(())
+    }
+
+    fn pieces(&mut self, _: &Fragment<'_>, pieces: Pieces<'_>) -> Result<()> {
+        self.sink.push(pieces);
+        if pieces.len() > 4 * BLOCK { self.job.check() } else { Ok(()) }
+    }
+}
+
+pub fn count_pieces(
+    source: &mut dyn Source,
+    front: &Front,
+    chunker: &Chunker,
+    added: &Allowed,
+    job: &Job,
+) -> Result<IdCorpus> {
+    job.begin("reading", source.size());
+    let can_part = |before, after| chunker.can_part_with(front, added, before, after);
+    let part_at_metaspace = !front.byte_level
+        && front.steps.iter().all(|step| matches!(step, Step::Metaspace { split: false, .. }));
+    let count = |(splitters, waiting): &mut (Vec<_>, PieceBuffer), chunk: Chunk, sink: &mut Sink| {
+        let batch = chunk.parse()?;
+        ensure!(batch.list_ends.is_none(), Input, "a tokenizer takes strings, not token lists");
+        waiting.clear();
+        let counting = &mut Counting { sink, waiting, part_at_metaspace, job };
+        for (text, edges) in batch.documents() {
+            front.run(&Fragment::new(text, edges.start), edges, added, splitters, counting)?;
+        }
+        sink.push(waiting.pieces());
+        Ok(())
+    };
+    let init = || (front.splitters(), PieceBuffer::default());
+    let pieces = IdCorpus::gather(|| source.next(job, Some(&can_part)), init, count, None, false, job)?;
+    ensure!(!pieces.words.is_empty(), Input, "the corpus is empty: there is no text to train a tokenizer on");
+    Ok(pieces)
+}

@@ -1,0 +1,122 @@
+//! Which pair merges next. Ties go to the smaller left id, then the smaller right id.
+
+use std::cmp::Reverse;
+use std::collections::BinaryHeap;
+
+use super::pairs::Pairs;
+
+pub trait Ranking {
+    /// Takes the best pair out of the running. The caller merges it, or passes it over.
+    fn pop_best(&mut self, pairs: &mut Pairs) -> Option<u64>;
+
+    /// The pair has become the next token, `count` times.
+    fn merged(&mut self, _key: u64, _count: u64, _pairs: &Pairs) {}
+}
+
+pub fn halves(key: u64) -> [usize; 2] {
+    [(key >> 32) as usize, key as u32 as usize]
+}
+
+/// Counts only fall, so an entry is corrected when it comes to the top.
+#[derive(Default)]
+pub struct ByFrequency(BinaryHeap<(u64, Reverse<u64>)>);
+
+impl Ranking for ByFrequency {
+    fn pop_best(&mut self, pairs: &mut Pairs) -> Option<u64> {
+        self.0.extend(pairs.fresh.drain(..).map(|(key, count)| (count, Reverse(key))));
+        loop {
+            let (queued, Reverse(key)) = self.0.pop()?;
+            match pairs.count(key) {
+                Some(count) if count == queued => return Some(key),
+                count => self.0.extend(count.map(|count| (count, Reverse(key)))),
+            }
+        }
+    }
+}
+
+/// WordPiece's textbook score, `count(ab) / (count(a) count(b))`.
+///
+/// It rises whenever `a` or `b` gets rarer, which would mean ranking all their pairs again after every merge. So
+/// pairs are queued by a bound, which uses a floor a little below each token's count and lasts until that is crossed.
+pub struct ByLikelihood {
+    counts: Vec<u64>,
+    floors: Vec<u64>,
+    pairs_of: Vec<Vec<u64>>,
+    queue: BinaryHeap<(u64, Reverse<u64>)>,
+}
+
+fn floor(count: u64) -> u64 {
+    (count - count / 64).max(1)
+}
+
+/// The bits of a positive float compare as the float does.
+fn score(key: u64, count: u64, token_counts: &[u64]) -> (u64, Reverse<u64>) {
+    let [left, right] = halves(key).map(|token| token_counts[token] as f64);
+    ((count as f64 / (left * right)).to_bits(), Reverse(key))
+}
+
+impl ByLikelihood {
+    pub fn new(pairs: &Pairs) -> ByLikelihood {
+        let counts = pairs.symbol_counts();
+        let floors = counts.iter().copied().map(floor).collect();
+        ByLikelihood { floors, pairs_of: vec![Vec::new(); counts.len()], counts, queue: BinaryHeap::new() }
+    }
+}
+
+impl Ranking for ByLikelihood {
+    fn pop_best(&mut self, pairs: &mut Pairs) -> Option<u64> {
+        for (key, count) in pairs.fresh.drain(..) {
+            halves(key).into_iter().for_each(|token| self.pairs_of[token].push(key));
+            self.queue.push(score(key, count, &self.floors));
+        }
+        let (mut best, mut examined) = (None, Vec::new());
+        while let Some(&entry) = self.queue.peek().filter(|&&entry| Some(entry) > best) {
+            self.queue.pop();
+            let (_, Reverse(key)) = entry;
+            let Some(count) = pairs.count(key) else { continue };
+            let bound = score(key, count, &self.floors);
+            // An entry below its bound has been replaced by a newer one.
+            if entry > bound {
+                self.queue.push(bound);
+            } else if entry == bound && examined.last() != Some(&entry) {
+                best = best.max(Some(score(key, count, &self.counts)));
+                examined.push(entry);
+            }
+        }
+        let (_, best) = best?;
+        self.queue.extend(examined.into_iter().filter(|&(_, key)| key != best));
+        Some(best.0)
+    }
+
+    fn merged(&mut self, key: u64, count: u64, pairs: &Pairs) {
+        self.counts.push(count);
+        self.floors.push(floor(count));
+        self.pairs_of.push(Vec::new());
+        for token in halves(key) {
+            self.counts[token] -= count;
+            if self.counts[token] < self.floors[token] {
+                self.floors[token] = floor(self.counts[token]);
+                self.pairs_of[token].retain(|&key| {
+                    pairs
+                        .count(key)
+                        .inspect(|&count| self.queue.push(score(key, count, &self.floors)))
+                        .is_some()
+                });
+            }
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::runtime::Job;
+
+    #[test]
+    fn a_pair_that_occurs_more_than_2_to_the_32_times_merges_first() {
+        let words = [(vec![0, 1], 1000), (vec![2, 3], 1 << 31), (vec![2, 3, 1], (1 << 31) + 5)];
+        let words = words.into_iter().map(|(symbols, count)| (symbols.into_iter(), count));
+        let best = ByFrequency::default().pop_best(&mut Pairs::new(words, 4, &Job::new(1)).unwrap());
+        assert_eq!(best.map(halves), Some([2, 3]));
+    }
+}
