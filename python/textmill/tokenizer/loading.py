@@ -53,6 +53,7 @@ def open_file(path: Path, pattern: str | None, special_tokens: Mapping[str, int]
     contents = path.read_bytes()
     start = contents[:200].removeprefix(codecs.BOM_UTF8)
     if re.match(rb"\s*[A-Za-z0-9+/]+=*[ \t]+\d+\s*[\r\n]", start):
+        contents = b"\n".join(contents.removeprefix(codecs.BOM_UTF8).strip().splitlines()) + b"\n"
         return _core.Tokenizer(_tiktoken_format(path, contents, pattern, special_tokens), contents, str(path))
     if pattern is not None or special_tokens is not None:
         raise InputError(f"pattern= and special_tokens= are for tiktoken's rank files, and {path} is none")
@@ -68,8 +69,7 @@ def open_file(path: Path, pattern: str | None, special_tokens: Mapping[str, int]
 def _tiktoken_format(
     path: Path, contents: bytes, pattern: str | None, special_tokens: Mapping[str, int] | None
 ) -> str:
-    lines = contents.removeprefix(codecs.BOM_UTF8).replace(b"\r\n", b"\n").strip() + b"\n"
-    known_pattern, known_tokens = PUBLISHED.get(hashlib.sha256(lines).hexdigest()[:16], (None, {}))
+    known_pattern, known_tokens = PUBLISHED.get(hashlib.sha256(contents).hexdigest()[:16], (None, {}))
     pattern = pattern or known_pattern
     if pattern is None:
         raise FormatError(

@@ -57,9 +57,8 @@ def content_of(token: Any) -> Any:
 def build(folder: Path, config: dict[str, Any], recipe: str | None) -> spec.Json:
     merges: list[list[str]] = []
     if (folder / "vocab.txt").exists():
-        vocab = {
-            token: id for id, token in enumerate(read_text(folder / "vocab.txt").rstrip("\n").split("\n"))
-        }
+        lines = read_text(folder / "vocab.txt").rstrip("\n").split("\n")
+        vocab = {line.rstrip(" \t"): id for id, line in enumerate(lines)}
     elif (folder / "vocab.json").exists() and (folder / "merges.txt").exists():
         vocab = read_json(folder / "vocab.json")
         merges = [
