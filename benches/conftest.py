@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 from inputs import Inputs
-from workloads import means
+from workload import means
 
 RESULTS = pytest.StashKey[dict]()
 

@@ -28,3 +28,7 @@ def digest(*parts):
             part.astype(np.int64).tobytes() if isinstance(part, np.ndarray) else repr(part).encode()
         )
     return hasher.hexdigest()
+
+
+def means(summaries):
+    return {name: float(np.mean([summary[name] for summary in summaries])) for name in summaries[0]}

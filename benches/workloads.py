@@ -7,18 +7,8 @@ from functools import partial
 
 import numpy as np
 import tokenizer_workloads
+import vector_workloads
 from workload import Workload, digest
-
-SKIP_GRAM = {
-    "sg": 1,
-    "vector_size": 100,
-    "window": 5,
-    "negative": 5,
-    "sample": 1e-4,
-    "min_count": 5,
-    "epochs": 2,
-    "alpha": 0.025,
-}
 
 
 def tfidf(module, inputs):
@@ -60,36 +50,6 @@ def count_ngrams_counter(inputs):
     yield summary_of_counts(longer.items()) + summary_of_counts(
         ((word,), count) for word, count in unigrams.items()
     )
-
-
-def skip_gram(module, inputs):
-    trainer, path = __import__(module, fromlist=["Word2Vec"]).Word2Vec, inputs.tokenized_file()
-    yield
-    vectors = trainer(corpus_file=str(path), workers=inputs.threads, **SKIP_GRAM).wv
-    yield
-    # The evaluation sets say nothing about an unknown corpus.
-    yield {"words": len(vectors)} | ({} if inputs.corpus else quality(vectors, inputs))
-
-
-def quality(vectors, inputs):
-    from gensim.models import KeyedVectors
-
-    copy = KeyedVectors(vectors.vector_size)
-    copy.add_vectors(vectors.index_to_key, vectors.vectors)
-    return {
-        "analogies": 100
-        * copy.evaluate_word_analogies(inputs.needs("eval/questions-words.txt"), restrict_vocab=30_000)[0],
-        "WordSim": copy.evaluate_word_pairs(inputs.needs("eval/wordsim353.tsv"))[1].statistic,
-    }
-
-
-def means(summaries):
-    return {name: float(np.mean([summary[name] for summary in summaries])) for name in summaries[0]}
-
-
-def as_good(ours, theirs):
-    slack = {"words": 0, "analogies": 1.5, "WordSim": 0.02}
-    return all(score >= means(theirs)[name] - slack[name] for name, score in means(ours).items())
 
 
 def count_words(name, inputs, *, format="text", **options):
@@ -144,9 +104,7 @@ WORKLOADS = [
         {"scikit-learn": partial(tfidf, "sklearn.feature_extraction.text")},
     ),
     Workload("count 1-3-grams, 30 MB", count_ngrams, {"Counter": count_ngrams_counter}),
-    Workload(
-        "skip-gram", partial(skip_gram, "textmill"), {"gensim": partial(skip_gram, "gensim.models")}, as_good
-    ),
+    *vector_workloads.WORKLOADS,
     Workload(
         "count words, zh", partial(count_words, "zh"), {"jieba": count_words_jieba}, about_as_many_words
     ),

@@ -17,6 +17,7 @@ TRAINERS = {
 MAKERS = TRAINERS | {
     "analyzer": lambda texts: tm.Analyzer(lowercase=False, punctuation=True),
     "vectors": lambda texts: TRAINERS["word2vec"](texts).wv,
+    "embedder": lambda texts: tm.TextEmbedder(MAKERS["vectors"](texts), weighting="rarity"),
     "token-ngrams": lambda texts: tm.NgramCounts.count(texts, 2, analyzer=TRAINERS["tokenizer"](prose(300))),
 }
 
@@ -37,8 +38,10 @@ def answers(model):
                 model[model.START],
                 repr(model.analyzer),
             )
+        case tm.TextEmbedder():
+            return model.transform(texts).tobytes()
         case tm.Word2Vec():
-            return answers(model.wv), model.context_vectors.tobytes(), model.parameters
+            return answers(model.wv), model.context_vectors.tobytes(), model.parameters, model.losses
         case tm.KeyedVectors():
             return (
                 model.most_similar(model.index_to_key[3].upper()),

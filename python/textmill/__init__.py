@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from textmill.tokenizer.compare import TokenizerStats, compare_tokenizers
     from textmill.vectorizers import CountVectorizer, TfidfVectorizer
     from textmill.vectors import KeyedVectors
+    from textmill.vectors.embedder import TextEmbedder
     from textmill.word2vec import Word2Vec
 
 __all__ = [
@@ -31,6 +32,7 @@ __all__ = [
     "Record",
     "Span",
     "StreamDecoder",
+    "TextEmbedder",
     "TfidfVectorizer",
     "Tokenizer",
     "TokenizerStats",
@@ -56,6 +58,7 @@ _AREAS = {
     "tokenizer.compare": ["TokenizerStats", "compare_tokenizers"],
     "vectorizers": ["CountVectorizer", "TfidfVectorizer"],
     "vectors": ["KeyedVectors"],
+    "vectors.embedder": ["TextEmbedder"],
     "word2vec": ["Word2Vec"],
 }
 

@@ -20,6 +20,7 @@ KINDS = {
     "ngram-counts": "NgramCounts",
     "keyed-vectors": "KeyedVectors",
     "word2vec": "Word2Vec",
+    "text-embedder": "TextEmbedder",
 }
 
 
@@ -54,8 +55,12 @@ class Model:
     @classmethod
     def load(cls, path: str | os.PathLike[str]) -> Self:
         """Open what `save` wrote, by memory map."""
+        return cls._open(path)
+
+    @classmethod
+    def _open(cls, path: str | os.PathLike[str], *other_kinds: str) -> Self:
         container = _core.Container.open(_check.path(path))
-        if container.kind != cls._kind:
+        if container.kind not in (cls._kind, *other_kinds):
             found = _class_of(container).__name__
             raise FormatError(
                 f"{container.origin} holds a {found}, not a {cls.__name__}; open it with tm.load"
@@ -87,12 +92,21 @@ def _build(model_class: type[M], container: _core.Container) -> M:
     return model
 
 
-def _is_tokenizer_file(path: str) -> bool:
+def _start_of(path: str) -> bytes:
+    # Looking into a pipe would use its bytes up.
+    if os.path.exists(path) and not os.path.isfile(path):
+        return b""
     with open(path, "rb") as file:
-        start = file.read(64)
-    is_container = start[8:].startswith(b'{"__metadata__"')
-    is_json = start.removeprefix(codecs.BOM_UTF8).lstrip().startswith(b"{")
-    return is_json or (not is_container and path.lower().endswith((".json", ".model", ".tiktoken")))
+        return file.read(64)
+
+
+def is_container(path: str) -> bool:
+    return _start_of(path)[8:].startswith(b'{"__metadata__"')
+
+
+def _is_tokenizer_file(path: str) -> bool:
+    is_json = _start_of(path).removeprefix(codecs.BOM_UTF8).lstrip().startswith(b"{")
+    return not is_container(path) and (is_json or path.lower().endswith((".json", ".model", ".tiktoken")))
 
 
 def load(path: str | os.PathLike[str]) -> Any:

@@ -74,6 +74,7 @@ class Analyzer(Model):
             "keep_words": sorted({term.strip() for term in _check.strings("keep_words", keep_words)} - {""}),
             "compounds": _check.flag("compounds", compounds),
             "language": _languages.code(language),
+            "phrases": [],
         }
         stop_lists.warn_of_phrases(options["stop_words"], options["keep_words"])
         self._core = _core.Analyzer(json.dumps(options))
@@ -87,6 +88,28 @@ class Analyzer(Model):
     def characters(cls, *, lowercase: bool = False) -> Self:
         """Gives each character of the text's NFC form, spaces too."""
         return cls(lowercase=lowercase)._in_mode("characters")
+
+    def with_phrases(self, pairs: Iterable[tuple[str, str]]) -> Self:
+        """An Analyzer that goes on to join these pairs of its words. `NgramCounts.phrases` finds such pairs.
+
+        It reads from left to right, and joins each word once; a second call can join what the first made.
+
+        >>> Analyzer().with_phrases([("new", "york")])("New York is new")
+        ['new_york', 'is', 'new']
+        """
+        checked = {tuple(_check.strings("each phrase", pair)) for pair in pairs}
+        if odd := [pair for pair in checked if len(pair) != 2]:
+            raise InputError(
+                f"a phrase is a pair of words, not {min(odd)}; join longer ones in a second call"
+            )
+        options = self._options()
+        options["phrases"].append(sorted(checked))
+        return self._of(_core.Analyzer(json.dumps(options)))
+
+    @property
+    def phrases(self) -> list[tuple[str, str]]:
+        """The pairs of words that are joined."""
+        return [(first, second) for pairs in self._options()["phrases"] for first, second in pairs]
 
     def __call__(self, text: str) -> list[str]:
         """The words of `text`."""
@@ -122,7 +145,8 @@ class Analyzer(Model):
             if options[each.name] not in (each.default, [])
         }
         changed = [f"{name}={reprlib.repr(value)}" for name, value in values.items()]
-        return f"Analyzer{maker and '.'}{maker}({', '.join(changed)})"
+        phrases = "".join(f".with_phrases(<{len(pairs)} pairs>)" for pairs in options["phrases"])
+        return f"Analyzer{maker and '.'}{maker}({', '.join(changed)}){phrases}"
 
     def _options(self) -> dict[str, Any]:
         options: dict[str, Any] = json.loads(self._core.options_json)

@@ -2,7 +2,9 @@
 
 import enum
 from collections.abc import Iterable, Sequence
-from typing import ClassVar, Self, TypeVar
+from typing import ClassVar, Literal, Self, TypeVar
+
+import numpy as np
 
 from textmill import _check, _core, _cut, _texts
 from textmill._model import Contents, Model
@@ -101,6 +103,40 @@ class NgramCounts(Model):
     def distinct(self, n: int | None = None) -> int:
         """The number of different n-grams of length `n`."""
         return self._core.sizes(self._length(n))[0]
+
+    def phrases(
+        self,
+        min_count: int = 5,
+        threshold: float | None = None,
+        scoring: Literal["default", "npmi"] = "default",
+    ) -> Analyzer:
+        """The analyzer of these counts, with a stage that joins the pairs of words that belong together.
+
+        The scores are those of gensim's `Phrases`. Punctuation is never joined.
+
+        Args:
+            min_count: Rarer pairs are not joined.
+            threshold: A pair's score must be above this; by default 10, or for "npmi" 0.5.
+            scoring: "default" is `(pair - min_count) / first / second`, times the number of distinct words and
+                pairs (Mikolov et al., 2013). "npmi" is normalized pointwise mutual information, from -1 to 1.
+        """
+        analyzer = self.analyzer
+        if not isinstance(analyzer, Analyzer) or self.order < 2:
+            raise InputError("phrases need counts of order 2 or more that were cut by an Analyzer")
+        ids, together = self._core.at_least(_check.whole("min_count", min_count, 1), 2)
+        pairs, alone = ids.reshape(-1, 2), self._core.at_least(0, 1)[1].astype(float)
+        chance, total = alone[pairs].prod(axis=1), alone.sum()
+        if _check.choice("scoring", scoring, "default", "npmi") == "npmi":
+            scores = np.log(together * total / chance) / np.log(total / together)
+            lowest = _check.number("threshold, for npmi,", 0.5 if threshold is None else threshold, -1, 1)
+        else:
+            scores = (together.astype(float) - min_count) / chance * (len(alone) + self.distinct(2))
+            lowest = _check.number("threshold", 10 if threshold is None else threshold, 0)
+        words = self._core.words().select(pairs[scores > lowest].ravel()).to_list()
+        found = zip(words[::2], words[1::2], strict=True)
+        return analyzer.with_phrases(
+            pair for pair in found if all(any(map(str.isalnum, word)) for word in pair)
+        )
 
     def __repr__(self) -> str:
         return f"NgramCounts(order={self.order}, sentences={self[self.START]}, words={self.total(1)})"

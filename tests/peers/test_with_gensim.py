@@ -25,13 +25,16 @@ def as_gensim(vectors):
     return copy
 
 
-def test_vectors_are_as_good(shared, lines_of, whole, tmp_path):
+@pytest.mark.parametrize(
+    "architecture", [{"alpha": 0.025}, {"sg": 0, "alpha": 0.05}], ids=["skip-gram", "cbow"]
+)
+def test_vectors_are_as_good(shared, lines_of, whole, tmp_path, architecture):
     path = tmp_path / "tokens.txt"
     path.write_text(
         "".join(" ".join(re.findall(r"\w+", line.lower())) + "\n" for line in lines_of("en", 12)),
         encoding="utf-8",
     )
-    settings = SETTINGS if whole else SETTINGS | FOR_A_SLICE
+    settings = SETTINGS | architecture | ({} if whole else FOR_A_SLICE)
     means, vocabularies = [], []
     for trainer in (tm.Word2Vec, gensim.models.Word2Vec):
         scores = []
@@ -50,12 +53,74 @@ def test_vectors_are_as_good(shared, lines_of, whole, tmp_path):
     assert np.all(means[0] >= means[1] - [1.5, 0.02])
 
 
-def test_most_similar_finds_the_same_words(lines_of):
-    ours = tm.Word2Vec(lines_of("en", 3)[:20_000], epochs=2).wv
-    for query in [
-        {"positive": "city"},
-        {"positive": ["king", ("woman", 0.5)], "negative": ["man"], "restrict_vocab": 3000},
-    ]:
-        assert dict(ours.most_similar(**query)) == pytest.approx(
-            dict(as_gensim(ours).most_similar(**query)), abs=1e-5
+@pytest.fixture(scope="module")
+def ours(lines_of):
+    return tm.Word2Vec(
+        lines_of("en", 6)[:20_000], vector_size=32, epochs=2, analyzer=tm.Analyzer(lowercase=False)
+    ).wv
+
+
+@pytest.mark.parametrize(
+    ("method", "arguments"),
+    [
+        ("most_similar", {"positive": "city"}),
+        ("most_similar", {"positive": ["king", ("woman", 0.5)], "negative": ["man"], "restrict_vocab": 3000}),
+        ("most_similar_cosmul", {"positive": ["king", "woman"], "negative": ["man"]}),
+        ("similar_by_vector", {"vector": np.arange(32.0)}),
+        ("doesnt_match", {"words": ["king", "queen", "river", "prince"]}),
+        ("n_similarity", {"ws1": ["king", "qqq", "man"], "ws2": ["city"]}),
+        ("distances", {"word_or_vector": "king"}),
+        ("distances", {"word_or_vector": "king", "other_words": ["man", "city"]}),
+        ("rank", {"key1": "king", "key2": "queen"}),
+        ("get_mean_vector", {"keys": ["king", "qqq", "man"], "weights": [2, 1, -1]}),
+        ("most_similar_to_given", {"key1": "king", "keys_list": ["river", "queen"]}),
+        ("get_normed_vectors", {}),
+    ],
+)
+def test_queries_give_the_same_answers(ours, method, arguments):
+    found, expected = (getattr(vectors, method)(**arguments) for vectors in (ours, as_gensim(ours)))
+    if isinstance(found, list):
+        found, expected = dict(found), dict(expected)
+    assert found == pytest.approx(expected, abs=1e-5)
+
+
+@pytest.mark.parametrize("options", [{}, {"case_insensitive": False}, {"dummy4unknown": True}])
+def test_evaluation_gives_the_same_scores(ours, shared, options):
+    theirs, options = as_gensim(ours), options | {"restrict_vocab": 5000}
+    found, expected = (
+        each.evaluate_word_analogies(shared / "eval/questions-words.txt", **options)
+        for each in (ours, theirs)
+    )
+    assert found.accuracy == expected[0] > 0
+    assert [(s["section"], s["correct"]) for s in found.sections] == [
+        (s["section"], s["correct"]) for s in expected[1]
+    ]
+    for name in ("wordsim353.tsv", "simlex999.txt"):
+        found, expected = (
+            each.evaluate_word_pairs(shared / "eval" / name, **options) for each in (ours, theirs)
         )
+        assert np.hstack(found) == pytest.approx(np.hstack(expected), abs=1e-4)
+
+
+def test_real_files_load_as_in_gensim_and_gensim_reads_ours(shared, tmp_path):
+    paths = sorted((shared / "formats/vectors").iterdir())
+    assert paths
+    for path in paths:
+        ours = tm.KeyedVectors.load(path)
+        read = gensim.models.KeyedVectors.load_word2vec_format
+        copies = [read(path, binary=path.suffix == ".bin", no_header="glove" in path.name)]
+        for binary in (False, True):
+            ours.save_word2vec_format(tmp_path / "ours.gz", binary=binary)
+            copies.append(read(tmp_path / "ours.gz", binary=binary))
+        for theirs in copies:
+            assert ours.index_to_key == theirs.index_to_key, path
+            assert np.array_equal(ours.vectors, theirs.vectors), path
+
+
+@pytest.mark.parametrize("options", [{}, {"scoring": "npmi", "threshold": 0.5, "min_count": 3}])
+def test_the_same_phrases(lines_of, options):
+    sentences = [re.findall("[a-z]+", line.lower()) for line in lines_of("en", 1)[:20_000]]
+    theirs = gensim.models.Phrases(sentences, **options).freeze()
+    analyzer = tm.NgramCounts.count(sentences, 2, analyzer=tm.Analyzer.whitespace()).phrases(**options)
+    assert set(map("_".join, analyzer.phrases)) == set(theirs.phrasegrams) != set()
+    assert [analyzer(" ".join(words)) for words in sentences] == list(theirs[sentences])

@@ -208,6 +208,21 @@ class Corpus:
         return Source(parts, None if None in sizes else sum(filter(None, sizes)))
 
 
+def model_file(path: Path, encoding: str | None, errors: str) -> File:
+    """Another tool's model, to be decompressed and decoded as a corpus is."""
+    options = {
+        "format": "text",
+        "unit": "line",
+        "keep_line_ends": False,
+        "records": False,
+        "fields": [None] * 3,
+        "missing": "error",
+        "encoding": None if encoding is None else _encoding_label(encoding),
+        "errors": _check.choice("errors", errors, "strict", "replace", "ignore"),
+    }
+    return File(_check.path(path), json.dumps(options))
+
+
 def _fields(*names: object) -> list[object]:
     for option, name in zip(parquet.FIELD_OPTIONS, names, strict=True):
         if name is not None and not isinstance(name, str):

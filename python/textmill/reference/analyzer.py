@@ -3,9 +3,10 @@
 Each character is replaced by a letter for its kind, and a small pattern over those letters finds the words.
 """
 
+import copy
 import re
 import unicodedata
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import Literal, Self
 
@@ -98,6 +99,7 @@ class Analyzer:
     compounds: bool = False
     language: None = None
     mode: str = field(default="words", init=False)
+    passes: tuple[set[tuple[str, str]], ...] = field(default=(), init=False)
 
     @classmethod
     def whitespace(cls, *, lowercase: bool = False) -> Self:
@@ -111,7 +113,24 @@ class Analyzer:
         analyzer.mode = "characters"
         return analyzer
 
+    def with_phrases(self, pairs: Iterable[tuple[str, str]]) -> Self:
+        analyzer = copy.copy(self)
+        analyzer.passes += (set(pairs),)
+        return analyzer
+
     def __call__(self, text: str) -> list[str]:
+        return self._joined(self._words(text))
+
+    def _joined(self, words: list[str]) -> list[str]:
+        for pairs in self.passes:
+            at = 0
+            while at < len(words):
+                if tuple(words[at : at + 2]) in pairs:
+                    words[at : at + 2] = ["_".join(words[at : at + 2])]
+                at += 1
+        return words
+
+    def _words(self, text: str) -> list[str]:
         text = without_surrogates(text)
         if self.mode == "whitespace":
             return [self._lower(token) for token in text.split()]
@@ -186,5 +205,7 @@ class Analyzer:
 
 
 def words_of(document: str | Sequence[str], analyzer: Cut) -> list[str]:
-    """A token list is already cut."""
-    return analyzer(document) if isinstance(document, str) else list(document)
+    """A token list is already cut, and only has its phrases joined."""
+    if isinstance(document, str):
+        return analyzer(document)
+    return analyzer._joined(list(document)) if isinstance(analyzer, Analyzer) else list(document)

@@ -1,65 +1,43 @@
-"""Skip-gram with negative sampling (Mikolov et al., 2013).
-
-Each word has two vectors. Training raises the dot product of a word's input vector with the output vectors of
-the words near it, and lowers it with those of random words, the negatives.
-"""
+"""Word2vec: each word's vector learns to predict the words near it. `objectives` has the steps."""
 
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
 import numpy as np
-from numpy.typing import NDArray
 
+from textmill.reference import objectives
 from textmill.reference.analyzer import Analyzer, Cut, words_of
+from textmill.reference.objectives import Step, Table, Targets
 from textmill.reference.tokenizer import Tokenizer, as_analyzer
 
-Table = NDArray[np.float64]
-
-# The most words that one step updates together.
+# The most words that one step of skip-gram updates together.
 MAX_INPUTS = 10
-MAX_OUTPUTS = 6
 
 
-def sigmoid(x: Table) -> Table:
-    return np.exp(-np.logaddexp(0, -x))
-
-
-def step(input_table: Table, output_table: Table, inputs: list[int], outputs: list[int], rate: float) -> None:
-    """Teaches each of `inputs` to predict `outputs[0]`, and none of the other outputs.
-
-    This climbs the log-likelihood `log sigmoid(score)` for the true word and `log sigmoid(-score)` for a
-    negative. For both, the derivative by the score is `label - sigmoid(score)`.
-    """
-    labels = np.array([1] + [0] * (len(outputs) - 1))
-    # A negative that happens to be the true word teaches nothing.
-    rates = np.array([rate] + [0 if word == outputs[0] else rate for word in outputs[1:]])
-    for first in range(0, len(outputs), MAX_OUTPUTS):
-        group = slice(first, first + MAX_OUTPUTS)
-        old_outputs = output_table[outputs[group]]
-        gradients = (labels[group] - sigmoid(input_table[inputs] @ old_outputs.T)) * rates[group]
-        for word, gradient in zip(inputs, gradients, strict=True):
-            np.add.at(output_table, outputs[group], np.outer(gradient, input_table[word]))
-            input_table[word] += gradient @ old_outputs
-
-
-def keep_chances(counts: Table, sample: float) -> Table:
+def keep_chances(counts: Table, sample: float | str) -> Table:
     """Frequent words say little about their neighbours, so most of their occurrences are skipped."""
+    if isinstance(sample, str):
+        sample = float(np.clip(3000 / counts.sum(), 1e-4, 1e-3))
     if sample == 0:
         return np.ones(len(counts))
     threshold = sample * counts.sum() if sample < 1 else int(sample * (3 + 5**0.5) / 2)
     return np.minimum(np.sqrt(threshold / counts) + threshold / counts, 1.0)
 
 
-def windows(sentence: list[int], reaches: Iterable[int]) -> Iterator[tuple[list[int], int]]:
+def windows(
+    sentence: list[int], reaches: Iterable[int], most: int = MAX_INPUTS
+) -> Iterator[tuple[list[int], int]]:
     """Each word's neighbours, a step's worth at a time, and the word."""
     for at, (word, reach) in enumerate(zip(sentence, reaches, strict=True)):
         neighbours = sentence[max(0, at - reach) : at] + sentence[at + 1 : at + 1 + reach]
-        for first in range(0, len(neighbours), MAX_INPUTS):
-            yield neighbours[first : first + MAX_INPUTS], word
+        for first in range(0, len(neighbours), most):
+            yield neighbours[first : first + most], word
 
 
 class Word2Vec:
+    """One run on one thread, without trim rules, callbacks or checkpoints."""
+
     def __init__(
         self,
         sentences: Iterable[str | Sequence[str]] | None = None,
@@ -68,23 +46,33 @@ class Word2Vec:
         vector_size: int = 100,
         window: int = 5,
         min_count: int = 5,
-        sample: float = 1e-3,
+        max_final_vocab: int | None = None,
+        trim_rule: None = None,
+        sample: float | str = "auto",
+        sg: int = 1,
+        cbow_mean: int = 1,
         negative: int = 5,
         ns_exponent: float = 0.75,
-        alpha: float = 0.025,
+        hs: int = 0,
+        softmax: bool = False,
+        alpha: float = 0.05,
         min_alpha: float = 0.0001,
         epochs: int = 5,
         shrink_windows: bool = True,
-        sg: int = 1,
-        hs: int = 0,
         seed: int = 1,
         workers: int | None = None,
+        deterministic: bool = False,
         analyzer: Cut | Tokenizer | None = None,
+        callbacks: tuple[()] = (),
+        checkpoint: None = None,
+        **others: object,
     ) -> None:
         cut = as_analyzer(analyzer or (Analyzer.whitespace() if corpus_file else Analyzer()))
         documents = Path(corpus_file).read_text("utf-8").split("\n") if corpus_file else sentences or []
         texts = [words_of(document, cut) for document in documents]
         count_of = Counter(word for text in texts for word in text)
+        if max_final_vocab and max_final_vocab < len(count_of):
+            min_count = max(min_count, count_of.most_common()[max_final_vocab][1] + 1)
         words = sorted(
             (word for word in count_of if count_of[word] >= min_count),
             key=lambda word: (-count_of[word], word),
@@ -97,7 +85,8 @@ class Word2Vec:
         noise = counts**ns_exponent / (counts**ns_exponent).sum()
         random = np.random.default_rng(seed)
         input_table = random.uniform(-1, 1, (len(words), vector_size)) / vector_size
-        output_table = np.zeros_like(input_table)
+        output_table, node_table = np.zeros((2, *input_table.shape))
+        paths = objectives.huffman_paths([count_of[word] for word in words]) if hs else []
 
         done = 0
         for sentence in corpus * epochs:
@@ -105,9 +94,18 @@ class Word2Vec:
             done += len(sentence)
             kept = [word for word in sentence if random.random() < keep[word]]
             reaches = random.integers(1 if shrink_windows else window, window + 1, len(kept))
-            for neighbours, word in windows(kept, reaches):
-                negatives = random.choice(len(words), negative, p=noise).tolist()
-                step(input_table, output_table, neighbours, [word, *negatives], rate)
+            for neighbours, word in windows(kept, reaches, MAX_INPUTS if sg else 2 * window):
+                lessons: list[tuple[Step, Table, Targets]] = []
+                if hs:
+                    lessons.append((objectives.yes_or_no_step, node_table, paths[word]))
+                if softmax:
+                    lessons.append((objectives.softmax_step, output_table, [(word, 1.0)]))
+                elif negative:
+                    targets = objectives.negative_targets(
+                        word, random.choice(len(words), negative, p=noise).tolist()
+                    )
+                    lessons.append((objectives.yes_or_no_step, output_table, targets))
+                objectives.learn(input_table, neighbours, lessons, rate, sg, cbow_mean)
 
         self.wv = KeyedVectors(words, input_table)
         self.context_vectors = output_table

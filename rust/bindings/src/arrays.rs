@@ -6,6 +6,8 @@ use pyo3::PyClass;
 use pyo3::prelude::*;
 use pyo3::pyclass::boolean_struct::True;
 
+pub type Flat<'py, T> = Bound<'py, PyArray1<T>>;
+
 /// A read-only array over what `select` borrows from `owner`, which the array keeps alive.
 pub fn view<'py, O, T>(owner: &Bound<'py, O>, select: impl FnOnce(&O) -> &[T]) -> Bound<'py, PyArray1<T>>
 where

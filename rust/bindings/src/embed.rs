@@ -1,50 +1,50 @@
 //! Word vectors.
 
+use std::path::PathBuf;
+
 use numpy::{IntoPyArray, PyArray1, PyReadonlyArray1};
 use pyo3::prelude::*;
-use pyo3::types::PyList;
-use textmill_core::embed::{self, Sample, Trainer};
+use textmill_core::embed::{self, formats};
 
-use crate::arrays::view;
-use crate::error::parse_options;
-use crate::runtime::{run, run_on};
+use crate::arrays::{Flat, view};
+use crate::error::{parse_options, to_python};
+use crate::runtime::run;
 use crate::strings::Text;
 use crate::text::{AnyCut, cut_to_python};
-use crate::texts::Texts;
-
-/// Returns the word vectors and the flat table of context vectors.
-#[pyfunction]
-pub fn train_skip_gram<'py>(
-    py: Python<'py>,
-    texts: Texts,
-    cut: AnyCut,
-    options_json: &str,
-    threads: Option<usize>,
-) -> PyResult<(KeyedVectors, Bound<'py, PyArray1<f32>>)> {
-    let trained = run_on(py, threads, |job| {
-        Trainer::new(&mut texts.into_source(), cut.0, parse_options(options_json)?, job)?.train(job)
-    })?;
-    Ok((KeyedVectors(trained.vectors), trained.context_vectors.into_pyarray(py)))
-}
-
-/// The steps that `train_skip_gram` takes, for tests.
-#[pyfunction]
-pub fn skip_gram_samples(
-    py: Python<'_>,
-    texts: Texts,
-    cut: AnyCut,
-    options_json: &str,
-) -> PyResult<Vec<Sample>> {
-    run(py, |job| {
-        Ok(Trainer::new(&mut texts.into_source(), cut.0, parse_options(options_json)?, job)?.samples())
-    })
-}
+use crate::texts::{File, Texts};
+use crate::vocab::Words;
 
 #[pyclass(frozen, module = "textmill._core")]
 pub struct KeyedVectors(pub embed::KeyedVectors);
 
 #[pymethods]
 impl KeyedVectors {
+    #[new]
+    fn new(
+        cut: AnyCut,
+        words: &Words,
+        counts: PyReadonlyArray1<'_, u64>,
+        vectors: PyReadonlyArray1<'_, f32>,
+        size: usize,
+    ) -> PyResult<Self> {
+        let (counts, vectors) = (counts.as_array().to_vec().into(), vectors.as_array().to_vec().into());
+        embed::KeyedVectors::new(cut.0, words.0.clone(), counts, vectors, size)
+            .map(KeyedVectors)
+            .map_err(to_python)
+    }
+
+    /// Also returns what the user should be warned of.
+    #[staticmethod]
+    fn read(py: Python<'_>, file: File, options_json: &str, cut: AnyCut) -> PyResult<(Self, Vec<String>)> {
+        let (vectors, warnings) =
+            run(py, |job| formats::read(file.into_options()?, &parse_options(options_json)?, cut.0, job))?;
+        Ok((KeyedVectors(vectors), warnings))
+    }
+
+    fn write(&self, py: Python<'_>, path: PathBuf, binary: bool, with_header: bool) -> PyResult<()> {
+        run(py, |job| formats::write(&self.0, &path, binary, with_header, job))
+    }
+
     #[getter]
     fn cut<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyAny>> {
         cut_to_python(py, self.0.cut())
@@ -55,8 +55,8 @@ impl KeyedVectors {
         self.0.size()
     }
 
-    fn words<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyList>> {
-        PyList::new(py, self.0.words().iter())
+    fn words(&self) -> Words {
+        Words(self.0.words().clone())
     }
 
     fn counts<'py>(this: &Bound<'py, Self>) -> Bound<'py, PyArray1<u64>> {
@@ -71,15 +71,31 @@ impl KeyedVectors {
         self.0.cut().look_up(self.0.words(), &word.0)
     }
 
+    fn inverse_lengths<'py>(this: &Bound<'py, Self>) -> Bound<'py, PyArray1<f32>> {
+        view(this, |vectors| vectors.0.inverse_lengths())
+    }
+
     fn nearest(
         &self,
         py: Python<'_>,
-        query: PyReadonlyArray1<'_, f32>,
+        queries: PyReadonlyArray1<'_, f32>,
         count: usize,
         among: usize,
-    ) -> PyResult<Vec<(&str, f32)>> {
-        let query = query.as_array().to_vec();
-        let nearest = run(py, |job| self.0.nearest(&query, count, among, job))?;
-        Ok(nearest.into_iter().map(|(id, cosine)| (self.0.words().get(id), cosine)).collect())
+    ) -> PyResult<Vec<Vec<(&str, f32)>>> {
+        let queries = queries.as_array().to_vec();
+        let nearest = run(py, |job| self.0.nearest(&queries, count, among, job))?;
+        let spelled =
+            |found: Vec<_>| found.into_iter().map(|(id, cosine)| (self.0.words().get(id), cosine)).collect();
+        Ok(nearest.into_iter().map(spelled).collect())
+    }
+
+    fn means<'py>(
+        &self,
+        py: Python<'py>,
+        texts: Texts,
+        weights: Option<PyReadonlyArray1<'_, f32>>,
+    ) -> PyResult<Flat<'py, f32>> {
+        let weights = weights.as_ref().map(PyReadonlyArray1::as_slice).transpose()?;
+        Ok(run(py, |job| self.0.means(&mut texts.into_source(), weights, job))?.into_pyarray(py))
     }
 }

@@ -12,6 +12,7 @@ mod text;
 mod texts;
 mod tokenizer;
 mod vocab;
+mod word2vec;
 
 #[global_allocator]
 static ALLOCATOR: textmill_core::runtime::HugePages = textmill_core::runtime::HugePages;
@@ -25,7 +26,7 @@ mod _core {
 
     #[pymodule_export]
     use crate::{
-        embed::{KeyedVectors, skip_gram_samples, train_skip_gram},
+        embed::KeyedVectors,
         ngram::NgramCounts,
         runtime::{force_scalar, set_threads, threads},
         sparse::Terms,
@@ -33,6 +34,7 @@ mod _core {
         text::Analyzer,
         texts::{ArrowColumn, Documents},
         tokenizer::{Tokenizer, split_patterns, train_tokenizer, write_file},
-        vocab::Words,
+        vocab::{IdCorpus, Words},
+        word2vec::Network,
     };
 }

@@ -1,13 +1,16 @@
 //! N-gram counts.
 
+use numpy::IntoPyArray;
 use pyo3::prelude::*;
 use pyo3::types::{PyList, PyString, PyTuple};
 use textmill_core::ngram;
 
+use crate::arrays::Flat;
 use crate::runtime::run;
 use crate::strings::Text;
 use crate::text::{AnyCut, cut_to_python};
 use crate::texts::Texts;
+use crate::vocab::Words;
 
 #[pyclass(frozen, module = "textmill._core")]
 pub struct NgramCounts(pub ngram::NgramCounts);
@@ -48,6 +51,21 @@ impl NgramCounts {
     fn sizes(&self, py: Python<'_>, length: usize) -> PyResult<(u64, u64)> {
         let add = |(distinct, total): (u64, u64), (_, count)| (distinct + 1, total.saturating_add(count));
         run(py, |_| Ok(self.0.plain(length)?.fold((0, 0), add)))
+    }
+
+    fn words(&self) -> Words {
+        Words(self.0.words().clone())
+    }
+
+    /// Word ids, `length` after `length`, and counts.
+    fn at_least<'py>(
+        &self,
+        py: Python<'py>,
+        min_count: u64,
+        length: usize,
+    ) -> PyResult<(Flat<'py, u32>, Flat<'py, u64>)> {
+        let (ids, counts) = run(py, |job| self.0.at_least(min_count, length, job))?;
+        Ok((ids.into_pyarray(py), counts.into_pyarray(py)))
     }
 
     fn most_common<'py>(&self, py: Python<'py>, limit: usize, length: usize) -> PyResult<Bound<'py, PyList>> {

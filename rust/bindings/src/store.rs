@@ -11,7 +11,7 @@ use textmill_core::store::{Element, Reader, Stored, Writer};
 
 use crate::arrays::view;
 use crate::embed::KeyedVectors;
-use crate::error::{parse_options, to_python};
+use crate::error::to_python;
 use crate::ngram::NgramCounts;
 use crate::runtime::run;
 use crate::text::{AnyCut, cut_to_python};
@@ -44,10 +44,8 @@ pub struct Contents<'py> {
 impl Contents<'_> {
     fn writer(&self, kind: &str) -> PyResult<Writer<'_>> {
         let mut writer = Writer::new(kind);
-        writer.setting(
-            PARAMETERS,
-            &parse_options::<serde_json::Value>(&self.parameters_json).map_err(to_python)?,
-        );
+        // As text, since parsing and printing it again could change a float's last digit.
+        writer.setting(PARAMETERS, &self.parameters_json);
         for part in &self.parts {
             match part {
                 Part::Cut(cut) => cut.0.write(&mut writer),
@@ -127,7 +125,7 @@ impl Container {
 
     #[getter]
     fn parameters_json(&self) -> PyResult<String> {
-        Ok(self.0.setting::<serde_json::Value>(PARAMETERS).map_err(to_python)?.to_string())
+        self.0.setting(PARAMETERS).map_err(to_python)
     }
 
     fn cut<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyAny>> {

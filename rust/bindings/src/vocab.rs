@@ -1,22 +1,102 @@
-//! A numbered list of words.
+//! A numbered list of words, and a corpus as ids.
 
-use numpy::PyReadonlyArray1;
+use numpy::{IntoPyArray, PyArray1, PyReadonlyArray1};
 use pyo3::exceptions::PyIndexError;
 use pyo3::prelude::*;
 use pyo3::types::PyList;
-use textmill_core::vocab;
+use textmill_core::vocab::{self, Rows, WordsBuilder};
+
+use crate::arrays::Flat;
+use crate::runtime::{run, run_on};
+use crate::strings::{Text, with_str};
+use crate::text::AnyCut;
+use crate::texts::Texts;
 
 #[pyclass(frozen, module = "textmill._core")]
 pub struct Words(pub vocab::Words);
 
 #[pymethods]
 impl Words {
+    #[classattr]
+    const NO_ID: u32 = vocab::NO_ID;
+
+    #[new]
+    fn new(words: &Bound<'_, PyAny>) -> PyResult<Words> {
+        let mut builder = WordsBuilder::default();
+        for word in words.try_iter()? {
+            with_str(&word?, |word| builder.push(word))?;
+        }
+        Ok(Words(builder.finish()))
+    }
+
     fn __len__(&self) -> usize {
         self.0.len()
     }
 
+    fn __add__(&self, other: &Words) -> Words {
+        Words(self.0.iter().chain(other.0.iter()).collect())
+    }
+
     fn to_list<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyList>> {
         PyList::new(py, self.0.iter())
+    }
+
+    fn id(&self, word: Text) -> Option<u32> {
+        self.0.id(&word.0)
+    }
+
+    fn ids_of<'py>(&self, py: Python<'py>, others: &Words) -> PyResult<Flat<'py, u32>> {
+        Ok(run(py, |job| self.0.ids_of(&others.0, job))?.into_pyarray(py))
+    }
+
+    fn select(&self, ids: PyReadonlyArray1<'_, u32>) -> PyResult<Words> {
+        Ok(Words(self.0.select(&checked_ids(&ids, &self.0)?)))
+    }
+}
+
+/// It lives for one call of the façade.
+#[pyclass(module = "textmill._core")]
+pub struct IdCorpus(pub vocab::IdCorpus);
+
+#[pymethods]
+impl IdCorpus {
+    #[new]
+    fn new(
+        py: Python<'_>,
+        texts: Texts,
+        cut: AnyCut,
+        keep_ids: bool,
+        threads: Option<usize>,
+    ) -> PyResult<IdCorpus> {
+        let read = if keep_ids { vocab::IdCorpus::read } else { vocab::IdCorpus::count };
+        run_on(py, threads, |job| read(&mut texts.into_source(), cut.0.cutter(), Rows::Documents, job))
+            .map(IdCorpus)
+    }
+
+    #[getter]
+    fn documents(&self) -> u64 {
+        self.0.rows
+    }
+
+    #[getter]
+    fn longest_document(&self) -> usize {
+        self.0.offsets.windows(2).map(|row| row[1] - row[0]).max().unwrap_or(0)
+    }
+
+    fn words(&self) -> Words {
+        Words(self.0.words.clone())
+    }
+
+    fn counts<'py>(&self, py: Python<'py>) -> Flat<'py, u64> {
+        PyArray1::from_slice(py, &self.0.counts)
+    }
+
+    fn adopt(&mut self, py: Python<'_>, vocabulary: &Words, threads: Option<usize>) -> PyResult<()> {
+        run_on(py, threads, |job| self.0.adopt(&vocabulary.0, job))
+    }
+
+    fn digest(&self, py: Python<'_>) -> u64 {
+        py.detach(|| self.0.digest())
     }
 }
 

@@ -24,6 +24,11 @@ impl Error {
     pub fn io(path: &Path) -> impl Fn(io::Error) -> Error {
         move |source| Error::Io { path: path.to_owned(), source }
     }
+
+    /// For a model that is read as a corpus is: what would be bad input there is a bad model file.
+    pub fn in_model_file(self) -> Error {
+        if let Error::Input(message) = self { Error::Format(message) } else { self }
+    }
 }
 
 /// Returns `Error::Input` or `Error::Format` with a formatted message unless the condition holds.

@@ -27,7 +27,22 @@ pub struct Texts {
 enum Part {
     Items(Py<PyIterator>),
     Column(Py<ArrowColumn>),
-    File { path: Option<PathBuf>, options: String },
+    File(File),
+}
+
+/// `textmill.corpus.source.File`
+#[derive(FromPyObject)]
+pub struct File {
+    path: Option<PathBuf>,
+    options: String,
+}
+
+impl File {
+    pub fn into_options(self) -> Result<FileOptions> {
+        let mut options: FileOptions = parse_options(&self.options)?;
+        options.path = self.path;
+        Ok(options)
+    }
 }
 
 impl Texts {
@@ -56,11 +71,7 @@ impl Source for Parts {
                 None => return Ok(None),
                 Some(Part::Items(iterator)) => Box::new(Items::new(iterator)),
                 Some(Part::Column(column)) => Box::new(ArrowColumn::source(column)),
-                Some(Part::File { path, options }) => {
-                    let mut options: FileOptions = parse_options(&options)?;
-                    options.path = path;
-                    corpus::open(options, job)?
-                }
+                Some(Part::File(file)) => corpus::open(file.into_options()?, job)?,
             });
         }
     }

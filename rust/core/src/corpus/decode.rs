@@ -1,9 +1,8 @@
 //! A file's contents as valid text, a part at a time, with line numbers.
 
-use std::io::{ErrorKind, Read};
 use std::sync::Arc;
 
-use encoding_rs::{Decoder, DecoderResult, Encoding, UTF_8};
+use encoding_rs::{Decoder, DecoderResult};
 use memchr::{memchr, memchr_iter};
 
 use super::decompress::Contents;
@@ -16,12 +15,12 @@ use crate::{Error, Result};
 const READ_SIZE: usize = 64 << 10;
 
 /// Some of a file's text, and the number of the line that it starts on.
-pub(super) struct Part {
+pub struct Part {
     pub text: String,
     pub line: u64,
 }
 
-pub(super) struct TextReader {
+pub struct TextReader {
     pub options: Arc<FileOptions>,
     contents: Contents,
     decoder: Decoder,
@@ -32,22 +31,16 @@ pub(super) struct TextReader {
     at_end: bool,
 }
 
-/// Takes Python's names too, which differ from the Encoding Standard's in their punctuation.
-fn encoding_named(name: &str) -> Option<&'static Encoding> {
-    let spellings = [name.into(), name.replace('_', "-"), name.replace("-le", "le").replace("-be", "be")];
-    spellings.iter().find_map(|label| Encoding::for_label_no_replacement(label.as_bytes()))
-}
-
 impl TextReader {
     /// Reads the first part.
     pub fn open(options: FileOptions, job: &Job) -> Result<TextReader> {
-        let encoding = options.encoding.as_deref().map_or(Ok(UTF_8), |name| {
-            encoding_named(name).ok_or_else(|| {
-                Error::Input(format!("encoding={name:?} is not supported; convert the file to UTF-8"))
-            })
-        })?;
+        TextReader::over(Contents::open(&options, job)?, options, job)
+    }
+
+    pub fn over(contents: Contents, options: FileOptions, job: &Job) -> Result<TextReader> {
+        let encoding = options.encoding()?;
         let mut reader = TextReader {
-            contents: Contents::open(&options, job)?,
+            contents,
             options: Arc::new(options),
             // A BOM overrules the encoding.
             decoder: encoding.new_decoder(),
@@ -87,11 +80,9 @@ impl TextReader {
         let wanted = (length + length.max(BATCH_BYTES)).min(MAX_DOCUMENT_BYTES + 1);
         self.pending.text.reserve_exact(wanted - length + 4 * READ_SIZE + 16);
         while self.pending.text.len() < wanted && !self.at_end {
-            let count = self.read(job)?;
+            let count = self.contents.read(&mut self.bytes, job)?.map_err(|cause| self.error_here(&cause))?;
             self.at_end = count == 0;
             self.decode(count)?;
-            job.advance(self.contents.take_consumed());
-            job.check()?;
         }
         Ok(())
     }
@@ -119,21 +110,6 @@ impl TextReader {
 
     pub fn take_lines(&mut self, job: &Job) -> Result<Part> {
         self.take_through(job, |text| text.rfind('\n').map(|at| at + 1))
-    }
-
-    fn read(&mut self, job: &Job) -> Result<usize> {
-        loop {
-            match (self.contents.bytes.read(&mut self.bytes), self.contents.compression) {
-                (Ok(count), _) => return Ok(count),
-                (Err(error), _) if error.kind() == ErrorKind::Interrupted => job.watch()?,
-                (Err(error), Some(compression)) if error.raw_os_error().is_none() => {
-                    return Err(self.error_here(&format!(
-                        "the {compression} data is cut off or damaged ({error}); fetch the file again"
-                    )));
-                }
-                (Err(error), _) => return Err(Error::io(&self.options.name())(error)),
-            }
-        }
     }
 
     fn decode(&mut self, count: usize) -> Result<()> {

@@ -2,6 +2,7 @@
 
 use std::fs::File;
 use std::io::{self, BufReader, Cursor, Read};
+use std::path::PathBuf;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
@@ -12,9 +13,10 @@ use crate::{Error, Result};
 /// The length of the longest signature below.
 const SIGNATURE_SIZE: usize = 10;
 
-pub(super) struct Contents {
-    pub bytes: Box<dyn Read + Send>,
-    pub compression: Option<&'static str>,
+pub struct Contents {
+    name: PathBuf,
+    bytes: Box<dyn Read + Send>,
+    compression: Option<&'static str>,
     consumed: Arc<AtomicU64>,
 }
 
@@ -56,12 +58,48 @@ impl Contents {
             }
             _ => (None, Box::new(raw)),
         };
-        Ok(Contents { bytes, compression, consumed })
+        Ok(Contents { name: options.name(), bytes, compression, consumed })
     }
 
-    /// How many of the file's own bytes were read since the last call.
-    pub fn take_consumed(&self) -> u64 {
-        self.consumed.swap(0, Relaxed)
+    /// Reads some bytes; none at the end. The inner error is damage, whose place only the caller knows.
+    pub fn read(&mut self, buffer: &mut [u8], job: &Job) -> Result<Result<usize, String>> {
+        loop {
+            match (self.bytes.read(buffer), self.compression) {
+                (Ok(count), _) => {
+                    job.advance(self.consumed.swap(0, Relaxed));
+                    return job.check().map(|()| Ok(count));
+                }
+                (Err(error), _) if error.kind() == io::ErrorKind::Interrupted => job.watch()?,
+                (Err(error), Some(compression)) if error.raw_os_error().is_none() => {
+                    return Ok(Err(format!(
+                        "the {compression} data is cut off or damaged ({error}); fetch the file again"
+                    )));
+                }
+                (Err(error), _) => return Err(Error::io(&self.name)(error)),
+            }
+        }
+    }
+
+    /// Appends to `bytes` until it has at least `length`, or the file ends.
+    pub fn fill(&mut self, bytes: &mut Vec<u8>, length: usize, job: &Job) -> Result<()> {
+        let mut buffer = [0; 1 << 15];
+        while bytes.len() < length {
+            match self.read(&mut buffer, job)? {
+                Ok(0) => break,
+                Ok(count) => bytes.extend_from_slice(&buffer[..count]),
+                Err(cause) => return Err(Error::Input(format!("{}: {cause}", self.name.display()))),
+            }
+        }
+        Ok(())
+    }
+
+    /// At least the next `length` bytes, if there are that many. They are still to be read.
+    pub fn peek(&mut self, length: usize, job: &Job) -> Result<Vec<u8>> {
+        let mut start = Vec::new();
+        self.fill(&mut start, length, job)?;
+        let rest = std::mem::replace(&mut self.bytes, Box::new(io::empty()));
+        self.bytes = Box::new(Cursor::new(start.clone()).chain(rest));
+        Ok(start)
     }
 }
 

@@ -9,6 +9,15 @@ pub fn lines(text: &str) -> impl Iterator<Item = &str> {
     line_spans(text).map(|span| &text[span])
 }
 
+/// The same with their numbers, for a text whose lines all end at LF.
+pub fn numbered_lines(text: &str, first: u64) -> impl Iterator<Item = (u64, &str)> {
+    let mut start = 0;
+    let ends = memchr_iter(b'\n', text.as_bytes()).chain([text.len()]);
+    (first..)
+        .zip(ends.map(move |end| &text[std::mem::replace(&mut start, end + 1)..end]))
+        .filter(|(_, line)| !is_blank(line))
+}
+
 pub(super) fn line_spans(text: &str) -> impl Iterator<Item = Range<usize>> {
     let mut start = 0;
     memchr2_iter(b'\n', b'\r', text.as_bytes())

@@ -1,6 +1,7 @@
 //! From files to batches of documents.
 
 mod batch;
+mod compress;
 mod decode;
 mod decompress;
 mod file;
@@ -10,8 +11,11 @@ mod options;
 mod records;
 
 pub use batch::{BATCH_BYTES, Batch, Chunk, Edges, MAX_DOCUMENT_BYTES};
+pub use compress::{Output, write_file};
+pub use decode::{Part, TextReader};
+pub use decompress::Contents;
 pub use file::open;
-pub use lines::lines;
+pub use lines::{lines, numbered_lines};
 pub use options::FileOptions;
 pub use records::Record;
 

@@ -3,9 +3,10 @@
 use std::fmt::Display;
 use std::path::PathBuf;
 
+use encoding_rs::{Encoding, UTF_8};
 use serde::Deserialize;
 
-use crate::Error;
+use crate::{Error, Result};
 
 #[derive(Clone, Copy, PartialEq, Deserialize)]
 #[serde(rename_all = "lowercase")]
@@ -65,11 +66,21 @@ pub struct FileOptions {
 }
 
 impl FileOptions {
-    pub(super) fn name(&self) -> PathBuf {
+    pub fn name(&self) -> PathBuf {
         self.path.clone().unwrap_or("standard input".into())
     }
 
-    pub(super) fn error(&self, line: u64, cause: impl Display) -> Error {
+    /// Takes Python's names too, which differ from the Encoding Standard's in their punctuation.
+    pub fn encoding(&self) -> Result<&'static Encoding> {
+        let Some(name) = &self.encoding else { return Ok(UTF_8) };
+        let spellings = [name.into(), name.replace('_', "-"), name.replace("-le", "le").replace("-be", "be")];
+        let found = spellings.iter().find_map(|label| Encoding::for_label_no_replacement(label.as_bytes()));
+        found.ok_or_else(|| {
+            Error::Input(format!("encoding={name:?} is not supported; convert the file to UTF-8"))
+        })
+    }
+
+    pub fn error(&self, line: u64, cause: impl Display) -> Error {
         Error::Input(format!("{}, line {line}: {cause}", self.name().display()))
     }
 }

@@ -1,90 +1,134 @@
-//! One step of skip-gram with negative sampling (Mikolov et al., 2013).
+//! One step of learning yes-or-no predictions, which serves negative sampling and hierarchical softmax
+//! (Mikolov et al., 2013).
 //!
-//! The words around a centre word share its negatives (Ji et al., 2016). That makes the step three small
+//! The words around a centre word share its targets (Ji et al., 2016). That makes the step three small
 //! matrix products, which run from registers.
 
 use fearless_simd::{f32x8, prelude::*};
 
-use super::weights::Shared;
-use crate::simd::{LANES, prefetch, sigmoid, sum_each};
+use super::loss::Loss;
+use super::weights::{Row, Shared};
+use crate::simd::{LANES, prefetch, sum_each};
 
 /// More words than this pulling on the same outputs at once would overshoot.
 pub(super) const MAX_INPUTS: usize = 10;
 /// Six rows and their six changes, an input and a factor fill AVX2's sixteen registers.
-const MAX_OUTPUTS: usize = 6;
+pub(super) const MAX_OUTPUTS: usize = 6;
 
-type Row = *mut [f32; LANES];
-/// Rows that a later step will need.
-pub(super) type Upcoming = [Row; MAX_OUTPUTS + 1];
+/// A target is the number of an output row, with this bit if the right answer is no.
+pub(super) const NO: u32 = 1 << 31;
 
-#[derive(Clone, Copy)]
-pub(super) struct Tables<'a> {
-    inputs: Shared<'a>,
-    outputs: Shared<'a>,
+/// One thread's learning rate and loss.
+pub(super) struct Learner<S: Simd> {
+    pub simd: S,
+    pub rate: f32,
+    pub loss: Loss<S>,
 }
 
-impl<'a> Tables<'a> {
-    pub fn new(inputs: Shared<'a>, outputs: Shared<'a>) -> Self {
-        assert_eq!(inputs.vectors(), outputs.vectors());
-        Tables { inputs, outputs }
+/// A negative that happens to be the true word teaches nothing.
+#[inline(always)]
+pub(super) fn sign(target: u32, first: u32) -> f32 {
+    // Arithmetic, since in a tree the answer is a coin toss.
+    (i32::from(target != first ^ NO) * (1 - 2 * (target >> 31) as i32)) as f32
+}
+
+impl<S: Simd> Learner<S> {
+    #[inline(always)]
+    pub fn new(simd: S, rate: f32) -> Self {
+        Learner { simd, rate, loss: Loss::new(simd) }
     }
 
+    /// Teaches each of `inputs` every target's answer. `upcoming` are the rows that a later step will need.
+    ///
+    /// # Safety
+    /// Each of `inputs` is as long as a row of `table`.
     #[inline(always)]
-    pub fn upcoming(&self, input: u32, outputs: &[u32]) -> Upcoming {
-        let mut rows = [self.inputs.row(input); MAX_OUTPUTS + 1];
-        rows.iter_mut().zip(outputs).take(MAX_OUTPUTS).for_each(|(row, &id)| *row = self.outputs.row(id));
-        rows
-    }
-
-    /// Teaches each of `inputs` to predict `outputs[0]` and none of the other outputs.
-    #[inline(always)]
-    pub fn step<S: Simd>(&self, simd: S, inputs: &[u32], outputs: &[u32], rate: f32, upcoming: &Upcoming) {
-        let mut rows = [std::ptr::null_mut(); MAX_INPUTS];
-        let rows = &mut rows[..inputs.len()];
-        rows.iter_mut().zip(inputs).for_each(|(row, &id)| *row = self.inputs.row(id));
-        for (group, ids) in outputs.chunks(MAX_OUTPUTS).enumerate() {
-            let (mut labels, mut rates) = ([0.0; LANES], [0.0; LANES]);
-            // A negative that happens to be the centre word teaches nothing.
-            rates
-                .iter_mut()
-                .zip(ids)
-                .for_each(|(lane, &id)| *lane = if id == outputs[0] { 0.0 } else { rate });
-            if group == 0 {
-                (labels[0], rates[0]) = (1.0, rate);
-            }
-            let lesson = (f32x8::load_array(simd, labels), f32x8::load_array(simd, rates));
-            match ids.len() {
-                1 => self.learn::<S, 1>(simd, rows, ids, lesson, upcoming),
-                2 => self.learn::<S, 2>(simd, rows, ids, lesson, upcoming),
-                3 => self.learn::<S, 3>(simd, rows, ids, lesson, upcoming),
-                4 => self.learn::<S, 4>(simd, rows, ids, lesson, upcoming),
-                5 => self.learn::<S, 5>(simd, rows, ids, lesson, upcoming),
-                _ => self.learn::<S, MAX_OUTPUTS>(simd, rows, ids, lesson, upcoming),
+    pub unsafe fn teach(&mut self, inputs: &[Row], table: Shared<'_>, targets: &[u32], upcoming: &[Row]) {
+        for group in targets.chunks(MAX_OUTPUTS) {
+            let first = targets[0];
+            // SAFETY: the caller's promise.
+            unsafe {
+                match group.len() {
+                    1 => self.teach_group::<1>(inputs, table, group, first, upcoming),
+                    2 => self.teach_group::<2>(inputs, table, group, first, upcoming),
+                    3 => self.teach_group::<3>(inputs, table, group, first, upcoming),
+                    4 => self.teach_group::<4>(inputs, table, group, first, upcoming),
+                    5 => self.teach_group::<5>(inputs, table, group, first, upcoming),
+                    _ => self.teach_group::<MAX_OUTPUTS>(inputs, table, group, first, upcoming),
+                }
             }
         }
     }
 
+    /// # Safety
+    /// As for `teach`.
     #[inline(always)]
-    fn learn<S: Simd, const N: usize>(
-        &self,
-        simd: S,
+    unsafe fn teach_group<const N: usize>(
+        &mut self,
         inputs: &[Row],
-        ids: &[u32],
-        (labels, rates): (f32x8<S>, f32x8<S>),
-        upcoming: &Upcoming,
+        table: Shared<'_>,
+        targets: &[u32],
+        first: u32,
+        upcoming: &[Row],
     ) {
-        let mut outputs = [std::ptr::null_mut(); N];
-        (0..N).for_each(|k| outputs[k] = self.outputs.row(ids[k]));
-        let vectors = self.inputs.vectors();
+        let (mut outputs, mut signs) = ([std::ptr::null_mut(); N], [0.0; LANES]);
+        (0..N).for_each(|k| (outputs[k], signs[k]) = (table.row(targets[k] & !NO), sign(targets[k], first)));
+        let (simd, vectors) = (self.simd, table.vectors());
+        let signs = f32x8::load_array(simd, signs);
         let mut gradients = [[0.0; LANES]; MAX_INPUTS];
         for (pair, gradients) in inputs.chunks(2).zip(gradients.as_chunks_mut::<2>().0) {
-            // SAFETY: every row comes from `Shared::row` of a table with `vectors` vectors in a row.
+            // SAFETY: every row has `vectors` vectors.
             let scores = unsafe { scores(simd, [pair[0], pair[pair.len() - 1]], &outputs, vectors) };
-            gradients[0] = ((labels - sigmoid(scores[0])) * rates).to_array();
-            gradients[1] = ((labels - sigmoid(scores[1])) * rates).to_array();
+            gradients[0] = (self.loss.judge(scores[0], signs) * self.rate).to_array();
+            gradients[1] =
+                (self.loss.judge(scores[1], signs * (pair.len() - 1) as f32) * self.rate).to_array();
         }
         // SAFETY: as above.
         unsafe { update(simd, inputs, &outputs, &gradients, vectors, upcoming) };
+    }
+
+    /// Teaches each of the first `count` inputs to say yes to its own output.
+    ///
+    /// # Safety
+    /// Every row is valid for `vectors` items.
+    #[inline(always)]
+    pub unsafe fn teach_pairs(
+        &mut self,
+        inputs: &[Row; LANES],
+        outputs: &[Row; LANES],
+        count: usize,
+        vectors: usize,
+    ) {
+        let simd = self.simd;
+        let mut sums = [f32x8::splat(simd, 0.0); LANES];
+        for at in 0..vectors {
+            for k in 0..LANES {
+                // SAFETY: `at` is below `vectors`.
+                sums[k] = unsafe { load(simd, inputs[k], at).mul_add(load(simd, outputs[k], at), sums[k]) };
+            }
+        }
+        let signs = f32x8::load_array(simd, std::array::from_fn(|k| f32::from(k < count)));
+        let gradients = (self.loss.judge(sum_each(sums), signs) * self.rate).to_array();
+        for ((&input, &output), gradient) in inputs.iter().zip(outputs).zip(gradients).take(count) {
+            // SAFETY: the caller's promise.
+            unsafe { pull_together(simd, input, output, gradient, vectors) };
+        }
+    }
+}
+
+/// Adds `factor` times each row to the other.
+///
+/// # Safety
+/// Both are valid for `vectors` items.
+#[inline(always)]
+unsafe fn pull_together<S: Simd>(simd: S, first: Row, second: Row, factor: f32, vectors: usize) {
+    for at in 0..vectors {
+        // SAFETY: `at` is below `vectors`.
+        unsafe {
+            let (a, b) = (load(simd, first, at), load(simd, second, at));
+            first.add(at).write(b.mul_add(factor, a).to_array());
+            second.add(at).write(a.mul_add(factor, b).to_array());
+        }
     }
 }
 
@@ -125,7 +169,7 @@ unsafe fn update<S: Simd, const N: usize>(
     outputs: &[Row; N],
     gradients: &[[f32; LANES]],
     vectors: usize,
-    upcoming: &Upcoming,
+    upcoming: &[Row],
 ) {
     for at in 0..vectors {
         // Spread through this loop, the loads overlap with its arithmetic; in a burst they would stall.
@@ -158,7 +202,7 @@ unsafe fn update<S: Simd, const N: usize>(
 /// # Safety
 /// `row` is valid for more than `at` items.
 #[inline(always)]
-unsafe fn load<S: Simd>(simd: S, row: Row, at: usize) -> f32x8<S> {
+pub(super) unsafe fn load<S: Simd>(simd: S, row: Row, at: usize) -> f32x8<S> {
     // SAFETY: the caller's promise.
     f32x8::load_array(simd, unsafe { row.add(at).read() })
 }

@@ -1,11 +1,21 @@
-//! Word vectors: skip-gram training, and nearest neighbours.
+//! Word vectors: word2vec, nearest neighbours, and the vectors of texts.
 
 mod alias;
+mod blocks;
+pub mod formats;
+mod huffman;
 mod kernel;
+mod loss;
+mod means;
+mod nearest;
+mod network;
 mod plan;
+mod softmax;
 mod train;
 mod vectors;
 mod weights;
 
-pub use train::{Options, Sample, Trained, Trainer};
+pub use network::{Network, Options, Tables};
+pub use train::{Epoch, Sample};
 pub use vectors::KeyedVectors;
+pub use weights::Weights;

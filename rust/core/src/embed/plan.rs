@@ -5,7 +5,7 @@ use std::ops::Range;
 
 use super::Options;
 use super::alias::AliasTable;
-use super::kernel::MAX_INPUTS;
+use super::kernel::{MAX_INPUTS, NO};
 use crate::runtime::Random;
 use crate::vocab::IdCorpus;
 
@@ -16,9 +16,11 @@ pub(super) struct Sampler {
     window: u32,
     shrink_windows: bool,
     outputs_per_step: usize,
+    /// A wider window takes several steps.
+    inputs_per_step: u32,
 }
 
-/// A centre word with up to `MAX_INPUTS` of its neighbours; a wider window takes several steps.
+/// A centre word with some of its neighbours.
 #[derive(Clone, Copy)]
 struct Step {
     centre: u32,
@@ -32,7 +34,7 @@ pub(super) struct Plan {
     /// What subsampling has left.
     words: Vec<u32>,
     steps: Vec<Step>,
-    /// For each step, its centre word and then its negatives.
+    /// For each step, its targets: the centre word and then the negatives.
     outputs: Vec<u32>,
     outputs_per_step: usize,
 }
@@ -42,46 +44,55 @@ impl Sampler {
         // gensim's two meanings of `sample`: a share of the corpus, or from 1 up, a count.
         let threshold = match options.sample {
             0.0 => f64::INFINITY,
-            share if share < 1.0 => share * counts.iter().sum::<u64>() as f64,
+            share if share < 1.0 => share * counts.iter().map(|&count| count as f64).sum::<f64>(),
             count => (count * (3.0 + 5f64.sqrt()) / 2.0).floor(),
         };
         let keep_chance = |&count: &u64| {
-            let ratio = threshold / count as f64;
+            let ratio = threshold / count.max(1) as f64;
             ((ratio.sqrt() + ratio) * 2f64.powi(32)) as u32
         };
-        let weights: Vec<f64> =
-            counts.iter().map(|&count| (count as f64).powf(options.ns_exponent)).collect();
         Sampler {
             keep_chances: counts.iter().map(keep_chance).collect(),
-            negatives: AliasTable::new(&weights),
+            negatives: AliasTable::new(&options.noise(counts.iter())),
             window: options.window,
             shrink_windows: options.shrink_windows,
             outputs_per_step: 1 + options.negative,
+            inputs_per_step: if options.sg { MAX_INPUTS as u32 } else { 2 * options.window },
         }
     }
 
     /// Plans the centre words at `stretch` of the corpus's ids. Their windows may reach beyond it.
     #[inline(always)]
-    pub fn plan(&self, corpus: &IdCorpus, stretch: Range<usize>, mut random: Random, plan: &mut Plan) {
+    pub fn plan_windows(
+        &self,
+        corpus: &IdCorpus,
+        stretch: Range<usize>,
+        random: &mut Random,
+        plan: &mut Plan,
+    ) {
         plan.words.clear();
         plan.steps.clear();
         let first_row = corpus.offsets.partition_point(|&offset| offset <= stretch.start) - 1;
         for row in corpus.offsets[first_row..].windows(2).take_while(|row| row[0] < stretch.end) {
             let (start, end) = (row[0].max(stretch.start), row[1].min(stretch.end));
             let first = plan.words.len();
-            self.add_margin(corpus.ids[row[0]..start].iter().rev(), &mut random, &mut plan.words);
+            self.add_margin(corpus.ids[row[0]..start].iter().rev(), random, &mut plan.words);
             plan.words[first..].reverse();
             let first_centre = plan.words.len();
-            self.add_kept(&corpus.ids[start..end], &mut random, &mut plan.words);
+            self.add_kept(&corpus.ids[start..end], random, &mut plan.words);
             let centres = first_centre as u32..plan.words.len() as u32;
-            self.add_margin(corpus.ids[end..row[1]].iter(), &mut random, &mut plan.words);
-            self.add_steps(centres, first as u32..plan.words.len() as u32, &mut random, &mut plan.steps);
+            self.add_margin(corpus.ids[end..row[1]].iter(), random, &mut plan.words);
+            self.add_steps(centres, first as u32..plan.words.len() as u32, random, &mut plan.steps);
         }
+    }
+
+    #[inline(always)]
+    pub fn plan_targets(&self, random: &mut Random, plan: &mut Plan) {
         plan.outputs_per_step = self.outputs_per_step;
         plan.outputs.resize(plan.steps.len() * self.outputs_per_step, 0);
         for (step, outputs) in plan.steps.iter().zip(plan.outputs.chunks_mut(self.outputs_per_step)) {
             outputs[0] = plan.words[step.centre as usize];
-            outputs[1..].fill_with(|| self.negatives.draw(&mut random));
+            outputs[1..].fill_with(|| self.negatives.draw(random) | NO);
         }
     }
 
@@ -121,7 +132,7 @@ impl Sampler {
             let mut first = centre.saturating_sub(reach).max(sentence.start);
             let last_end = (centre + reach + 1).min(sentence.end);
             while last_end - first > u32::from((first..last_end).contains(&centre)) {
-                let full = first + MAX_INPUTS as u32;
+                let full = first + self.inputs_per_step;
                 let end = last_end.min(full + u32::from((first..=full).contains(&centre)));
                 steps.push(Step { centre, first, end });
                 first = end;
@@ -136,6 +147,20 @@ impl Plan {
     }
 
     #[inline(always)]
+    pub fn centre(&self, step: usize) -> u32 {
+        self.words[self.steps[step].centre as usize]
+    }
+
+    /// The neighbours before the centre word, and those after it.
+    #[inline(always)]
+    pub fn neighbours(&self, step: usize) -> [&[u32]; 2] {
+        let Step { centre, first, end } = self.steps[step];
+        [first..centre.clamp(first, end), (centre + 1).clamp(first, end)..end]
+            .map(|range| &self.words[range.start as usize..range.end as usize])
+    }
+
+    /// Skip-gram's neighbours, without a branch on their number.
+    #[inline(always)]
     pub fn inputs<'a>(&self, step: usize, buffer: &'a mut [u32; MAX_INPUTS]) -> &'a [u32] {
         let Step { centre, first, end } = self.steps[step];
         let skipped = if (first..end).contains(&centre) { centre } else { u32::MAX };
@@ -147,7 +172,7 @@ impl Plan {
     }
 
     #[inline(always)]
-    pub fn outputs(&self, step: usize) -> &[u32] {
+    pub fn targets(&self, step: usize) -> &[u32] {
         &self.outputs[step * self.outputs_per_step..][..self.outputs_per_step]
     }
 

@@ -1,171 +1,286 @@
-//! Trains skip-gram vectors on a corpus that has been turned into ids once.
+//! One epoch of word2vec over a corpus that has been turned into ids once.
 
-use std::cmp::Reverse;
 use std::ops::Range;
 
-use fearless_simd::{Simd, dispatch};
+use fearless_simd::{dispatch, f32x8, prelude::*};
 use serde::Deserialize;
 
-use super::KeyedVectors;
-use super::kernel::{MAX_INPUTS, Tables};
-use super::plan::{Plan, Sampler};
-use super::weights::Weights;
-use crate::corpus::Source;
-use crate::cut::Cut;
+use super::blocks::Blocks;
+use super::kernel::{Learner, MAX_INPUTS, MAX_OUTPUTS, NO, load, sign};
+use super::plan::Plan;
+use super::softmax::Softmax;
+use super::weights::{Row, Shared, Weights};
+use super::{Network, Options, Tables};
 use crate::runtime::{Job, Random};
-use crate::vocab::{IdCorpus, Rows};
-use crate::{Error, Result, ensure, simd};
+use crate::simd::{self, LANES};
+use crate::vocab::IdCorpus;
+use crate::{Result, ensure};
 
 /// With fewer words than this for each, threads mostly fight over the same rows; and small examples repeat.
-const WORDS_PER_THREAD: usize = 100_000;
-const STEPS_AHEAD: usize = 2;
-const ROWS_PER_TASK: usize = 1 << 12;
-/// Healthy weights stay below 100 or so.
-const DIVERGED: f32 = 1e4;
+pub(super) const WORDS_PER_THREAD: usize = 100_000;
+/// How far ahead rows are prefetched, for CBOW and for skip-gram, whose steps are longer.
+const STEPS_AHEAD: [usize; 2] = [3, 2];
 
-/// gensim's names and meanings. The façade has checked their ranges.
 #[derive(Deserialize)]
-pub struct Options {
-    pub vector_size: usize,
-    pub window: u32,
-    pub shrink_windows: bool,
-    pub min_count: u64,
-    pub sample: f64,
-    pub negative: usize,
-    pub ns_exponent: f64,
-    pub alpha: f64,
-    pub min_alpha: f64,
-    pub epochs: usize,
-    pub seed: u64,
+pub struct Epoch {
+    /// How many epochs the model has had; each draws its own samples.
+    pub number: u64,
+    pub first_rate: f64,
+    pub last_rate: f64,
 }
 
-pub struct Trainer {
-    cut: Cut,
-    /// The most frequent word is first.
-    corpus: IdCorpus,
-    sampler: Sampler,
-    options: Options,
+/// One step, for checking the kernels against their twins: its kind, inputs, outputs with their signs, and rate.
+pub type Sample = (&'static str, Vec<u32>, Vec<(u32, f32)>, f32);
+
+pub(super) fn signed(targets: &[u32]) -> Vec<(u32, f32)> {
+    targets.iter().map(|&target| (target & !NO, sign(target, targets[0]))).collect()
 }
 
-pub struct Trained {
-    pub vectors: KeyedVectors,
-    /// The output table, a row for each word.
-    pub context_vectors: Vec<f32>,
+#[derive(Clone)]
+pub(super) struct Stretch {
+    pub ids: Range<usize>,
+    /// About how many words of the epoch come before it.
+    pub done: usize,
 }
 
-/// One step's inputs, outputs and learning rate.
-pub type Sample = (Vec<u32>, Vec<u32>, f32);
+fn is_coprime(a: usize, b: usize) -> bool {
+    if b == 0 { a == 1 } else { is_coprime(b, a % b) }
+}
 
-impl Trainer {
-    pub fn new(source: &mut dyn Source, cut: Cut, options: Options, job: &Job) -> Result<Trainer> {
-        let mut corpus = IdCorpus::read(source, cut.cutter(), Rows::Documents, job)?;
-        let Some(&highest) = corpus.counts.iter().max() else {
-            return Err(Error::Input("the corpus is empty: it has no words to train on".into()));
+/// The work of one epoch.
+pub(super) struct Pass<'a> {
+    pub network: &'a Network,
+    pub corpus: &'a IdCorpus,
+    pub epoch: &'a Epoch,
+}
+
+#[derive(Default)]
+struct Scratch {
+    plan: Plan,
+    /// CBOW's sum of the neighbours, before and after a step.
+    hidden: [Vec<[f32; LANES]>; 2],
+    softmax: Softmax,
+}
+
+impl Network {
+    /// Returns the summed loss, and the number of predictions that it is of.
+    pub fn train(
+        &self,
+        tables: &mut Tables<Weights>,
+        corpus: &IdCorpus,
+        epoch: &Epoch,
+        job: &Job,
+    ) -> Result<(f64, u64)> {
+        ensure!(corpus.words.len() == self.counts.len(), Input, "the corpus has another vocabulary");
+        let (pass, shared) = (Pass { network: self, corpus, epoch }, tables.as_mut().map(Weights::share));
+        let lengths = [shared.outputs, shared.nodes].map(|table| table.vectors());
+        assert_eq!(lengths, [shared.inputs.vectors(); 2]);
+        job.begin("training", Some(corpus.ids.len() as u64));
+        job.limit_threads(corpus.ids.len() / WORDS_PER_THREAD);
+        let losses = match Blocks::for_pass(&pass) {
+            Some(blocks) => blocks.train(&shared, job)?,
+            None => pass.train(&shared, job)?,
         };
-        let min_count = options.min_count;
         ensure!(
-            highest >= min_count,
+            losses.0.is_finite() && !tables.have_diverged(job)?,
             Input,
-            "no word occurs min_count={min_count} times (the highest count is {highest}); lower min_count or give more text"
+            "training diverged in epoch {} at a learning rate of {}; lower alpha",
+            epoch.number + 1,
+            epoch.first_rate as f32
         );
-        let mut kept: Vec<u32> =
-            (0..corpus.words.len() as u32).filter(|&id| corpus.counts[id as usize] >= min_count).collect();
-        kept.sort_by_key(|&id| Reverse(corpus.counts[id as usize]));
-        corpus.keep(&kept, job)?;
-        ensure!(
-            corpus.offsets.windows(2).any(|row| row[1] - row[0] > 1),
-            Input,
-            "no document has two words that reach min_count={min_count}, so there is nothing to learn from; give sentences, not single words"
-        );
-        Ok(Trainer { cut, sampler: Sampler::new(&corpus.counts, &options), corpus, options })
+        Ok(losses)
     }
 
-    /// Stretches of all epochs' words laid end to end, each a few milliseconds' work and within one epoch.
-    fn tasks(&self, epoch: usize) -> impl Iterator<Item = Range<usize>> + use<> {
-        let Options { window, negative, vector_size, .. } = self.options;
+    /// Every step that `train` takes, in order.
+    pub fn samples(&self, corpus: &IdCorpus, epoch: &Epoch) -> Vec<Sample> {
+        let pass = Pass { network: self, corpus, epoch };
+        Blocks::for_pass(&pass).map_or_else(|| pass.samples(), |blocks| blocks.samples())
+    }
+}
+
+impl Pass<'_> {
+    /// Stretches of the corpus in a scattered order, so that no one topic is learned last.
+    pub fn stretches(&self, size: usize) -> impl Iterator<Item = Stretch> + use<> {
         let words = self.corpus.ids.len();
-        let cost = window as usize * (negative + 1) * vector_size.max(64);
         // At least 64 to an epoch, so that the learning rate falls smoothly on a small corpus too.
-        let size = ((1 << 26) / cost).min(4096).min(words / 64).max(1);
-        (0..words)
-            .step_by(size)
-            .map(move |start| epoch * words + start..epoch * words + words.min(start + size))
+        let size = size.min(words / 64).max(1);
+        let count = words.div_ceil(size);
+        // Steps of the golden ratio spread evenly, and one with no common factor reaches every stretch.
+        let golden = (count as f64 * 0.618_034) as usize;
+        let step = (golden..).find(|&step| is_coprime(step, count)).expect("count + 1 is");
+        let mut next = self.random(words).bits() as usize;
+        (0..count).map(move |done| {
+            next = (next % count + step) % count;
+            Stretch { ids: next * size..words.min((next + 1) * size), done: done * size }
+        })
     }
 
-    /// Returns the learning rate.
+    /// Each is a few milliseconds' work.
+    fn tasks(&self) -> impl Iterator<Item = Stretch> + use<> {
+        let Options { window, negative, vector_size, softmax, hs, .. } = self.network.options;
+        let outputs = if softmax { self.network.counts.len() } else { negative + 1 + 12 * usize::from(hs) };
+        self.stretches(((1 << 26) / (window as usize * outputs * vector_size.max(64))).min(1024))
+    }
+
+    pub fn random(&self, position: usize) -> Random {
+        Random::new(self.network.options.seed).stream(1 + self.epoch.number).stream(position as u64)
+    }
+
+    pub fn rate(&self, position: usize) -> f32 {
+        let Epoch { first_rate, last_rate, .. } = self.epoch;
+        (first_rate + (last_rate - first_rate) * position as f64 / self.corpus.ids.len() as f64) as f32
+    }
+
     #[inline(always)]
-    fn plan(&self, task: Range<usize>, plan: &mut Plan) -> f32 {
-        let Options { alpha, min_alpha, epochs, seed, .. } = self.options;
-        let words = self.corpus.ids.len();
-        let random = Random::new(seed).stream(1).stream(task.start as u64);
-        self.sampler.plan(&self.corpus, task.start % words..task.start % words + task.len(), random, plan);
-        (alpha - (alpha - min_alpha.min(alpha)) * task.start as f64 / (epochs * words) as f64) as f32
+    fn plan(&self, task: Stretch, plan: &mut Plan) {
+        let mut random = self.random(task.done);
+        self.network.sampler.plan_windows(self.corpus, task.ids, &mut random, plan);
+        self.network.sampler.plan_targets(&mut random, plan);
     }
 
-    /// Every step of training, in order, for checking the kernel against its twin.
-    pub fn samples(&self) -> Vec<Sample> {
+    fn samples(&self) -> Vec<Sample> {
+        let Options { hs, negative, softmax, .. } = self.network.options;
         let (mut plan, mut samples) = (Plan::default(), Vec::new());
-        for task in (0..self.options.epochs).flat_map(|epoch| self.tasks(epoch)) {
-            let rate = self.plan(task, &mut plan);
-            let sample =
-                |step| (plan.inputs(step, &mut [0; MAX_INPUTS]).to_vec(), plan.outputs(step).to_vec(), rate);
-            samples.extend((0..plan.len()).map(sample));
+        for task in self.tasks() {
+            self.plan(task.clone(), &mut plan);
+            for step in 0..plan.len() {
+                let mut push = |kind, targets: &[u32]| {
+                    samples.push((
+                        kind,
+                        plan.neighbours(step).concat(),
+                        signed(targets),
+                        self.rate(task.done),
+                    ));
+                };
+                if hs {
+                    push("tree", self.network.paths.of(plan.centre(step)));
+                }
+                if negative > 0 || softmax {
+                    push(if softmax { "softmax" } else { "negatives" }, plan.targets(step));
+                }
+            }
         }
         samples
     }
 
-    pub fn train(self, job: &Job) -> Result<Trained> {
-        let Options { vector_size, epochs, alpha, .. } = self.options;
-        let (mut inputs, mut outputs) = self.first_weights(job)?;
-        let words = self.corpus.ids.len();
-        job.limit_threads(words / WORDS_PER_THREAD);
-        job.begin("training", Some((epochs * words) as u64));
-        for epoch in 0..epochs {
-            let tables = Tables::new(inputs.share(), outputs.share());
-            job.for_each(self.tasks(epoch), Plan::default, |plan, task| {
-                job.advance(task.len() as u64);
-                dispatch!(simd::level(), simd => self.run(simd, &tables, task, plan));
-                Ok(())
-            })?;
-            job.map(inputs.groups(ROWS_PER_TASK).chain(outputs.groups(ROWS_PER_TASK)), |mut rows| {
-                let sound =
-                    rows.all(|row| row.iter().fold(true, |sound, weight| sound & (weight.abs() < DIVERGED)));
-                ensure!(sound, Input, "training diverged in epoch {}; lower alpha from {alpha}", epoch + 1);
-                Ok(())
-            })?;
+    fn train(&self, tables: &Tables<Shared<'_>>, job: &Job) -> Result<(f64, u64)> {
+        if self.network.options.deterministic || self.network.options.softmax {
+            job.limit_threads(1);
         }
-        let IdCorpus { words, counts, ids, .. } = self.corpus;
-        drop(ids);
-        let vectors =
-            KeyedVectors::new(self.cut, words, counts.into(), inputs.into_dense().into(), vector_size);
-        Ok(Trained { vectors, context_vectors: outputs.into_dense() })
-    }
-
-    /// As in gensim, the inputs start small and random, and the outputs at zero.
-    fn first_weights(&self, job: &Job) -> Result<(Weights, Weights)> {
-        let (rows, size) = (self.corpus.words.len(), self.options.vector_size);
-        let (mut inputs, outputs) =
-            Weights::zeros(rows, size).zip(Weights::zeros(rows, size)).ok_or_else(|| {
-                Error::Input(format!(
-                    "{rows} vectors of size {size} do not fit in memory; lower vector_size or raise min_count"
-                ))
-            })?;
-        job.map(inputs.groups(ROWS_PER_TASK).zip(0..), |(rows, group)| {
-            let mut random = Random::new(self.options.seed).stream(0).stream(group);
-            rows.for_each(|row| row.fill_with(|| (2.0 * random.fraction() - 1.0) / size as f32));
+        let (mut tasks, mut total) = (self.tasks(), (0.0, 0));
+        let work = |scratch: &mut Scratch, task: Stretch| {
+            job.advance(task.ids.len() as u64);
+            Ok(dispatch!(simd::level(), simd => self.run(simd, tables, task, scratch)))
+        };
+        let add = |(loss, predictions)| {
+            total = (total.0 + loss, total.1 + predictions);
             Ok(())
-        })?;
-        Ok((inputs, outputs))
+        };
+        job.pipeline(|| Ok(tasks.next()), |_| Scratch::default(), work, add)?;
+        Ok(total)
     }
 
     #[inline(always)]
-    fn run<S: Simd>(&self, simd: S, tables: &Tables<'_>, task: Range<usize>, plan: &mut Plan) {
-        let rate = self.plan(task, plan);
-        let mut inputs = [0; MAX_INPUTS];
+    fn run<S: Simd>(
+        &self,
+        simd: S,
+        tables: &Tables<Shared<'_>>,
+        task: Stretch,
+        scratch: &mut Scratch,
+    ) -> (f64, u64) {
+        let Scratch { plan, hidden, softmax: softmax_scratch } = scratch;
+        let Options { sg, cbow_mean, hs, negative, softmax, window, .. } = self.network.options;
+        let (mut learner, mut predictions) = (Learner::new(simd, self.rate(task.done)), 0);
+        self.plan(task, plan);
+        hidden.iter_mut().for_each(|row| row.resize(tables.inputs.vectors(), [0.0; LANES]));
+        let (mut ids, mut rows) = ([0; MAX_INPUTS], [std::ptr::null_mut(); MAX_INPUTS]);
         for step in 0..plan.len() {
-            let ahead = (step + STEPS_AHEAD).min(plan.len() - 1);
-            let upcoming = tables.upcoming(plan.entering(ahead, self.options.window), plan.outputs(ahead));
-            tables.step(simd, plan.inputs(step, &mut inputs), plan.outputs(step), rate, &upcoming);
+            let inputs: &[Row] = if sg {
+                let ids = plan.inputs(step, &mut ids);
+                rows.iter_mut().zip(ids).for_each(|(row, &id)| *row = tables.inputs.row(id));
+                &rows[..ids.len()]
+            } else {
+                gather(simd, tables.inputs, plan.neighbours(step), cbow_mean, hidden);
+                rows[0] = hidden[1].as_mut_ptr();
+                &rows[..1]
+            };
+            predictions += inputs.len() as u64;
+            let ahead = (step + STEPS_AHEAD[usize::from(sg)]).min(plan.len() - 1);
+            // One call in a loop, since each call is a copy of the whole kernel.
+            for in_tree in
+                [true, false].into_iter().filter(|&in_tree| if in_tree { hs } else { negative > 0 })
+            {
+                let table = if in_tree { tables.nodes } else { tables.outputs };
+                let targets = |step| {
+                    if in_tree { self.network.paths.of(plan.centre(step)) } else { plan.targets(step) }
+                };
+                let mut upcoming = [tables.inputs.row(plan.entering(ahead, window)); MAX_OUTPUTS + 1];
+                let later = upcoming.iter_mut().zip(targets(ahead)).take(MAX_OUTPUTS);
+                later.for_each(|(row, &target)| *row = table.row(target & !NO));
+                // SAFETY: all tables and the hidden row have the same length, as `train` checks.
+                unsafe { learner.teach(inputs, table, targets(step), &upcoming) };
+            }
+            for &input in inputs.iter().take_while(|_| softmax) {
+                // SAFETY: as above.
+                unsafe { softmax_scratch.teach(&mut learner, input, tables.outputs, plan.centre(step)) };
+            }
+            if !sg {
+                scatter(simd, tables.inputs, plan.neighbours(step), cbow_mean, hidden);
+            }
+        }
+        (learner.loss.total(), predictions)
+    }
+}
+
+type Hidden = [Vec<[f32; LANES]>; 2];
+
+/// Sets both hidden rows to the neighbours' mean or sum.
+#[inline(always)]
+fn gather<S: Simd>(
+    simd: S,
+    table: Shared<'_>,
+    neighbours: [&[u32]; 2],
+    mean: bool,
+    [before, after]: &mut Hidden,
+) {
+    let scale = if mean { 1.0 / (neighbours[0].len() + neighbours[1].len()) as f32 } else { 1.0 };
+    before.fill([0.0; LANES]);
+    for side in neighbours {
+        for &id in side {
+            let row = table.row(id);
+            for (at, sum) in before[..table.vectors()].iter_mut().enumerate() {
+                // SAFETY: `at` is below the number of vectors in a row.
+                *sum = unsafe { load(simd, row, at) }
+                    .mul_add(scale, f32x8::load_array_ref(simd, sum))
+                    .to_array();
+            }
+        }
+    }
+    after.copy_from_slice(before);
+}
+
+/// Moves the neighbours so that their mean or sum moves as the hidden row has, as gensim does.
+#[inline(always)]
+fn scatter<S: Simd>(
+    simd: S,
+    table: Shared<'_>,
+    neighbours: [&[u32]; 2],
+    mean: bool,
+    [before, after]: &mut Hidden,
+) {
+    let scale = if mean { 1.0 } else { 1.0 / (neighbours[0].len() + neighbours[1].len()) as f32 };
+    for (new, old) in after.iter_mut().zip(before) {
+        *new = ((f32x8::load_array_ref(simd, new) - f32x8::load_array_ref(simd, old)) * scale).to_array();
+    }
+    for side in neighbours {
+        for &id in side {
+            let row = table.row(id);
+            for (at, change) in after[..table.vectors()].iter().enumerate() {
+                // SAFETY: `at` is below the number of vectors in a row.
+                unsafe {
+                    row.add(at).write((load(simd, row, at) + f32x8::load_array_ref(simd, change)).to_array())
+                };
+            }
         }
     }
 }

@@ -1,20 +1,18 @@
 //! Words with their vectors.
 
-use fearless_simd::{Simd, dispatch};
+use fearless_simd::dispatch;
 
-use crate::Result;
 use crate::cut::Cut;
-use crate::runtime::{Job, Lazy};
+use crate::runtime::Lazy;
 use crate::simd::{self, dot};
 use crate::store::{Array, Reader, Stored, Writer};
 use crate::vocab::Words;
-
-/// About half a millisecond of scanning; less is not worth a thread.
-const FLOATS_PER_TASK: usize = 1 << 20;
+use crate::{Result, ensure};
 
 pub struct KeyedVectors {
     cut: Cut,
     words: Words,
+    /// Zero where it is not known.
     counts: Array<u64>,
     vectors: Array<f32>,
     size: usize,
@@ -22,8 +20,11 @@ pub struct KeyedVectors {
 }
 
 impl KeyedVectors {
-    pub(super) fn new(cut: Cut, words: Words, counts: Array<u64>, vectors: Array<f32>, size: usize) -> Self {
-        KeyedVectors { cut, words, counts, vectors, size, inverse_lengths: Lazy::new() }
+    pub fn new(cut: Cut, words: Words, counts: Array<u64>, vectors: Array<f32>, size: usize) -> Result<Self> {
+        let fits =
+            size > 0 && counts.len() == words.len() && words.len().checked_mul(size) == Some(vectors.len());
+        ensure!(fits, Input, "it does not have a count and a vector for every word");
+        Ok(KeyedVectors { cut, words, counts, vectors, size, inverse_lengths: Lazy::new() })
     }
 
     pub fn cut(&self) -> &Cut {
@@ -46,55 +47,22 @@ impl KeyedVectors {
         self.size
     }
 
-    /// The `count` words among the first `among` with the highest cosine to `query`, which has length 1.
-    /// Ties go to the earlier word.
-    pub fn nearest(&self, query: &[f32], count: usize, among: usize, job: &Job) -> Result<Vec<(u32, f32)>> {
-        let inverse_lengths = self.inverse_lengths.get(|| {
-            let lengths = self
-                .vectors
-                .chunks(self.size)
-                .map(|row| dispatch!(simd::level(), simd => dot(simd, row, row)).sqrt());
-            lengths.map(|length| if length > 0.0 { length.recip() } else { 0.0 }).collect()
-        });
-        let rows = FLOATS_PER_TASK.div_ceil(self.size);
-        let tasks = inverse_lengths[..among.min(self.words.len())].chunks(rows).zip((0..).step_by(rows));
-        let found = job.map(tasks, |(inverse_lengths, first)| {
-            Ok(dispatch!(simd::level(), simd => self.scan(simd, query, count, first, inverse_lengths)))
-        })?;
-        let mut best = found.concat();
-        keep_best(&mut best, count);
-        Ok(best)
-    }
-
     #[inline(always)]
-    fn scan<S: Simd>(
-        &self,
-        simd: S,
-        query: &[f32],
-        count: usize,
-        first: usize,
-        inverse_lengths: &[f32],
-    ) -> Vec<(u32, f32)> {
-        let (mut best, mut lowest) = (Vec::new(), f32::NEG_INFINITY);
-        let rows = self.vectors[first * self.size..].chunks_exact(self.size);
-        for ((row, inverse_length), id) in rows.zip(inverse_lengths).zip(first as u32..) {
-            let cosine = dot(simd, row, query) * inverse_length;
-            if cosine > lowest {
-                best.push((id, cosine));
-                if best.len() > count.saturating_mul(4) {
-                    keep_best(&mut best, count);
-                    lowest = best.last().map_or(f32::INFINITY, |&(_, cosine)| cosine);
-                }
-            }
-        }
-        keep_best(&mut best, count);
-        best
+    pub fn row(&self, id: usize) -> &[f32] {
+        &self.vectors[id * self.size..][..self.size]
     }
-}
 
-fn keep_best(scored: &mut Vec<(u32, f32)>, count: usize) {
-    scored.sort_unstable_by(|a, b| b.1.total_cmp(&a.1).then(a.0.cmp(&b.0)));
-    scored.truncate(count);
+    /// Zero for a vector of zeros.
+    pub fn inverse_lengths(&self) -> &[f32] {
+        self.inverse_lengths.get(|| {
+            let length = |row| dispatch!(simd::level(), simd => dot(simd, row, row)).sqrt();
+            self.vectors
+                .chunks(self.size)
+                .map(length)
+                .map(|length| if length > 0.0 { length.recip() } else { 0.0 })
+                .collect()
+        })
+    }
 }
 
 impl Stored for KeyedVectors {
@@ -108,12 +76,7 @@ impl Stored for KeyedVectors {
 
     fn read(reader: &Reader) -> Result<KeyedVectors> {
         let (words, size) = (Words::read(reader)?, reader.setting::<usize>("vector_size")?);
-        let (counts, vectors): (Array<u64>, Array<f32>) = (reader.array("counts")?, reader.array("vectors")?);
-        let fits = size > 0
-            && !words.is_empty()
-            && counts.len() == words.len()
-            && words.len().checked_mul(size) == Some(vectors.len());
-        reader.require(fits, "a count and a vector for every word")?;
-        Ok(KeyedVectors::new(Cut::read(reader)?, words, counts, vectors, size))
+        KeyedVectors::new(Cut::read(reader)?, words, reader.array("counts")?, reader.array("vectors")?, size)
+            .map_err(|error| reader.damaged(error))
     }
 }

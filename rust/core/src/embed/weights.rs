@@ -5,7 +5,9 @@ use crate::simd::LANES;
 /// Floats in a cache line.
 const LINE: usize = 16;
 
-pub(super) struct Weights {
+pub(super) type Row = *mut [f32; LANES];
+
+pub struct Weights {
     buffer: Vec<f32>,
     /// Where row 0 starts in `buffer`, so that no vector load straddles two cache lines.
     first: usize,
@@ -33,12 +35,19 @@ impl Weights {
             .map(move |group| group.chunks_mut(stride).map(move |row| &mut row[..size]))
     }
 
-    pub fn share(&mut self) -> Shared<'_> {
+    pub(super) fn share(&mut self) -> Shared<'_> {
         let start = self.buffer[self.first..].as_mut_ptr();
         Shared { start, rows: self.rows, stride: self.stride, table: std::marker::PhantomData }
     }
 
     /// The rows, one after another without padding.
+    pub fn to_dense(&mut self) -> Vec<f32> {
+        let mut dense = Vec::with_capacity(self.rows * self.size);
+        self.groups(1).flatten().for_each(|row| dense.extend_from_slice(row));
+        dense
+    }
+
+    /// The same in the table's own memory.
     pub fn into_dense(mut self) -> Vec<f32> {
         for row in 0..self.rows {
             let start = self.first + row * self.stride;
@@ -63,6 +72,10 @@ pub(super) struct Shared<'a> {
 unsafe impl Sync for Shared<'_> {}
 
 impl Shared<'_> {
+    pub fn rows(&self) -> usize {
+        self.rows
+    }
+
     /// The number of vectors in a row.
     #[inline(always)]
     pub fn vectors(&self) -> usize {
@@ -71,7 +84,7 @@ impl Shared<'_> {
 
     /// Valid for reading and writing `vectors()` items.
     #[inline(always)]
-    pub fn row(&self, id: u32) -> *mut [f32; LANES] {
+    pub fn row(&self, id: u32) -> Row {
         assert!((id as usize) < self.rows);
         self.start.wrapping_add(id as usize * self.stride).cast()
     }

@@ -86,21 +86,30 @@ impl NgramCounts {
         }
         job.sort_by(&mut best, Ord::cmp)?;
         best.truncate(limit);
-        let mut ids = vec![0; best.len() * length];
-        job.for_each(
-            ids.chunks_mut(length << 12).zip(best.chunks(1 << 12)),
-            || (),
-            |(), (ids, best)| {
-                for (ids, &(_, mut index)) in ids.chunks_mut(length).zip(best) {
-                    for (id, level) in ids.iter_mut().zip(&self.levels).rev() {
-                        *id = level.symbols[index].saturating_sub(FIRST_WORD);
-                        index = level.parent(index);
-                    }
+        let (counts, indices): (_, Vec<_>) =
+            best.into_iter().map(|(Reverse(count), index)| (count, index)).unzip();
+        Ok((self.spell(&indices, length, job)?, counts))
+    }
+
+    /// The same for all that occur `min_count` times, in the order of their words.
+    pub fn at_least(&self, min_count: u64, length: usize, job: &Job) -> Result<(Vec<u32>, Vec<u64>)> {
+        let (indices, counts): (Vec<_>, _) =
+            self.plain(length)?.filter(|&(_, count)| count >= min_count).unzip();
+        Ok((self.spell(&indices, length, job)?, counts))
+    }
+
+    fn spell(&self, indices: &[usize], length: usize, job: &Job) -> Result<Vec<u32>> {
+        let mut ids = vec![0; indices.len() * length];
+        job.map(ids.chunks_mut(length << 12).zip(indices.chunks(1 << 12)), |(ids, indices)| {
+            for (ids, &(mut index)) in ids.chunks_mut(length).zip(indices) {
+                for (id, level) in ids.iter_mut().zip(&self.levels).rev() {
+                    *id = level.symbols[index].saturating_sub(FIRST_WORD);
+                    index = level.parent(index);
                 }
-                Ok(())
-            },
-        )?;
-        Ok((ids, best.into_iter().map(|(Reverse(count), _)| count).collect()))
+            }
+            Ok(())
+        })?;
+        Ok(ids)
     }
 }
 

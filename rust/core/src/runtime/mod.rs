@@ -1,6 +1,7 @@
 //! Threads, cancelling, progress, memory and random numbers.
 
 mod alloc;
+mod best;
 mod job;
 mod pipeline;
 mod random;
@@ -8,6 +9,7 @@ mod sort;
 mod threads;
 
 pub use alloc::HugePages;
+pub use best::Best;
 pub use job::{Job, Progress};
 pub use pipeline::{row_ranges, split_lengths};
 pub use random::Random;

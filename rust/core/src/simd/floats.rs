@@ -3,6 +3,8 @@
 use fearless_simd::{f32x8, prelude::*, u32x8};
 
 pub const LANES: usize = 8;
+/// Beyond this, to either side, `sigmoid` is constant.
+pub const SIGMOID_REACH: f32 = 30.0 * std::f32::consts::LN_2;
 
 #[inline(always)]
 pub fn dot<S: Simd>(simd: S, left: &[f32], right: &[f32]) -> f32 {
@@ -37,7 +39,7 @@ pub fn sigmoid<S: Simd>(x: f32x8<S>) -> f32x8<S> {
     const ROUNDER: f32 = (3 << 22) as f32 + 127.0;
 
     // e^-x = 2^whole * e^rest, with `rest` small enough for five terms of the Taylor series.
-    let power = (x * -LOG2_E).max(-30.0).min(30.0);
+    let power = x.max(-SIGMOID_REACH).min(SIGMOID_REACH) * -LOG2_E;
     let rounded = power + ROUNDER;
     let rest = (power - (rounded - ROUNDER)) * LN_2;
     let series = rest.mul_add(1.0 / 24.0, 1.0 / 6.0).mul_add(rest, 0.5).mul_add(rest, 1.0).mul_add(rest, 1.0);

@@ -10,7 +10,7 @@ use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use fearless_simd::Level;
 
 pub use bytes::{AsciiSet, Bytes64, Positions};
-pub use floats::{LANES, dot, sigmoid, sum_each};
+pub use floats::{LANES, SIGMOID_REACH, dot, sigmoid, sum_each};
 
 static FORCE_SCALAR: AtomicBool = AtomicBool::new(false);
 

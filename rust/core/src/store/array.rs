@@ -1,6 +1,7 @@
 //! An immutable flat array, owned or memory-mapped.
 
 use std::ops::{Deref, Range};
+use std::ptr::NonNull;
 use std::sync::Arc;
 
 use memmap2::Mmap;
@@ -20,33 +21,38 @@ macro_rules! elements {
 
 elements!(u8 => U8, u32 => U32, u64 => U64, f32 => F32, f64 => F64);
 
-pub struct Array<T>(Storage<T>);
-
-enum Storage<T> {
-    Owned(Vec<T>),
-    Mapped(Arc<Mmap>, Range<usize>),
+/// Clones share the items.
+#[derive(Clone)]
+pub struct Array<T> {
+    /// Kept beside its owner so that reading costs no more than reading a slice.
+    items: NonNull<[T]>,
+    _owner: Arc<dyn Send + Sync>,
 }
+
+// SAFETY: the items are only ever read, and their owner can be dropped on any thread.
+unsafe impl<T: Element> Send for Array<T> {}
+// SAFETY: as above.
+unsafe impl<T: Element> Sync for Array<T> {}
 
 impl<T: Element> Array<T> {
     pub(super) fn mapped(map: Arc<Mmap>, bytes: Range<usize>) -> Self {
-        Array(Storage::Mapped(map, bytes))
+        Array { items: bytemuck::cast_slice(&map[bytes]).into(), _owner: map }
     }
 }
 
-impl<T> From<Vec<T>> for Array<T> {
+impl<T: Element> From<Vec<T>> for Array<T> {
     fn from(items: Vec<T>) -> Self {
-        Array(Storage::Owned(items))
+        let owner = Arc::new(items);
+        Array { items: owner[..].into(), _owner: owner }
     }
 }
 
 impl<T: Element> Deref for Array<T> {
     type Target = [T];
 
-    #[inline]
+    #[inline(always)]
     fn deref(&self) -> &[T] {
-        match &self.0 {
-            Storage::Owned(items) => items,
-            Storage::Mapped(map, bytes) => bytemuck::cast_slice(&map[bytes.clone()]),
-        }
+        // SAFETY: the owner keeps the items in place, and nothing can borrow it mutably.
+        unsafe { self.items.as_ref() }
     }
 }

@@ -2,7 +2,7 @@
 
 use std::borrow::Cow;
 
-use super::Pieces;
+use super::{Joiner, PhrasePass, Pieces};
 use crate::Result;
 use crate::runtime::Job;
 
@@ -20,13 +20,21 @@ pub trait Cutter: Sync {
         Some(Cow::Borrowed(piece))
     }
 
-    /// Both steps, for one text.
+    /// What is joined after rewriting.
+    fn phrases(&self) -> &[PhrasePass] {
+        &[]
+    }
+
+    /// Every step, for one text.
     fn each_word(&self, text: &str, job: &Job, visit: &mut dyn FnMut(&str)) -> Result<()> {
         let mut knife = self.knife();
+        let mut joiner = Joiner::new(self.phrases(), |word, _| visit(word));
         for slice in slices(text, |before, after| self.can_part(before, after)) {
-            knife.cut(slice)?.texts().filter_map(|piece| self.rewrite(piece)).for_each(|word| visit(&word));
+            let words = knife.cut(slice)?.texts().filter_map(|piece| self.rewrite(piece));
+            words.for_each(|word| joiner.push(&word, 0..0));
             job.check()?;
         }
+        joiner.finish();
         Ok(())
     }
 }

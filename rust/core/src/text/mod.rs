@@ -3,9 +3,11 @@
 mod analyzer;
 mod classes;
 mod cutter;
+mod phrases;
 mod pieces;
 
 pub use analyzer::{Analyzer, Options};
 pub use classes::{Block, CLASSES, ClassTable, Classifier, Spread};
 pub use cutter::{Cutter, Knife, slices};
+pub use phrases::{Joiner, PhrasePass};
 pub use pieces::{PADDING, Padded, PieceBuffer, Pieces};

@@ -18,7 +18,7 @@ pub enum Rows {
 }
 
 pub struct IdCorpus {
-    /// In code point order.
+    /// In code point order, when just read.
     pub words: Words,
     pub counts: Vec<u64>,
     pub rows: u64,
@@ -95,7 +95,10 @@ impl IdCorpus {
                 Rows::Sentences => lines(document).try_for_each(|line| push_row(line, true)),
             })
         };
-        IdCorpus::gather(produce, || cutter.knife(), cut, Some(cutter), keep_ids, job)
+        let keep_ids = keep_ids || !cutter.phrases().is_empty();
+        let mut corpus = IdCorpus::gather(produce, || cutter.knife(), cut, Some(cutter), keep_ids, job)?;
+        cutter.phrases().iter().try_for_each(|pass| corpus.join_phrases(pass, job))?;
+        Ok(corpus)
     }
 
     /// Runs `fill` on every task, on all threads, and merges what it puts into the sinks.
@@ -147,13 +150,40 @@ impl IdCorpus {
 
     /// Keeps only the words `kept`, numbered in that order. The others vanish from the rows.
     pub fn keep(&mut self, kept: &[u32], job: &Job) -> Result<()> {
-        const STRETCH: usize = 1 << 18;
         let mut new_ids = vec![NO_ID; self.words.len()];
         kept.iter().zip(0..).for_each(|(&old, new)| new_ids[old as usize] = new);
         self.words = self.words.select(kept);
         self.counts = kept.iter().map(|&old| self.counts[old as usize]).collect();
+        self.rename_all(&new_ids, job)
+    }
+
+    /// Takes on another vocabulary. The words that it lacks vanish from the rows.
+    pub fn adopt(&mut self, vocabulary: &Words, job: &Job) -> Result<()> {
+        let new_ids = vocabulary.ids_of(&self.words, job)?;
+        let mut counts = vec![0; vocabulary.len()];
+        for (&id, &count) in new_ids.iter().zip(&self.counts).filter(|&(&id, _)| id != NO_ID) {
+            counts[id as usize] = count;
+        }
+        (self.words, self.counts) = (vocabulary.clone(), counts);
+        self.rename_all(&new_ids, job)
+    }
+
+    /// Differs between any two corpora, in practice.
+    pub fn digest(&self) -> u64 {
+        let mut hasher = xxhash_rust::xxh3::Xxh3::new();
+        hasher.update(bytemuck::cast_slice(&self.ids));
+        hasher.update(bytemuck::cast_slice(&self.offsets));
+        self.words
+            .iter()
+            .for_each(|word| [word.as_bytes(), &[0xFF]].iter().for_each(|part| hasher.update(part)));
+        hasher.digest()
+    }
+
+    /// The words and counts are already the new ones.
+    pub(super) fn rename_all(&mut self, new_ids: &[u32], job: &Job) -> Result<()> {
+        const STRETCH: usize = 1 << 18;
         let total = self.ids.len();
-        self.rename((0..total).step_by(STRETCH).map(|start| (&new_ids[..], STRETCH.min(total - start))), job)
+        self.rename((0..total).step_by(STRETCH).map(|start| (new_ids, STRETCH.min(total - start))), job)
     }
 
     /// Maps each stretch of the ids through its own table, then closes the gaps that `NO_ID` leaves.

@@ -4,6 +4,7 @@ mod corpus;
 mod key;
 mod map;
 mod merge;
+mod phrases;
 mod table;
 mod words;
 

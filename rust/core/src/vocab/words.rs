@@ -1,9 +1,12 @@
 //! A numbered list of words in two flat arrays.
 
+use std::sync::Arc;
+
+use super::NO_ID;
 use super::key::Key;
 use super::map::PieceMap;
 use crate::Result;
-use crate::runtime::Lazy;
+use crate::runtime::{Job, Lazy};
 use crate::store::{Array, Reader, Stored, Writer};
 
 pub struct WordsBuilder {
@@ -47,15 +50,23 @@ impl WordsBuilder {
         &self.text[self.offsets[id as usize] as usize..self.offsets[id as usize + 1] as usize]
     }
 
+    pub fn append(&mut self, other: &WordsBuilder) {
+        let base = self.text.len() as u64;
+        self.text.extend_from_slice(&other.text);
+        self.offsets.extend(other.offsets[1..].iter().map(|offset| base + offset));
+    }
+
     pub fn finish(self) -> Words {
         Words::checked(self.text.into(), self.offsets.into()).expect("words are whole characters")
     }
 }
 
+/// Clones share everything.
+#[derive(Clone)]
 pub struct Words {
     text: Array<u8>,
     offsets: Array<u64>,
-    index: Lazy<PieceMap<u32>>,
+    index: Arc<Lazy<PieceMap<u32>>>,
 }
 
 impl Words {
@@ -67,7 +78,7 @@ impl Words {
             && offsets
                 .iter()
                 .all(|&offset| usize::try_from(offset).is_ok_and(|at| whole.is_char_boundary(at)));
-        valid.then(|| Words { text, offsets, index: Lazy::new() })
+        valid.then(|| Words { text, offsets, index: Arc::default() })
     }
 
     #[inline]
@@ -101,6 +112,21 @@ impl Words {
             index
         });
         index.get(Key::of(word.as_bytes()), |&id| self.get(id) == word).copied()
+    }
+
+    /// The id of each of `others`, or `NO_ID`.
+    pub fn ids_of(&self, others: &Words, job: &Job) -> Result<Vec<u32>> {
+        const WORDS_PER_TASK: usize = 1 << 15;
+        // Builds the index, which the threads would otherwise each do.
+        self.id("");
+        let mut ids = vec![NO_ID; others.len()];
+        job.map(ids.chunks_mut(WORDS_PER_TASK).zip((0..).step_by(WORDS_PER_TASK)), |(ids, first)| {
+            ids.iter_mut()
+                .zip(first..)
+                .for_each(|(id, other)| *id = self.id(others.get(other)).unwrap_or(NO_ID));
+            Ok(())
+        })?;
+        Ok(ids)
     }
 
     pub fn select(&self, ids: &[u32]) -> Words {

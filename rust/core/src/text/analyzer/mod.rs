@@ -22,23 +22,32 @@ use self::normalize::{Alignment, NFC, NFKC, Normalizer};
 use self::options::{Form, Mode};
 use self::rewrite::Rewriter;
 use self::words::{SPACE, SYMBOL, UNSPACED, WORD, class};
-use super::{Cutter, Knife, slices};
+use super::{Cutter, Joiner, Knife, PhrasePass, slices};
 use crate::runtime::Job;
 use crate::store::{Reader, Stored, Writer};
 use crate::{Result, ensure};
 
 /// Raised whenever the same options would cut some text differently.
 const VERSION: u32 = 1;
+const MAX_PHRASE_PASSES: usize = 16;
 
 pub struct Analyzer {
     options: Options,
     keep_words: Option<KeepWords>,
     rewriter: Rewriter,
+    phrases: Vec<PhrasePass>,
 }
 
 impl Analyzer {
     pub fn new(options: Options) -> Result<Analyzer> {
-        let mut analyzer = Analyzer { rewriter: Rewriter::new(&options)?, keep_words: None, options };
+        ensure!(
+            options.phrases.len() <= MAX_PHRASE_PASSES,
+            Input,
+            "an Analyzer joins phrases at most {MAX_PHRASE_PASSES} times"
+        );
+        let phrases = options.phrases.iter().map(|pairs| PhrasePass::new(pairs)).collect();
+        let mut analyzer =
+            Analyzer { rewriter: Rewriter::new(&options)?, keep_words: None, phrases, options };
         let Options { keep_words, lowercase, strip_accents, .. } = &analyzer.options;
         let mut terms = Vec::new();
         for term in keep_words {
@@ -68,9 +77,10 @@ impl Analyzer {
         &self,
         text: &str,
         job: &Job,
-        mut visit: impl FnMut(&str, Range<usize>),
+        visit: impl FnMut(&str, Range<usize>),
     ) -> Result<()> {
         let mut knife = AnalyzerKnife::new(self);
+        let mut joiner = Joiner::new(&self.phrases, visit);
         let mut characters_before = 0;
         for slice in slices(text, |before, after| self.can_part(before, after)) {
             let alignment = match knife.find(slice) {
@@ -83,12 +93,13 @@ impl Analyzer {
             for (piece, span) in knife.pieces().texts().zip(knife.pieces().spans()) {
                 if let Some(word) = self.rewrite(piece) {
                     let span = alignment.as_ref().map_or(span.clone(), |alignment| alignment.original(span));
-                    visit(&word, character(span.start)..character(span.end));
+                    joiner.push(&word, character(span.start)..character(span.end));
                 }
             }
             characters_before += starts.len();
             job.check()?;
         }
+        joiner.finish();
         Ok(())
     }
 }
@@ -114,6 +125,10 @@ impl Cutter for Analyzer {
 
     fn rewrite<'a>(&self, piece: &'a str) -> Option<Cow<'a, str>> {
         self.rewriter.rewrite(piece)
+    }
+
+    fn phrases(&self) -> &[PhrasePass] {
+        &self.phrases
     }
 }
 

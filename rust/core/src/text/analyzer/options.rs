@@ -40,6 +40,8 @@ pub struct Options {
     pub(super) compounds: bool,
     /// An ISO 639-1 code.
     pub(super) language: Option<String>,
+    /// The pairs of words that each pass joins.
+    pub(super) phrases: Vec<Vec<(String, String)>>,
 }
 
 impl Options {

@@ -1,0 +1,142 @@
+"""Scores on analogies and on pairs of words, by gensim's rules."""
+
+import math
+from collections.abc import Iterator
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+
+from textmill.corpus import Corpus, Path
+from textmill.errors import InputError
+from textmill.vectors.snapshot import Snapshot, unit
+
+Section = dict[str, Any]
+
+
+class AnalogyScore(tuple[float, list[Section]]):
+    """gensim's pair: the accuracy, and the sections, of which the last is the total.
+
+    A section has its name as "section", and its questions as "correct", "incorrect" and "unknown".
+    """
+
+    coverage: float
+    """The share of the questions whose words are all known."""
+
+    def __new__(cls, accuracy: float, sections: list[Section], coverage: float) -> Self:
+        score = super().__new__(cls, (accuracy, sections))
+        score.coverage = coverage
+        return score
+
+    def __getnewargs__(self) -> tuple[Any, ...]:
+        return (*self, self.coverage)
+
+    @property
+    def accuracy(self) -> float:
+        return self[0]
+
+    @property
+    def sections(self) -> list[Section]:
+        return self[1]
+
+    def __repr__(self) -> str:
+        return f"AnalogyScore(accuracy={self.accuracy:.4f}, coverage={self.coverage:.4f})"
+
+
+class PairScore(NamedTuple):
+    """gensim's triple. Each correlation is SciPy's result, with a `statistic` and a `pvalue`."""
+
+    pearson: Any
+    spearman: Any
+    oov_ratio: float
+    """The percentage of the pairs that have an unknown word."""
+
+    @property
+    def coverage(self) -> float:
+        """The share of the pairs whose words are both known."""
+        return 1 - self.oov_ratio / 100
+
+
+class Lexicon:
+    """The words that an evaluation knows."""
+
+    def __init__(self, snapshot: Snapshot, restrict_vocab: int | None, case_insensitive: bool) -> None:
+        self.snapshot, self.size = snapshot, snapshot.among(restrict_vocab)
+        self.fold = str.upper if case_insensitive else str
+        self.rows = {self.fold(snapshot.index_to_key[row]): row for row in reversed(range(self.size))}
+
+
+def _lines(path: Path, encoding: str | None = None) -> Iterator[tuple[int, str]]:
+    for record in Corpus(path, format="text", encoding=encoding).records():
+        if not record.text.startswith("#"):
+            yield record.line, record.text
+
+
+def analogies(lexicon: Lexicon, path: Path, unknown_is_wrong: bool) -> AnalogyScore:
+    def new_section(name: str) -> Section:
+        return {"section": name, "correct": [], "incorrect": [], "unknown": []}
+
+    sections: list[Section] = []
+    questions = []
+    for number, line in _lines(path):
+        if line.startswith(":"):
+            sections.append(new_section(line.lstrip(": ").strip()))
+            continue
+        sections = sections or [new_section("")]
+        if len(words := tuple(lexicon.fold(line).split())) != 4:
+            raise InputError(f"{path}, line {number}: an analogy has four words, not {len(words)}")
+        if all(word in lexicon.rows for word in words):
+            questions.append((sections[-1], words))
+        else:
+            sections[-1]["unknown"].append(words)
+            sections[-1]["incorrect"] += [words] * unknown_is_wrong
+    if not questions:
+        raise InputError(f"no analogy in {path} has all four words in the vocabulary")
+
+    snapshot = lexicon.snapshot
+    rows = np.array([[lexicon.rows[word] for word in words[:3]] for _, words in questions])
+    a, b, c = (unit(snapshot.vectors[column]) for column in rows.T)
+    given = [[snapshot.index_to_key[row] for row in three] for three in rows.tolist()]
+    # Five, since the nearest may be the given words in another case.
+    for (section, words), nearest in zip(
+        questions, snapshot.nearest(b + c - a, given, 5, lexicon.size), strict=True
+    ):
+        answers = [lexicon.fold(word) for word, _ in nearest]
+        answer = next((word for word in answers if word not in words[:3]), None)
+        section["correct" if answer == words[3] else "incorrect"].append(words)
+
+    total = new_section("Total accuracy")
+    for kind in ("correct", "incorrect", "unknown"):
+        total[kind] = [words for section in sections for words in section[kind]]
+    accuracy = len(total["correct"]) / (len(total["correct"]) + len(total["incorrect"]))
+    return AnalogyScore(
+        accuracy, [*sections, total], len(questions) / (len(questions) + len(total["unknown"]))
+    )
+
+
+def word_pairs(
+    lexicon: Lexicon, path: Path, delimiter: str, encoding: str | None, unknown_is_zero: bool
+) -> PairScore:
+    from scipy import stats
+
+    judged, cosines, unknown, total = [], [], 0, 0
+    for index, (number, line) in enumerate(_lines(path, encoding)):
+        try:
+            first, second, written = lexicon.fold(line).rstrip().split(delimiter)
+            similarity = float(written)
+        except ValueError:
+            similarity = math.nan
+        if not math.isfinite(similarity):
+            # The first line may name the columns.
+            if index == 0:
+                continue
+            raise InputError(
+                f"{path}, line {number}: expected two words and a number, parted by delimiter={delimiter!r}"
+            )
+        rows = [lexicon.rows[word] for word in (first, second) if word in lexicon.rows]
+        total, unknown = total + 1, unknown + (len(rows) < 2)
+        if len(rows) == 2 or unknown_is_zero:
+            judged.append(similarity)
+            cosines.append(float(np.dot(*unit(lexicon.snapshot.vectors[rows]))) if len(rows) == 2 else 0.0)
+    if total - unknown < 2:
+        raise InputError(f"fewer than two pairs in {path} have both words in the vocabulary")
+    return PairScore(stats.pearsonr(judged, cosines), stats.spearmanr(judged, cosines), 100 * unknown / total)

@@ -1,0 +1,370 @@
+"""Training word vectors."""
+
+import json
+import warnings
+from collections.abc import Iterable
+from dataclasses import replace
+from typing import Any, Literal
+
+import numpy as np
+
+from textmill import _check, _core, _cut, _texts
+from textmill._model import Contents, Model
+from textmill.analyzer import Analyzer
+from textmill.corpus import Corpus, Path
+from textmill.errors import InputError
+from textmill.vectors import KeyedVectors
+from textmill.vectors.snapshot import Neighbours
+from textmill.word2vec import parameters as _parameters
+from textmill.word2vec.callbacks import Listeners
+from textmill.word2vec.state import (
+    FACTS,
+    NO_TABLE,
+    State,
+    Table,
+    epoch_json,
+    grown,
+    network_for,
+    resumed,
+    state_in,
+    taken_from,
+)
+from textmill.word2vec.vocabulary import TrimRule, Vocabulary
+
+
+class Word2Vec(Model):
+    """Trains word vectors. The parameters are gensim's, and are attributes too.
+
+    The texts are read once, so a generator is fine. Threads update the vectors without locks, so two runs
+    differ slightly, unless `deterministic`, `workers=1`, or the corpus has under 200,000 words.
+
+    Args:
+        sentences: Strings, which the analyzer cuts, or token lists. With neither these nor `corpus_file`, call
+            `build_vocab` and `train`.
+        corpus_file: A file with a sentence a line, by default cut at whitespace.
+        vector_size: The length of each vector.
+        window: How far to each side a word's neighbours reach.
+        min_count: Rarer words are left out.
+        max_final_vocab: Raises `min_count` until at most this many words are left.
+        trim_rule: As in gensim. It is used once, and not kept.
+        sample: Words more frequent than this share of the corpus are skipped now and then; 0 skips none.
+            "auto" is 3,000 words' share, within 0.0001 and 0.001.
+        sg: 1 for skip-gram, 0 for CBOW.
+        cbow_mean: CBOW takes the neighbours' mean, or with 0 their sum.
+        negative: How many random words each word is told apart from; 0 for no negative sampling.
+        ns_exponent: They are drawn by their counts to this power.
+        hs: 1 for hierarchical softmax. Unless `negative=0`, both objectives are trained, as in gensim.
+        softmax: Train the full softmax in place of negative sampling, for up to 20,000 words.
+        alpha: The first learning rate.
+        min_alpha: What it falls to, linearly.
+        epochs: Passes over the corpus.
+        shrink_windows: Draw each window's reach from 1 to `window`, so that near words weigh more.
+        seed: For all that is random.
+        workers: Threads; None or -1 for `tm.get_threads()`.
+        deterministic: Give the same bytes on any number of threads.
+        analyzer: By default `Analyzer()`.
+        callbacks: Functions that get the model after each epoch, or objects with gensim's `on_epoch_end`,
+            `on_epoch_begin`, `on_train_begin` or `on_train_end`.
+        checkpoint: A file to save to after each epoch. If it exists, the same call goes on from it.
+        **others: gensim's other parameters. One that would change the result is refused by name.
+    """
+
+    _kind = "word2vec"
+
+    def __init__(
+        self,
+        sentences: _texts.TextsOrTokens | None = None,
+        corpus_file: Path | None = None,
+        *,
+        vector_size: int = 100,
+        window: int = 5,
+        min_count: int = 5,
+        max_final_vocab: int | None = None,
+        trim_rule: TrimRule | None = None,
+        sample: float | Literal["auto"] = "auto",
+        sg: int = 1,
+        cbow_mean: int = 1,
+        negative: int = 5,
+        ns_exponent: float = 0.75,
+        hs: int = 0,
+        softmax: bool = False,
+        alpha: float = 0.05,
+        min_alpha: float = 0.0001,
+        epochs: int = 5,
+        shrink_windows: bool = True,
+        seed: int = 1,
+        workers: int | None = None,
+        deterministic: bool = False,
+        analyzer: _cut.Cut | None = None,
+        callbacks: Iterable[object] = (),
+        checkpoint: Path | None = None,
+        **others: object,
+    ) -> None:
+        _parameters.refuse(others)
+        self.vector_size, self.window, self.shrink_windows = vector_size, window, shrink_windows
+        self.min_count, self.max_final_vocab, self.sample = min_count, max_final_vocab, sample
+        self.sg, self.cbow_mean, self.hs, self.softmax = sg, cbow_mean, hs, softmax
+        self.negative, self.ns_exponent = negative, ns_exponent
+        self.alpha, self.min_alpha, self.epochs = alpha, min_alpha, epochs
+        self.seed, self.workers, self.deterministic = seed, workers, deterministic
+        self._has_own_analyzer = analyzer is not None
+        empty = KeyedVectors(
+            self.parameters["vector_size"], analyzer=Analyzer() if analyzer is None else analyzer
+        )
+        self._state = State(empty, NO_TABLE, NO_TABLE)
+        if sentences is not None or corpus_file is not None:
+            corpus, state = self._read(sentences, corpus_file, self._state)
+            self._grow_and_train(corpus, state, trim_rule, self.parameters, callbacks, checkpoint)
+        elif trim_rule is not None or callbacks or checkpoint is not None:
+            raise InputError(
+                "without texts, give trim_rule to build_vocab, and callbacks and checkpoint to train"
+            )
+
+    def build_vocab(
+        self,
+        corpus_iterable: _texts.TextsOrTokens | None = None,
+        corpus_file: Path | None = None,
+        update: bool = False,
+        *,
+        trim_rule: TrimRule | None = None,
+        **others: object,
+    ) -> None:
+        """Count the words and give each a first vector. With `update`, add to the words that the model has."""
+        _parameters.refuse(others)
+        if len(self.wv) and not update:
+            raise InputError("the model has a vocabulary; pass update=True to add to it, or make a new model")
+        parameters = self.parameters
+        corpus, state = self._read(corpus_iterable, corpus_file, self._state, keep_ids=False)
+        vocabulary, state = grown(state, corpus, parameters, trim_rule)
+        self._state = taken_from(network_for(state, vocabulary, parameters), state, vocabulary, last=True)
+
+    def train(
+        self,
+        corpus_iterable: _texts.TextsOrTokens | None = None,
+        corpus_file: Path | None = None,
+        *,
+        epochs: int | None = None,
+        start_alpha: float | None = None,
+        end_alpha: float | None = None,
+        callbacks: Iterable[object] = (),
+        checkpoint: Path | None = None,
+        **others: object,
+    ) -> tuple[int, int]:
+        """Train the words that the model has. `total_examples` and `total_words` are taken, and not needed.
+
+        Returns the number of known words and of all words, over all epochs.
+        """
+        _parameters.refuse(others)
+        parameters, state = self._with_schedule(epochs, start_alpha, end_alpha), self._state
+        if not len(state.wv):
+            raise InputError("the model has no vocabulary; call build_vocab first, or update")
+        corpus, _ = self._read(corpus_iterable, corpus_file, state)
+        counts, vocabulary = corpus.counts(), state.vocabulary()
+        if not len(counts):
+            raise InputError(
+                "the corpus is empty; if build_vocab used a generator up, call update, which reads once"
+            )
+        missed = (
+            counts[vocabulary.words.ids_of(corpus.words()) == _core.Words.NO_ID] >= parameters["min_count"]
+        )
+        if missed.any() and parameters["max_final_vocab"] is None:
+            warnings.warn(
+                f"{missed.sum()} words reach min_count but are not in the vocabulary, and are not trained; update adds them",
+                stacklevel=2,
+            )
+        self._run(corpus, state, vocabulary, parameters, callbacks, checkpoint)
+        return int(corpus.counts().sum()) * parameters["epochs"], int(counts.sum()) * parameters["epochs"]
+
+    def update(
+        self,
+        corpus_iterable: _texts.TextsOrTokens | None = None,
+        corpus_file: Path | None = None,
+        *,
+        epochs: int | None = None,
+        start_alpha: float | None = None,
+        end_alpha: float | None = None,
+        callbacks: Iterable[object] = (),
+        checkpoint: Path | None = None,
+    ) -> None:
+        """Learn from more text, and add its new words: `build_vocab(update=True)` and `train` in one reading."""
+        parameters = self._with_schedule(epochs, start_alpha, end_alpha)
+        corpus, state = self._read(corpus_iterable, corpus_file, self._state)
+        self._grow_and_train(corpus, state, None, parameters, callbacks, checkpoint)
+
+    @property
+    def parameters(self) -> dict[str, Any]:
+        """The parameters that are numbers, by name."""
+        return _parameters.checked(vars(self))
+
+    @property
+    def wv(self) -> KeyedVectors:
+        """The words and their centre vectors. Training makes new ones, and leaves these as they are."""
+        return self._state.wv
+
+    @property
+    def centre_vectors(self) -> Table:
+        """The input table, `wv.vectors`."""
+        return self.wv.vectors
+
+    @property
+    def context_vectors(self) -> Table:
+        """The output table, a read-only row for each word."""
+        if len(self.wv) and not self._state.outputs.size:
+            raise InputError("hierarchical softmax has no context vectors; train with negative sampling too")
+        return self._as_rows(self._state.outputs)
+
+    syn1neg = context_vectors
+
+    @property
+    def syn1(self) -> Table:
+        """For hierarchical softmax, a read-only row for each inner node of the tree."""
+        return self._as_rows(self._state.nodes)
+
+    def keyed_vectors(self, table: Literal["centre", "context", "average"] = "centre") -> KeyedVectors:
+        """The words with the vectors of either table, or with the average of the two."""
+        if _check.choice("table", table, "centre", "context", "average") == "centre":
+            return self.wv
+        vectors = (
+            self.context_vectors if table == "context" else (self.centre_vectors + self.context_vectors) / 2
+        )
+        return KeyedVectors._of_arrays(self.wv._now.core.cut, *self._state.vocabulary(), vectors)
+
+    @property
+    def losses(self) -> list[float]:
+        """For each epoch so far, the mean negative log-likelihood of a prediction just before it was learned."""
+        return [loss / predictions if predictions else 0.0 for loss, predictions in self._state.epochs]
+
+    def get_latest_training_loss(self) -> float:
+        """gensim's measure: the loss summed since the latest call that trained began."""
+        return sum(loss for loss, _ in self._state.epochs[self._state.first_epoch :])
+
+    @property
+    def corpus_count(self) -> int:
+        """The number of documents that the vocabulary was last built from."""
+        return self._state.corpus_count
+
+    @property
+    def corpus_total_words(self) -> int:
+        """The number of words in them."""
+        return self._state.corpus_total_words
+
+    def predict_output_word(self, context_words_list: Iterable[str], topn: int = 10) -> Neighbours:
+        """The likeliest words amid these, by a softmax over the output table. Unknown words are left out."""
+        known = [word for word in _check.strings("context_words_list", context_words_list) if word in self.wv]
+        if not known:
+            raise InputError("none of the context words is in the vocabulary")
+        scores = self.context_vectors @ self.wv[known].sum(axis=0) / (len(known) if self.cbow_mean else 1)
+        chances = np.exp(scores - scores.max())
+        return self.wv._now.highest(chances / chances.sum(), (), topn)
+
+    def __repr__(self) -> str:
+        return f"Word2Vec(words={len(self.wv)}, vector_size={self.wv.vector_size}, epochs={len(self.losses)})"
+
+    def _as_rows(self, table: Table) -> Table:
+        # The user may have added words to `wv`.
+        missing = self.wv.vectors.size - table.size if table.size else 0
+        rows = (np.pad(table, (0, missing)) if missing else table).reshape(-1, self.wv.vector_size)
+        rows.flags.writeable = False
+        return rows
+
+    def _with_schedule(
+        self, epochs: int | None, alpha: float | None, min_alpha: float | None
+    ) -> dict[str, Any]:
+        given = {"epochs": epochs, "alpha": alpha, "min_alpha": min_alpha}
+        return _parameters.checked(
+            vars(self) | {name: value for name, value in given.items() if value is not None}
+        )
+
+    def _read(
+        self, texts: _texts.TextsOrTokens | None, file: Path | None, state: State, keep_ids: bool = True
+    ) -> tuple[_core.IdCorpus, State]:
+        """Also returns the state of a model that has counted the corpus."""
+        wv = cutter = state.wv
+        if file is not None and texts is None:
+            texts = Corpus(file, format="text")
+            cutter = wv if self._has_own_analyzer else KeyedVectors(wv.vector_size)
+        elif texts is None or file is not None:
+            raise InputError("give either sentences or corpus_file")
+        corpus = _core.IdCorpus(
+            _texts.source(texts), cutter._now.core.cut, keep_ids, self.parameters["workers"]
+        )
+        sizes = {"corpus_count": corpus.documents, "corpus_total_words": int(corpus.counts().sum())}
+        return corpus, replace(state, wv=wv if len(wv) else cutter, **sizes)  # type: ignore[arg-type]
+
+    def _grow_and_train(
+        self,
+        corpus: _core.IdCorpus,
+        state: State,
+        trim_rule: TrimRule | None,
+        parameters: dict[str, Any],
+        callbacks: Iterable[object],
+        checkpoint: Path | None,
+    ) -> None:
+        vocabulary, state = grown(state, corpus, parameters, trim_rule)
+        self._run(corpus, state, vocabulary, parameters, callbacks, checkpoint)
+
+    def _run(
+        self,
+        corpus: _core.IdCorpus,
+        state: State,
+        vocabulary: Vocabulary,
+        parameters: dict[str, Any],
+        callbacks: Iterable[object],
+        checkpoint: Path | None,
+    ) -> None:
+        listeners, before = Listeners(callbacks), self._state
+        corpus.adopt(vocabulary.words, parameters["workers"])
+        if corpus.longest_document < 2:
+            raise InputError(
+                f"no document has two words that reach min_count={parameters['min_count']}, so there is nothing to "
+                "learn from; give sentences, not single words"
+            )
+        state, run = replace(state, first_epoch=len(state.epochs)), None
+        if checkpoint is not None:
+            run = parameters | {"corpus": corpus.digest(), "workers": None}
+            state = resumed(state, _check.path(checkpoint), run, lambda path: Word2Vec.load(path)._state)
+            # A checkpoint has counted the corpus already.
+            vocabulary = state.vocabulary() if len(state.epochs) > state.first_epoch else vocabulary
+        network = network_for(state, vocabulary, parameters)
+
+        def show(state: State, *events: str) -> None:
+            if listeners.calls or checkpoint is not None:
+                self._state = taken_from(network, state, vocabulary)
+            if checkpoint is not None:
+                contents = self._contents()
+                _core.save(
+                    self._kind,
+                    replace(contents, parameters=contents.parameters | {"run": run}),
+                    _check.path(checkpoint),
+                )
+            listeners.tell(self, *events)
+
+        try:
+            # The first checkpoint shows at once whether it can be written.
+            show(state, "on_train_begin")
+            for epoch in range(len(state.epochs) - state.first_epoch, parameters["epochs"]):
+                listeners.tell(self, "on_epoch_begin")
+                loss = network.train(
+                    corpus, epoch_json(parameters, state.first_epoch, epoch), parameters["workers"]
+                )
+                state = replace(state, epochs=(*state.epochs, loss))
+                show(state, "on_epoch_end")
+        except BaseException as error:
+            # A callback that stops training early means to keep what was learned.
+            if error is not listeners.raised:
+                self._state = before
+            raise
+        self._state = taken_from(network, state, vocabulary, last=True)
+        listeners.tell(self, "on_train_end")
+
+    def _contents(self) -> Contents:
+        state = self._state
+        facts = {name: getattr(state, name) for name in FACTS} | {"has_own_analyzer": self._has_own_analyzer}
+        tables = {"context_vectors": state.outputs, "nodes": state.nodes}
+        return Contents(state.wv._contents().parts, {"given": self.parameters, "facts": facts}, tables)
+
+    def _restore(self, container: _core.Container) -> None:
+        saved = json.loads(container.parameters_json)
+        vars(self).update(_parameters.checked(saved["given"]))
+        self._has_own_analyzer = bool(saved["facts"]["has_own_analyzer"])
+        self._state = state_in(container)

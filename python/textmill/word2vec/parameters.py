@@ -1,0 +1,69 @@
+"""Word2Vec's parameters: their ranges, and those of gensim's that are refused."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from textmill import _check, _core
+from textmill.errors import InputError
+
+MAX_EPOCHS = 1_000_000
+
+# Each name of gensim's that only one value of is accepted, with that value and what to do about another.
+_FIXED: dict[str, tuple[object, str]] = {
+    "max_vocab_size": (None, "every word is counted exactly; max_final_vocab limits the vocabulary"),
+    "sorted_vocab": (1, "the vocabulary is always sorted"),
+    "batch_words": (10_000, "work is shared out by its cost"),
+    "null_word": (0, "add such a word with wv.add_vector"),
+    "hashfxn": (hash, "seed alone decides the first vectors"),
+    "keep_raw_vocab": (False, "NgramCounts.count(texts, 1) counts every word"),
+    "word_count": (0, "start_alpha sets where the learning rate starts"),
+}
+# These only steer gensim's logging and queues, or tell it what textmill counts for itself.
+_NEEDLESS = {
+    "compute_loss",
+    "comment",
+    "progress_per",
+    "report_delay",
+    "queue_factor",
+    "total_examples",
+    "total_words",
+}
+_RENAMED = {"size": "vector_size", "iter": "epochs"}
+
+
+def refuse(others: Mapping[str, object]) -> None:
+    for name, value in others.items():
+        if name in _RENAMED:
+            raise InputError(f"{name}= is called {_RENAMED[name]}=, as in gensim 4")
+        if name in _FIXED and value != _FIXED[name][0]:
+            raise InputError(f"{name}={value!r} is not supported: {_FIXED[name][1]}")
+        if name not in _FIXED and name not in _NEEDLESS:
+            raise InputError(f"the parameter {name}= is not supported here")
+
+
+def checked(given: Mapping[str, Any]) -> dict[str, Any]:
+    """The parameters as plain values."""
+    limit, workers = given["max_final_vocab"], given["workers"]
+    values: dict[str, Any] = {
+        "vector_size": _check.whole("vector_size", given["vector_size"], 1, 10_000),
+        "window": _check.whole("window", given["window"], 1, 10_000),
+        "min_count": _check.whole("min_count", given["min_count"], 0),
+        "max_final_vocab": None if limit is None else _check.whole("max_final_vocab", limit, 1),
+        "sample": "auto" if given["sample"] == "auto" else _check.number("sample", given["sample"] or 0, 0),
+        "negative": _check.whole("negative", given["negative"], 0, 1_000),
+        "ns_exponent": _check.number("ns_exponent", given["ns_exponent"], -10, 10),
+        "alpha": _check.number("alpha", given["alpha"], 1e-9),
+        "min_alpha": _check.number("min_alpha", given["min_alpha"], 0),
+        "epochs": _check.whole("epochs", given["epochs"], 1, MAX_EPOCHS),
+        "seed": _check.whole("seed", given["seed"], 0),
+        "workers": None if workers in (None, -1) else _check.whole("workers", workers, 1, _core.MAX_THREADS),
+    }
+    for name in ("sg", "hs", "softmax", "cbow_mean", "shrink_windows", "deterministic"):
+        values[name] = _check.flag(name, given[name])
+    if values["softmax"] and values["hs"]:
+        raise InputError("softmax=True conflicts with hs=1; choose one")
+    if not (values["softmax"] or values["hs"] or values["negative"]):
+        raise InputError(
+            "with hs=0 and negative=0 nothing would be trained; set one of them, or softmax=True"
+        )
+    return values

@@ -1,0 +1,109 @@
+"""What a Word2Vec has learned, and its way into and out of the core and a checkpoint."""
+
+import json
+import os
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from textmill import _check, _core
+from textmill.errors import InputError
+from textmill.vectors import KeyedVectors
+from textmill.word2vec.vocabulary import TrimRule, Vocabulary, extended
+
+Table = NDArray[np.float32]
+NO_TABLE: Table = np.empty(0, np.float32)
+
+
+@dataclass(frozen=True)
+class State:
+    """All that training changes. It is swapped whole."""
+
+    wv: KeyedVectors
+    outputs: Table
+    nodes: Table
+    corpus_count: int = 0
+    corpus_total_words: int = 0
+    epochs: tuple[tuple[float, int], ...] = ()
+    """Each one's summed loss and number of predictions."""
+    first_epoch: int = 0
+    """Of the latest run."""
+
+    def vocabulary(self) -> Vocabulary:
+        return Vocabulary(self.wv._now.core.words(), self.wv.counts)
+
+
+FACTS = ("corpus_count", "corpus_total_words", "epochs", "first_epoch")
+
+
+def grown(
+    state: State, corpus: _core.IdCorpus, parameters: dict[str, Any], trim_rule: TrimRule | None
+) -> tuple[Vocabulary, State]:
+    # New counts make a new tree, in which the old nodes would mean nothing.
+    return extended(state.vocabulary(), corpus, parameters, trim_rule), replace(state, nodes=NO_TABLE)
+
+
+def network_for(state: State, vocabulary: Vocabulary, parameters: dict[str, Any]) -> _core.Network:
+    if parameters["vector_size"] != state.wv.vector_size:
+        raise InputError("vector_size cannot change once the model is made")
+    options = parameters | ({"negative": 0} if parameters["softmax"] else {})
+    if options["sample"] == "auto":
+        # A small corpus cannot spare as many of its words.
+        options["sample"] = min(1e-3, max(1e-4, 3000 / (int(vocabulary.counts.sum()) or 1)))
+    nodes = state.nodes if state.nodes.size == state.wv.vectors.size else NO_TABLE
+    return _core.Network(
+        vocabulary.counts, json.dumps(options), (state.wv.vectors.ravel(), state.outputs, nodes)
+    )
+
+
+def taken_from(network: _core.Network, state: State, vocabulary: Vocabulary, last: bool = False) -> State:
+    vectors, outputs, nodes = network.tables(state.wv._now.core.cut, vocabulary.words, last)
+    return replace(state, wv=KeyedVectors._of(vectors), outputs=outputs, nodes=nodes)
+
+
+def epoch_json(parameters: dict[str, Any], first_epoch: int, epoch: int) -> str:
+    alpha = parameters["alpha"]
+    fall = (alpha - min(parameters["min_alpha"], alpha)) / parameters["epochs"]
+    rates = {"first_rate": alpha - fall * epoch, "last_rate": alpha - fall * (epoch + 1)}
+    return json.dumps({"number": first_epoch + epoch} | rates)
+
+
+def state_in(container: _core.Container) -> State:
+    facts = json.loads(container.parameters_json)["facts"]
+    counts: dict[str, Any] = {name: _check.whole(name, facts[name], 0) for name in FACTS if name != "epochs"}
+    epochs = tuple(
+        (_check.number("a loss", epoch[0], -1e300), _check.whole("a count", epoch[1], 0))
+        for epoch in facts["epochs"]
+    )
+    wv, outputs, nodes = (
+        KeyedVectors._of(container.keyed_vectors()),
+        container.f32("context_vectors"),
+        container.f32("nodes"),
+    )
+    if any(table.size > wv.vectors.size or table.size % wv.vector_size for table in (outputs, nodes)):
+        raise InputError("the tables of vectors differ in size")
+    return State(wv, outputs, nodes, epochs=epochs, **counts)
+
+
+def resumed(state: State, path: str, run: dict[str, Any], open_model: Callable[[str], State]) -> State:
+    """Where this run had got to, if the file is its checkpoint."""
+    if not os.path.exists(path):
+        return state
+    saved = open_model(path)
+    saved_run = json.loads(_core.Container.open(path).parameters_json).get("run")
+    is_finished = not saved_run or len(saved.epochs) - saved.first_epoch == saved_run["epochs"]
+    if is_finished and state.epochs and saved.epochs == state.epochs:
+        # It holds this very model, which is now trained further.
+        return state
+    if (
+        saved_run != run
+        or saved.epochs[: len(state.epochs)] != state.epochs
+        or saved.first_epoch > len(state.epochs)
+    ):
+        raise InputError(
+            f"{path} is not the checkpoint of this corpus, model and parameters; delete it, or name another file"
+        )
+    return saved

@@ -1,0 +1,71 @@
+//! The highest few of many scores.
+
+pub trait Score: Copy + PartialOrd {
+    const LOWEST: Self;
+}
+
+impl Score for f32 {
+    const LOWEST: f32 = f32::NEG_INFINITY;
+}
+
+impl Score for f64 {
+    const LOWEST: f64 = f64::NEG_INFINITY;
+}
+
+/// Of equal scores, the one that was offered first wins. NaN and minus infinity never do.
+pub struct Best<S, Id = u32> {
+    count: usize,
+    kept: Vec<(Id, S)>,
+    floor: S,
+}
+
+impl<S: Score, Id: Copy> Best<S, Id> {
+    pub fn new(count: usize) -> Self {
+        Best { count, kept: Vec::new(), floor: S::LOWEST }
+    }
+
+    /// A score must be above this to count.
+    #[inline(always)]
+    pub fn floor(&self) -> S {
+        self.floor
+    }
+
+    #[inline(always)]
+    pub fn offer(&mut self, id: Id, score: S) {
+        if score > self.floor {
+            self.keep(id, score);
+        }
+    }
+
+    fn keep(&mut self, id: Id, score: S) {
+        /// Up to this many, keeping them in order is cheap, and raises the floor soonest.
+        const FEW: usize = 64;
+        if self.count <= FEW {
+            self.kept.insert(self.kept.partition_point(|&(_, other)| other >= score), (id, score));
+            self.trim();
+        } else {
+            self.kept.push((id, score));
+            if self.kept.len() / 2 >= self.count {
+                self.sort();
+            }
+        }
+    }
+
+    fn sort(&mut self) {
+        self.kept.sort_by(|a, b| b.1.partial_cmp(&a.1).expect("NaN is never kept"));
+        self.trim();
+    }
+
+    fn trim(&mut self) {
+        self.kept.truncate(self.count);
+        if let Some(&(_, last)) = self.kept.last().filter(|_| self.kept.len() == self.count) {
+            self.floor = last;
+        }
+    }
+
+    /// The highest first.
+    pub fn finish(mut self) -> Vec<(Id, S)> {
+        self.sort();
+        self.kept
+    }
+}

@@ -1,0 +1,150 @@
+import pickle
+
+import numpy as np
+import pytest
+import textmill as tm
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from samples import prose
+from sklearn.base import clone
+from sklearn.linear_model import LogisticRegression
+from sklearn.pipeline import make_pipeline
+from textmill import reference
+
+
+@pytest.fixture(scope="module")
+def vectors():
+    return tm.Word2Vec(prose(), vector_size=203, min_count=1, epochs=1).wv
+
+
+@settings(max_examples=10)
+@given(
+    ranks=st.lists(st.integers(0, 500), min_size=1, max_size=4, unique=True),
+    topn=st.integers(0, 30),
+    among=st.sampled_from([None, 5, 6000]),
+)
+def test_most_similar_equals_the_twin(vectors, kernels, ranks, topn, among):
+    slow = reference.KeyedVectors(vectors.index_to_key, vectors.vectors.astype(float))
+    words = [vectors.index_to_key[rank] for rank in ranks]
+    found = vectors.most_similar(words[:2], words[2:], topn, restrict_vocab=among)
+    everything = slow.most_similar(words[:2], words[2:], len(vectors), restrict_vocab=among)
+    # Words whose cosines differ by less than rounding may swap places.
+    np.testing.assert_allclose(
+        [cosine for _, cosine in found], [cosine for _, cosine in everything[:topn]], atol=1e-4
+    )
+    np.testing.assert_allclose(
+        [cosine for _, cosine in found], [dict(everything)[word] for word, _ in found], atol=1e-4
+    )
+
+
+def test_lookups(vectors):
+    word = vectors.index_to_key[7]
+    assert word.upper() in vectors
+    assert vectors.most_similar(vectors[word], topn=1) == [(word, pytest.approx(1))]
+    assert vectors[[word, word]].shape == (2, 203)
+    assert not vectors.vectors.flags.writeable
+    assert list(vectors.counts) == sorted(vectors.counts, reverse=True)
+    with pytest.raises(KeyError, match="absent"):
+        vectors.most_similar("absent")
+
+
+@settings(max_examples=12)
+@given(
+    queries=st.sampled_from([0, 2, 17, 130]),
+    topn=st.sampled_from([0, 3, 70]),
+    among=st.sampled_from([None, 1, 1001]),
+)
+def test_a_batch_equals_single_queries_exactly(vectors, kernels, queries, topn, among):
+    words = vectors.index_to_key[5 : 5 + queries]
+    expected = [vectors.most_similar(word, topn=topn, restrict_vocab=among) for word in words]
+    assert vectors.most_similar_batch(words, topn, restrict_vocab=among) == expected
+
+
+def test_ties_go_to_the_earlier_word():
+    vectors = tm.KeyedVectors(2)
+    vectors.add_vectors([f"w{n}" for n in range(99)], [[0, 0], [0, 3], [1, 0]] * 33)
+    for found in vectors.most_similar_batch(np.array([[1.0, 0.0]] * 3), 35):
+        assert found == [(f"w{n}", 1) for n in range(2, 99, 3)] + [("w0", 0), ("w1", 0)]
+
+
+def test_an_unknown_word_gets_suggestions():
+    vectors = tm.KeyedVectors(1)
+    vectors.add_vectors(["warszawa", "kot"], [[1], [2]])
+    with pytest.raises(KeyError, match=r"'warszwa' is not.*did you mean 'warszawa'") as raised:
+        vectors["warszwa"]
+    assert "did you mean" in str(pickle.loads(pickle.dumps(raised.value)))
+
+
+def test_adding_swaps_the_table():
+    vectors = tm.KeyedVectors(2)
+    assert (len(vectors), vectors.similar_by_vector([1, 0]), len(pickle.loads(pickle.dumps(vectors)))) == (
+        0,
+        [],
+        0,
+    )
+    assert vectors.add_vector("a", [1, 2]) == 0
+    before = vectors.vectors
+    vectors.add_vectors(["b", "a"], np.asfortranarray([[3, 4], [5, 6]]))
+    assert vectors.vectors.tolist() == [[1, 2], [3, 4]]
+    vectors["a"] = [7, 8]
+    assert (vectors.vectors.tolist(), before.tolist(), vectors.key_to_index) == (
+        [[7, 8], [3, 4]],
+        [[1, 2]],
+        {"a": 0, "b": 1},
+    )
+    for keys, weights, message in [
+        (["c"], [[1, 2, 3]], "2 finite"),
+        (["c"], [[1, np.nan]], "2 finite"),
+        (["c", "d"], [[1, 2]], "2 words but 1"),
+        (["c", "c"], [[1, 2]] * 2, "twice"),
+    ]:
+        with pytest.raises(tm.InputError, match=message):
+            vectors.add_vectors(keys, weights)
+
+
+@pytest.mark.parametrize("weighting", ["mean", "rarity"])
+def test_a_texts_vector_is_the_mean_of_its_words(vectors, kernels, weighting):
+    texts = [*prose(50), "nothing known here", "", " ".join(prose(900))]
+    weights = (
+        1e-3 / (1e-3 + vectors.counts / vectors.counts.sum())
+        if weighting == "rarity"
+        else np.ones(len(vectors))
+    )
+    rows = [[vectors.key_to_index[word] for word in tm.Analyzer()(text) if word in vectors] for text in texts]
+    expected = [weights[row] @ vectors.vectors[row] / (weights[row].sum() or 1) for row in rows]
+    np.testing.assert_allclose(vectors.embed(texts, weighting), expected, atol=1e-6)
+    np.testing.assert_allclose(
+        vectors.embed([texts[0][:-1].upper().split()], weighting)[0], expected[0], atol=1e-6
+    )
+
+
+def test_the_embedder_works_in_a_pipeline():
+    vectors = tm.KeyedVectors(2, analyzer=tm.Analyzer())
+    vectors.add_vectors(["the", "cat", "dog", "oslo", "rome"], [[1, 1], [2, 0], [3, 0], [0, 2], [0, 3]])
+    pipeline = clone(
+        make_pipeline(tm.TextEmbedder(vectors, weighting="rarity", norm="l2"), LogisticRegression())
+    )
+    assert pipeline.fit(["The cat.", "Oslo!"], ["pet", "city"]).predict(["Rome", "the dog"]).tolist() == [
+        "city",
+        "pet",
+    ]
+
+
+def test_evaluation_reports_coverage_and_names_a_bad_line(tmp_path):
+    vectors, path = tm.KeyedVectors(3), tmp_path / "questions.txt"
+    vectors.add_vectors(
+        ["man", "king", "woman", "queen", "cat"], [[1, 0, 0], [1, 0, 1], [0, 1, 0], [0, 1, 1], [-1, 0, 0]]
+    )
+    path.write_text(
+        "\ufeff: royal\r\nMan King Woman Queen\r\n\r\nman king woman cat\r\nman king boy prince", newline=""
+    )
+    accuracy, sections = score = vectors.evaluate_word_analogies(path)
+    assert (accuracy, score.coverage, sections[0]["section"]) == (0.5, pytest.approx(2 / 3), "royal")
+    assert vectors.evaluate_word_analogies(path, dummy4unknown=True).accuracy == pytest.approx(1 / 3)
+    with pytest.raises(tm.InputError, match=r"line 2.*delimiter"):
+        vectors.evaluate_word_pairs(path)
+    path.write_text("first,second,score\nman,king,8\nman,queen,4\nman,cat,1\nman,boy,9\n")
+    score = vectors.evaluate_word_pairs(path, ",")
+    assert (score.spearman.statistic, score.coverage) == (1, 0.75)
+    with pytest.raises(tm.InputError, match="line 1: an analogy has four words"):
+        vectors.evaluate_word_analogies(path)
