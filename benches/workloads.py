@@ -5,23 +5,10 @@ import multiprocessing
 from collections import Counter
 from functools import partial
 
-import numpy as np
 import tokenizer_workloads
 import vector_workloads
-from workload import Workload, digest
-
-
-def tfidf(module, inputs):
-    vectorizer, lines = __import__(module, fromlist=["TfidfVectorizer"]).TfidfVectorizer(), inputs.lines()
-    yield
-    vectorizer.fit_transform(lines)
-    yield
-    # Outside ASCII, scikit-learn breaks words at combining marks and we do not.
-    matrix = vectorizer.fit_transform(
-        [line for line in lines if line.isascii()] + ["some ascii"]
-    ).sorted_indices()
-    checksum = matrix.data @ np.random.default_rng(0).normal(size=matrix.nnz)
-    yield digest(list(vectorizer.get_feature_names_out()), matrix.indptr, matrix.indices, f"{checksum:.6f}")
+import vectorizer_workloads
+from workload import Workload
 
 
 def summary_of_counts(counts):
@@ -98,11 +85,7 @@ def about_as_many_words(ours, theirs):
 
 WORKLOADS = [
     *tokenizer_workloads.WORKLOADS,
-    Workload(
-        "TF-IDF fit_transform",
-        partial(tfidf, "textmill"),
-        {"scikit-learn": partial(tfidf, "sklearn.feature_extraction.text")},
-    ),
+    *vectorizer_workloads.WORKLOADS,
     Workload("count 1-3-grams, 30 MB", count_ngrams, {"Counter": count_ngrams_counter}),
     *vector_workloads.WORKLOADS,
     Workload(

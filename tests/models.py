@@ -4,6 +4,15 @@ import numpy as np
 import textmill as tm
 from samples import prose
 
+
+def hashed(texts):
+    return tm.HashingVectorizer(n_features=500, alternate_sign=False, norm=None).transform(texts)
+
+
+def labels_of(texts):
+    return [text[-1] for text in texts]
+
+
 TRAINERS = {
     "tokenizer": lambda texts: tm.Tokenizer.train(texts, 600, special_tokens=["<|end|>"]),
     "counts": lambda texts: tm.CountVectorizer(ngram_range=(1, 2), min_df=2, dtype=np.int32).fit(texts),
@@ -18,6 +27,18 @@ MAKERS = TRAINERS | {
     "analyzer": lambda texts: tm.Analyzer(lowercase=False, punctuation=True),
     "vectors": lambda texts: TRAINERS["word2vec"](texts).wv,
     "embedder": lambda texts: tm.TextEmbedder(MAKERS["vectors"](texts), weighting="rarity"),
+    "hashing": lambda texts: tm.HashingVectorizer(
+        analyzer="char_wb", ngram_range=(2, 3), n_features=99
+    ).fit(),
+    "fixed": lambda texts: tm.TfidfVectorizer(
+        vocabulary=["to", "ka"], stop_words="english", token_pattern=r"\w+"
+    ).fit(texts),
+    "stream": lambda texts: tm.TfidfVectorizer(min_df=2).partial_fit(texts),
+    "transformer": lambda texts: tm.TfidfTransformer(scheme="textbook").fit(hashed(texts)),
+    "multinomial": lambda texts: tm.MultinomialNB(alpha=0.5).fit(hashed(texts), labels_of(texts)),
+    "complement": lambda texts: tm.ComplementNB(norm=True).fit(hashed(texts), labels_of(texts)),
+    "bernoulli": lambda texts: tm.BernoulliNB().fit(hashed(texts), labels_of(texts)),
+    "classifier": lambda texts: tm.TextClassifier(ngram_range=(1, 2)).fit(texts, labels_of(texts)),
     "token-ngrams": lambda texts: tm.NgramCounts.count(texts, 2, analyzer=TRAINERS["tokenizer"](prose(300))),
 }
 
@@ -31,7 +52,21 @@ def answers(model):
             return model.encode_batch(texts).ids.tobytes(), model.merges, model.special_tokens
         case tm.CountVectorizer():
             matrix = model.transform(texts)
-            return matrix.data.tobytes(), matrix.indices.tobytes(), model.vocabulary_, repr(model)
+            return (
+                matrix.data.tobytes(),
+                matrix.indices.tobytes(),
+                model.vocabulary_,
+                repr(model.analyzer),
+                model.min_df,
+            )
+        case tm.HashingVectorizer():
+            return model.transform(texts).toarray().tobytes(), repr(model)
+        case tm.TfidfTransformer():
+            return model.transform(hashed(texts)).data.tobytes(), repr(model)
+        case tm.MultinomialNB() | tm.ComplementNB() | tm.BernoulliNB():
+            return model.predict_proba(hashed(texts)).tobytes(), model.classes_.tolist(), repr(model)
+        case tm.TextClassifier():
+            return model.predict_proba(texts).tobytes(), model.explain(texts[0]), repr(model)
         case tm.NgramCounts():
             return (
                 [model.most_common(50, n) for n in (1, model.order)],

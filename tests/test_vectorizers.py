@@ -1,14 +1,19 @@
+import pickle
+
 import numpy as np
+import pandas as pd
 import pytest
 import textmill as tm
 from hypothesis import given
 from hypothesis import strategies as st
-from samples import DOCUMENTS, REVIEWS, TOKEN_LISTS, prose
+from samples import DOCUMENTS, REVIEWS, TOKEN_LISTS, prose, texts
 from sklearn.base import clone
+from sklearn.compose import ColumnTransformer
 from sklearn.exceptions import NotFittedError
-from sklearn.linear_model import LogisticRegression
+from sklearn.model_selection import GridSearchCV
 from sklearn.pipeline import make_pipeline
 from textmill import reference
+from textmill.vectorizers import TOKEN_PATTERN
 
 COUNTING = {
     "lowercase": st.booleans(),
@@ -17,6 +22,8 @@ COUNTING = {
     "max_df": st.sampled_from([1.0, 3, 0.7]),
     "max_features": st.sampled_from([None, 1, 3]),
     "binary": st.booleans(),
+    "stop_words": st.sampled_from([None, ["ab", "kot"]]),
+    "vocabulary": st.sampled_from([None, None, ["kot", "ab", "ab kot"]]),
 }
 WEIGHING = {
     "norm": st.sampled_from(["l1", "l2", None]),
@@ -40,6 +47,9 @@ def assert_same(sparse, dense):
 @given(case=CASES, seen=DOCUMENTS | TOKEN_LISTS, unseen=DOCUMENTS | TOKEN_LISTS)
 def test_equals_the_twin(kernels, case, seen, unseen):
     name, parameters = case
+    if parameters.get("vocabulary"):
+        # Or a term that no document has would weigh infinitely much.
+        parameters.pop("smooth_idf", None)
     fast, slow = getattr(tm, name)(**parameters), getattr(reference, name)(**parameters).fit(seen)
     if not slow.vocabulary_:
         with pytest.raises(tm.InputError, match=r"empty vocabulary|min_df"):
@@ -50,10 +60,108 @@ def test_equals_the_twin(kernels, case, seen, unseen):
     assert fast.vocabulary_ == slow.vocabulary_
 
 
+CUTTING = st.fixed_dictionaries(
+    {"analyzer": st.sampled_from(["word", "char", "char_wb"])},
+    optional={
+        "token_pattern": st.just(TOKEN_PATTERN),
+        "strip_accents": st.sampled_from(["unicode", "ascii"]),
+        "lowercase": st.booleans(),
+        "ngram_range": COUNTING["ngram_range"],
+    },
+)
+HASHING = {"binary": st.booleans(), "alternate_sign": st.booleans(), "norm": WEIGHING["norm"]}
+
+
+@given(
+    cutting=CUTTING,
+    hashing=st.fixed_dictionaries(HASHING),
+    documents=st.lists(texts(), min_size=1, max_size=3),
+)
+def test_terms_and_hashed_rows_equal_the_twins(kernels, cutting, hashing, documents):
+    fast, slow = (each.HashingVectorizer(n_features=37, **cutting, **hashing) for each in (tm, reference))
+    assert list(map(fast.build_analyzer(), documents)) == list(map(slow._terms, documents))
+    assert_same(fast.transform(documents), slow.transform(documents))
+
+
+@given(
+    parameters=st.fixed_dictionaries({}, optional=COUNTING),
+    scheme=st.sampled_from(["scikit-learn", "textbook"]),
+    batches=st.lists(DOCUMENTS, min_size=1, max_size=3),
+)
+def test_partial_fit_and_the_transformer_equal_one_fit_of_the_twin(parameters, scheme, batches):
+    everything = [document for batch in batches for document in batch]
+    fast, slow = (each.TfidfVectorizer(scheme=scheme, **parameters) for each in (tm, reference))
+    for batch in batches:
+        fast = pickle.loads(pickle.dumps(fast.partial_fit(batch)))
+    assert fast.vocabulary_ == slow.fit(everything).vocabulary_
+    if slow.vocabulary_:
+        assert_same(fast.transform(everything), slow.transform(everything))
+        steps = make_pipeline(tm.CountVectorizer(**parameters), tm.TfidfTransformer(scheme=scheme))
+        assert_same(steps.fit_transform(everything), slow.transform(everything))
+
+
+def test_partial_fit_goes_on_from_fit_unless_that_dropped_terms():
+    assert len(tm.CountVectorizer().fit(REVIEWS[:1]).partial_fit(REVIEWS[1:]).vocabulary_) == 6
+    with pytest.raises(tm.InputError, match="partial_fit from the start"):
+        tm.CountVectorizer(min_df=2).fit(REVIEWS).partial_fit(REVIEWS)
+
+
+def test_the_textbook_scheme_and_top_terms():
+    vectorizer = tm.TfidfVectorizer(scheme="textbook", norm=None).fit(REVIEWS)
+    np.testing.assert_allclose(vectorizer.transform(REVIEWS).toarray()[0, [5, 1]], [0.0440, 0], atol=5e-5)
+    top = [[term for term, _ in terms] for terms in vectorizer.top_terms([*REVIEWS[1:], "film"], 2)]
+    assert top == [["beznadziejny", "jest"], ["polecam", "świetny"], []]
+
+
+def pairs(text):
+    return tm.ngrams(text.split(), 2)
+
+
+def test_a_callable_may_give_numbers_and_tuples_and_is_pickled_but_not_saved(tmp_path):
+    numbers = tm.CountVectorizer(analyzer=list).fit([[10, 9, -1], np.array([10])])
+    assert numbers.vocabulary_ == {-1: 0, 9: 1, 10: 2}
+    vectorizer = pickle.loads(pickle.dumps(tm.TfidfVectorizer(analyzer=pairs).fit(["a b", "ab a b"])))
+    assert vectorizer.inverse_transform(vectorizer.transform(["c ab a"]))[0].tolist() == [("ab", "a")]
+    with pytest.raises(tm.InputError, match="analyzer is Python code"):
+        vectorizer.save(tmp_path / "model.tm")
+
+
+def test_a_subclass_can_build_on_the_analyzer(tmp_path):
+    class Prefixes(tm.CountVectorizer):
+        def build_analyzer(self):
+            words = super().build_analyzer()
+            return lambda text: [word[:2] for word in words(text)]
+
+    (tmp_path / "reviews.txt").write_text("\n".join(REVIEWS), encoding="utf-8")
+    vectorizer = Prefixes(stop_words=["ten"]).fit(tmp_path / "reviews.txt")
+    assert list(vectorizer.vocabulary_) == ["be", "fi", "je", "po", "św"]
+    with pytest.raises(tm.InputError, match="build_analyzer"):
+        vectorizer.save(tmp_path / "model.tm")
+
+
+def test_bytes_are_decoded_and_a_missing_value_is_named():
+    assert list(tm.CountVectorizer(encoding="cp1250").fit(["żółw".encode("cp1250"), "kot"]).vocabulary_) == [
+        "kot",
+        "żółw",
+    ]
+    with pytest.raises(tm.InputError, match="row 1 is missing"):
+        tm.CountVectorizer(preprocessor=str.upper).fit(["kot", None])
+
+
+def test_stop_words_that_cannot_match_are_warned_of():
+    with pytest.warns(UserWarning, match=r"\['and', 've'\]"):
+        tm.CountVectorizer(stop_words=["you've", "you", "AND"]).fit(REVIEWS)
+
+
+def test_a_parameter_that_is_set_after_fitting_applies():
+    vectorizer = tm.CountVectorizer().fit(REVIEWS)
+    assert [vectorizer.set_params(lowercase=each).transform(["FILM"]).nnz for each in (True, False)] == [1, 0]
+
+
 def test_ngrams_of_long_documents_equal_the_twin():
     documents = [
         " ".join(["aa", "bb", "cc"][n * n % 7 % 3] for n in range(length))
-        for length in (1024, 1025, 1026, 5000)
+        for length in (160, 161, 16_384, 16_386, 70_000)
     ]
     fast, slow = (each.CountVectorizer(ngram_range=(1, 3)) for each in (tm, reference))
     assert_same(fast.fit_transform(documents), slow.fit_transform(documents))
@@ -104,9 +212,22 @@ def test_a_count_too_large_for_the_dtype_is_an_error():
         vectorizer.transform(["word"])
 
 
-def test_works_in_a_pipeline():
-    pipeline = make_pipeline(tm.TfidfVectorizer(analyzer=tm.Analyzer()), LogisticRegression(C=100))
-    assert list(clone(pipeline).fit(REVIEWS, [1, 0, 1]).predict(["beznadziejny", "świetny"])) == [0, 1]
+def test_all_work_in_a_parallel_grid_search_over_columns():
+    frame = pd.DataFrame({"title": REVIEWS[:2] * 4, "body": ["dobry", "zły"] * 4})
+    columns = ColumnTransformer(
+        [
+            ("tfidf", tm.TfidfVectorizer(analyzer=tm.Analyzer()), "title"),
+            ("counts", make_pipeline(tm.CountVectorizer(), tm.TfidfTransformer()), "body"),
+            ("hashed", tm.HashingVectorizer(n_features=8, alternate_sign=False), "body"),
+        ]
+    )
+    grid = {"multinomialnb": [tm.MultinomialNB(), tm.ComplementNB(), tm.BernoulliNB()]}
+    search = GridSearchCV(clone(make_pipeline(columns, tm.MultinomialNB())), grid, cv=2, n_jobs=2).fit(
+        frame, [1, 0] * 4
+    )
+    assert search.cv_results_["mean_test_score"].tolist() == [1, 1, 1]
+    search = GridSearchCV(tm.TextClassifier(), {"alpha": [0.1, 1]}, cv=2, n_jobs=2, scoring="accuracy")
+    assert search.fit(frame["title"], [1, 0] * 4).best_score_ == 1
 
 
 @pytest.mark.parametrize(

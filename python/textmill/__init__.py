@@ -8,31 +8,39 @@ from textmill.errors import Error, FormatError, InputError
 if TYPE_CHECKING:
     from textmill._model import load
     from textmill.analyzer import Analyzer, Span
+    from textmill.bayes import BernoulliNB, ComplementNB, Explanation, MultinomialNB, TextClassifier
     from textmill.corpus import Corpus, Record
     from textmill.ngram import NgramCounts, ngrams
     from textmill.runtime import get_threads, set_progress, set_threads
     from textmill.stop_lists import stop_words
     from textmill.tokenizer import EncodedBatch, StreamDecoder, Tokenizer
     from textmill.tokenizer.compare import TokenizerStats, compare_tokenizers
-    from textmill.vectorizers import CountVectorizer, TfidfVectorizer
+    from textmill.vectorizers import CountVectorizer, HashingVectorizer, TfidfTransformer, TfidfVectorizer
     from textmill.vectors import KeyedVectors
     from textmill.vectors.embedder import TextEmbedder
     from textmill.word2vec import Word2Vec
 
 __all__ = [
     "Analyzer",
+    "BernoulliNB",
+    "ComplementNB",
     "Corpus",
     "CountVectorizer",
     "EncodedBatch",
     "Error",
+    "Explanation",
     "FormatError",
+    "HashingVectorizer",
     "InputError",
     "KeyedVectors",
+    "MultinomialNB",
     "NgramCounts",
     "Record",
     "Span",
     "StreamDecoder",
+    "TextClassifier",
     "TextEmbedder",
+    "TfidfTransformer",
     "TfidfVectorizer",
     "Tokenizer",
     "TokenizerStats",
@@ -50,13 +58,14 @@ __all__ = [
 _AREAS = {
     "_model": ["load"],
     "analyzer": ["Analyzer", "Span"],
+    "bayes": ["BernoulliNB", "ComplementNB", "Explanation", "MultinomialNB", "TextClassifier"],
     "corpus": ["Corpus", "Record"],
     "ngram": ["NgramCounts", "ngrams"],
     "runtime": ["get_threads", "set_progress", "set_threads"],
     "stop_lists": ["stop_words"],
     "tokenizer": ["EncodedBatch", "StreamDecoder", "Tokenizer"],
     "tokenizer.compare": ["TokenizerStats", "compare_tokenizers"],
-    "vectorizers": ["CountVectorizer", "TfidfVectorizer"],
+    "vectorizers": ["CountVectorizer", "HashingVectorizer", "TfidfTransformer", "TfidfVectorizer"],
     "vectors": ["KeyedVectors"],
     "vectors.embedder": ["TextEmbedder"],
     "word2vec": ["Word2Vec"],

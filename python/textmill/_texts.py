@@ -1,11 +1,14 @@
 """The one place that decides what may be given as `texts`."""
 
+import itertools
 import os
 import reprlib
-from collections.abc import Iterable, Mapping, Sequence, Sized
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence, Sized
+from typing import Any
 
+from textmill import _core
 from textmill.corpus import Corpus, columns
-from textmill.corpus.source import Source
+from textmill.corpus.source import Part, Source
 from textmill.errors import InputError
 
 Texts = Iterable[str] | os.PathLike[str]
@@ -13,6 +16,9 @@ TextsOrTokens = Texts | Iterable[Sequence[str]]
 
 
 def source(texts: TextsOrTokens, *, for_tokenizer: bool = False) -> Source:
+    if type(texts) is list:
+        # The checks below take longer than one short text does.
+        return Source(iter([iter(texts)]), len(texts))
     if isinstance(texts, os.PathLike):
         texts = Corpus(texts)
     if isinstance(texts, Corpus):
@@ -31,9 +37,38 @@ def source(texts: TextsOrTokens, *, for_tokenizer: bool = False) -> Source:
     return Source(iter([columns.part_of(texts)]), len(texts) if isinstance(texts, Sized) else None)
 
 
-def not_a_text(item: object, row: int) -> InputError:
+def through(step: Callable[[Any], Any], texts: Any, *, strings_too: bool) -> Source:
+    """The texts after a step in Python, which strings skip unless it is for `strings_too`."""
+
+    def checked_step(item: object, row: int) -> Any:
+        if is_missing(item):
+            raise not_a_text(item, row)
+        return step(item)
+
+    given = source(texts)
+    if strings_too:
+        items = (item for part in given.parts for item in _items_of(part))
+        return Source(iter([map(checked_step, items, itertools.count())]), given.size)
+    given.step = checked_step
+    return given
+
+
+def _items_of(part: Part) -> Iterator[object]:
+    if isinstance(part, Iterator):
+        yield from part
+    else:
+        documents = _core.Documents(Source(iter([part]), None))
+        while batch := documents.next_batch():
+            yield from batch[0]
+
+
+def is_missing(item: object) -> bool:
     is_nan = isinstance(item, float) and item != item
-    if item is None or is_nan or type(item).__name__ in ("NAType", "NaTType"):
+    return item is None or is_nan or type(item).__name__ in ("NAType", "NaTType")
+
+
+def not_a_text(item: object, row: int) -> InputError:
+    if is_missing(item):
         return InputError(f"row {row} is missing ({item}); drop it, or fill it with ''")
     fix = "pass a string for each document"
     if isinstance(item, os.PathLike):

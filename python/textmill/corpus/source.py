@@ -1,7 +1,8 @@
 """Texts as the core takes them."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from typing import Any
 
 from textmill import _core
 
@@ -17,8 +18,10 @@ class File:
 Part = File | _core.ArrowColumn | Iterator[object]
 
 
-@dataclass(frozen=True)
+@dataclass(slots=True)
 class Source:
     parts: Iterator[Part]
     size: int | None
     """What progress counts up to: bytes of files, or rows."""
+    step: Callable[[Any, int], Any] | None = None
+    """For one iterator: what to make of an item that is no str, given its row."""

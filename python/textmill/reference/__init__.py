@@ -5,15 +5,20 @@ memory, trust their parameters, and leave out files.
 """
 
 from textmill.reference.analyzer import Analyzer
+from textmill.reference.bayes import BernoulliNB, ComplementNB, MultinomialNB
 from textmill.reference.ngram import NgramCounts
 from textmill.reference.tokenizer import Tokenizer
-from textmill.reference.vectorizers import CountVectorizer, TfidfVectorizer
+from textmill.reference.vectorizers import CountVectorizer, HashingVectorizer, TfidfVectorizer
 from textmill.reference.word2vec import KeyedVectors, Word2Vec
 
 __all__ = [
     "Analyzer",
+    "BernoulliNB",
+    "ComplementNB",
     "CountVectorizer",
+    "HashingVectorizer",
     "KeyedVectors",
+    "MultinomialNB",
     "NgramCounts",
     "TfidfVectorizer",
     "Tokenizer",

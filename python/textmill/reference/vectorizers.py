@@ -1,14 +1,16 @@
 """Bag of words and TF-IDF. The matrices here are dense."""
 
+import re
+import unicodedata
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any, Self
 
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
-from textmill.reference.analyzer import Analyzer, Cut, words_of
+from textmill.reference.analyzer import Analyzer, Cut, without_surrogates, words_of
 from textmill.reference.ngram import ngrams
 from textmill.reference.tokenizer import Tokenizer, as_analyzer
 
@@ -16,22 +18,72 @@ Documents = Iterable[str | Sequence[str]]
 
 
 @dataclass(kw_only=True)
-class CountVectorizer:
-    analyzer: str | Cut | Tokenizer = "word"
+class Cutting:
+    """From a document to its terms. Documents are in memory, and stop words are given as a list."""
+
+    input: str = "content"
+    encoding: str = "utf-8"
+    decode_error: str = "strict"
+    strip_accents: str | None = None
     lowercase: bool = True
+    preprocessor: Callable[[str], str] | None = None
+    tokenizer: Cut | None = None
+    stop_words: Collection[str] | None = None
+    token_pattern: str | None = None
     ngram_range: tuple[int, int] = (1, 1)
+    analyzer: str | Cut | Tokenizer = "word"
+
+    def _prepared(self, text: str, lowercase: bool) -> str:
+        if self.preprocessor:
+            return self.preprocessor(text)
+        text = without_surrogates(text.lower() if lowercase else text)
+        if self.strip_accents:
+            is_kept = str.isascii if self.strip_accents == "ascii" else lambda c: not unicodedata.combining(c)
+            text = "".join(filter(is_kept, unicodedata.normalize("NFKD", text)))
+        return text
+
+    def _words(self, document: str | Sequence[str]) -> list[str]:
+        if not isinstance(self.analyzer, str):
+            return words_of(document, as_analyzer(self.analyzer))
+        if not isinstance(document, str):
+            return list(document)
+        if self.tokenizer or self.token_pattern:
+            return (self.tokenizer or re.compile(self.token_pattern or "").findall)(
+                self._prepared(document, self.lowercase)
+            )
+        return Analyzer(lowercase=self.lowercase and not self.preprocessor, min_length=2)(
+            self._prepared(document, False)
+        )
+
+    def _terms(self, document: str | Sequence[str]) -> list[str]:
+        sizes = range(self.ngram_range[0], self.ngram_range[1] + 1)
+        if self.analyzer == "char":
+            text = re.sub(r"\s{2,}", " ", self._prepared(str(document), self.lowercase))
+            return ["".join(ngram) for n in sizes for ngram in ngrams(text, n)]
+        if self.analyzer == "char_wb":
+            padded = [f" {word} " for word in self._prepared(str(document), self.lowercase).split()]
+            # A word that is too short is one term.
+            return [
+                term
+                for word in padded
+                for term in ["".join(ngram) for n in sizes for ngram in ngrams(word, n)] or [word]
+            ]
+        words = [word for word in self._words(document) if word not in (self.stop_words or ())]
+        return [" ".join(ngram) for n in sizes for ngram in ngrams(words, n)]
+
+
+@dataclass(kw_only=True)
+class CountVectorizer(Cutting):
     max_df: float = 1.0
     min_df: float = 1
     max_features: int | None = None
+    vocabulary: Sequence[str] | None = None
     binary: bool = False
     dtype: DTypeLike = np.int64
 
     def _bag(self, document: str | Sequence[str]) -> Counter[str]:
         """How often each term is in the document. The order of its words is lost."""
-        default = Analyzer(lowercase=self.lowercase, min_length=2)
-        words = words_of(document, default if isinstance(self.analyzer, str) else as_analyzer(self.analyzer))
-        shortest, longest = self.ngram_range
-        terms = [" ".join(ngram) for n in range(shortest, longest + 1) for ngram in ngrams(words, n)]
+        terms = self._terms(document)
         return Counter(set(terms) if self.binary else terms)
 
     def fit(self, raw_documents: Documents, y: object = None) -> Self:
@@ -41,7 +93,7 @@ class CountVectorizer:
         fewest, most = (df if isinstance(df, int) else df * len(bags) for df in (self.min_df, self.max_df))
         terms = [term for term in total if fewest <= document_frequency[term] <= most]
         terms = sorted(terms, key=lambda term: (-total[term], term))[: self.max_features]
-        self.vocabulary_ = {term: column for column, term in enumerate(sorted(terms))}
+        self.vocabulary_ = {term: column for column, term in enumerate(self.vocabulary or sorted(terms))}
         return self
 
     def _counts(self, documents: Documents) -> NDArray[np.float64]:
@@ -68,6 +120,7 @@ class TfidfVectorizer(CountVectorizer):
     use_idf: bool = True
     smooth_idf: bool = True
     sublinear_tf: bool = False
+    scheme: str = "scikit-learn"
 
     def fit(self, raw_documents: Documents, y: object = None) -> Self:
         documents = list(raw_documents)
@@ -76,15 +129,63 @@ class TfidfVectorizer(CountVectorizer):
         # Smoothing pretends that one more document has every term.
         extra = 1 if self.smooth_idf else 0
         self.idf_ = np.log((len(documents) + extra) / (document_frequency + extra)) + 1
+        if self.scheme == "textbook":
+            self.idf_ = np.array([np.log10(len(documents) / df) if df else 0 for df in document_frequency])
         return self
 
     def transform(self, raw_documents: Documents) -> NDArray[Any]:
         weights = self._counts(raw_documents)
+        if self.scheme == "textbook":
+            weights = normalized(weights, "l1")
         if self.sublinear_tf:
             weights[weights > 0] = 1 + np.log(weights[weights > 0])
         if self.use_idf:
             weights *= self.idf_
-        if self.norm:
-            lengths = np.linalg.norm(weights, ord={"l1": 1, "l2": 2}[self.norm], axis=1, keepdims=True)
-            weights /= np.where(lengths > 0, lengths, 1)
-        return weights.astype(self.dtype)
+        return normalized(weights, self.norm).astype(self.dtype)
+
+
+def normalized(rows: NDArray[np.float64], norm: str | None) -> NDArray[np.float64]:
+    if norm is None:
+        return rows
+    lengths = np.linalg.norm(rows, ord={"l1": 1, "l2": 2}[norm], axis=1, keepdims=True)
+    return rows / np.where(lengths > 0, lengths, 1)
+
+
+def murmur3(data: bytes) -> int:
+    """MurmurHash3's 32-bit form with seed 0, as a signed number."""
+
+    def rotated(value: int, bits: int) -> int:
+        return (value % 2**32 << bits | value % 2**32 >> 32 - bits) % 2**32
+
+    state = 0
+    for start in range(0, len(data), 4):
+        block = data[start : start + 4]
+        state ^= rotated(int.from_bytes(block, "little") * 0xCC9E2D51, 15) * 0x1B873593 % 2**32
+        if len(block) == 4:
+            state = (rotated(state, 13) * 5 + 0xE6546B64) % 2**32
+    state ^= len(data)
+    for shift, factor in [(16, 0x85EBCA6B), (13, 0xC2B2AE35), (16, 1)]:
+        state = (state ^ state >> shift) * factor % 2**32
+    return state - 2**32 * (state >> 31)
+
+
+@dataclass(kw_only=True)
+class HashingVectorizer(Cutting):
+    """A term's hash says its column and its sign, so nothing has to be learned."""
+
+    n_features: int = 2**20
+    binary: bool = False
+    norm: str | None = "l2"
+    alternate_sign: bool = True
+    dtype: DTypeLike = np.float64
+
+    def transform(self, X: Documents) -> NDArray[Any]:
+        documents = list(X)
+        rows = np.zeros((len(documents), self.n_features))
+        for row, document in zip(rows, documents, strict=True):
+            for hashed in map(murmur3, map(str.encode, self._terms(document))):
+                column = abs(hashed) % self.n_features
+                row[column] = (
+                    1 if self.binary else row[column] + (-1 if self.alternate_sign and hashed < 0 else 1)
+                )
+        return normalized(rows, self.norm).astype(self.dtype)

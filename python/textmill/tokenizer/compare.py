@@ -36,7 +36,7 @@ def compare_tokenizers(tokenizers: Mapping[str, Tokenizer], texts: _texts.Texts)
     batches = iter(_core.Documents(_texts.source(texts)).next_batch, None)
     while some := [text for batch, _ in islice(batches, BATCHES_AT_A_TIME) for text in batch]:
         size += sum(len(text.encode()) for text in some)
-        words += int(_core.Terms(_texts.source(some), Analyzer()._core, 1, 1).counts().sum())
+        words += int(_core.IdCorpus(_texts.source(some), Analyzer()._core, False, None).counts().sum())
         for name, tokenizer in tokenizers.items():
             ids = tokenizer.encode_batch(some, add_special_tokens=False).ids
             tokens[name] += len(ids)

@@ -169,7 +169,7 @@ class Word2Vec(Model):
         )
         if missed.any() and parameters["max_final_vocab"] is None:
             warnings.warn(
-                f"{missed.sum()} words reach min_count but are not in the vocabulary, and are not trained; update adds them",
+                f"{missed.sum()} words reach min_count but are unknown, and are not trained; update adds them",
                 stacklevel=2,
             )
         self._run(corpus, state, vocabulary, parameters, callbacks, checkpoint)

@@ -51,10 +51,12 @@ def extended(
                 "max_final_vocab or trim_rule leaves no word; words with equal counts go together"
             )
         raise InputError(
-            f"no word occurs min_count={fewest} times (the highest count is {counts.max()}); lower min_count or give more text"
+            f"no word occurs min_count={fewest} times (the highest count is {counts.max()}); "
+            "lower min_count or give more text"
         )
     if parameters["softmax"] and len(all_counts) > MAX_SOFTMAX_WORDS:
         raise InputError(
-            f"softmax=True takes at most {MAX_SOFTMAX_WORDS:,} words, not {len(all_counts):,}; set max_final_vocab, or leave it off"
+            f"softmax=True takes at most {MAX_SOFTMAX_WORDS:,} words, not {len(all_counts):,}; "
+            "set max_final_vocab, or leave it off"
         )
     return Vocabulary(old.words + words.select(new), all_counts)

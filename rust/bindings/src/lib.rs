@@ -1,6 +1,7 @@
 //! The private module `textmill._core`: conversion between Python and the core, and nothing else.
 
 mod arrays;
+mod bayes;
 mod embed;
 mod error;
 mod ngram;
@@ -26,10 +27,11 @@ mod _core {
 
     #[pymodule_export]
     use crate::{
+        bayes::{SparseTable, class_scores, class_sums},
         embed::KeyedVectors,
         ngram::NgramCounts,
         runtime::{force_scalar, set_threads, threads},
-        sparse::Terms,
+        sparse::{Bags, Recipe, highest_in_rows},
         store::{Container, dumps, save},
         text::Analyzer,
         texts::{ArrowColumn, Documents},

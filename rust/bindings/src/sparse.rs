@@ -2,89 +2,179 @@
 
 use numpy::{IntoPyArray, PyArray1, PyReadonlyArray1};
 use pyo3::prelude::*;
-use pyo3::types::PyTuple;
-use textmill_core::sparse::{self, Norm, Value, Weighting};
-use textmill_core::vocab::{IdCorpus, Rows};
+use pyo3::types::{PyList, PyTuple};
+use textmill_core::corpus::Document;
+use textmill_core::sparse::{self, Columns, Csr, CsrView, Norm, TermCutter, Value, Weighting};
+use textmill_core::vocab::WordsBuilder;
 
-use crate::runtime::run;
+use crate::arrays::Flat;
+use crate::error::{InputError, parse_options, to_python};
+use crate::runtime::{run, run_for};
+use crate::strings::Text;
 use crate::text::AnyCut;
 use crate::texts::Texts;
 use crate::vocab::{Words, checked_ids};
 
-/// The terms of some documents. It lives for one call of a vectorizer.
-#[pyclass(module = "textmill._core")]
-pub struct Terms {
-    corpus: IdCorpus,
-    columns: Option<Vec<u32>>,
+/// `textmill.vectorizers.matrices.Weighting`
+#[derive(FromPyObject)]
+pub struct Weights<'py>(bool, bool, bool, Option<PyReadonlyArray1<'py, f64>>, Option<String>);
+
+impl Weights<'_> {
+    pub fn get(&self) -> PyResult<Weighting<'_>> {
+        let Weights(binary, sublinear, relative, idf, norm) = self;
+        let idf = idf.as_ref().map(PyReadonlyArray1::as_slice).transpose()?;
+        let norm = norm.as_ref().map(|name| if name == "l1" { Norm::L1 } else { Norm::L2 });
+        Ok(Weighting { binary: *binary, sublinear: *sublinear, relative: *relative, idf, norm })
+    }
 }
 
+/// SciPy's data, indices and indptr, and the number of columns.
+#[derive(FromPyObject)]
+pub struct Matrix<'py>(
+    PyReadonlyArray1<'py, f64>,
+    PyReadonlyArray1<'py, i32>,
+    PyReadonlyArray1<'py, i64>,
+    usize,
+);
+
+impl Matrix<'_> {
+    pub fn get(&self) -> PyResult<CsrView<'_>> {
+        CsrView::new(self.0.as_slice()?, self.1.as_slice()?, self.2.as_slice()?, self.3).map_err(to_python)
+    }
+}
+
+pub fn to_arrays<V: numpy::Element>(py: Python<'_>, csr: Csr<V>) -> PyResult<Bound<'_, PyTuple>> {
+    (csr.values.into_pyarray(py), csr.columns.into_pyarray(py), csr.row_starts.into_pyarray(py))
+        .into_pyobject(py)
+}
+
+/// Calls a generic method with the type of the data: `float32`, `float64`, or else `int64`.
+macro_rules! with_dtype {
+    ($dtype:expr, $owner:ident.$method:ident $arguments:tt) => {
+        match $dtype {
+            "float32" => $owner.$method::<f32> $arguments,
+            "float64" => $owner.$method::<f64> $arguments,
+            _ => $owner.$method::<i64> $arguments,
+        }
+    };
+}
+
+#[pyclass(frozen, module = "textmill._core")]
+pub struct Recipe(pub sparse::Recipe);
+
 #[pymethods]
-impl Terms {
+impl Recipe {
     #[new]
-    fn new(py: Python<'_>, texts: Texts, cut: AnyCut, shortest: usize, longest: usize) -> PyResult<Terms> {
-        let corpus = run(py, |job| {
-            let words = IdCorpus::read(&mut texts.into_source(), cut.0.cutter(), Rows::Documents, job)?;
-            sparse::word_ngrams(words, shortest.max(1)..=longest.max(1), job)
-        })?;
-        Ok(Terms { corpus, columns: None })
+    fn new(options_json: &str, cut: Option<AnyCut>) -> PyResult<Recipe> {
+        parse_options(options_json)
+            .and_then(|options| sparse::Recipe::new(options, cut.map(|cut| cut.0)))
+            .map(Recipe)
+            .map_err(to_python)
     }
 
+    fn terms<'py>(&self, py: Python<'py>, text: Text) -> PyResult<Bound<'py, PyList>> {
+        let terms = run_for(py, text.0.len(), |job| {
+            let mut terms = WordsBuilder::default();
+            TermCutter::new(&self.0).cut(Document::Text(&text.0), job, &mut |some| {
+                some.texts().for_each(|term| _ = terms.push(term))
+            })?;
+            Ok(terms.finish())
+        })?;
+        PyList::new(py, terms.iter())
+    }
+
+    fn read(&self, py: Python<'_>, texts: Texts) -> PyResult<Bags> {
+        run(py, |job| sparse::Bags::new(self.0.read(&mut texts.into_source(), job)?, job)).map(Bags)
+    }
+
+    /// `columns` is a vocabulary, or the number of hashed columns and whether signs alternate.
+    fn transform<'py>(
+        &self,
+        texts: Texts,
+        columns: &Bound<'py, PyAny>,
+        dtype: &str,
+        weights: Weights<'_>,
+    ) -> PyResult<Bound<'py, PyTuple>> {
+        let py = columns.py();
+        let columns = match columns.cast::<Words>() {
+            Ok(words) => Columns::Vocabulary(words.get().0.clone()),
+            Err(_) => match columns.extract::<(i32, bool)>()? {
+                (count @ 1.., alternate_sign) => Columns::Hashed { count: count as u32, alternate_sign },
+                _ => return Err(InputError::new_err("n_features must be at least 1")),
+            },
+        };
+        with_dtype!(dtype, self.transform_to(py, texts, &columns, &weights.get()?))
+    }
+}
+
+impl Recipe {
+    fn transform_to<'py, V: Value + numpy::Element>(
+        &self,
+        py: Python<'py>,
+        texts: Texts,
+        columns: &Columns,
+        weighting: &Weighting<'_>,
+    ) -> PyResult<Bound<'py, PyTuple>> {
+        let mut all = Csr::<V>::default();
+        let append = |some| {
+            all.append(some);
+            Ok(())
+        };
+        run(py, |job| self.0.transform(&mut texts.into_source(), (columns, weighting), job, Ok, append))?;
+        to_arrays(py, all)
+    }
+}
+
+/// It lives for one call of a vectorizer.
+#[pyclass(module = "textmill._core")]
+pub struct Bags(sparse::Bags);
+
+#[pymethods]
+impl Bags {
     #[getter]
     fn documents(&self) -> u64 {
-        self.corpus.rows
-    }
-
-    fn counts<'py>(&self, py: Python<'py>) -> Bound<'py, PyArray1<u64>> {
-        PyArray1::from_slice(py, &self.corpus.counts)
-    }
-
-    fn document_frequencies<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyArray1<u64>>> {
-        Ok(run(py, |job| sparse::document_frequencies(&self.corpus, job))?.into_pyarray(py))
-    }
-
-    fn keep(&mut self, py: Python<'_>, ids: PyReadonlyArray1<'_, u32>) -> PyResult<()> {
-        let ids = checked_ids(&ids, &self.corpus.words)?;
-        run(py, |job| self.corpus.keep(&ids, job))
-    }
-
-    fn keep_known(&mut self, py: Python<'_>, vocabulary: &Words) -> PyResult<()> {
-        self.columns = Some(run(py, |job| sparse::keep_known(&mut self.corpus, &vocabulary.0, job))?);
-        Ok(())
+        self.0.corpus.rows
     }
 
     fn words(&self) -> Words {
-        Words(self.corpus.words.iter().collect())
+        Words(self.0.corpus.words.clone())
     }
 
-    /// SciPy's `(data, indices, indptr)`, with data of type `float32`, `float64`, or else `int64`.
+    fn counts<'py>(&self, py: Python<'py>) -> Flat<'py, u64> {
+        PyArray1::from_slice(py, &self.0.corpus.counts)
+    }
+
+    fn document_frequencies<'py>(&self, py: Python<'py>) -> Flat<'py, u64> {
+        PyArray1::from_slice(py, &self.0.frequencies)
+    }
+
+    fn keep(&mut self, py: Python<'_>, ids: PyReadonlyArray1<'_, u32>) -> PyResult<()> {
+        let ids = checked_ids(&ids, &self.0.corpus.words)?;
+        run(py, |job| self.0.keep(&ids, job))
+    }
+
     fn matrix<'py>(
         &self,
         py: Python<'py>,
         dtype: &str,
-        binary: bool,
-        sublinear: bool,
-        idf: Option<PyReadonlyArray1<'_, f64>>,
-        norm: Option<&str>,
+        weights: Weights<'_>,
     ) -> PyResult<Bound<'py, PyTuple>> {
-        let idf = idf.as_ref().map(PyReadonlyArray1::as_slice).transpose()?;
-        let norm = norm.map(|name| if name == "l1" { Norm::L1 } else { Norm::L2 });
-        let weighting = Weighting { binary, sublinear, idf, norm };
-        match dtype {
-            "float32" => self.matrix_of::<f32>(py, &weighting),
-            "float64" => self.matrix_of::<f64>(py, &weighting),
-            _ => self.matrix_of::<i64>(py, &weighting),
-        }
+        with_dtype!(dtype, self.matrix_of(py, &weights.get()?))
     }
 }
 
-impl Terms {
+impl Bags {
     fn matrix_of<'py, V: Value + numpy::Element>(
         &self,
         py: Python<'py>,
         weighting: &Weighting<'_>,
     ) -> PyResult<Bound<'py, PyTuple>> {
-        let csr = run(py, |job| sparse::matrix::<V>(&self.corpus, self.columns.as_deref(), weighting, job))?;
-        (csr.values.into_pyarray(py), csr.columns.into_pyarray(py), csr.row_starts.into_pyarray(py))
-            .into_pyobject(py)
+        to_arrays(py, run(py, |job| self.0.matrix::<V>(weighting, job))?)
     }
+}
+
+#[pyfunction]
+pub fn highest_in_rows(py: Python<'_>, matrix: Matrix<'_>, count: usize) -> PyResult<Vec<Vec<(u32, f64)>>> {
+    let matrix = matrix.get()?;
+    run(py, |job| matrix.highest(count, job))
 }

@@ -31,6 +31,8 @@ enum Part {
 enum Numbers<'py> {
     F32(PyReadonlyArray1<'py, f32>),
     F64(PyReadonlyArray1<'py, f64>),
+    U32(PyReadonlyArray1<'py, u32>),
+    U64(PyReadonlyArray1<'py, u64>),
 }
 
 /// `textmill._model.Contents`
@@ -58,6 +60,8 @@ impl Contents<'_> {
             match numbers {
                 Numbers::F32(array) => writer.array(name, array.as_slice()?),
                 Numbers::F64(array) => writer.array(name, array.as_slice()?),
+                Numbers::U32(array) => writer.array(name, array.as_slice()?),
+                Numbers::U64(array) => writer.array(name, array.as_slice()?),
             }
         }
         Ok(writer)
@@ -149,6 +153,14 @@ impl Container {
     }
 
     fn f64<'py>(this: &Bound<'py, Self>, name: &str) -> PyResult<Bound<'py, PyArray1<f64>>> {
+        Container::array(this, name)
+    }
+
+    fn u32<'py>(this: &Bound<'py, Self>, name: &str) -> PyResult<Bound<'py, PyArray1<u32>>> {
+        Container::array(this, name)
+    }
+
+    fn u64<'py>(this: &Bound<'py, Self>, name: &str) -> PyResult<Bound<'py, PyArray1<u64>>> {
         Container::array(this, name)
     }
 }

@@ -49,6 +49,11 @@ impl Words {
         Ok(run(py, |job| self.0.ids_of(&others.0, job))?.into_pyarray(py))
     }
 
+    fn merged<'py>(&self, py: Python<'py>, other: &Words) -> (Words, [Flat<'py, u32>; 2]) {
+        let (words, new_ids) = py.detach(|| self.0.merged(&other.0));
+        (Words(words), new_ids.map(|ids| ids.into_pyarray(py)))
+    }
+
     fn select(&self, ids: PyReadonlyArray1<'_, u32>) -> PyResult<Words> {
         Ok(Words(self.0.select(&checked_ids(&ids, &self.0)?)))
     }

@@ -24,4 +24,6 @@ pub mod ngram;
 
 pub mod embed;
 
+pub mod bayes;
+
 pub use error::{Error, Result};

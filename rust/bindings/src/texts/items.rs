@@ -13,6 +13,8 @@ use crate::strings::with_text;
 pub struct Items {
     /// `None` once it has ended.
     iterator: Option<Py<PyIterator>>,
+    /// Takes an item that is no string, and its row.
+    step: Option<Py<PyAny>>,
     row: u64,
     are_lists: Option<bool>,
 }
@@ -27,15 +29,21 @@ impl Source for Items {
 }
 
 impl Items {
-    pub fn new(iterator: Py<PyIterator>) -> Items {
-        Items { iterator: Some(iterator), row: 0, are_lists: None }
+    pub fn new(iterator: Py<PyIterator>, step: Option<Py<PyAny>>) -> Items {
+        Items { iterator: Some(iterator), step, row: 0, are_lists: None }
     }
 
     fn fill(&mut self, py: Python<'_>) -> PyResult<Batch> {
         let mut batch = Batch::default();
         let Some(iterator) = self.iterator.take() else { return Ok(batch) };
         for item in iterator.bind(py) {
-            self.push(&item?, &mut batch)?;
+            let mut item = item?;
+            if let Some(step) = &self.step
+                && !item.is_instance_of::<PyString>()
+            {
+                item = step.bind(py).call1((item, self.row))?;
+            }
+            self.push(&item, &mut batch)?;
             self.row += 1;
             if batch.is_full() {
                 self.iterator = Some(iterator);

@@ -21,6 +21,7 @@ use crate::runtime::run;
 pub struct Texts {
     parts: Py<PyIterator>,
     size: Option<u64>,
+    step: Option<Py<PyAny>>,
 }
 
 #[derive(FromPyObject)]
@@ -69,7 +70,7 @@ impl Source for Parts {
             });
             self.current = Some(match part.map_err(from_python)? {
                 None => return Ok(None),
-                Some(Part::Items(iterator)) => Box::new(Items::new(iterator)),
+                Some(Part::Items(iterator)) => Box::new(Items::new(iterator, self.texts.step.take())),
                 Some(Part::Column(column)) => Box::new(ArrowColumn::source(column)),
                 Some(Part::File(file)) => corpus::open(file.into_options()?, job)?,
             });

@@ -49,6 +49,17 @@ impl Batch {
         self.text.len() + self.spans.len() + lists >= BATCH_BYTES
     }
 
+    /// For a batch from a source that was not allowed to part documents.
+    pub fn whole_documents(&self) -> impl Iterator<Item = Document<'_>> {
+        let mut start = 0;
+        (0..self.list_ends.as_ref().map_or(self.spans.len(), Vec::len)).map(move |at| match &self.list_ends {
+            Some(ends) => {
+                Document::Tokens(&self.text, &self.spans[std::mem::replace(&mut start, ends[at])..ends[at]])
+            }
+            None => Document::Text(&self.text[self.spans[at].clone()]),
+        })
+    }
+
     pub fn documents(&self) -> impl Iterator<Item = (&str, Edges)> {
         self.spans.iter().enumerate().map(|(index, span)| {
             let edges = Edges {
@@ -58,6 +69,13 @@ impl Batch {
             (&self.text[span.clone()], edges)
         })
     }
+}
+
+#[derive(Clone, Copy)]
+pub enum Document<'a> {
+    Text(&'a str),
+    /// Already cut: the spans of a text that are its tokens.
+    Tokens(&'a str, &'a [Range<usize>]),
 }
 
 /// Whether a text has the start, and the end, of the whole that it is part of.

@@ -10,7 +10,7 @@ mod lines;
 mod options;
 mod records;
 
-pub use batch::{BATCH_BYTES, Batch, Chunk, Edges, MAX_DOCUMENT_BYTES};
+pub use batch::{BATCH_BYTES, Batch, Chunk, Document, Edges, MAX_DOCUMENT_BYTES};
 pub use compress::{Output, write_file};
 pub use decode::{Part, TextReader};
 pub use decompress::Contents;

@@ -4,6 +4,7 @@
 
 mod bytes;
 mod floats;
+mod sort;
 
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
@@ -11,6 +12,7 @@ use fearless_simd::Level;
 
 pub use bytes::{AsciiSet, Bytes64, Positions};
 pub use floats::{LANES, SIGMOID_REACH, dot, sigmoid, sum_each};
+pub use sort::sort_ids;
 
 static FORCE_SCALAR: AtomicBool = AtomicBool::new(false);
 

@@ -1,7 +1,17 @@
-//! Bag of words and TF-IDF: an `IdCorpus` of terms becomes a sparse matrix.
+//! Bag of words and TF-IDF: texts become terms, and terms a sparse matrix.
 
+mod bags;
+mod hashing;
 mod matrix;
+mod python_text;
+mod recipe;
 mod terms;
+mod transform;
+mod weighting;
 
-pub use matrix::{Csr, Norm, Value, Weighting, document_frequencies, matrix};
-pub use terms::{keep_known, word_ngrams};
+pub use bags::Bags;
+pub use matrix::{Csr, CsrView};
+pub use recipe::{Options, Recipe};
+pub use terms::TermCutter;
+pub use transform::Columns;
+pub use weighting::{Norm, Value, Weighting};

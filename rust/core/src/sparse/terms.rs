@@ -1,59 +1,172 @@
-//! From a corpus of words to a corpus of the terms that become columns.
+//! A document's terms, in scikit-learn's order. Every n-gram is a stretch of one buffer, so none is copied.
 
-use std::ops::{Range, RangeInclusive};
-
-use crate::Result;
-use crate::runtime::{Job, row_ranges};
+use super::Recipe;
+use super::python_text::is_space;
+use super::recipe::Unit;
+use crate::corpus::{Chunk, Document, MAX_DOCUMENT_BYTES, Source};
+use crate::runtime::Job;
 use crate::text::{PieceBuffer, Pieces};
-use crate::vocab::{IdCorpus, Sink, Words};
+use crate::vocab::{IdCorpus, Rows, Sink, WordReader, WordsBuilder};
+use crate::{Result, ensure};
 
-const WORDS_PER_TASK: usize = 1 << 15;
-/// A long row is spelled out this many words at a time, to stay in cache.
-const WINDOW: usize = 1 << 10;
+/// Terms between two looks at Ctrl-C.
+const STEP: usize = 1 << 14;
+const MOST_SPELLINGS: usize = 1 << 20;
 
-/// Each row's n-grams, their words joined by spaces as in scikit-learn. `sizes` starts at 1 or more.
-pub fn word_ngrams(corpus: IdCorpus, sizes: RangeInclusive<usize>, job: &Job) -> Result<IdCorpus> {
-    if sizes == (1..=1) {
-        return Ok(corpus);
+/// One thread's tool.
+pub struct TermCutter<'a> {
+    recipe: &'a Recipe,
+    pub(super) reader: WordReader<'a>,
+    spellings: WordsBuilder,
+    /// The document's words; or where its characters start.
+    numbers: Vec<u32>,
+    text: String,
+    buffer: PieceBuffer,
+}
+
+impl<'a> TermCutter<'a> {
+    pub fn new(recipe: &'a Recipe) -> Self {
+        let (spellings, numbers, text, buffer) = Default::default();
+        TermCutter { recipe, reader: WordReader::new(recipe), spellings, numbers, text, buffer }
     }
-    job.begin("counting n-grams", Some(corpus.ids.len() as u64));
-    let mut tasks = row_ranges(&corpus.offsets, WORDS_PER_TASK).into_iter();
-    let fill = |buffer: &mut PieceBuffer, rows: Range<usize>, sink: &mut Sink| {
-        for row in corpus.rows_in(rows.clone()) {
-            for first in (0..row.len()).step_by(WINDOW) {
-                let window = &row[first..row.len().min(first + WINDOW + sizes.end() - 1)];
-                // Once the words are written out with spaces, every n-gram is a stretch of that text.
-                let words = buffer.set_words(window.iter().map(|&id| corpus.words.get(id)));
-                for size in sizes.clone().take_while(|&size| size <= window.len()) {
-                    let count = WINDOW.min(window.len() + 1 - size);
-                    sink.push(Pieces {
-                        starts: &words.starts[..count],
-                        ends: &words.ends[size - 1..][..count],
-                        ..words
-                    });
-                }
-                if first > 0 {
+
+    pub fn cut(
+        &mut self,
+        document: Document<'_>,
+        job: &Job,
+        visit: &mut dyn FnMut(Pieces<'_>),
+    ) -> Result<()> {
+        let options = &self.recipe.options;
+        self.numbers.clear();
+        self.text.clear();
+        let (starts, ends): (&[u32], &[u32]) = match (options.unit, document) {
+            (Unit::Word, _) => {
+                self.spell_words(document, job)?;
+                (&self.buffer.starts, &self.buffer.ends)
+            }
+            (Unit::Char, Document::Text(text)) => {
+                self.spell_characters(text)?;
+                (&self.numbers[..self.numbers.len() - 1], &self.numbers[1..])
+            }
+            (Unit::CharWb, Document::Text(text)) => return self.cut_within_words(text, job, visit),
+            _ => {
+                return Err(crate::Error::Input(
+                    "n-grams of characters need strings, not token lists".into(),
+                ));
+            }
+        };
+        for size in options.shortest..=options.longest.min(starts.len()) {
+            let terms = Pieces {
+                bytes: self.buffer.text.with_padding(),
+                starts: &starts[..=starts.len() - size],
+                ends: &ends[size - 1..],
+            };
+            for some in terms.chunks(STEP) {
+                visit(some);
+                if some.len() == STEP {
                     job.check()?;
                 }
             }
-            sink.end_row();
         }
-        job.advance((corpus.offsets[rows.end] - corpus.offsets[rows.start]) as u64);
         Ok(())
-    };
-    IdCorpus::gather(|| Ok(tasks.next()), PieceBuffer::default, fill, None, true, job)
+    }
+
+    fn set_text(&mut self) -> Result<()> {
+        ensure!(
+            self.text.len() <= 3 * MAX_DOCUMENT_BYTES,
+            Input,
+            "a text grows past the limit of 3 GiB as it is prepared; break it into parts"
+        );
+        self.buffer.text.set(&self.text);
+        Ok(())
+    }
+
+    fn spell_words(&mut self, document: Document<'_>, job: &Job) -> Result<()> {
+        if self.spellings.len() > MOST_SPELLINGS {
+            self.spellings = WordsBuilder::default();
+            self.reader.forget();
+        }
+        self.reader.read(document, job, &mut self.numbers, &mut |word| self.spellings.push(word))?;
+        self.buffer.clear_bounds();
+        for &number in &self.numbers {
+            let start = self.text.len();
+            self.text.push_str(self.spellings.get(number));
+            self.buffer.push_bounds(start, self.text.len());
+            self.text.push(' ');
+        }
+        self.set_text()
+    }
+
+    /// Two or more spaces of any kind become one plain space.
+    fn spell_characters(&mut self, text: &str) -> Result<()> {
+        let mut after_space = false;
+        for character in self.recipe.prepare(text).chars() {
+            if std::mem::replace(&mut after_space, is_space(character)) && after_space {
+                self.text.pop();
+                self.text.push(' ');
+            } else {
+                self.numbers.push(self.text.len() as u32);
+                self.text.push(character);
+            }
+        }
+        self.numbers.push(self.text.len() as u32);
+        self.set_text()
+    }
+
+    fn cut_within_words(&mut self, text: &str, job: &Job, visit: &mut dyn FnMut(Pieces<'_>)) -> Result<()> {
+        let options = &self.recipe.options;
+        self.text.push(' ');
+        for word in self.recipe.prepare(text).split(is_space).filter(|word| !word.is_empty()) {
+            self.text.push_str(word);
+            self.text.push(' ');
+        }
+        self.set_text()?;
+        self.buffer.clear_bounds();
+        for (at, character) in self.text.char_indices() {
+            self.numbers.push(at as u32);
+            if character != ' ' || at == 0 {
+                continue;
+            }
+            self.numbers.push(at as u32 + 1);
+            let length = self.numbers.len() - 1;
+            // A word that is too short is one term.
+            for size in options.shortest.min(length)..=options.longest.min(length) {
+                for (&start, &end) in self.numbers.iter().zip(&self.numbers[size..]) {
+                    self.buffer.push_bounds(start as usize, end as usize);
+                }
+                if self.buffer.starts.len() >= STEP {
+                    visit(self.buffer.pieces());
+                    self.buffer.clear_bounds();
+                    job.check()?;
+                }
+            }
+            // The next word opens with the same space.
+            self.numbers.clear();
+            self.numbers.push(at as u32);
+        }
+        visit(self.buffer.pieces());
+        Ok(())
+    }
 }
 
-/// Drops the terms that `vocabulary` lacks, and returns the column of each that is left, in rising order.
-pub fn keep_known(corpus: &mut IdCorpus, vocabulary: &Words, job: &Job) -> Result<Vec<u32>> {
-    let count = corpus.words.len() as u32;
-    let found = job.map((0..count).step_by(WORDS_PER_TASK), |first| {
-        let ids = first..count.min(first + WORDS_PER_TASK as u32);
-        Ok(ids.filter_map(|id| Some((vocabulary.id(corpus.words.get(id))?, id))).collect::<Vec<_>>())
-    })?;
-    let mut found = found.concat();
-    found.sort_unstable();
-    let (columns, kept): (Vec<u32>, Vec<u32>) = found.into_iter().unzip();
-    corpus.keep(&kept, job)?;
-    Ok(columns)
+impl Recipe {
+    pub(super) fn has_only_words(&self) -> bool {
+        self.options.unit == Unit::Word && self.options.longest == 1
+    }
+
+    /// The terms of every document, with a vocabulary of them all.
+    pub fn read(&self, source: &mut dyn Source, job: &Job) -> Result<IdCorpus> {
+        if self.has_only_words() {
+            return IdCorpus::read(source, self, Rows::Documents, job);
+        }
+        job.begin("reading", source.size());
+        let fill = |cutter: &mut TermCutter<'_>, chunk: Chunk, sink: &mut Sink| {
+            chunk.parse()?.whole_documents().try_for_each(|document| {
+                cutter.cut(document, job, &mut |terms| sink.push(terms))?;
+                sink.end_row();
+                Ok(())
+            })
+        };
+        IdCorpus::gather(|| source.next(job, None), || TermCutter::new(self), fill, None, true, job)
+    }
 }

@@ -2,9 +2,10 @@
 
 use std::ops::Range;
 
-use fearless_simd::dispatch;
+use fearless_simd::{Simd, dispatch};
 
-use crate::simd::{self, Positions};
+use super::{CLASSES, ClassTable, Classifier, Spread};
+use crate::simd::{self, AsciiSet, Positions};
 
 /// Zero bytes after a text, so that blocks and keys can be loaded at any position in it.
 pub const PADDING: usize = 72;
@@ -101,8 +102,26 @@ impl PieceBuffer {
         spans.into_iter().for_each(|span| self.push_bounds(span.start, span.end));
     }
 
+    /// The pieces are the text's runs of one class of characters.
+    #[inline(always)]
+    pub fn find_runs<S: Simd>(
+        &mut self,
+        simd: S,
+        class: usize,
+        table: &ClassTable,
+        ascii: &[AsciiSet; CLASSES],
+    ) {
+        self.clear_bounds();
+        let (mut classifier, mut runs) = (Classifier::new(&self.text, table), Spread::default());
+        while let Some(block) = classifier.next(simd, ascii) {
+            let (run, after_run) = (block.classes[class], runs.after(block.classes[class]));
+            self.starts.push_bits(simd, block.start, run & !after_run);
+            self.ends.push_bits(simd, block.start, !run & after_run);
+        }
+    }
+
     #[inline]
-    fn push_bounds(&mut self, start: usize, end: usize) {
+    pub fn push_bounds(&mut self, start: usize, end: usize) {
         self.starts.push(start);
         self.ends.push(end);
     }

@@ -98,6 +98,11 @@ impl<V: Copy + Default> PieceMap<V> {
         Some(&self.slots[at].value)
     }
 
+    #[inline(always)]
+    pub fn prefetch(&self, key: Key) {
+        prefetch(self.slots.as_ptr().wrapping_add(self.home(key)));
+    }
+
     /// Keeps the first value of a piece that is inserted twice.
     pub fn insert(&mut self, key: Key, value: V, confirm_long: impl Fn(&V) -> bool) {
         self.reserve(1);
@@ -113,13 +118,7 @@ impl<V: Copy + Default> PieceMap<V> {
     #[inline(always)]
     pub fn visit_all(&mut self, pieces: Pieces<'_>, keys: &mut Keys, visitor: &mut impl Visitor<V>) {
         self.reserve(pieces.len());
-        let (seeds, slots, keys) = (self.seeds, &mut self.slots[..], &mut keys.0[..pieces.len()]);
-        for ((entry, &start), &end) in keys.iter_mut().zip(pieces.starts).zip(pieces.ends) {
-            let key = Key::within(pieces.bytes, start as usize, (end - start) as usize);
-            let home = place(key.hash(seeds), slots.len());
-            prefetch(slots.as_ptr().wrapping_add(home));
-            *entry = (key, home);
-        }
+        let (keys, slots) = (self.pack(pieces, keys), &mut self.slots[..]);
         for (index, &(key, home)) in keys.iter().enumerate() {
             let at = match find(slots, key, home, |value| visitor.made_for(value, pieces.get(index))) {
                 Ok(at) => at,
@@ -131,6 +130,33 @@ impl<V: Copy + Default> PieceMap<V> {
             };
             visitor.visit(index, &mut slots[at].value);
         }
+    }
+
+    /// The same, for a table that is only read. `made_for` confirms a long piece.
+    #[inline(always)]
+    pub fn get_all(
+        &self,
+        pieces: Pieces<'_>,
+        keys: &mut Keys,
+        made_for: impl Fn(&V, &[u8]) -> bool,
+        mut visit: impl FnMut(Option<&V>),
+    ) {
+        for (index, &(key, home)) in self.pack(pieces, keys).iter().enumerate() {
+            let found = find(&self.slots, key, home, |value| made_for(value, pieces.get(index)));
+            visit(found.ok().map(|at| &self.slots[at].value));
+        }
+    }
+
+    #[inline(always)]
+    fn pack<'k>(&self, pieces: Pieces<'_>, keys: &'k mut Keys) -> &'k [(Key, usize)] {
+        let (seeds, slots, keys) = (self.seeds, &self.slots[..], &mut keys.0[..pieces.len()]);
+        for ((entry, &start), &end) in keys.iter_mut().zip(pieces.starts).zip(pieces.ends) {
+            let key = Key::within(pieces.bytes, start as usize, (end - start) as usize);
+            let home = place(key.hash(seeds), slots.len());
+            prefetch(slots.as_ptr().wrapping_add(home));
+            *entry = (key, home);
+        }
+        keys
     }
 
     pub fn values(&self) -> impl Iterator<Item = &V> {

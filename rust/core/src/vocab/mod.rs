@@ -5,12 +5,14 @@ mod key;
 mod map;
 mod merge;
 mod phrases;
+mod reader;
 mod table;
 mod words;
 
 pub use corpus::{IdCorpus, Rows, Sink};
 pub use key::Key;
 pub use map::{BLOCK, Keys, PieceMap, Visitor};
+pub use reader::WordReader;
 pub use table::WordTable;
 pub use words::{Words, WordsBuilder};
 

@@ -4,10 +4,11 @@ use std::sync::Arc;
 
 use super::NO_ID;
 use super::key::Key;
-use super::map::PieceMap;
+use super::map::{BLOCK, Keys, PieceMap};
 use crate::Result;
 use crate::runtime::{Job, Lazy};
 use crate::store::{Array, Reader, Stored, Writer};
+use crate::text::Pieces;
 
 pub struct WordsBuilder {
     text: Vec<u8>,
@@ -48,6 +49,12 @@ impl WordsBuilder {
     #[inline]
     pub fn bytes(&self, id: u32) -> &[u8] {
         &self.text[self.offsets[id as usize] as usize..self.offsets[id as usize + 1] as usize]
+    }
+
+    #[inline]
+    pub fn get(&self, id: u32) -> &str {
+        // SAFETY: only valid UTF-8 is pushed.
+        unsafe { str::from_utf8_unchecked(self.bytes(id)) }
     }
 
     pub fn append(&mut self, other: &WordsBuilder) {
@@ -104,21 +111,52 @@ impl Words {
 
     /// The first id of `word`. The index is built on the first call.
     pub fn id(&self, word: &str) -> Option<u32> {
-        let index = self.index.get(|| {
+        self.index().get(Key::of(word.as_bytes()), |&id| self.get(id) == word).copied()
+    }
+
+    /// Appends each piece's id, or `NO_ID`.
+    pub fn find_all(&self, pieces: Pieces<'_>, keys: &mut Keys, out: &mut Vec<u32>) {
+        let (index, made_for) = (self.index(), |&id: &u32, piece: &[u8]| self.get(id).as_bytes() == piece);
+        for block in pieces.chunks(BLOCK) {
+            index.get_all(block, keys, made_for, |id| out.push(id.copied().unwrap_or(NO_ID)));
+        }
+    }
+
+    /// To be called before threads look words up, or each would build the index.
+    pub fn build_index(&self) {
+        self.index();
+    }
+
+    fn index(&self) -> &PieceMap<u32> {
+        self.index.get(|| {
             let mut index = PieceMap::with_capacity(self.len());
             for (id, word) in self.iter().enumerate() {
+                if id + 8 < self.len() {
+                    index.prefetch(Key::of(self.get(id as u32 + 8).as_bytes()));
+                }
                 index.insert(Key::of(word.as_bytes()), id as u32, |&other| self.get(other) == word);
             }
             index
-        });
-        index.get(Key::of(word.as_bytes()), |&id| self.get(id) == word).copied()
+        })
+    }
+
+    /// The words of both sorted lists, sorted, and the new id of each list's words.
+    pub fn merged(&self, other: &Words) -> (Words, [Vec<u32>; 2]) {
+        let (mut words, mut new_ids) = (WordsBuilder::default(), [Vec::new(), Vec::new()]);
+        let mut lists = [self, other].map(|list| list.iter().peekable());
+        while let Some(&word) = lists.iter_mut().filter_map(|list| list.peek()).min() {
+            let id = words.push(word);
+            for (list, new_ids) in lists.iter_mut().zip(&mut new_ids) {
+                new_ids.extend(list.next_if_eq(&word).map(|_| id));
+            }
+        }
+        (words.finish(), new_ids)
     }
 
     /// The id of each of `others`, or `NO_ID`.
     pub fn ids_of(&self, others: &Words, job: &Job) -> Result<Vec<u32>> {
         const WORDS_PER_TASK: usize = 1 << 15;
-        // Builds the index, which the threads would otherwise each do.
-        self.id("");
+        self.build_index();
         let mut ids = vec![NO_ID; others.len()];
         job.map(ids.chunks_mut(WORDS_PER_TASK).zip((0..).step_by(WORDS_PER_TASK)), |(ids, first)| {
             ids.iter_mut()

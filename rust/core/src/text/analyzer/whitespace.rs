@@ -1,10 +1,10 @@
 //! Cuts where Python's `str.split` does.
 
-use fearless_simd::{Simd, dispatch};
+use fearless_simd::dispatch;
 
 use crate::runtime::Lazy;
 use crate::simd::{self, AsciiSet};
-use crate::text::{CLASSES, ClassTable, Classifier, PieceBuffer, Spread};
+use crate::text::{CLASSES, ClassTable, PieceBuffer};
 
 const TOKEN: usize = 0;
 const SPACE: usize = 1;
@@ -25,19 +25,6 @@ fn table() -> &'static ClassTable {
 }
 
 pub(super) fn cut(text: &str, out: &mut PieceBuffer) {
-    dispatch!(simd::level(), simd => cut_with(simd, text, out));
-}
-
-#[inline(always)]
-fn cut_with<S: Simd>(simd: S, text: &str, out: &mut PieceBuffer) {
     out.text.set(text);
-    out.clear_bounds();
-    let mut classifier = Classifier::new(&out.text, table());
-    let mut tokens = Spread::default();
-    while let Some(block) = classifier.next(simd, &ASCII) {
-        let token = block.classes[TOKEN];
-        let after_token = tokens.after(token);
-        out.starts.push_bits(simd, block.start, token & !after_token);
-        out.ends.push_bits(simd, block.start, !token & after_token);
-    }
+    dispatch!(simd::level(), simd => out.find_runs(simd, TOKEN, table(), &ASCII));
 }

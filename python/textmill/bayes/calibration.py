@@ -1,0 +1,51 @@
+"""Scores to probabilities: a scale and a bias for each class, and then a softmax."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+Floats = NDArray[np.float64]
+
+# Gaussian priors, which decide where the texts are too few to. Fitted scales are near
+# USUAL_SCALE times the root of the number of classes.
+USUAL_SCALE, COMMON_SPREAD, SCALE_SPREAD, BIAS_SPREAD = 1.3, 2.0, 2.0, 2.0
+# Below zero, evidence for a class would count against it.
+SMALLEST_SCALE = 0.5
+
+
+def log_softmax(logits: Floats) -> Floats:
+    shifted = logits - logits.max(axis=1, keepdims=True)
+    return np.asarray(shifted - np.log(np.exp(shifted).sum(axis=1, keepdims=True)))
+
+
+def fit(scores: Floats, places: NDArray[np.uint32], weights: Floats) -> tuple[Floats, Floats]:
+    """The likeliest scales and biases, by Newton's method. `scores` are of rows that the scorer had not seen."""
+    rows, classes = np.arange(len(scores)), scores.shape[1]
+    start = np.repeat([USUAL_SCALE * classes**0.5, 0.0], classes)
+    prior = np.eye(2 * classes) / BIAS_SPREAD**2
+    prior[:classes, :classes] = np.linalg.inv(COMMON_SPREAD**2 + SCALE_SPREAD**2 * np.eye(classes))
+
+    def judged(point: Floats) -> tuple[float, Floats]:
+        logs = log_softmax(scores * point[:classes] + point[classes:])
+        return float((point - start) @ prior @ (point - start) / 2 - weights @ logs[rows, places]), np.exp(
+            logs
+        )
+
+    point, (loss, chances) = start, judged(start)
+    for _ in range(50):
+        slopes = np.hstack([chances * scores, chances])
+        weighted = slopes * weights[:, None]
+        true_sums = [np.bincount(places, weights * part, classes) for part in (scores[rows, places], 1)]
+        gradient = weighted.sum(axis=0) - np.concatenate(true_sums) + prior @ (point - start)
+        both, ones = np.split(weighted.sum(axis=0), 2)
+        squares = np.einsum("ij,ij->j", weighted[:, :classes], scores)
+        curvature = (
+            np.block([[np.diag(squares), np.diag(both)], [np.diag(both), np.diag(ones)]])
+            - weighted.T @ slopes
+        )
+        step = np.linalg.solve(curvature + prior, gradient)
+        if gradient @ step < 1e-2:
+            break
+        while (trial := judged(point - step))[0] > loss:
+            step /= 2
+        point, (loss, chances) = point - step, trial
+    return np.maximum(point[:classes], SMALLEST_SCALE), point[classes:]

@@ -1,0 +1,265 @@
+"""Raw text to labels."""
+
+import json
+import os
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+from scipy.sparse import csr_matrix
+from sklearn.base import ClassifierMixin
+from sklearn.utils import Tags
+from sklearn.utils.validation import check_is_fitted
+
+from textmill import _check, _core, _cut, _texts
+from textmill._estimator import Estimator
+from textmill._model import Contents
+from textmill.analyzer import Analyzer
+from textmill.bayes import calibration, labels
+from textmill.bayes.models import Floats, checked_weights, class_sums
+from textmill.corpus import Corpus
+from textmill.errors import InputError
+from textmill.vectorizers import TfidfVectorizer, matrices
+
+FOLDS = 3
+# Enough to fit two numbers for each class.
+CALIBRATION_ROWS, ROWS_PER_CLASS = 4000, 100
+# Calibrating takes time in proportion to the cube of their number.
+MAX_CLASSES = 5000
+
+
+class Explanation(NamedTuple):
+    """Why a text got its label."""
+
+    label: Any
+    probability: float
+    runner_up: Any
+    words: list[tuple[str, float]]
+    """What each adds to the log-odds of the label against the runner-up; the largest in size first."""
+    bias: float
+    """The log-odds before any word."""
+
+
+@dataclass(frozen=True)
+class Evidence:
+    """ComplementNB's weights, less what is the same for every class. That leaves a sparse table."""
+
+    table: csr_matrix
+    """A row for each term and a column for each class."""
+    offsets: Floats
+    """What every term adds to each class."""
+
+    @classmethod
+    def of(cls, sums: csr_matrix, alpha: float) -> Self:
+        totals = np.bincount(sums.indices, sums.data, sums.shape[1])
+        others = np.log(
+            totals.sum() + alpha * max(np.count_nonzero(totals), 1) - np.asarray(sums.sum(axis=1)).ravel()
+        )
+        sums.data = -np.log1p(-sums.data / (totals[sums.indices] + alpha))
+        return cls(sums.T.tocsr(), others - others.mean())
+
+    @cached_property
+    def core(self) -> _core.SparseTable:
+        return _core.SparseTable(matrices.to_core(self.table))
+
+    def scores_of_unseen(self, rows: csr_matrix) -> Floats:
+        """As if the vectorizer, too, had not known the terms that this evidence lacks."""
+        is_known = (np.diff(self.table.indptr) > 0).astype(float)
+        scores = self.core.scores(matrices.to_core(rows)).reshape(-1, len(self.offsets))
+        lengths = np.sqrt(rows.power(2) @ is_known)
+        return np.asarray(
+            (scores + np.outer(rows @ is_known, self.offsets)) / np.where(lengths, lengths, 1)[:, None]
+        )
+
+
+@dataclass(frozen=True)
+class _Learned:
+    vectorizer: TfidfVectorizer
+    evidence: Evidence
+    scales: Floats
+    biases: Floats
+    log_prior: Floats
+
+
+class TextClassifier(ClassifierMixin, Estimator):  # type: ignore[misc]
+    """Labels texts in any language: sublinear TF-IDF and ComplementNB, with calibrated probabilities.
+
+    >>> clf = TextClassifier().fit(["cheap pills now", "see you at lunch"], ["spam", "ham"])
+    >>> clf.predict(["Pills!"]).tolist()
+    ['spam']
+
+    Args:
+        analyzer: By default `Analyzer()`.
+        ngram_range: The shortest and the longest run of words that counts as a term.
+        alpha: Added to every term's weight in every class.
+    """
+
+    _kind = "text-classifier"
+    _FITTED = ("_learned",)
+
+    def __init__(
+        self, *, analyzer: _cut.Cut | None = None, ngram_range: tuple[int, int] = (1, 1), alpha: float = 0.3
+    ) -> None:
+        self.analyzer, self.ngram_range, self.alpha = analyzer, ngram_range, alpha
+
+    def fit(self, X: _texts.TextsOrTokens, y: Any = None, sample_weight: ArrayLike | None = None) -> Self:
+        """Learn from texts and their labels, or from a Corpus that has a `label_field`."""
+        alpha, analyzer = (
+            _check.number("alpha", self.alpha, 1e-10),
+            Analyzer() if self.analyzer is None else self.analyzer,
+        )
+        _cut.unwrap(analyzer)
+        if y is None and not isinstance(X, Corpus):
+            raise InputError("fit needs labels as y, or a Corpus with a label_field")
+        classes, places = labels.encode(X.labels() if y is None and isinstance(X, Corpus) else y)
+        if not 2 <= len(classes) <= MAX_CLASSES:
+            raise InputError(
+                f"a classifier needs from 2 to {MAX_CLASSES} classes, and the labels have {len(classes)}"
+            )
+        vectorizer = TfidfVectorizer(analyzer=analyzer, ngram_range=self.ngram_range, sublinear_tf=True)
+        rows = vectorizer.fit_transform(X)
+        if rows.shape[0] != len(places):
+            raise InputError(f"got {rows.shape[0]} texts but {len(places)} labels")
+        weights = checked_weights(sample_weight, len(places))
+        if weights.min() < 0:
+            raise InputError("sample_weight cannot be negative")
+        evidence = Evidence.of(class_sums(rows, places, weights, len(classes)), alpha)
+        scales, biases = calibration.fit(*_held_out(rows, places, weights, len(classes), alpha))
+        log_prior = np.log(np.maximum(np.bincount(places, weights) / weights.sum(), 1e-300))
+        vars(self).update(
+            classes_=classes, _learned=_Learned(vectorizer, evidence, scales, biases, log_prior)
+        )
+        return self
+
+    def predict_log_proba(self, X: _texts.TextsOrTokens) -> Floats:
+        """The logarithm of `predict_proba`."""
+        learned = self._known()
+        plan, vocabulary = learned.vectorizer._current_plan(), learned.vectorizer._known()
+        scores, totals = learned.evidence.core.scores_of_texts(
+            _texts.source(X), plan.recipe.core, vocabulary.words, learned.vectorizer._weighting(vocabulary)
+        )
+        scores = scores.reshape(-1, len(self.classes_)) + totals[:, None] * learned.evidence.offsets
+        return calibration.log_softmax(
+            np.where(totals[:, None] > 0, scores * learned.scales + learned.biases, learned.log_prior)
+        )
+
+    def predict_proba(self, X: _texts.TextsOrTokens) -> Floats:
+        """Each class's probability, in the order of `classes_`. A text with no known word gets the classes' shares."""
+        return np.exp(self.predict_log_proba(X))
+
+    def predict(self, X: _texts.TextsOrTokens) -> NDArray[Any]:
+        """Each text's likeliest label."""
+        best = self.predict_log_proba(X).argmax(axis=1)
+        return np.asarray(self.classes_[best])
+
+    def score(self, X: _texts.TextsOrTokens, y: Any = None, sample_weight: ArrayLike | None = None) -> float:
+        """The share of the texts that get the right label."""
+        classes, places = labels.encode(X.labels() if y is None and isinstance(X, Corpus) else y)
+        predicted = self.predict(X)
+        if len(predicted) != len(places):
+            raise InputError(f"got {len(predicted)} texts but {len(places)} labels")
+        right = [
+            ours == theirs for ours, theirs in zip(predicted.tolist(), classes[places].tolist(), strict=True)
+        ]
+        return float(np.average(right, weights=checked_weights(sample_weight, len(right))))
+
+    def explain(self, text: str, k: int | None = 10) -> Explanation:
+        """The `k` words that did most to decide between the text's label and the next likeliest."""
+        learned, logs = self._known(), self.predict_log_proba([text])[0]
+        pair, row = np.argsort(-logs, kind="stable")[:2], learned.vectorizer.transform([text])
+        weights = (learned.evidence.table[row.indices].toarray() + learned.evidence.offsets) * learned.scales
+        shares = row.data * (weights[:, pair[0]] - weights[:, pair[1]])
+        order = np.argsort(-np.abs(shares), kind="stable")[: None if k is None else _check.whole("k", k, 0)]
+        words = learned.vectorizer._known().words.select(row.indices[order].astype(np.uint32)).to_list()
+        label, runner_up = self.classes_[pair].tolist()
+        bias = float(np.subtract(*(learned.biases if row.nnz else learned.log_prior)[pair]))
+        return Explanation(
+            label,
+            float(np.exp(logs[pair[0]])),
+            runner_up,
+            list(zip(words, shares[order].tolist(), strict=True)),
+            bias,
+        )
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write the model to one file."""
+        self._known()
+        labels.require_saveable(self.classes_)
+        super().save(path)
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.string, tags.input_tags.two_d_array = True, False
+        return tags
+
+    def _known(self) -> _Learned:
+        if "_learned" not in vars(self):
+            check_is_fitted(self)
+        return self._learned
+
+    def _contents(self) -> Contents:
+        learned = self._known()
+        contents, (values, columns, starts, _) = (
+            learned.vectorizer._contents(),
+            matrices.to_core(learned.evidence.table),
+        )
+        arrays = {
+            "evidence": values,
+            "evidence.classes": columns.view(np.uint32),
+            "evidence.starts": starts.view(np.uint64),
+            "by_class": np.concatenate(
+                [learned.evidence.offsets, learned.scales, learned.biases, learned.log_prior]
+            ),
+        }
+        facts = {
+            "classes": labels.to_json(self.classes_),
+            "alpha": float(self.alpha),
+            "own_analyzer": self.analyzer is not None,
+        }
+        return Contents(contents.parts, contents.parameters | facts, contents.arrays | arrays)
+
+    def _restore(self, container: _core.Container) -> None:
+        saved, vectorizer = json.loads(container.parameters_json), TfidfVectorizer()
+        vectorizer._restore(container)
+        self.analyzer = _cut.wrap(container.cut()) if saved["own_analyzer"] else None
+        self.ngram_range, self.alpha = vectorizer.ngram_range, saved["alpha"]
+        self.classes_, by_class = labels.from_json(saved["classes"]), container.f64("by_class")
+        arrays = (
+            container.f64("evidence"),
+            container.u32("evidence.classes").view(np.int32),
+            container.u64("evidence.starts").view(np.int64),
+        )
+        if (
+            len(self.classes_) < 2
+            or len(by_class) != 4 * len(self.classes_)
+            or len(arrays[2]) != len(vectorizer.idf_) + 1
+        ):
+            raise InputError("the weights do not fit the classes and terms")
+        # Checks the indices, which SciPy would trust.
+        _core.SparseTable((*arrays, len(self.classes_)))
+        offsets, scales, biases, log_prior = by_class.reshape(4, -1)
+        evidence = Evidence(matrices.from_core(arrays, len(self.classes_)), offsets)
+        self._learned = _Learned(vectorizer, evidence, scales, biases, log_prior)
+
+
+def _held_out(
+    rows: csr_matrix, places: NDArray[np.uint32], weights: Floats, classes: int, alpha: float
+) -> tuple[Floats, NDArray[np.uint32], Floats]:
+    """Some rows' scores from models that have not seen them, with their labels and weights."""
+    # A fold is a stretch of each class's rows, so that neighbours, which often quote each other, stay together.
+    sizes, order = np.bincount(places), np.argsort(places, kind="stable")
+    ranks = np.empty(len(places), int)
+    ranks[order] = np.arange(len(places)) - np.repeat(sizes.cumsum() - sizes, sizes)
+    # A class's only example cannot be held out.
+    folds = np.where(sizes[places] > 1, ranks * FOLDS // sizes[places], -1)
+    # Of a large class, every nth row stands for n.
+    strides = np.maximum(1, sizes // max(ROWS_PER_CLASS, CALIBRATION_ROWS // classes))[places]
+    scores, picked = [], []
+    for fold in range(FOLDS):
+        picked.append(np.flatnonzero((folds == fold) & (ranks % strides == 0)))
+        evidence = Evidence.of(class_sums(rows, places, weights * (folds != fold), classes), alpha)
+        scores.append(evidence.scores_of_unseen(rows[picked[-1]]))
+    some = np.concatenate(picked)
+    return np.concatenate(scores), places[some], (weights * strides)[some] / weights.mean()

@@ -1,0 +1,65 @@
+"""Class labels of any ordinary type."""
+
+from collections.abc import Iterable
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from textmill import _texts
+from textmill.errors import InputError
+
+_PLAIN = (str, bool, int, float)
+
+
+def encode(labels: Any) -> tuple[NDArray[Any], NDArray[np.uint32]]:
+    """The classes in order, and each label's place among them."""
+    if isinstance(labels, str) or not isinstance(labels, Iterable):
+        raise InputError(f"labels must be a list with a label for each text, not {labels!r}")
+    listed = getattr(labels, "to_pylist", lambda: list(labels))()
+    try:
+        distinct = list(dict.fromkeys(listed))
+    except TypeError:
+        raise InputError("each text takes one label, which cannot be a list or a dict") from None
+    if any(map(_texts.is_missing, distinct)):
+        row = next(row for row, label in enumerate(listed) if _texts.is_missing(label))
+        raise InputError(f"the label of row {row} is missing; drop that row")
+    try:
+        distinct = sorted(distinct)
+    except TypeError:
+        distinct = sorted(distinct, key=repr)
+    places = {label: place for place, label in enumerate(distinct)}
+    return as_array(distinct), np.fromiter(map(places.__getitem__, listed), np.uint32, len(listed))
+
+
+def as_array(classes: list[Any]) -> NDArray[Any]:
+    """NumPy would turn mixed labels into strings, and tuples into rows."""
+    classes = [
+        label.item() if isinstance(label, np.number | np.bool_ | np.str_) else label for label in classes
+    ]
+    kinds = set(map(type, classes))
+    if len(kinds) == 1 and kinds <= set(_PLAIN) and np.array(classes).tolist() == classes:
+        return np.array(classes)
+    return np.fromiter(classes, object, len(classes))
+
+
+def can_be_saved(label: object) -> bool:
+    label = label.item() if isinstance(label, np.number | np.bool_ | np.str_) else label
+    return type(label) in _PLAIN or (type(label) is tuple and all(type(part) in _PLAIN for part in label))
+
+
+def require_saveable(classes: NDArray[Any]) -> None:
+    for label in classes:
+        if not can_be_saved(label):
+            raise InputError(
+                f"a model file cannot hold the label {label!r}; use strings or numbers, or pickle the model"
+            )
+
+
+def to_json(classes: NDArray[Any]) -> list[Any]:
+    """Other labels are pickled beside the container."""
+    return [label if can_be_saved(label) else None for label in as_array(list(classes)).tolist()]
+
+
+def from_json(saved: list[Any]) -> NDArray[Any]:
+    return as_array([tuple(label) if isinstance(label, list) else label for label in saved])

@@ -1,0 +1,257 @@
+"""Bag of words."""
+
+import json
+import warnings
+from collections.abc import Iterable, Mapping
+from dataclasses import replace
+from numbers import Integral
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import DTypeLike, NDArray
+from scipy.sparse import csr_matrix
+from sklearn.exceptions import NotFittedError
+from sklearn.utils import check_array
+
+from textmill import _check, _core
+from textmill._estimator import as_input_error
+from textmill._model import Contents
+from textmill.errors import InputError
+from textmill.vectorizers import matrices
+from textmill.vectorizers.cutting import Accents, DecodeError, Input, Plan, StopWords, TextVectorizer, Unit
+from textmill.vectorizers.matrices import Weighting
+from textmill.vectorizers.steps import Step
+from textmill.vectorizers.vocabulary import Tally, Vocabulary
+
+
+class CountVectorizer(TextVectorizer):
+    """Texts to a sparse matrix of counts, with a row for each text and the columns in code point order.
+
+    The parameters are scikit-learn's. These differ:
+
+    Args:
+        token_pattern: By default words are those of `Analyzer(min_length=2)`, which are right in every script.
+            `textmill.vectorizers.TOKEN_PATTERN` gives exactly scikit-learn's.
+        analyzer: Also takes an Analyzer or a Tokenizer, with `ngram_range` on top.
+        stop_words: Also takes "polish" and "chinese".
+        max_features: Ties go alphabetically.
+        dtype: A count that it cannot hold is an error.
+    """
+
+    _kind = "count-vectorizer"
+    _FITTED = ("_learned", "_plan", "_recipe")
+    _learned: Vocabulary | None = None
+
+    max_df: float
+    min_df: float
+    max_features: int | None
+    vocabulary: Mapping[Any, int] | Iterable[Any] | None
+
+    def __init__(
+        self,
+        *,
+        input: Input = "content",
+        encoding: str = "utf-8",
+        decode_error: DecodeError = "strict",
+        strip_accents: Accents = None,
+        lowercase: bool = True,
+        preprocessor: Step | None = None,
+        tokenizer: Step | None = None,
+        stop_words: StopWords = None,
+        token_pattern: str | None = None,
+        ngram_range: tuple[int, int] = (1, 1),
+        analyzer: Unit = "word",
+        max_df: float = 1.0,
+        min_df: float = 1,
+        max_features: int | None = None,
+        vocabulary: Mapping[Any, int] | Iterable[Any] | None = None,
+        binary: bool = False,
+        dtype: DTypeLike = np.int64,
+    ) -> None:
+        self._keep_parameters(locals())
+
+    def fit(self, raw_documents: Any, y: object = None) -> Self:
+        """Learn the vocabulary."""
+        self._fit(raw_documents, wants_matrix=False)
+        return self
+
+    def fit_transform(self, raw_documents: Any, y: object = None) -> csr_matrix:
+        """Learn the vocabulary and return the documents' matrix, reading them once."""
+        return self._fit(raw_documents, wants_matrix=True)
+
+    def partial_fit(self, raw_documents: Any, y: object = None) -> Self:
+        """Learn from more documents. The result is that of one `fit` on all so far, so columns can move."""
+        before = self._learned
+        plan = self._start_fitting() if before is None else self._current_plan()
+        if self.vocabulary is not None:
+            self._learned = self._count_given(plan, raw_documents, before or self._given())[0]
+            return self
+        if before and before.tally is None:
+            raise InputError(
+                "fit did not keep the counts of the terms that it dropped; call partial_fit from the start"
+            )
+        tally = Tally.of(plan.recipe.core.read(plan.source(raw_documents)))
+        self._learned = self._choose(plan, before.tally.merged(tally) if before and before.tally else tally)
+        return self
+
+    def transform(self, raw_documents: Any) -> csr_matrix:
+        """The documents' matrix. Terms that are not in the vocabulary are left out."""
+        learned, plan = self._known(), self._current_plan()
+        arrays = plan.recipe.core.transform(
+            plan.source(raw_documents), learned.words, plan.dtype_name, self._weighting(learned)
+        )
+        return self._finished(arrays, learned, plan)
+
+    def inverse_transform(self, X: Any) -> list[NDArray[Any]]:
+        """Each row's terms."""
+        learned = self._known()
+        with as_input_error():
+            matrix = csr_matrix(check_array(X, accept_sparse="csr"))
+        if matrix.shape[1] != len(learned.words):
+            raise InputError(
+                f"X has {matrix.shape[1]} columns, but the vocabulary has {len(learned.words)} terms"
+            )
+        bounds = zip(matrix.indptr, matrix.indptr[1:], strict=False)
+        return [
+            learned.terms[matrix.indices[start:end][matrix.data[start:end] != 0]] for start, end in bounds
+        ]
+
+    def top_terms(self, raw_documents: Any, k: int = 10) -> list[list[tuple[Any, float]]]:
+        """Each document's `k` weightiest terms, with their weights. Ties go to the earlier column."""
+        terms, matrix = self._known().terms, self.transform(raw_documents)
+        best = _core.highest_in_rows(matrices.to_core(matrix), _check.whole("k", k, 0))
+        return [[(terms[column], weight) for column, weight in row] for row in best]
+
+    def get_feature_names_out(self, input_features: object = None) -> NDArray[np.object_]:
+        """Each column's term."""
+        return self._known().terms.copy()
+
+    @property
+    def vocabulary_(self) -> dict[Any, int]:
+        """Each term's column. It is built when first read. To change it, assign a whole new one."""
+        if self._learned is None:
+            raise self._not_fitted()
+        return self._learned.columns
+
+    @vocabulary_.setter
+    def vocabulary_(self, terms: Mapping[Any, int]) -> None:
+        self._learned = replace(Vocabulary.given(terms), idf=self._learned.idf if self._learned else None)
+
+    @property
+    def fixed_vocabulary_(self) -> bool:
+        """Whether the vocabulary was given."""
+        return self.vocabulary is not None
+
+    def _not_fitted(self) -> Exception:
+        error: Exception = NotFittedError(f"this {type(self).__name__} is not fitted yet; call fit first")
+        return error
+
+    def _known(self) -> Vocabulary:
+        if self._learned is None:
+            if self.vocabulary is None:
+                raise self._not_fitted()
+            self._learned = Vocabulary.given(self.vocabulary)
+        if not len(self._learned.words):
+            raise InputError("empty vocabulary: no term is within min_df and max_df so far")
+        return self._learned
+
+    def _given(self) -> Vocabulary:
+        given = Vocabulary.given(() if self.vocabulary is None else self.vocabulary)
+        lowers = self.lowercase and isinstance(self.analyzer, str) and self.preprocessor is None
+        if lowers and (capitals := [word for word in given.words.to_list() if word != word.lower()]):
+            warnings.warn(f"with lowercase=True, terms such as {capitals[0]!r} never match", stacklevel=4)
+        return given
+
+    def _fit(self, texts: Any, wants_matrix: bool) -> Any:
+        plan = self._start_fitting()
+        if self.vocabulary is not None:
+            learned, counts = self._count_given(plan, texts, self._given())
+            matrix = self._weighed(counts, learned, plan) if wants_matrix else None
+        else:
+            bags = plan.recipe.core.read(plan.source(texts))
+            learned = self._choose(plan, Tally.of(bags))
+            if not len(learned.words):
+                raise InputError(self._why_empty(learned, bags.documents))
+            if wants_matrix and learned.kept is not None:
+                bags.keep(learned.kept)
+            learned = learned if learned.kept is None else replace(learned, tally=None, kept=None)
+            matrix = (
+                self._finished(bags.matrix(plan.dtype_name, self._weighting(learned)), learned, plan)
+                if wants_matrix
+                else None
+            )
+        # Only now, so that an error or Ctrl-C leaves the vectorizer as it was.
+        self._learned = learned
+        return matrix
+
+    def _why_empty(self, learned: Vocabulary, documents: int) -> str:
+        fewest, most = (
+            df if isinstance(df, Integral) else df * documents for df in (self.min_df, self.max_df)
+        )
+        if learned.kept is None:
+            return "empty vocabulary: the corpus is empty, or all of its words are stop words or too short"
+        if most < fewest:
+            return f"max_df={self.max_df} allows fewer documents than min_df={self.min_df} asks for"
+        return "no terms remain after pruning; lower min_df or raise max_df"
+
+    def _choose(self, plan: Plan, tally: Tally) -> Vocabulary:
+        kept = tally.chosen(self._parameters())
+        words, frequencies = (
+            (tally.words, tally.frequencies)
+            if kept is None
+            else (tally.words.select(kept), tally.frequencies[kept])
+        )
+        return Vocabulary(words, plan.gives == "tokens", tally, kept, self._idf(frequencies, tally.documents))
+
+    def _count_given(self, plan: Plan, texts: Any, given: Vocabulary) -> tuple[Vocabulary, matrices.Arrays]:
+        arrays = plan.recipe.core.transform(
+            plan.source(texts), given.words, "int64", Weighting(bool(self.binary))
+        )
+        frequencies, documents = (
+            np.bincount(arrays[1], minlength=len(given.words)).astype(np.uint64),
+            len(arrays[2]) - 1,
+        )
+        if given.tally and given.kept is None:
+            frequencies, documents = frequencies + given.tally.frequencies, documents + given.tally.documents
+        # Nothing is ever chosen by these counts.
+        tally = Tally(given.words, frequencies, frequencies, documents)
+        return replace(given, tally=tally, kept=None, idf=self._idf(frequencies, documents)), arrays
+
+    def _idf(self, frequencies: NDArray[np.uint64], documents: int) -> NDArray[np.float64] | None:
+        return None
+
+    def _weighting(self, learned: Vocabulary) -> Weighting:
+        return Weighting(bool(self.binary))
+
+    def _weighed(self, counts: matrices.Arrays, learned: Vocabulary, plan: Plan) -> csr_matrix:
+        return self._finished(counts, learned, plan)
+
+    def _finished(self, arrays: matrices.Arrays, learned: Vocabulary, plan: Plan) -> csr_matrix:
+        return matrices.from_core(arrays, len(learned.words), plan.dtype)
+
+    def _parameters(self) -> dict[str, Any]:
+        return super()._parameters() | {
+            "max_df": _count_or_share("max_df", self.max_df),
+            "min_df": _count_or_share("min_df", self.min_df),
+            "max_features": None
+            if self.max_features is None
+            else _check.whole("max_features", self.max_features, 1),
+        }
+
+    def _contents(self) -> Contents:
+        learned, contents = self._learned or self._known(), super()._contents()
+        words = learned.tally.words if learned.tally else learned.words
+        facts = {"vocabulary": learned.facts(), "is_fixed": self.fixed_vocabulary_}
+        return Contents([*contents.parts, words], contents.parameters | facts, learned.arrays())
+
+    def _restore(self, container: _core.Container) -> None:
+        super()._restore(container)
+        saved = json.loads(container.parameters_json)
+        learned = self._learned = Vocabulary.read(container, saved["vocabulary"])
+        vars(self)["vocabulary"] = dict(learned.columns) if saved["is_fixed"] else None
+
+
+def _count_or_share(name: str, value: object) -> float:
+    if isinstance(value, Integral):
+        return _check.whole(name, value, 0)
+    return _check.number(f"{name}, if a float,", value, 0, 1)

@@ -1,0 +1,84 @@
+"""Sparse matrices between SciPy and the core."""
+
+from functools import lru_cache
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.sparse import csr_array, csr_matrix
+from sklearn import get_config
+
+from textmill.errors import InputError
+
+Arrays = tuple[NDArray[Any], NDArray[np.int32], NDArray[np.int64]]
+
+
+class Weighting(NamedTuple):
+    """What happens to a row's counts, in this order."""
+
+    binary: bool = False
+    sublinear: bool = False
+    relative: bool = False
+    idf: NDArray[np.float64] | None = None
+    norm: str | None = None
+
+
+def numeric_type(dtype: Any) -> np.dtype[Any]:
+    try:
+        found: np.dtype[Any] = np.dtype(dtype)
+    except TypeError:
+        found = np.dtype(object)
+    if found.kind not in "biuf":
+        raise InputError(f"dtype must be a type of real numbers, or bool, not {dtype!r}")
+    return found
+
+
+def sparse_class() -> Any:
+    return csr_array if get_config().get("sparse_interface") == "sparray" else csr_matrix
+
+
+@lru_cache(64)
+def _empty_row(kind: Any, width: int) -> dict[str, Any]:
+    row = kind((1, width))
+    row.has_canonical_format = True
+    return vars(row)
+
+
+def from_core(arrays: Arrays, width: int, dtype: np.dtype[Any] | None = None) -> csr_matrix:
+    values, columns, starts = arrays
+    if dtype is not None and values.dtype != dtype:
+        values = _narrowed(values, dtype)
+    kind = sparse_class()
+    if len(starts) == 2:
+        # SciPy's checks take longer than vectorizing a short text does.
+        matrix = object.__new__(kind)
+        vars(matrix).update(
+            _empty_row(kind, width), data=values, indices=columns, indptr=starts.astype(np.int32)
+        )
+    else:
+        matrix = kind((values, columns, starts), shape=(len(starts) - 1, width))
+        matrix.has_canonical_format = True
+    return matrix
+
+
+def _narrowed(values: NDArray[Any], dtype: np.dtype[Any]) -> NDArray[Any]:
+    if dtype.kind != "b":
+        limits = np.finfo(dtype) if dtype.kind == "f" else np.iinfo(dtype)
+        for count in (values.max(initial=0).item(), values.min(initial=0).item()):
+            if not float(limits.min) <= count <= float(limits.max):
+                raise InputError(
+                    f"a term counts {count} times in one text, which {dtype} cannot hold; use a wider dtype"
+                )
+    return values.astype(dtype)
+
+
+def to_core(matrix: csr_matrix) -> tuple[NDArray[np.float64], NDArray[np.int32], NDArray[np.int64], int]:
+    if matrix.shape[1] >= 2**31:
+        raise InputError(f"a matrix can have at most {2**31 - 1} columns")
+    data, indices, indptr = matrix.data, matrix.indices, matrix.indptr
+    return (
+        np.require(data, float, "CA"),
+        np.require(indices, np.int32, "CA"),
+        np.require(indptr, np.int64, "CA"),
+        matrix.shape[1],
+    )

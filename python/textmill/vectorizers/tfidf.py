@@ -1,0 +1,225 @@
+"""TF-IDF: a term weighs more the more often a document has it, and the fewer documents do."""
+
+import json
+import warnings
+from collections.abc import Iterable, Mapping
+from dataclasses import replace
+from typing import Any, Literal, Self
+
+import numpy as np
+from numpy.typing import ArrayLike, DTypeLike, NDArray
+from scipy.sparse import csr_matrix, issparse
+from sklearn.base import OneToOneFeatureMixin, TransformerMixin
+from sklearn.preprocessing import normalize
+from sklearn.utils import Tags
+from sklearn.utils.validation import check_is_fitted
+
+from textmill import _check, _core
+from textmill._estimator import Estimator
+from textmill._model import Contents
+from textmill.errors import InputError
+from textmill.vectorizers import matrices
+from textmill.vectorizers.counting import CountVectorizer
+from textmill.vectorizers.cutting import Accents, DecodeError, Input, Plan, StopWords, Unit
+from textmill.vectorizers.matrices import Weighting
+from textmill.vectorizers.steps import Step
+from textmill.vectorizers.vocabulary import Vocabulary
+
+Norm = Literal["l1", "l2"] | None
+Scheme = Literal["scikit-learn", "textbook"]
+
+
+class _Formula:
+    norm: Norm
+    use_idf: bool
+    smooth_idf: bool
+    sublinear_tf: bool
+    scheme: Scheme
+
+    def _formula(self) -> dict[str, Any]:
+        if self.scheme == "textbook" and self.sublinear_tf:
+            raise InputError("sublinear_tf=True conflicts with scheme='textbook'")
+        flags = {
+            name: _check.flag(name, getattr(self, name)) for name in ("use_idf", "smooth_idf", "sublinear_tf")
+        }
+        return flags | {
+            "norm": _check.choice("norm", self.norm, "l2", "l1", None),
+            "scheme": _check.choice("scheme", self.scheme, "scikit-learn", "textbook"),
+        }
+
+    def _idf(self, frequencies: NDArray[Any], documents: int) -> NDArray[np.float64]:
+        if self.scheme == "textbook":
+            # A term that no document has weighs nothing.
+            return np.log10(max(documents, 1) / np.where(frequencies, frequencies, max(documents, 1)))
+        extra = float(self.smooth_idf)
+        return np.log((documents + extra) / (frequencies + extra)) + 1
+
+    def _weigh_in_place(self, counts: csr_matrix, idf: NDArray[Any] | None) -> csr_matrix:
+        # A stored zero is no occurrence.
+        counts.eliminate_zeros()
+        if self.scheme == "textbook":
+            counts = normalize(counts, "l1", copy=False)
+        elif self.sublinear_tf:
+            counts.data[:] = 1 + np.log(counts.data)
+        if idf is not None:
+            counts.data *= idf[counts.indices]
+            counts.eliminate_zeros()
+        return normalize(counts, self.norm, copy=False) if self.norm else counts
+
+
+class TfidfVectorizer(_Formula, CountVectorizer):
+    """Texts to a sparse matrix of TF-IDF weights. It takes CountVectorizer's parameters, and these.
+
+    Args:
+        norm: Scale each row to length 1 by this norm.
+        use_idf: Multiply by `idf_`, which is `ln(documents / document frequency) + 1`.
+        smooth_idf: Add one to both numbers in that ratio, as if one more document had every term.
+        sublinear_tf: Replace each count by `1 + ln(count)`.
+        scheme: "textbook" is `count / length * log10(documents / document frequency)`, never smoothed. A
+            document's length counts its terms that are in the vocabulary.
+    """
+
+    _kind = "tfidf-vectorizer"
+
+    def __init__(
+        self,
+        *,
+        input: Input = "content",
+        encoding: str = "utf-8",
+        decode_error: DecodeError = "strict",
+        strip_accents: Accents = None,
+        lowercase: bool = True,
+        preprocessor: Step | None = None,
+        tokenizer: Step | None = None,
+        stop_words: StopWords = None,
+        token_pattern: str | None = None,
+        ngram_range: tuple[int, int] = (1, 1),
+        analyzer: Unit = "word",
+        max_df: float = 1.0,
+        min_df: float = 1,
+        max_features: int | None = None,
+        vocabulary: Mapping[Any, int] | Iterable[Any] | None = None,
+        binary: bool = False,
+        dtype: DTypeLike = np.float64,
+        norm: Norm = "l2",
+        use_idf: bool = True,
+        smooth_idf: bool = True,
+        sublinear_tf: bool = False,
+        scheme: Scheme = "scikit-learn",
+    ) -> None:
+        self._keep_parameters(locals())
+
+    @property
+    def idf_(self) -> NDArray[np.floating[Any]]:
+        """Each column's inverse document frequency."""
+        if self._learned is None or self._learned.idf is None:
+            raise self._not_fitted()
+        if not self.use_idf:
+            raise AttributeError("there is no idf_ with use_idf=False")
+        return self._learned.idf.astype(self._output_type(), copy=False)
+
+    @idf_.setter
+    def idf_(self, weights: ArrayLike) -> None:
+        learned, idf = self._known(), np.array(weights, dtype=float)
+        if not self.use_idf or idf.shape != (len(learned.words),):
+            raise InputError(
+                f"idf_ needs use_idf=True, and a number for each of the {len(learned.words)} terms"
+            )
+        self._learned = replace(learned, idf=idf)
+
+    def _start_fitting(self) -> Plan:
+        if self._output_type() != matrices.numeric_type(self.dtype):
+            warnings.warn(
+                f"weights need float32 or float64, so dtype={self.dtype!r} gives float64", stacklevel=4
+            )
+        return super()._start_fitting()
+
+    def _output_type(self) -> np.dtype[Any]:
+        return np.dtype(np.float32 if matrices.numeric_type(self.dtype) == np.float32 else np.float64)
+
+    def _parameters(self) -> dict[str, Any]:
+        return super()._parameters() | self._formula()
+
+    def _weighting(self, learned: Vocabulary) -> Weighting:
+        if self.use_idf and learned.idf is None:
+            raise self._not_fitted()
+        idf = learned.idf if self.use_idf else None
+        return Weighting(
+            bool(self.binary), bool(self.sublinear_tf), self.scheme == "textbook", idf, self.norm
+        )
+
+    def _weighed(self, counts: matrices.Arrays, learned: Vocabulary, plan: Plan) -> csr_matrix:
+        matrix = matrices.from_core(counts, len(learned.words), plan.dtype)
+        return self._weigh_in_place(matrix, self._weighting(learned).idf) if matrix.shape[0] else matrix
+
+    def _finished(self, arrays: matrices.Arrays, learned: Vocabulary, plan: Plan) -> csr_matrix:
+        matrix = super()._finished(arrays, learned, plan)
+        if self.scheme == "textbook":
+            matrix.eliminate_zeros()
+        return matrix
+
+
+class TfidfTransformer(
+    _Formula, OneToOneFeatureMixin, TransformerMixin, Estimator, auto_wrap_output_keys=None
+):  # type: ignore[misc,call-arg]
+    """A matrix of counts to TF-IDF weights. The parameters are as in TfidfVectorizer."""
+
+    _kind = "tfidf-transformer"
+    _FITTED = ("idf_",)
+
+    def __init__(
+        self,
+        *,
+        norm: Norm = "l2",
+        use_idf: bool = True,
+        smooth_idf: bool = True,
+        sublinear_tf: bool = False,
+        scheme: Scheme = "scikit-learn",
+    ) -> None:
+        self.norm, self.use_idf, self.smooth_idf = norm, use_idf, smooth_idf
+        self.sublinear_tf, self.scheme = sublinear_tf, scheme
+
+    def fit(self, X: Any, y: object = None) -> Self:
+        """Learn `idf_`."""
+        self._formula()
+        with self._draft() as draft:
+            counts = csr_matrix(draft._validated(X))
+            vars(draft).pop("idf_", None)
+            if self.use_idf:
+                frequencies = np.bincount(counts.indices[counts.data != 0], minlength=counts.shape[1])
+                dtype = np.float32 if counts.dtype == np.float32 else np.float64
+                draft.idf_ = self._idf(frequencies, counts.shape[0]).astype(dtype)
+        return self
+
+    def transform(self, X: Any, copy: bool = True) -> csr_matrix:
+        """The weights. With `copy=False`, a CSR matrix of floats is changed in place."""
+        check_is_fitted(self)
+        self._formula()
+        counts = self._validated(X, dtype=[np.float64, np.float32], copy=copy, reset=False)
+        idf = getattr(self, "idf_", None)
+        weights = self._weigh_in_place(
+            counts if issparse(counts) else csr_matrix(counts), None if idf is None else np.asarray(idf)
+        )
+        return weights if isinstance(weights, matrices.sparse_class()) else matrices.sparse_class()(weights)
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return hasattr(self, "idf_") or hasattr(self, "n_features_in_")
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.sparse, tags.transformer_tags.preserves_dtype = True, ["float64", "float32"]
+        return tags
+
+    def _contents(self) -> Contents:
+        check_is_fitted(self)
+        idf = np.asarray(getattr(self, "idf_", []))
+        facts = {"given": self._formula(), "is_narrow": bool(idf.dtype == np.float32)} | self._input_facts()
+        return Contents([], facts, {"idf": idf.astype(float)})
+
+    def _restore(self, container: _core.Container) -> None:
+        saved, idf = json.loads(container.parameters_json), container.f64("idf")
+        TfidfTransformer.__init__(self, **saved["given"])
+        self._formula()
+        self._restore_input_facts(saved)
+        if len(idf):
+            self.idf_ = idf.astype(np.float32 if saved["is_narrow"] else np.float64)

@@ -1,0 +1,111 @@
+//! From a row's sorted ids to its columns and weights.
+
+use crate::runtime::Lazy;
+use crate::{Result, ensure};
+
+#[derive(Clone, Copy)]
+pub enum Norm {
+    L1,
+    L2,
+}
+
+/// The steps apply in this order.
+#[derive(Default)]
+pub struct Weighting<'a> {
+    pub binary: bool,
+    /// `1 + ln(count)`
+    pub sublinear: bool,
+    /// Divide by the row's total.
+    pub relative: bool,
+    /// By column.
+    pub idf: Option<&'a [f64]>,
+    pub norm: Option<Norm>,
+}
+
+pub trait Value: Copy + Default + Send {
+    fn from_weight(weight: f64) -> Self;
+}
+
+macro_rules! values {
+    ($($type:ty),*) => {
+        $(impl Value for $type {
+            #[inline(always)]
+            fn from_weight(weight: f64) -> Self {
+                weight as $type
+            }
+        })*
+    };
+}
+
+values!(f64, f32, i64);
+
+/// One row's distinct columns and their counts, then weights.
+#[derive(Default)]
+pub(super) struct Row {
+    columns: Vec<u32>,
+    totals: Vec<i64>,
+    weights: Vec<f64>,
+}
+
+impl Row {
+    /// Counts the runs of `ids`, and returns how many there are. With `SIGNED`, an id is its column and then a
+    /// bit that makes it count negatively.
+    #[inline(always)]
+    pub fn count<const SIGNED: bool>(&mut self, ids: &[u32]) -> usize {
+        // A long row is mostly repeats.
+        let room = if ids.len() < 1 << 16 { ids.len() } else { ids.chunk_by(u32::eq).count() };
+        self.columns.resize(self.columns.len().max(room), 0);
+        self.totals.resize(self.totals.len().max(room + 1), 0);
+        let (mut distinct, mut previous, mut total) = (0, u32::MAX, 0);
+        for &id in ids {
+            let column = id >> u32::from(SIGNED);
+            distinct += usize::from(column != std::mem::replace(&mut previous, column));
+            total += if SIGNED { 1 - 2 * i64::from(id & 1) } else { 1 };
+            (self.columns[distinct - 1], self.totals[distinct]) = (column, total);
+        }
+        self.weights.clear();
+        self.weights.extend(self.totals[..=distinct].windows(2).map(|pair| (pair[1] - pair[0]) as f64));
+        distinct
+    }
+
+    /// Each slice has room for exactly the runs that were counted.
+    #[inline(always)]
+    pub fn weigh<V: Value>(&mut self, weighting: &Weighting<'_>, columns: &mut [i32], values: &mut [V]) {
+        static LOGARITHMS: Lazy<[f64; 64]> = Lazy::new();
+        let weights = &mut self.weights[..];
+        if weighting.binary {
+            weights.fill(1.0);
+        } else if weighting.sublinear {
+            let table = LOGARITHMS.get(|| std::array::from_fn(|count| (count as f64).ln()));
+            weights.iter_mut().for_each(|count| {
+                *count = 1.0 + table.get(*count as i64 as usize).copied().unwrap_or_else(|| count.ln())
+            });
+        }
+        let total = if weighting.relative { weights.iter().sum() } else { 1.0 };
+        if let Some(idf) = weighting.idf {
+            weights
+                .iter_mut()
+                .zip(&self.columns)
+                .for_each(|(weight, &column)| *weight *= idf[column as usize]);
+        }
+        let length = match weighting.norm {
+            None => total,
+            Some(Norm::L1) => weights.iter().map(|weight| weight.abs()).sum(),
+            Some(Norm::L2) => weights.iter().map(|weight| weight * weight).sum::<f64>().sqrt(),
+        };
+        let length = if length == 0.0 { 1.0 } else { length };
+        values.iter_mut().zip(&*weights).for_each(|(value, weight)| *value = V::from_weight(weight / length));
+        columns.iter_mut().zip(&self.columns).for_each(|(out, &column)| *out = column as i32);
+    }
+}
+
+impl Weighting<'_> {
+    pub(super) fn check(&self, width: usize) -> Result<()> {
+        ensure!(
+            self.idf.is_none_or(|idf| idf.len() == width),
+            Input,
+            "idf_ and the vocabulary differ in length"
+        );
+        Ok(())
+    }
+}

@@ -1,0 +1,107 @@
+//! A document's words as numbers, for a model whose vocabulary is fixed.
+
+use fearless_simd::dispatch;
+
+use super::{BLOCK, Key, Keys, NO_ID, PieceMap, Visitor, WordsBuilder};
+use crate::corpus::Document;
+use crate::runtime::Job;
+use crate::text::{Cutter, Joiner, Knife, slices};
+use crate::{Result, simd};
+
+/// 32 MB for each thread.
+const MOST_CACHED: usize = 600_000;
+
+#[derive(Clone, Copy, Default)]
+struct Cached {
+    number: u32,
+    /// Among the long pieces, if this is one.
+    long_id: u32,
+}
+
+/// One thread's tool. It remembers each piece's number, so a piece is rewritten and looked up once.
+pub struct WordReader<'a> {
+    cutter: &'a dyn Cutter,
+    knife: Box<dyn Knife + 'a>,
+    cache: PieceMap<Cached>,
+    long_pieces: WordsBuilder,
+    keys: Keys,
+}
+
+struct Numbering<'a> {
+    cutter: &'a dyn Cutter,
+    long_pieces: &'a mut WordsBuilder,
+    number: &'a mut dyn FnMut(&str) -> u32,
+    found: [u32; BLOCK],
+    kept: usize,
+}
+
+impl Visitor<Cached> for Numbering<'_> {
+    #[inline(never)]
+    fn make(&mut self, key: Key, piece: &[u8]) -> Cached {
+        let piece = str::from_utf8(piece).expect("pieces are whole characters");
+        let number = self.cutter.rewrite(piece).map_or(NO_ID, |word| (self.number)(&word));
+        Cached { number, long_id: if key.is_short() { NO_ID } else { self.long_pieces.push(piece) } }
+    }
+
+    #[inline(always)]
+    fn made_for(&self, cached: &Cached, piece: &[u8]) -> bool {
+        self.long_pieces.bytes(cached.long_id) == piece
+    }
+
+    #[inline(always)]
+    fn visit(&mut self, _: usize, cached: &mut Cached) {
+        self.found[self.kept] = cached.number;
+        self.kept += usize::from(cached.number != NO_ID);
+    }
+}
+
+impl<'a> WordReader<'a> {
+    pub fn new(cutter: &'a dyn Cutter) -> Self {
+        let (long_pieces, keys) = Default::default();
+        WordReader { cutter, knife: cutter.knife(), cache: PieceMap::with_capacity(0), long_pieces, keys }
+    }
+
+    /// For when `number` is going to answer differently.
+    pub fn forget(&mut self) {
+        self.cache.clear();
+        self.long_pieces = WordsBuilder::default();
+    }
+
+    /// Appends the `number` of each word, but for those that it answers with `NO_ID`.
+    pub fn read(
+        &mut self,
+        document: Document<'_>,
+        job: &Job,
+        out: &mut Vec<u32>,
+        number: &mut dyn FnMut(&str) -> u32,
+    ) -> Result<()> {
+        let cutter = self.cutter;
+        let mut push = |word: &str| out.extend(Some(number(word)).filter(|&number| number != NO_ID));
+        let text = match document {
+            Document::Text(text) if cutter.phrases().is_empty() => text,
+            Document::Text(text) => return cutter.each_word(text, job, &mut push),
+            Document::Tokens(text, spans) => {
+                let mut joiner = Joiner::new(cutter.phrases(), |word, _| push(word));
+                spans.iter().for_each(|span| joiner.push(&text[span.clone()], 0..0));
+                joiner.finish();
+                return Ok(());
+            }
+        };
+        for (index, slice) in slices(text, |before, after| cutter.can_part(before, after)).enumerate() {
+            if self.cache.len() > MOST_CACHED {
+                self.forget();
+            }
+            let pieces = self.knife.cut(slice)?;
+            let mut numbering =
+                Numbering { cutter, long_pieces: &mut self.long_pieces, number, found: [0; BLOCK], kept: 0 };
+            dispatch!(simd::level(), _ => for block in pieces.chunks(BLOCK) {
+                self.cache.visit_all(block, &mut self.keys, &mut numbering);
+                out.extend_from_slice(&numbering.found[..std::mem::take(&mut numbering.kept)]);
+            });
+            if index > 0 {
+                job.check()?;
+            }
+        }
+        Ok(())
+    }
+}
