@@ -38,7 +38,7 @@ demo/docstrings.txt: scripts/docstrings.py | build
 
 test: $(VENV)/.test $(VENV)/tokenizers-1 build
 	cargo test --locked --quiet -p textmill-core
-	$(BIN)/pytest
+	$(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist worksteal
 
 lint: $(VENV)/.lint build
 	$(BIN)/ruff check

@@ -12,8 +12,10 @@ RESULTS = pytest.StashKey[dict]()
 
 def pytest_addoption(parser):
     parser.addoption("--corpus", type=Path, help="your own text, a document a line")
+    parser.addoption("--scratch", type=Path, help="a folder in which to keep derived inputs between runs")
     parser.addoption("--threads", type=int, default=2)
     parser.addoption("--rounds", type=int, default=3)
+    parser.addoption("--peer-rounds", type=int, help="fewer, for peers that take minutes")
 
 
 @pytest.fixture(scope="session")
@@ -24,7 +26,12 @@ def inputs(request, tmp_path_factory):
     for name in ("OPENBLAS_CORETYPE", "OPENBLAS_L2_SIZE"):
         os.environ.pop(name, None)
     data = request.config.rootpath / os.environ.get("TEXTMILL_DATA", "../shared/data")
-    return Inputs(data, request.config.getoption("--corpus"), tmp_path_factory.mktemp("inputs"), threads)
+    return Inputs(
+        data,
+        request.config.getoption("--corpus"),
+        request.config.getoption("--scratch") or tmp_path_factory.mktemp("inputs"),
+        threads,
+    )
 
 
 @pytest.fixture(scope="session")

@@ -12,7 +12,9 @@ from inputs import Unavailable
 def peak_megabytes():
     status = Path("/proc/self/status")
     if status.exists():
-        return int(re.search(r"VmHWM:\s*(\d+)", status.read_text())[1]) * 1024 / 1e6
+        own = int(re.search(r"VmHWM:\s*(\d+)", status.read_text())[1])
+        # For a peer that is a program. A child starts at its parent's size.
+        return max(own, resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss) * 1024 / 1e6
     # In bytes on macOS.
     return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1e6
 

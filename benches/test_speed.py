@@ -15,7 +15,9 @@ def test_speed(benchmark, inputs, results, request, workload, name, side):
     if name != "textmill" and "textmill" not in sides:
         pytest.skip("textmill's side did not run")
     rounds = Rounds(side, inputs)
-    count = request.config.getoption("--rounds")
+    count = (name != "textmill" and request.config.getoption("--peer-rounds")) or request.config.getoption(
+        "--rounds"
+    )
     benchmark.pedantic(rounds.work, setup=rounds.prepare, teardown=rounds.finish, rounds=count)
     # A ratio gets into the table only if the results agree.
     if name != "textmill":

@@ -5,6 +5,8 @@ import multiprocessing
 from collections import Counter
 from functools import partial
 
+import lm_workloads
+import search_workloads
 import tokenizer_workloads
 import vector_workloads
 import vectorizer_workloads
@@ -87,6 +89,8 @@ WORKLOADS = [
     *tokenizer_workloads.WORKLOADS,
     *vectorizer_workloads.WORKLOADS,
     Workload("count 1-3-grams, 30 MB", count_ngrams, {"Counter": count_ngrams_counter}),
+    *lm_workloads.WORKLOADS,
+    *search_workloads.WORKLOADS,
     *vector_workloads.WORKLOADS,
     Workload(
         "count words, zh", partial(count_words, "zh"), {"jieba": count_words_jieba}, about_as_many_words

@@ -20,6 +20,8 @@ TRAINERS = {
         analyzer=tm.Analyzer(stemmer="polish", stop_words="polish", keep_words=["to. ka"]), sublinear_tf=True
     ).fit(texts),
     "ngrams": lambda texts: tm.NgramCounts.count(texts, 4),
+    "lm": lambda texts: tm.LanguageModel.train(texts, 4, prune=[0, 0, 1], min_count=2),
+    "search": lambda texts: tm.SearchIndex(texts, store_text=True),
     "word2vec": lambda texts: tm.Word2Vec(texts, vector_size=12, epochs=1),
 }
 
@@ -73,6 +75,11 @@ def answers(model):
                 model[model.START],
                 repr(model.analyzer),
             )
+        case tm.LanguageModel():
+            made = [model.generate(seed=seed) for seed in range(20)]
+            return model.score_batch(texts).tobytes(), model.next_words("ka"), made, repr(model)
+        case tm.SearchIndex():
+            return model.search_batch(texts[:300], 3), model.similar(5), model.text(5), repr(model)
         case tm.TextEmbedder():
             return model.transform(texts).tobytes()
         case tm.Word2Vec():

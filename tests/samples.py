@@ -5,6 +5,7 @@ from functools import cache
 
 from hypothesis import strategies as st
 
+ALA = "ala ma kota ala ma psa kot lubi mleko ala lubi kota"
 REVIEWS = ["Ten film jest świetny", "Ten film jest beznadziejny", "Świetny film polecam"]
 
 # Each kind of character that some rule treats apart, in each UTF-8 width that it has.

@@ -129,6 +129,20 @@ def test_a_class_of_one_example_and_a_text_with_no_known_word():
     assert (classifier.explain("qqq").words, classifier.predict([]).shape) == ([], (0,))
 
 
+def test_one_example_among_thousands_is_recognised_at_any_scale_of_weights():
+    texts = [*prose(2600), *prose(400, seed=1), "zorblax quux frobnitz"]
+    labels = ["ham"] * 2600 + ["spam"] * 400 + ["rare"]
+    models = [tm.TextClassifier().fit(texts, labels, np.full(3001, weight)) for weight in (1, 1e-4)]
+    assert models[0].predict(texts[-1:]).tolist() == ["rare"]
+    np.testing.assert_allclose(*(model.predict_proba(texts) for model in models), atol=1e-6)
+
+
+def test_probabilities_stay_calibrated_where_the_words_say_little():
+    labels = ["long" if "ka" in text else "short" for text in prose(3000)]
+    chances = tm.TextClassifier().fit(prose(3000), labels).predict_proba(prose(3000))
+    assert chances[:, 1].mean() == pytest.approx(labels.count("short") / 3000, abs=0.03)
+
+
 def test_an_explanation_adds_up_to_the_log_odds():
     classifier, text = tm.TextClassifier().fit(MAIL, KINDS), "Viagra tanio, viagra jutro qqq"
     label, probability, runner_up, words, bias = classifier.explain(text)

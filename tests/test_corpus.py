@@ -173,7 +173,7 @@ def test_bad_options_are_named(tmp_path, options, message):
 )
 def test_what_is_no_text_is_refused(texts, message):
     with pytest.raises(tm.InputError, match=message):
-        tm.CountVectorizer().fit(texts)
+        tm.NgramCounts.count(texts)
 
 
 def test_strings_are_not_left_holding_utf8_copies():

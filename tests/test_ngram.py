@@ -1,3 +1,6 @@
+import pickle
+
+import pandas as pd
 import pytest
 import textmill as tm
 from hypothesis import given
@@ -66,6 +69,35 @@ def test_a_word_is_looked_up_as_given_then_as_the_analyzer_writes_it():
     assert (counts["ALA", "ma"], counts["ala ma"], counts["kot"]) == (2, 0, 0)
     assert ("ma", "psa") in counts
     assert tm.NgramCounts.count([["Ala", "ala", "ala"]], analyzer=tm.Analyzer())["Ala"] == 1
+
+
+@given(first=DOCUMENTS, second=DOCUMENTS, order=st.integers(1, 5))
+def test_merged_counts_are_the_bytes_of_counting_at_once(first, second, order):
+    first, second = ["a", *first], [*second, "b"]
+    merged = tm.NgramCounts.count(first, order) + tm.NgramCounts.count(second, order)
+    assert pickle.dumps(merged) == pickle.dumps(tm.NgramCounts.count(first + second, order))
+
+
+def test_counts_that_differ_in_kind_do_not_merge():
+    for other, message in [({"order": 2}, "orders 3 and 2"), ({"analyzer": tm.Analyzer()}, "same analyzer")]:
+        with pytest.raises(tm.InputError, match=message):
+            tm.NgramCounts.count(["a"]).merge(tm.NgramCounts.count(["a"], **other))
+
+
+def test_successors_and_tables():
+    counts = tm.NgramCounts.count(["b c", "b a", "b c b"], 2)
+    assert counts.successors("b") == [("c", 2), (END, 1), ("a", 1)]
+    assert (counts.successors(START), counts.successors("x"), counts.successors((), 1)) == (
+        [("b", 3)],
+        [],
+        [("b", 4)],
+    )
+    assert pd.DataFrame(counts.to_table()).to_numpy().tolist() == [
+        ["b", "a", 1],
+        ["b", "c", 2],
+        ["c", "b", 1],
+    ]
+    assert [array.tolist() for array in counts.to_arrays(2, min_count=2)] == [[[1, 2]], [2]]
 
 
 def test_ngrams():

@@ -176,7 +176,10 @@ def test_threads_come_from_the_environment(monkeypatch):
 @pytest.mark.parametrize(
     ("use", "absent"),
     [
-        ("tm.Analyzer, tm.Tokenizer, tm.NgramCounts, tm.Word2Vec, tm.load", {"scipy", "sklearn"}),
+        (
+            "tm.Analyzer, tm.Tokenizer, tm.NgramCounts, tm.Word2Vec, tm.LanguageModel, tm.SearchIndex, tm.load",
+            {"scipy", "sklearn"},
+        ),
         ("tm.reference.Word2Vec", {"textmill._core"}),
     ],
 )

@@ -153,6 +153,27 @@ def test_stop_words_that_cannot_match_are_warned_of():
         tm.CountVectorizer(stop_words=["you've", "you", "AND"]).fit(REVIEWS)
 
 
+def test_a_named_stop_list_loses_its_accents_with_the_text():
+    assert list(
+        tm.CountVectorizer(stop_words="polish", strip_accents="unicode").fit(["kot się myje"]).vocabulary_
+    ) == ["kot", "myje"]
+
+
+def test_idf_and_vocabulary_can_be_set_in_either_order_but_must_fit(tmp_path):
+    vectorizer = tm.TfidfVectorizer(norm=None)
+    vectorizer.idf_ = [2, 3]
+    vectorizer.vocabulary_ = {"film": 1, "ten": 0}
+    assert vectorizer.transform(REVIEWS[2:]).toarray().tolist() == [[0, 3]]
+    vectorizer.vocabulary_ = {"film": 0}
+    with pytest.raises(tm.InputError, match="differ in length"):
+        vectorizer.save(tmp_path / "model.tm")
+
+
+def test_a_new_scheme_needs_a_new_fit():
+    with pytest.raises(NotFittedError):
+        tm.TfidfVectorizer().fit(REVIEWS).set_params(scheme="textbook").transform(REVIEWS)
+
+
 def test_a_parameter_that_is_set_after_fitting_applies():
     vectorizer = tm.CountVectorizer().fit(REVIEWS)
     assert [vectorizer.set_params(lowercase=each).transform(["FILM"]).nnz for each in (True, False)] == [1, 0]
@@ -238,6 +259,7 @@ def test_all_work_in_a_parallel_grid_search_over_columns():
         ({"min_df": 1.5}, "min_df"),
         ({"min_df": 3, "max_df": 2}, "max_df=2 allows fewer"),
         ({"max_features": 0}, "max_features"),
+        ({"stop_words": iter(["ten"])}, "read again"),
         ({"norm": "l3"}, "norm"),
         ({"dtype": str}, "dtype"),
         ({"analyzer": "words"}, "analyzer"),

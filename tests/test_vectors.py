@@ -130,6 +130,13 @@ def test_the_embedder_works_in_a_pipeline():
     ]
 
 
+def test_a_model_of_stems_is_evaluated_on_stems(tmp_path):
+    vectors = tm.KeyedVectors(2, analyzer=tm.Analyzer(stemmer="english"))
+    vectors.add_vectors(["citi", "town", "run"], [[1, 0], [1, 1], [0, 1]])
+    (tmp_path / "pairs.tsv").write_text("City\ttowns\t9\ncity\trunning\t1\n")
+    assert vectors.evaluate_word_pairs(tmp_path / "pairs.tsv").coverage == 1
+
+
 def test_evaluation_reports_coverage_and_names_a_bad_line(tmp_path):
     vectors, path = tm.KeyedVectors(3), tmp_path / "questions.txt"
     vectors.add_vectors(

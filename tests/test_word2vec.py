@@ -194,7 +194,11 @@ def test_words_of_one_topic_come_together(package, sg, objective):
 def test_threads_learn_too(options):
     texts = [text for pair in zip(two_topics(8000), prose(8000), strict=True) for text in pair]
     vectors = tm.Word2Vec(texts, vector_size=10, sample=0, epochs=3, workers=2, **options).wv
-    assert {word for word, _ in vectors.most_similar("Warszawa", topn=3)} == {"kraków", "łódź", "gdańsk"}
+    assert {word for word, _ in vectors.most_similar("Warszawa", topn=3, restrict_vocab=12)} == {
+        "kraków",
+        "łódź",
+        "gdańsk",
+    }
 
 
 @pytest.mark.parametrize("options", [{}, {"sg": 0}, {"hs": 1}, {"max_final_vocab": 500}])
@@ -239,6 +243,20 @@ def test_further_training_adds_words_and_keeps_the_rest(objective, tmp_path):
     assert np.array_equal(again.wv.vectors, model.wv.vectors)
     with pytest.warns(UserWarning, match="1 words reach min_count"):
         again.train([text.replace("kot", "wilk") for text in two_topics()])
+
+
+def test_a_tiny_corpus_is_trained_and_its_tokens_keep_their_case():
+    model = tm.Word2Vec([["Paris", "is", "big"], ["London", "is", "old"]], min_count=1)
+    assert model.context_vectors.any(axis=1).all()
+    assert np.array_equal(model.wv.embed(["Paris!"])[0], model.wv["Paris"])
+
+
+def test_a_file_is_cut_as_the_models_first_texts_were(tmp_path):
+    (tmp_path / "more.txt").write_text("Kot, Lis.")
+    for first, expected in [("kot pies", ["lis"]), (["kot", "pies"], ["Kot,", "Lis."])]:
+        model = tm.Word2Vec([first], min_count=1)
+        model.update(corpus_file=tmp_path / "more.txt")
+        assert model.wv.index_to_key[2:] == expected
 
 
 def test_words_added_by_hand_can_be_trained():
@@ -371,6 +389,8 @@ def test_corpus_file_is_cut_at_whitespace(tmp_path):
         ({"sentences": []}, "the corpus is empty"),
         ({"sentences": ["word"] * 9}, "nothing to learn"),
         ({"corpus_file": "both.txt"}, "either sentences or corpus_file"),
+        ({"sample": 1e-15}, "skipped every word"),
+        ({"sentences": np.array([["a b"]])}, "ravel"),
         ({"size": 10}, "vector_size"),
         ({"max_vocab_size": 10}, "max_vocab_size=10 is not supported"),
         ({"bucket": 10}, "bucket"),

@@ -1,4 +1,4 @@
-"""textmill turns text into numbers: tokens, counts, TF-IDF and word vectors."""
+"""textmill turns text into numbers: tokens, TF-IDF, search, language models, classes and word vectors."""
 
 from importlib import import_module
 from typing import TYPE_CHECKING
@@ -10,8 +10,11 @@ if TYPE_CHECKING:
     from textmill.analyzer import Analyzer, Span
     from textmill.bayes import BernoulliNB, ComplementNB, Explanation, MultinomialNB, TextClassifier
     from textmill.corpus import Corpus, Record
+    from textmill.language_model import LanguageModel, WordScore
     from textmill.ngram import NgramCounts, ngrams
     from textmill.runtime import get_threads, set_progress, set_threads
+    from textmill.search import Hit, SearchIndex
+    from textmill.search.beir import BeirSet, SearchScores
     from textmill.stop_lists import stop_words
     from textmill.tokenizer import EncodedBatch, StreamDecoder, Tokenizer
     from textmill.tokenizer.compare import TokenizerStats, compare_tokenizers
@@ -22,6 +25,7 @@ if TYPE_CHECKING:
 
 __all__ = [
     "Analyzer",
+    "BeirSet",
     "BernoulliNB",
     "ComplementNB",
     "Corpus",
@@ -31,11 +35,15 @@ __all__ = [
     "Explanation",
     "FormatError",
     "HashingVectorizer",
+    "Hit",
     "InputError",
     "KeyedVectors",
+    "LanguageModel",
     "MultinomialNB",
     "NgramCounts",
     "Record",
+    "SearchIndex",
+    "SearchScores",
     "Span",
     "StreamDecoder",
     "TextClassifier",
@@ -45,6 +53,7 @@ __all__ = [
     "Tokenizer",
     "TokenizerStats",
     "Word2Vec",
+    "WordScore",
     "compare_tokenizers",
     "get_threads",
     "load",
@@ -60,8 +69,11 @@ _AREAS = {
     "analyzer": ["Analyzer", "Span"],
     "bayes": ["BernoulliNB", "ComplementNB", "Explanation", "MultinomialNB", "TextClassifier"],
     "corpus": ["Corpus", "Record"],
+    "language_model": ["LanguageModel", "WordScore"],
     "ngram": ["NgramCounts", "ngrams"],
     "runtime": ["get_threads", "set_progress", "set_threads"],
+    "search": ["Hit", "SearchIndex"],
+    "search.beir": ["BeirSet", "SearchScores"],
     "stop_lists": ["stop_words"],
     "tokenizer": ["EncodedBatch", "StreamDecoder", "Tokenizer"],
     "tokenizer.compare": ["TokenizerStats", "compare_tokenizers"],
@@ -78,8 +90,8 @@ if not TYPE_CHECKING:
     def __getattr__(name: str) -> object:
         if name == "__version__":
             return import_module("textmill._core").VERSION
-        if name == "reference":
-            return import_module("textmill.reference")
+        if name in ("reference", "vectorizers", "wordnet"):
+            return import_module(f"textmill.{name}")
         for area, names in _AREAS.items():
             if name in names:
                 return globals().setdefault(name, getattr(import_module(f"textmill.{area}"), name))

@@ -14,14 +14,22 @@ LARGEST = 2**63 - 1
 
 
 def whole(name: str, value: object, low: int, high: int = LARGEST) -> int:
+    if type(value) is int and low <= value <= high:
+        # The general test takes as long as a short query does.
+        return value
     if isinstance(value, Integral) and not isinstance(value, bool) and low <= int(value) <= high:
         return int(value)
     limits = f"of at least {low}" if high == LARGEST else f"from {low} to {high}"
     raise InputError(f"{name} must be a whole number {limits}, not {value!r}")
 
 
+def limit(name: str, value: object, low: int = 0) -> int:
+    """None is no limit."""
+    return LARGEST if value is None else whole(name, value, low)
+
+
 def number(name: str, value: object, low: float, high: float = math.inf) -> float:
-    if isinstance(value, Real) and math.isfinite(value) and low <= float(value) <= high:
+    if isinstance(value, (float, Real)) and math.isfinite(value) and low <= float(value) <= high:
         return float(value)
     limits = f"of at least {low}" if high == math.inf else f"from {low} to {high}"
     raise InputError(f"{name} must be a number {limits}, not {value!r}")

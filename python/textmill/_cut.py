@@ -17,3 +17,14 @@ def unwrap(analyzer: object) -> CoreCut:
 
 def wrap(core: CoreCut) -> Cut:
     return Analyzer._of(core) if isinstance(core, _core.Analyzer) else Tokenizer(core)
+
+
+def or_whitespace(analyzer: Cut | None) -> CoreCut:
+    """Other tools' model files are of text that was already cut."""
+    return unwrap(Analyzer.whitespace() if analyzer is None else analyzer)
+
+
+def are_same(first: Cut, second: Cut) -> bool:
+    if isinstance(first, Tokenizer) and isinstance(second, Tokenizer):
+        return first._core.file() == second._core.file()
+    return first == second

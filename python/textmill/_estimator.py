@@ -31,15 +31,15 @@ class Estimator(Model, BaseEstimator):  # type: ignore[misc]
         saved, others = state
         if saved is not None:
             super().__setstate__(saved)
-        vars(self).update(others)
+        self.__dict__.update(others)
 
     @contextmanager
     def _draft(self) -> Iterator[Self]:
         """A copy to fit, so that an error or Ctrl-C leaves the estimator as it was."""
         draft = object.__new__(type(self))
-        vars(draft).update(vars(self))
+        draft.__dict__.update(vars(self))
         yield draft
-        self.__dict__ = vars(draft)
+        self.__dict__ = draft.__dict__
 
     def _input_facts(self) -> dict[str, Any]:
         """What `_validated` has learned."""

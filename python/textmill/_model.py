@@ -24,6 +24,8 @@ KINDS = {
     "bernoulli-nb": "BernoulliNB",
     "text-classifier": "TextClassifier",
     "ngram-counts": "NgramCounts",
+    "language-model": "LanguageModel",
+    "search-index": "SearchIndex",
     "keyed-vectors": "KeyedVectors",
     "word2vec": "Word2Vec",
     "text-embedder": "TextEmbedder",

@@ -32,6 +32,9 @@ def source(texts: TextsOrTokens, *, for_tokenizer: bool = False) -> Source:
         raise InputError(
             f"got a whole {type(texts).__name__} for texts; pass the one column that holds the text"
         )
+    # Its rows would pass for token lists of one token.
+    if getattr(texts, "shape", ())[1:] == (1,):
+        raise InputError("got a 2-D array of one column for texts; pass texts.ravel()")
     if not isinstance(texts, Iterable) or isinstance(texts, bytes):
         raise InputError(f"texts must be an iterable of str, a Path or a Corpus, not {type(texts).__name__}")
     return Source(iter([columns.part_of(texts)]), len(texts) if isinstance(texts, Sized) else None)
@@ -45,12 +48,18 @@ def through(step: Callable[[Any], Any], texts: Any, *, strings_too: bool) -> Sou
             raise not_a_text(item, row)
         return step(item)
 
-    given = source(texts)
+    # The user's own step may expect a 2-D array's rows.
+    given = source(list(texts) if strings_too and hasattr(texts, "ravel") and texts.ndim == 2 else texts)
     if strings_too:
         items = (item for part in given.parts for item in _items_of(part))
         return Source(iter([map(checked_step, items, itertools.count())]), given.size)
     given.step = checked_step
     return given
+
+
+def items(texts: TextsOrTokens) -> Iterator[Any]:
+    """The texts as Python objects."""
+    return (item for part in source(texts).parts for item in _items_of(part))
 
 
 def _items_of(part: Part) -> Iterator[object]:

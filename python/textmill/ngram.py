@@ -2,9 +2,11 @@
 
 import enum
 from collections.abc import Iterable, Sequence
-from typing import ClassVar, Literal, Self, TypeVar
+from functools import cached_property
+from typing import Any, ClassVar, Literal, Self, TypeVar
 
 import numpy as np
+from numpy.typing import NDArray
 
 from textmill import _check, _core, _cut, _texts
 from textmill._model import Contents, Model
@@ -12,6 +14,7 @@ from textmill.analyzer import Analyzer
 from textmill.errors import InputError
 
 T = TypeVar("T")
+Counts = NDArray[np.float64]
 
 
 def ngrams(tokens: Iterable[T], n: int) -> list[tuple[T, ...]]:
@@ -25,11 +28,22 @@ def ngrams(tokens: Iterable[T], n: int) -> list[tuple[T, ...]]:
     return [items[start : start + n] for start in range(len(items) - n + 1)]
 
 
-class Boundary(enum.Enum):
-    """An end of a sentence. It is no string, so no word can be mistaken for it."""
+class Boundary(enum.StrEnum):
+    """An end of a sentence. In a text, `<s>` and `</s>` are ordinary words; `is` tells the two apart."""
 
-    START = _core.NgramCounts.START
-    END = _core.NgramCounts.END
+    START = "<s>"
+    END = "</s>"
+
+    def __repr__(self) -> str:
+        return self.value
+
+
+_SYMBOLS: dict[str, int] = {Boundary.START: _core.NgramCounts.START, Boundary.END: _core.NgramCounts.END}
+
+
+def symbol_of(word: str, model: _core.NgramCounts | _core.LanguageModel, unknown: int = 0) -> int:
+    """A plain `<s>` or `</s>` means the boundary, unless the model has it as a word."""
+    return (None if isinstance(word, Boundary) else model.symbol(word)) or _SYMBOLS.get(word, unknown)
 
 
 class NgramCounts(Model):
@@ -76,15 +90,73 @@ class NgramCounts(Model):
         """What cut the text."""
         return _cut.wrap(self._core.cut)
 
-    def __getitem__(self, ngram: str | Boundary | Sequence[str | Boundary]) -> int:
-        """The count of a word or of a tuple of words; 0 if it never occurs."""
-        words = ngram if isinstance(ngram, Sequence) and not isinstance(ngram, str) else [ngram]
-        _check.whole("the number of words, for these counts,", len(words), 1, self.order)
-        symbols = [word.value if isinstance(word, Boundary) else self._core.symbol(word) for word in words]
-        return self._core.get([symbol or 0 for symbol in symbols])
+    @cached_property
+    def words(self) -> tuple[str, ...]:
+        """The vocabulary, in code point order."""
+        return tuple(self._core.words().to_list())
 
-    def __contains__(self, ngram: str | Boundary | Sequence[str | Boundary]) -> bool:
+    def __getitem__(self, ngram: str | Sequence[str]) -> int:
+        """The count of a word or of a tuple of words; 0 if it never occurs."""
+        return self._core.get(self._symbols(ngram, 1, self.order))
+
+    def __contains__(self, ngram: str | Sequence[str]) -> bool:
         return self[ngram] > 0
+
+    def successors(self, context: str | Sequence[str], k: int | None = None) -> list[tuple[str, int]]:
+        """The `k` words that most often follow a word or a tuple of words, with their counts. `END` may be one."""
+        found = self._core.successors(self._symbols(context, 0, self.order - 1), _check.limit("k", k))
+        return [(self.END if word is None else word, count) for word, count in found]
+
+    def merge(self, other: "NgramCounts") -> Self:
+        """The counts of both corpora together, as `+` gives too."""
+        if not isinstance(other, NgramCounts) or not _cut.are_same(self.analyzer, other.analyzer):
+            raise InputError("only NgramCounts that have the same analyzer can be merged")
+        return type(self)(self._core.merged(other._core))
+
+    __add__ = merge
+
+    def to_arrays(
+        self, n: int | None = None, min_count: int = 1
+    ) -> tuple[NDArray[np.uint32], NDArray[np.uint64]]:
+        """A row for each n-gram of length `n`, which indexes `words`, in order; and their counts."""
+        ids, counts = self._core.at_least(_check.whole("min_count", min_count, 1), self._length(n))
+        return ids.reshape(-1, self._length(n)), counts
+
+    def to_table(self, n: int | None = None, min_count: int = 1) -> dict[str, NDArray[Any]]:
+        """The same as the columns word1, word2 ... and count, which a pandas or Polars DataFrame takes."""
+        (ids, counts), words = self.to_arrays(n, min_count), np.array(self.words, dtype=object)
+        return {f"word{place}": words[column] for place, column in enumerate(ids.T, 1)} | {"count": counts}
+
+    def collocations(
+        self, k: int | None = 10, measure: Literal["likelihood", "pmi"] = "likelihood", min_count: int = 5
+    ) -> list[tuple[tuple[str, str], float]]:
+        """The `k` pairs of words that stand together most above chance, with their scores. Punctuation is left out.
+
+        Args:
+            k: None for all.
+            measure: "likelihood" is Dunning's log-likelihood ratio, negative for a pair that is rarer than
+                chance. "pmi" is pointwise mutual information in bits, which favours rare pairs.
+            min_count: Rarer pairs are left out.
+        """
+        pairs, together, first, second = self._pairs(min_count)
+        total = float(self.total(1))
+        scores = np.log2(together * total / (first * second))
+        if _check.choice("measure", measure, "likelihood", "pmi") == "likelihood":
+            cells = np.array(
+                [together, first - together, second - together, total - first - second + together]
+            )
+            margins = [
+                first * second,
+                first * (total - second),
+                (total - first) * second,
+                (total - first) * (total - second),
+            ]
+            ratios = np.divide(
+                cells * total, margins, out=np.ones_like(cells), where=(cells > 0) & (np.array(margins) > 0)
+            )
+            scores = np.sign(scores) * 2 * (cells * np.log(ratios)).sum(axis=0)
+        best = np.argsort(-scores, kind="stable")[: _check.limit("k", k)]
+        return list(zip(self._spelled(pairs[best]), scores[best].tolist(), strict=True))
 
     def most_common(self, k: int | None = None, n: int | None = None) -> list[tuple[tuple[str, ...], int]]:
         """The `k` most frequent n-grams of length `n`, with their counts; by default all of the longest.
@@ -92,9 +164,7 @@ class NgramCounts(Model):
         Ties go in code point order. N-grams with a sentence boundary are left out, here and in `total` and
         `distinct`.
         """
-        return self._core.most_common(
-            _check.LARGEST if k is None else _check.whole("k", k, 0), self._length(n)
-        )
+        return self._core.most_common(_check.limit("k", k), self._length(n))
 
     def total(self, n: int | None = None) -> int:
         """The number of occurrences of n-grams of length `n`; for 1, the number of words in the corpus."""
@@ -121,25 +191,41 @@ class NgramCounts(Model):
                 pairs (Mikolov et al., 2013). "npmi" is normalized pointwise mutual information, from -1 to 1.
         """
         analyzer = self.analyzer
-        if not isinstance(analyzer, Analyzer) or self.order < 2:
-            raise InputError("phrases need counts of order 2 or more that were cut by an Analyzer")
-        ids, together = self._core.at_least(_check.whole("min_count", min_count, 1), 2)
-        pairs, alone = ids.reshape(-1, 2), self._core.at_least(0, 1)[1].astype(float)
-        chance, total = alone[pairs].prod(axis=1), alone.sum()
+        if not isinstance(analyzer, Analyzer):
+            raise InputError("phrases need counts that were cut by an Analyzer")
+        pairs, together, first, second = self._pairs(min_count)
+        chance, total = first * second, float(self.total(1))
         if _check.choice("scoring", scoring, "default", "npmi") == "npmi":
             scores = np.log(together * total / chance) / np.log(total / together)
             lowest = _check.number("threshold, for npmi,", 0.5 if threshold is None else threshold, -1, 1)
         else:
-            scores = (together.astype(float) - min_count) / chance * (len(alone) + self.distinct(2))
+            scores = (together - min_count) / chance * (self.distinct(1) + self.distinct(2))
             lowest = _check.number("threshold", 10 if threshold is None else threshold, 0)
-        words = self._core.words().select(pairs[scores > lowest].ravel()).to_list()
-        found = zip(words[::2], words[1::2], strict=True)
-        return analyzer.with_phrases(
-            pair for pair in found if all(any(map(str.isalnum, word)) for word in pair)
-        )
+        return analyzer.with_phrases(self._spelled(pairs[scores > lowest]))
 
     def __repr__(self) -> str:
         return f"NgramCounts(order={self.order}, sentences={self[self.START]}, words={self.total(1)})"
+
+    def _symbols(self, ngram: str | Sequence[str], fewest: int, most: int) -> list[int]:
+        words = ngram if isinstance(ngram, Sequence) and not isinstance(ngram, str) else [ngram]
+        _check.whole("the number of words, for these counts,", len(words), fewest, most)
+        return [symbol_of(word, self._core) for word in words]
+
+    def _pairs(self, min_count: int) -> tuple[NDArray[np.uint32], Counts, Counts, Counts]:
+        """The bigrams without punctuation, their counts, and those of their first and of their second words."""
+        if self.order < 2:
+            raise InputError("pairs of words need counts of order 2 or more")
+        (pairs, together), alone = self.to_arrays(2, min_count), self.to_arrays(1)[1].astype(float)
+        is_word = np.array([any(map(str.isalnum, word)) for word in self.words])[pairs].all(axis=1)
+        return (
+            pairs[is_word],
+            together[is_word].astype(float),
+            alone[pairs[is_word, 0]],
+            alone[pairs[is_word, 1]],
+        )
+
+    def _spelled(self, pairs: NDArray[np.uint32]) -> list[tuple[str, str]]:
+        return [(self.words[first], self.words[second]) for first, second in pairs.tolist()]
 
     def _length(self, n: int | None) -> int:
         return self.order if n is None else _check.whole("n", n, 1, self.order)

@@ -21,6 +21,7 @@ def fit(scores: Floats, places: NDArray[np.uint32], weights: Floats) -> tuple[Fl
     """The likeliest scales and biases, by Newton's method. `scores` are of rows that the scorer had not seen."""
     rows, classes = np.arange(len(scores)), scores.shape[1]
     start = np.repeat([USUAL_SCALE * classes**0.5, 0.0], classes)
+    lowest = np.repeat([SMALLEST_SCALE, -np.inf], classes)
     prior = np.eye(2 * classes) / BIAS_SPREAD**2
     prior[:classes, :classes] = np.linalg.inv(COMMON_SPREAD**2 + SCALE_SPREAD**2 * np.eye(classes))
 
@@ -42,10 +43,13 @@ def fit(scores: Floats, places: NDArray[np.uint32], weights: Floats) -> tuple[Fl
             np.block([[np.diag(squares), np.diag(both)], [np.diag(both), np.diag(ones)]])
             - weighted.T @ slopes
         )
-        step = np.linalg.solve(curvature + prior, gradient)
+        # A scale that presses against its limit stays there, and the others make up for it.
+        free = (point > lowest) | (gradient < 0)
+        step = np.zeros_like(point)
+        step[free] = np.linalg.solve((curvature + prior)[np.ix_(free, free)], gradient[free])
         if gradient @ step < 1e-2:
             break
-        while (trial := judged(point - step))[0] > loss:
+        while (trial := judged(np.maximum(point - step, lowest)))[0] > loss:
             step /= 2
-        point, (loss, chances) = point - step, trial
-    return np.maximum(point[:classes], SMALLEST_SCALE), point[classes:]
+        point, (loss, chances) = np.maximum(point - step, lowest), trial
+    return point[:classes], point[classes:]

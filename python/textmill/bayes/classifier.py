@@ -55,7 +55,7 @@ class Evidence:
     def of(cls, sums: csr_matrix, alpha: float) -> Self:
         totals = np.bincount(sums.indices, sums.data, sums.shape[1])
         others = np.log(
-            totals.sum() + alpha * max(np.count_nonzero(totals), 1) - np.asarray(sums.sum(axis=1)).ravel()
+            totals.sum() + alpha * (np.count_nonzero(totals) or 1) - np.asarray(sums.sum(axis=1)).ravel()
         )
         sums.data = -np.log1p(-sums.data / (totals[sums.indices] + alpha))
         return cls(sums.T.tocsr(), others - others.mean())
@@ -125,10 +125,12 @@ class TextClassifier(ClassifierMixin, Estimator):  # type: ignore[misc]
         weights = checked_weights(sample_weight, len(places))
         if weights.min() < 0:
             raise InputError("sample_weight cannot be negative")
+        # Only their ratios count, or their scale would undo the smoothing.
+        weights = weights / weights.mean()
         evidence = Evidence.of(class_sums(rows, places, weights, len(classes)), alpha)
         scales, biases = calibration.fit(*_held_out(rows, places, weights, len(classes), alpha))
         log_prior = np.log(np.maximum(np.bincount(places, weights) / weights.sum(), 1e-300))
-        vars(self).update(
+        self.__dict__.update(
             classes_=classes, _learned=_Learned(vectorizer, evidence, scales, biases, log_prior)
         )
         return self
@@ -252,14 +254,14 @@ def _held_out(
     sizes, order = np.bincount(places), np.argsort(places, kind="stable")
     ranks = np.empty(len(places), int)
     ranks[order] = np.arange(len(places)) - np.repeat(sizes.cumsum() - sizes, sizes)
-    # A class's only example cannot be held out.
+    # A class's only example cannot be held out. It is scored as seen, or its class would never be right.
     folds = np.where(sizes[places] > 1, ranks * FOLDS // sizes[places], -1)
     # Of a large class, every nth row stands for n.
     strides = np.maximum(1, sizes // max(ROWS_PER_CLASS, CALIBRATION_ROWS // classes))[places]
     scores, picked = [], []
     for fold in range(FOLDS):
-        picked.append(np.flatnonzero((folds == fold) & (ranks % strides == 0)))
+        picked.append(np.flatnonzero((folds.clip(0) == fold) & (ranks % strides == 0)))
         evidence = Evidence.of(class_sums(rows, places, weights * (folds != fold), classes), alpha)
         scores.append(evidence.scores_of_unseen(rows[picked[-1]]))
     some = np.concatenate(picked)
-    return np.concatenate(scores), places[some], (weights * strides)[some] / weights.mean()
+    return np.concatenate(scores), places[some], (weights * strides)[some]

@@ -16,6 +16,8 @@ def encode(labels: Any) -> tuple[NDArray[Any], NDArray[np.uint32]]:
     """The classes in order, and each label's place among them."""
     if isinstance(labels, str) or not isinstance(labels, Iterable):
         raise InputError(f"labels must be a list with a label for each text, not {labels!r}")
+    if len(getattr(labels, "shape", ())) > 1:
+        raise InputError("got a table for labels; pass the one column that holds them")
     listed = getattr(labels, "to_pylist", lambda: list(labels))()
     try:
         distinct = list(dict.fromkeys(listed))

@@ -46,6 +46,8 @@ def checked_weights(sample_weight: ArrayLike | None, rows: int) -> Floats:
 
 class NaiveBayes(ClassifierMixin, Estimator):  # type: ignore[misc]
     _FITTED = ("feature_count_", "class_count_", "feature_log_prob_", "class_log_prior_")
+    feature_count_: Floats
+    class_count_: Floats
 
     def __init__(
         self,
@@ -69,8 +71,10 @@ class NaiveBayes(ClassifierMixin, Estimator):  # type: ignore[misc]
     ) -> Self:
         """Add to the counts. The first call needs all the `classes` that there will be."""
         first = not self.__sklearn_is_fitted__()
-        if first and (classes is None or len(np.unique(classes)) != np.size(classes)):
-            raise InputError("the first call of partial_fit needs classes=, with each class once")
+        if first and classes is None:
+            raise InputError("the first call of partial_fit needs classes=")
+        if classes is not None and len(np.unique(classes)) != np.size(classes):
+            raise InputError("classes= must have each class once")
         if not first and classes is not None and not np.array_equal(np.unique(classes), self.classes_):
             raise InputError(f"classes={classes!r} differs from the first call's, {self.classes_!r}")
         with self._draft() as draft:
@@ -84,7 +88,7 @@ class NaiveBayes(ClassifierMixin, Estimator):  # type: ignore[misc]
         weights, offsets = self._weights()
         if not issparse(X):
             return np.asarray(X @ weights.T + offsets)
-        table = np.require(weights.T, float, "CA").ravel()
+        table = np.require(weights.T, float, ["C", "A"]).ravel()
         return (
             _core.class_scores(matrices.to_core(X), table, len(weights)).reshape(-1, len(weights)) + offsets
         )
@@ -129,11 +133,13 @@ class NaiveBayes(ClassifierMixin, Estimator):  # type: ignore[misc]
         seen, places = np.unique(y, return_inverse=True)
         if len(unknown := seen[~np.isin(seen, self.classes_)]):
             raise InputError(f"the label {unknown[0]!r} is not among the classes of the first call")
-        places, count = np.searchsorted(self.classes_, seen)[places].astype(np.uint32), len(self.classes_)
+        places, count = np.searchsorted(self.classes_, seen)[places], len(self.classes_)
         # Column by column, so that scoring reads all of a feature's weights at once.
-        sums = class_sums(X if issparse(X) else csr_matrix(X), places, weights, count).toarray(order="F")
+        sums = class_sums(
+            X if issparse(X) else csr_matrix(X), places.astype(np.uint32), weights, count
+        ).toarray(order="F")
         self.feature_count_ = sums if first else self.feature_count_ + sums
-        self.class_count_ = np.bincount(places, weights, count) + (0 if first else self.class_count_)
+        self.class_count_ = np.add(np.bincount(places, weights, count), 0 if first else self.class_count_)
         self.feature_log_prob_ = self._log_probabilities(self._check_alpha())
         self.class_log_prior_ = self._log_prior()
 
@@ -145,7 +151,7 @@ class NaiveBayes(ClassifierMixin, Estimator):  # type: ignore[misc]
             )
         if alpha.min() < SMALLEST_ALPHA and not self.force_alpha:
             warnings.warn(f"alpha is raised to {SMALLEST_ALPHA}, unless force_alpha=True", stacklevel=4)
-            return np.maximum(alpha, SMALLEST_ALPHA)
+            return np.asarray(np.maximum(alpha, SMALLEST_ALPHA))
         return alpha
 
     def _log_prior(self) -> Floats:
@@ -185,7 +191,7 @@ class NaiveBayes(ClassifierMixin, Estimator):  # type: ignore[misc]
 
     def _restore(self, container: _core.Container) -> None:
         saved = json.loads(container.parameters_json)
-        vars(self).update({name: value for name, value in saved["given"].items() if name in _PARAMETERS})
+        self.__dict__.update({name: value for name, value in saved["given"].items() if name in _PARAMETERS})
         self._parameters()
         self._restore_input_facts(saved)
         self.classes_ = labels.from_json(saved["classes"])

@@ -197,6 +197,9 @@ class Corpus:
         [first, *others] = self._entries
         return not others and first.unit is None and first.options["fields"][0] is None
 
+    def _has_ids(self) -> bool:
+        return any(entry.options["fields"][2] is not None for entry in self._entries)
+
     def _require(self, which: int, option: str) -> None:
         for entry in self._entries:
             if entry.options["fields"][which] is None:

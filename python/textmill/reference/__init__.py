@@ -6,7 +6,9 @@ memory, trust their parameters, and leave out files.
 
 from textmill.reference.analyzer import Analyzer
 from textmill.reference.bayes import BernoulliNB, ComplementNB, MultinomialNB
+from textmill.reference.language_model import LanguageModel
 from textmill.reference.ngram import NgramCounts
+from textmill.reference.search import SearchIndex
 from textmill.reference.tokenizer import Tokenizer
 from textmill.reference.vectorizers import CountVectorizer, HashingVectorizer, TfidfVectorizer
 from textmill.reference.word2vec import KeyedVectors, Word2Vec
@@ -18,8 +20,10 @@ __all__ = [
     "CountVectorizer",
     "HashingVectorizer",
     "KeyedVectors",
+    "LanguageModel",
     "MultinomialNB",
     "NgramCounts",
+    "SearchIndex",
     "TfidfVectorizer",
     "Tokenizer",
     "Word2Vec",

@@ -24,7 +24,7 @@ def sentences(document: str | Sequence[str]) -> list[str | Sequence[str]]:
 
 
 class NgramCounts:
-    # Not strings, so that no word can be mistaken for them.
+    # Not strings, so that no word is mistaken for them.
     START = object()
     END = object()
 

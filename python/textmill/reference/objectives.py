@@ -86,7 +86,7 @@ def huffman_paths(counts: Sequence[int]) -> list[Targets]:
     leaves = deque(sorted((count, [word]) for word, count in enumerate(counts)))
     joined: deque[tuple[int, list[int]]] = deque()
     for node in range(len(counts) - 1):
-        weight, words = 0, []
+        weight, words = 0, list[int]()
         for sign in (1.0, -1.0):
             count, below = min(filter(None, (leaves, joined)), key=lambda queue: queue[0][0]).popleft()
             weight, words = weight + count, words + below

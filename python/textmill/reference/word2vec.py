@@ -18,7 +18,7 @@ MAX_INPUTS = 10
 def keep_chances(counts: Table, sample: float | str) -> Table:
     """Frequent words say little about their neighbours, so most of their occurrences are skipped."""
     if isinstance(sample, str):
-        sample = float(np.clip(3000 / counts.sum(), 1e-4, 1e-3))
+        sample = float(max(np.clip(3000 / counts.sum(), 1e-4, 1e-3), min(100 / counts.sum(), 0.5)))
     if sample == 0:
         return np.ones(len(counts))
     threshold = sample * counts.sum() if sample < 1 else int(sample * (3 + 5**0.5) / 2)

@@ -171,7 +171,7 @@ class CountVectorizer(TextVectorizer):
             bags = plan.recipe.core.read(plan.source(texts))
             learned = self._choose(plan, Tally.of(bags))
             if not len(learned.words):
-                raise InputError(self._why_empty(learned, bags.documents))
+                raise InputError(self._why_empty(learned))
             if wants_matrix and learned.kept is not None:
                 bags.keep(learned.kept)
             learned = learned if learned.kept is None else replace(learned, tally=None, kept=None)
@@ -184,12 +184,10 @@ class CountVectorizer(TextVectorizer):
         self._learned = learned
         return matrix
 
-    def _why_empty(self, learned: Vocabulary, documents: int) -> str:
-        fewest, most = (
-            df if isinstance(df, Integral) else df * documents for df in (self.min_df, self.max_df)
-        )
-        if learned.kept is None:
+    def _why_empty(self, learned: Vocabulary) -> str:
+        if learned.tally is None or learned.kept is None:
             return "empty vocabulary: the corpus is empty, or all of its words are stop words or too short"
+        fewest, most = learned.tally.limits(self._parameters())
         if most < fewest:
             return f"max_df={self.max_df} allows fewer documents than min_df={self.min_df} asks for"
         return "no terms remain after pruning; lower min_df or raise max_df"
@@ -240,6 +238,8 @@ class CountVectorizer(TextVectorizer):
 
     def _contents(self) -> Contents:
         learned, contents = self._learned or self._known(), super()._contents()
+        if learned.idf is not None and len(learned.idf) != len(learned.words):
+            raise InputError("idf_ and vocabulary_ differ in length")
         words = learned.tally.words if learned.tally else learned.words
         facts = {"vocabulary": learned.facts(), "is_fixed": self.fixed_vocabulary_}
         return Contents([*contents.parts, words], contents.parameters | facts, learned.arrays())
@@ -248,7 +248,7 @@ class CountVectorizer(TextVectorizer):
         super()._restore(container)
         saved = json.loads(container.parameters_json)
         learned = self._learned = Vocabulary.read(container, saved["vocabulary"])
-        vars(self)["vocabulary"] = dict(learned.columns) if saved["is_fixed"] else None
+        self.__dict__["vocabulary"] = dict(learned.columns) if saved["is_fixed"] else None
 
 
 def _count_or_share(name: str, value: object) -> float:

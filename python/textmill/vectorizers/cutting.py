@@ -98,13 +98,13 @@ class TextVectorizer(Estimator):
 
     def __setattr__(self, name: str, value: object) -> None:
         if not name.startswith("_") and not name.endswith("_"):
-            vars(self).pop("_plan", None)
-            vars(self).pop("_recipe", None)
+            self.__dict__.pop("_plan", None)
+            self.__dict__.pop("_recipe", None)
         super().__setattr__(name, value)
 
     def _keep_parameters(self, arguments: dict[str, Any]) -> None:
         """As they are, which scikit-learn's `clone` requires."""
-        vars(self).update({name: value for name, value in arguments.items() if name != "self"})
+        self.__dict__.update({name: value for name, value in arguments.items() if name != "self"})
 
     def decode(self, doc: Any) -> Any:
         """A document as text, by `input`, `encoding` and `decode_error`."""
@@ -121,7 +121,10 @@ class TextVectorizer(Estimator):
             return self.preprocessor
         named = {"ascii": steps.strip_accents_ascii, "unicode": steps.strip_accents_unicode, None: None}
         strip = self.strip_accents if callable(self.strip_accents) else named[self._accents()]
-        return partial(steps.in_turn, list(filter(None, [self.lowercase and methodcaller("lower"), strip])))
+        return partial(
+            steps.in_turn,
+            [step for step in (methodcaller("lower") if self.lowercase else None, strip) if step],
+        )
 
     def build_tokenizer(self) -> Step:
         """A function from a preprocessed text to its words."""
@@ -148,15 +151,18 @@ class TextVectorizer(Estimator):
 
     def get_stop_words(self) -> frozenset[str] | None:
         """The words that are dropped. "english" is scikit-learn's list; "polish" and "chinese" are textmill's."""
-        if not isinstance(self.stop_words, str):
-            return (
-                None if self.stop_words is None else frozenset(_check.strings("stop_words", self.stop_words))
+        if self.stop_words is None:
+            return None
+        if isinstance(self.stop_words, str):
+            if self.stop_words == "english":
+                return steps.ENGLISH_STOP_WORDS
+            words = stop_lists.stop_words(self.stop_words)
+            return frozenset({*words, *map(self.build_preprocessor(), words if self.strip_accents else ())})
+        if not isinstance(self.stop_words, Collection):
+            raise InputError(
+                f"stop_words must be a list or a set, which can be read again, not {self.stop_words!r}"
             )
-        return (
-            steps.ENGLISH_STOP_WORDS
-            if self.stop_words == "english"
-            else frozenset(stop_lists.stop_words(self.stop_words))
-        )
+        return frozenset(_check.strings("stop_words", self.stop_words))
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the vectorizer to one file. One that holds Python code can only be pickled."""
@@ -354,7 +360,7 @@ class TextVectorizer(Estimator):
             "ngram_range": tuple(given["ngram_range"]),
             "dtype": numeric_type(given["dtype"]).type,
         }
-        vars(self).update(
+        self.__dict__.update(
             {
                 name: given[name]
                 for name in given

@@ -41,7 +41,7 @@ def sparse_class() -> Any:
 def _empty_row(kind: Any, width: int) -> dict[str, Any]:
     row = kind((1, width))
     row.has_canonical_format = True
-    return vars(row)
+    return dict(vars(row))
 
 
 def from_core(arrays: Arrays, width: int, dtype: np.dtype[Any] | None = None) -> csr_matrix:
@@ -77,8 +77,8 @@ def to_core(matrix: csr_matrix) -> tuple[NDArray[np.float64], NDArray[np.int32],
         raise InputError(f"a matrix can have at most {2**31 - 1} columns")
     data, indices, indptr = matrix.data, matrix.indices, matrix.indptr
     return (
-        np.require(data, float, "CA"),
-        np.require(indices, np.int32, "CA"),
-        np.require(indptr, np.int64, "CA"),
+        np.require(data, float, ["C", "A"]),
+        np.require(indices, np.int32, ["C", "A"]),
+        np.require(indptr, np.int64, ["C", "A"]),
         matrix.shape[1],
     )

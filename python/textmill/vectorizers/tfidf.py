@@ -50,9 +50,11 @@ class _Formula:
     def _idf(self, frequencies: NDArray[Any], documents: int) -> NDArray[np.float64]:
         if self.scheme == "textbook":
             # A term that no document has weighs nothing.
-            return np.log10(max(documents, 1) / np.where(frequencies, frequencies, max(documents, 1)))
+            return np.asarray(
+                np.log10(max(documents, 1) / np.where(frequencies, frequencies, max(documents, 1)))
+            )
         extra = float(self.smooth_idf)
-        return np.log((documents + extra) / (frequencies + extra)) + 1
+        return np.asarray(np.log((documents + extra) / (frequencies + extra)) + 1)
 
     def _weigh_in_place(self, counts: csr_matrix, idf: NDArray[Any] | None) -> csr_matrix:
         # A stored zero is no occurrence.
@@ -116,16 +118,29 @@ class TfidfVectorizer(_Formula, CountVectorizer):
             raise self._not_fitted()
         if not self.use_idf:
             raise AttributeError("there is no idf_ with use_idf=False")
-        return self._learned.idf.astype(self._output_type(), copy=False)
+        idf = self._learned.idf.astype(self._output_type(), copy=False).view()
+        idf.flags.writeable = False
+        return idf
 
     @idf_.setter
     def idf_(self, weights: ArrayLike) -> None:
-        learned, idf = self._known(), np.array(weights, dtype=float)
-        if not self.use_idf or idf.shape != (len(learned.words),):
+        # The vocabulary may be assigned next.
+        is_first = self._learned is None and self.vocabulary is None
+        learned, idf = (
+            Vocabulary(_core.Words([]), False) if is_first else self._known(),
+            np.array(weights, dtype=float),
+        )
+        if not self.use_idf or idf.shape != (idf.size if is_first else len(learned.words),):
             raise InputError(
                 f"idf_ needs use_idf=True, and a number for each of the {len(learned.words)} terms"
             )
         self._learned = replace(learned, idf=idf)
+
+    def __setattr__(self, name: str, value: object) -> None:
+        if name == "scheme" and value != self.scheme:
+            # Its idf would not go with the other scheme's tf.
+            self._learned = None
+        super().__setattr__(name, value)
 
     def _start_fitting(self) -> Plan:
         if self._output_type() != matrices.numeric_type(self.dtype):
@@ -160,8 +175,12 @@ class TfidfVectorizer(_Formula, CountVectorizer):
 
 
 class TfidfTransformer(
-    _Formula, OneToOneFeatureMixin, TransformerMixin, Estimator, auto_wrap_output_keys=None
-):  # type: ignore[misc,call-arg]
+    _Formula,
+    OneToOneFeatureMixin,  # type: ignore[misc]
+    TransformerMixin,  # type: ignore[misc]
+    Estimator,
+    auto_wrap_output_keys=None,
+):  # type: ignore[call-arg]
     """A matrix of counts to TF-IDF weights. The parameters are as in TfidfVectorizer."""
 
     _kind = "tfidf-transformer"
@@ -184,7 +203,7 @@ class TfidfTransformer(
         self._formula()
         with self._draft() as draft:
             counts = csr_matrix(draft._validated(X))
-            vars(draft).pop("idf_", None)
+            draft.__dict__.pop("idf_", None)
             if self.use_idf:
                 frequencies = np.bincount(counts.indices[counts.data != 0], minlength=counts.shape[1])
                 dtype = np.float32 if counts.dtype == np.float32 else np.float64

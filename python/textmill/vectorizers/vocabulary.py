@@ -3,7 +3,6 @@
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from functools import cached_property
-from numbers import Integral
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -36,10 +35,16 @@ class Tally(NamedTuple):
             counts[ids] += tally.counts
         return Tally(words, frequencies, counts, self.documents + other.documents)
 
+    def limits(self, parameters: Mapping[str, Any]) -> list[float]:
+        """The fewest and the most documents that a term may be in."""
+        return [
+            df if isinstance(df, int) else df * self.documents
+            for df in (parameters["min_df"], parameters["max_df"])
+        ]
+
     def chosen(self, parameters: Mapping[str, Any]) -> NDArray[np.uint32] | None:
         """The terms that the limits leave; None for all."""
-        limits = parameters["min_df"], parameters["max_df"]
-        fewest, most = (df if isinstance(df, Integral) else df * self.documents for df in limits)
+        fewest, most = self.limits(parameters)
         limit = parameters["max_features"] or len(self.words)
         if fewest <= 1 and most >= self.documents and limit >= len(self.words):
             return None

@@ -11,7 +11,6 @@ from numpy.typing import ArrayLike, NDArray
 
 from textmill import _check, _core, _cut, _texts
 from textmill._model import Contents, Model, is_container
-from textmill.analyzer import Analyzer
 from textmill.corpus import Path, model_file
 from textmill.errors import InputError
 from textmill.vectors import evaluation
@@ -58,7 +57,7 @@ class KeyedVectors(Model):
     def __init__(self, vector_size: int, *, analyzer: _cut.Cut | None = None) -> None:
         size = _check.whole("vector_size", vector_size, 1, 2**20)
         nothing = _core.Words([]), np.empty(0, np.uint64), np.empty(0, np.float32)
-        self._now = Snapshot(_core.KeyedVectors(_cut_or_whitespace(analyzer), *nothing, size))
+        self._now = Snapshot(_core.KeyedVectors(_cut.or_whitespace(analyzer), *nothing, size))
 
     @classmethod
     def load(
@@ -69,6 +68,7 @@ class KeyedVectors(Model):
         analyzer: _cut.Cut | None = None,
         encoding: str | None = None,
         errors: Errors = "strict",
+        mmap: str | None = None,
     ) -> Self:
         """Open textmill's own file, by memory map; or read word2vec's text or binary format, GloVe's, or
         fastText's .vec, compressed or not.
@@ -79,6 +79,7 @@ class KeyedVectors(Model):
             analyzer: How to cut texts and spell words. Other tools' files mean `Analyzer.whitespace()`.
             encoding: Of another tool's file; by default UTF-8.
             errors: What to do about bytes of a text file that are not valid in the encoding.
+            mmap: gensim's option, which is not needed.
         """
         if not is_container(_check.path(path)):
             return cls.load_word2vec_format(
@@ -87,7 +88,7 @@ class KeyedVectors(Model):
         whole = cls._open(path, "word2vec")
         if limit is None and analyzer is None:
             return whole
-        rows = np.arange(min(len(whole), _limit(limit)), dtype=np.uint32)
+        rows = np.arange(min(len(whole), _check.limit("limit", limit, 1)), dtype=np.uint32)
         cut = whole._now.core.cut if analyzer is None else _cut.unwrap(analyzer)
         return cls._of_arrays(
             cut, whole._now.core.words().select(rows), whole.counts[rows], whole.vectors[: len(rows)]
@@ -109,16 +110,18 @@ class KeyedVectors(Model):
         options = {
             "binary": _check.choice("binary", binary, None, True, False),
             "no_header": _check.flag("no_header", no_header),
-            "limit": _limit(limit),
+            "limit": _check.limit("limit", limit, 1),
         }
         file = model_file(fname, encoding, unicode_errors)
-        core, messages = _core.KeyedVectors.read(file, json.dumps(options), _cut_or_whitespace(analyzer))
+        core, messages = _core.KeyedVectors.read(file, json.dumps(options), _cut.or_whitespace(analyzer))
         for message in messages:
             warnings.warn(message, stacklevel=2)
         return cls._of(core)
 
     def save_word2vec_format(self, fname: Path, *, binary: bool = False, write_header: bool = True) -> None:
         """Write the format that gensim and most tools read. A name in .gz, .zst, .xz or .bz2 is compressed."""
+        if binary and not write_header:
+            raise InputError("a binary file cannot be read without its header")
         self._now.core.write(
             _check.path(fname), _check.flag("binary", binary), _check.flag("write_header", write_header)
         )
@@ -153,7 +156,7 @@ class KeyedVectors(Model):
         """What cuts texts for these vectors."""
         return _cut.wrap(self._now.core.cut)
 
-    def get_index(self, key: str | int, default: int | None = None) -> int:
+    def get_index(self, key: str | int | np.integer[Any], default: int | None = None) -> int:
         """The row of a word; a row's number stands for itself. Without a default, an unknown word is a KeyError."""
         if isinstance(key, int | np.integer):
             index = int(key) if 0 <= key < len(self) else None
@@ -196,7 +199,7 @@ class KeyedVectors(Model):
         self.add_vectors(key, weights, replace=True)
 
     def __iter__(self) -> Iterator[str]:
-        return iter(self.index_to_key)
+        return iter(self._now.words)
 
     def __len__(self) -> int:
         return len(self.vectors)
@@ -219,7 +222,7 @@ class KeyedVectors(Model):
         if replace:
             vectors[known[known != _core.Words.NO_ID]] = rows[known != _core.Words.NO_ID]
         counts = np.pad(old.counts(), (0, len(new)))
-        self._now = self._of_arrays(old.cut, old.words() + given.select(new), counts, vectors)._now
+        self._now = self._of_arrays(old.cut, old.words().followed_by(given.select(new)), counts, vectors)._now
 
     def add_vector(self, key: str, vector: ArrayLike) -> int:
         """Add one word, and return its row."""
@@ -239,11 +242,28 @@ class KeyedVectors(Model):
         query, others = unit(self._direction(word_or_vector)), self[other_words]
         return 1 - (unit(others) @ query if len(others) else self._now.cosines(query))
 
+    def closer_than(self, key1: str, key2: str) -> list[str]:
+        """The words that are nearer to `key1` than `key2` is."""
+        distances, own = self.distances(key1), self.get_index(key1)
+        return [
+            self._now.words[at]
+            for at in np.flatnonzero(distances < distances[self.get_index(key2)])
+            if at != own
+        ]
+
     def rank(self, key1: str, key2: str) -> int:
         """The place of `key2` among the neighbours of `key1`, from 1."""
-        distances = self.distances(key1)
-        closer = np.flatnonzero(distances < distances[self.get_index(key2)])
-        return 1 + int(np.count_nonzero(closer != self.get_index(key1)))
+        return len(self.closer_than(key1, key2)) + 1
+
+    @staticmethod
+    def cosine_similarities(vector_1: ArrayLike, vectors_all: ArrayLike) -> Vectors:
+        """The cosine between one vector and each of several."""
+        return unit(np.asarray(vectors_all)) @ unit(np.asarray(vector_1))
+
+    def __setattr__(self, name: str, value: object) -> None:
+        if name == "vectors_lockf":
+            raise InputError("vectors_lockf is not supported: training moves every word that it sees")
+        super().__setattr__(name, value)
 
     def get_mean_vector(
         self,
@@ -405,7 +425,7 @@ class KeyedVectors(Model):
 
     def _words_in(self, keys: Iterable[Key]) -> set[str]:
         return {
-            self.index_to_key[self.get_index(key)] for key in keys if isinstance(key, str | int | np.integer)
+            self._now.words[self.get_index(key)] for key in keys if isinstance(key, str | int | np.integer)
         }
 
     @classmethod
@@ -427,25 +447,17 @@ class KeyedVectors(Model):
         self._now = Snapshot(container.keyed_vectors())
 
 
-def _cut_or_whitespace(analyzer: _cut.Cut | None) -> _cut.CoreCut:
-    return _cut.unwrap(Analyzer.whitespace() if analyzer is None else analyzer)
-
-
-def _limit(limit: int | None) -> int:
-    return _check.LARGEST if limit is None else _check.whole("limit", limit, 1)
-
-
 def _weighted(keys: Keys, sign: float) -> list[tuple[Key, float]]:
     if keys is None:
         return []
-    if (
-        isinstance(keys, str)
-        or not isinstance(keys, Iterable)
-        or (isinstance(keys, np.ndarray) and keys.dtype.kind == "f" and keys.ndim == 1)
-    ):
-        return [(keys, sign)]
+    listed: list[Any] = [keys] if isinstance(keys, str) or not isinstance(keys, Iterable) else list(keys)
+    if listed and all(isinstance(key, float | np.floating) for key in listed):
+        return [(np.array(listed), sign)]
     # As in gensim, a weight that is given stands as it is, in either list.
+    is_pair = [
+        isinstance(key, tuple | list) and len(key) == 2 and not isinstance(key[0], float) for key in listed
+    ]
     return [
-        (key[0], _check.number("a weight", key[1], -1e30, 1e30)) if isinstance(key, tuple) else (key, sign)
-        for key in keys
+        (key[0], _check.number("a weight", key[1], -1e30, 1e30)) if has_weight else (key, sign)
+        for key, has_weight in zip(listed, is_pair, strict=True)
     ]

@@ -6,6 +6,8 @@ from typing import Any, NamedTuple, Self
 
 import numpy as np
 
+from textmill import _cut
+from textmill.analyzer import Analyzer
 from textmill.corpus import Corpus, Path
 from textmill.errors import InputError
 from textmill.vectors.snapshot import Snapshot, unit
@@ -62,7 +64,17 @@ class Lexicon:
     def __init__(self, snapshot: Snapshot, restrict_vocab: int | None, case_insensitive: bool) -> None:
         self.snapshot, self.size = snapshot, snapshot.among(restrict_vocab)
         self.fold = str.upper if case_insensitive else str
-        self.rows = {self.fold(snapshot.index_to_key[row]): row for row in reversed(range(self.size))}
+        self.rows = {self.fold(snapshot.words[row]): row for row in reversed(range(self.size))}
+        analyzer = _cut.wrap(snapshot.core.cut)
+        respells = isinstance(analyzer, Analyzer) and any(
+            map(analyzer._options().get, ("stemmer", "strip_accents"))
+        )
+        self._cut = analyzer if respells and isinstance(analyzer, Analyzer) else None
+
+    def spelled(self, word: str) -> str:
+        """A word of the file as the vocabulary has it, which may be as a stem."""
+        stems = self._cut(word) if self._cut else []
+        return self.fold(stems[0] if len(stems) == 1 else word)
 
 
 def _lines(path: Path, encoding: str | None = None) -> Iterator[tuple[int, str]]:
@@ -82,7 +94,7 @@ def analogies(lexicon: Lexicon, path: Path, unknown_is_wrong: bool) -> AnalogySc
             sections.append(new_section(line.lstrip(": ").strip()))
             continue
         sections = sections or [new_section("")]
-        if len(words := tuple(lexicon.fold(line).split())) != 4:
+        if len(words := tuple(map(lexicon.spelled, line.split()))) != 4:
             raise InputError(f"{path}, line {number}: an analogy has four words, not {len(words)}")
         if all(word in lexicon.rows for word in words):
             questions.append((sections[-1], words))
@@ -95,7 +107,7 @@ def analogies(lexicon: Lexicon, path: Path, unknown_is_wrong: bool) -> AnalogySc
     snapshot = lexicon.snapshot
     rows = np.array([[lexicon.rows[word] for word in words[:3]] for _, words in questions])
     a, b, c = (unit(snapshot.vectors[column]) for column in rows.T)
-    given = [[snapshot.index_to_key[row] for row in three] for three in rows.tolist()]
+    given = [[snapshot.words[row] for row in three] for three in rows.tolist()]
     # Five, since the nearest may be the given words in another case.
     for (section, words), nearest in zip(
         questions, snapshot.nearest(b + c - a, given, 5, lexicon.size), strict=True
@@ -121,7 +133,7 @@ def word_pairs(
     judged, cosines, unknown, total = [], [], 0, 0
     for index, (number, line) in enumerate(_lines(path, encoding)):
         try:
-            first, second, written = lexicon.fold(line).rstrip().split(delimiter)
+            first, second, written = line.rstrip().split(delimiter)
             similarity = float(written)
         except ValueError:
             similarity = math.nan
@@ -132,7 +144,7 @@ def word_pairs(
             raise InputError(
                 f"{path}, line {number}: expected two words and a number, parted by delimiter={delimiter!r}"
             )
-        rows = [lexicon.rows[word] for word in (first, second) if word in lexicon.rows]
+        rows = [lexicon.rows[word] for word in map(lexicon.spelled, (first, second)) if word in lexicon.rows]
         total, unknown = total + 1, unknown + (len(rows) < 2)
         if len(rows) == 2 or unknown_is_zero:
             judged.append(similarity)

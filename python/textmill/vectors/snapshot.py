@@ -28,12 +28,17 @@ class Snapshot:
         self.vectors = core.vectors().reshape(-1, core.size)
 
     @cached_property
+    def words(self) -> tuple[str, ...]:
+        return tuple(self.core.words().to_list())
+
+    @cached_property
     def index_to_key(self) -> list[str]:
-        return self.core.words().to_list()
+        """The user's copy, which no result depends on."""
+        return list(self.words)
 
     @cached_property
     def key_to_index(self) -> dict[str, int]:
-        return {word: index for index, word in enumerate(self.index_to_key)}
+        return {word: index for index, word in enumerate(self.words)}
 
     def checked(self, vectors: ArrayLike, one: bool = False) -> NDArray[np.float32]:
         try:
@@ -72,6 +77,4 @@ class Snapshot:
         count = min(len(scores), _check.whole("topn", topn, 0) + len(left_out))
         best = np.flatnonzero(scores >= np.partition(scores, -count)[-count]) if count else np.empty(0, int)
         best = best[np.argsort(-scores[best], kind="stable")[:count]]
-        return [
-            (self.index_to_key[at], float(scores[at])) for at in best if self.index_to_key[at] not in left_out
-        ][:topn]
+        return [(self.words[at], float(scores[at])) for at in best if self.words[at] not in left_out][:topn]

@@ -1,10 +1,11 @@
 """Training word vectors."""
 
 import json
+import math
 import warnings
 from collections.abc import Iterable
 from dataclasses import replace
-from typing import Any, Literal
+from typing import Any, Literal, Self
 
 import numpy as np
 
@@ -48,7 +49,7 @@ class Word2Vec(Model):
         max_final_vocab: Raises `min_count` until at most this many words are left.
         trim_rule: As in gensim. It is used once, and not kept.
         sample: Words more frequent than this share of the corpus are skipped now and then; 0 skips none.
-            "auto" is 3,000 words' share, within 0.0001 and 0.001.
+            "auto" goes from 0.0001 for a large corpus to 0.001 for a small one, and spares a tiny one.
         sg: 1 for skip-gram, 0 for CBOW.
         cbow_mean: CBOW takes the neighbours' mean, or with 0 their sum.
         negative: How many random words each word is told apart from; 0 for no negative sampling.
@@ -107,11 +108,10 @@ class Word2Vec(Model):
         self.negative, self.ns_exponent = negative, ns_exponent
         self.alpha, self.min_alpha, self.epochs = alpha, min_alpha, epochs
         self.seed, self.workers, self.deterministic = seed, workers, deterministic
-        self._has_own_analyzer = analyzer is not None
         empty = KeyedVectors(
             self.parameters["vector_size"], analyzer=Analyzer() if analyzer is None else analyzer
         )
-        self._state = State(empty, NO_TABLE, NO_TABLE)
+        self._state = State(empty, NO_TABLE, NO_TABLE, analyzer is not None)
         if sentences is not None or corpus_file is not None:
             corpus, state = self._read(sentences, corpus_file, self._state)
             self._grow_and_train(corpus, state, trim_rule, self.parameters, callbacks, checkpoint)
@@ -232,7 +232,7 @@ class Word2Vec(Model):
     @property
     def losses(self) -> list[float]:
         """For each epoch so far, the mean negative log-likelihood of a prediction just before it was learned."""
-        return [loss / predictions if predictions else 0.0 for loss, predictions in self._state.epochs]
+        return [loss / predictions if predictions else math.nan for loss, predictions in self._state.epochs]
 
     def get_latest_training_loss(self) -> float:
         """gensim's measure: the loss summed since the latest call that trained began."""
@@ -256,6 +256,11 @@ class Word2Vec(Model):
         scores = self.context_vectors @ self.wv[known].sum(axis=0) / (len(known) if self.cbow_mean else 1)
         chances = np.exp(scores - scores.max())
         return self.wv._now.highest(chances / chances.sum(), (), topn)
+
+    @classmethod
+    def load(cls, path: Path, mmap: str | None = None) -> Self:
+        """Open what `save` wrote. It is always mapped, so gensim's `mmap` is not needed."""
+        return cls._open(path)
 
     def __repr__(self) -> str:
         return f"Word2Vec(words={len(self.wv)}, vector_size={self.wv.vector_size}, epochs={len(self.losses)})"
@@ -282,14 +287,20 @@ class Word2Vec(Model):
         wv = cutter = state.wv
         if file is not None and texts is None:
             texts = Corpus(file, format="text")
-            cutter = wv if self._has_own_analyzer else KeyedVectors(wv.vector_size)
+            cutter = wv if state.has_cut else KeyedVectors(wv.vector_size)
         elif texts is None or file is not None:
             raise InputError("give either sentences or corpus_file")
         corpus = _core.IdCorpus(
             _texts.source(texts), cutter._now.core.cut, keep_ids, self.parameters["workers"]
         )
-        sizes = {"corpus_count": corpus.documents, "corpus_total_words": int(corpus.counts().sum())}
-        return corpus, replace(state, wv=wv if len(wv) else cutter, **sizes)  # type: ignore[arg-type]
+        if not len(wv) and not state.has_cut:
+            if corpus.already_cut and any(word != word.lower() for word in corpus.words().to_list()):
+                # Or no text could ever be cut into these words.
+                cutter = KeyedVectors(wv.vector_size, analyzer=Analyzer(lowercase=False))
+            state = replace(state, wv=cutter, has_cut=not corpus.already_cut)
+        return corpus, replace(
+            state, corpus_count=corpus.documents, corpus_total_words=int(corpus.counts().sum())
+        )
 
     def _grow_and_train(
         self,
@@ -316,8 +327,8 @@ class Word2Vec(Model):
         corpus.adopt(vocabulary.words, parameters["workers"])
         if corpus.longest_document < 2:
             raise InputError(
-                f"no document has two words that reach min_count={parameters['min_count']}, so there is nothing to "
-                "learn from; give sentences, not single words"
+                f"no document has two words of the vocabulary (min_count={parameters['min_count']}), "
+                "so there is nothing to learn from"
             )
         state, run = replace(state, first_epoch=len(state.epochs)), None
         if checkpoint is not None:
@@ -349,6 +360,10 @@ class Word2Vec(Model):
                 )
                 state = replace(state, epochs=(*state.epochs, loss))
                 show(state, "on_epoch_end")
+            if not any(predictions for _, predictions in state.epochs[state.first_epoch :]):
+                raise InputError(
+                    f"sample={parameters['sample']} skipped every word, so nothing was learned; pass sample=0"
+                )
         except BaseException as error:
             # A callback that stops training early means to keep what was learned.
             if error is not listeners.raised:
@@ -359,12 +374,11 @@ class Word2Vec(Model):
 
     def _contents(self) -> Contents:
         state = self._state
-        facts = {name: getattr(state, name) for name in FACTS} | {"has_own_analyzer": self._has_own_analyzer}
+        facts = {name: getattr(state, name) for name in FACTS} | {"has_cut": state.has_cut}
         tables = {"context_vectors": state.outputs, "nodes": state.nodes}
         return Contents(state.wv._contents().parts, {"given": self.parameters, "facts": facts}, tables)
 
     def _restore(self, container: _core.Container) -> None:
         saved = json.loads(container.parameters_json)
         vars(self).update(_parameters.checked(saved["given"]))
-        self._has_own_analyzer = bool(saved["facts"]["has_own_analyzer"])
         self._state = state_in(container)

@@ -12,7 +12,7 @@ class Listeners:
     def __init__(self, callbacks: Iterable[object]) -> None:
         self.calls: list[tuple[str, Any]] = []
         self.raised: Exception | None = None
-        for callback in [callbacks] if callable(callbacks) else callbacks:
+        for callback in [callbacks] if callable(callbacks) else callbacks or ():
             events = ("on_train_begin", "on_epoch_begin", "on_epoch_end", "on_train_end")
             calls = [(event, getattr(callback, event)) for event in events if hasattr(callback, event)]
             if not calls and not callable(callback):

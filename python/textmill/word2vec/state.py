@@ -25,6 +25,8 @@ class State:
     wv: KeyedVectors
     outputs: Table
     nodes: Table
+    has_cut: bool
+    """Whether the analyzer was given, or has cut the vocabulary's text. If not, `corpus_file` is cut at whitespace."""
     corpus_count: int = 0
     corpus_total_words: int = 0
     epochs: tuple[tuple[float, int], ...] = ()
@@ -51,8 +53,9 @@ def network_for(state: State, vocabulary: Vocabulary, parameters: dict[str, Any]
         raise InputError("vector_size cannot change once the model is made")
     options = parameters | ({"negative": 0} if parameters["softmax"] else {})
     if options["sample"] == "auto":
-        # A small corpus cannot spare as many of its words.
-        options["sample"] = min(1e-3, max(1e-4, 3000 / (int(vocabulary.counts.sum()) or 1)))
+        # A small corpus cannot spare as many of its words, and a tiny one none.
+        total = int(vocabulary.counts.sum()) or 1
+        options["sample"] = max(1e-4, min(1e-3, 3000 / total), min(100 / total, 0.5))
     nodes = state.nodes if state.nodes.size == state.wv.vectors.size else NO_TABLE
     return _core.Network(
         vocabulary.counts, json.dumps(options), (state.wv.vectors.ravel(), state.outputs, nodes)
@@ -85,7 +88,7 @@ def state_in(container: _core.Container) -> State:
     )
     if any(table.size > wv.vectors.size or table.size % wv.vector_size for table in (outputs, nodes)):
         raise InputError("the tables of vectors differ in size")
-    return State(wv, outputs, nodes, epochs=epochs, **counts)
+    return State(wv, outputs, nodes, bool(facts["has_cut"]), epochs=epochs, **counts)
 
 
 def resumed(state: State, path: str, run: dict[str, Any], open_model: Callable[[str], State]) -> State:

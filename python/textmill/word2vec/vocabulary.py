@@ -42,7 +42,7 @@ def extended(
         )
         is_kept = (rulings == RULE_KEEP) | is_kept & (rulings != RULE_DISCARD)
     new = np.flatnonzero(is_new & is_kept)
-    new = new[np.argsort(~counts[new], kind="stable")].astype(np.uint32)
+    new = new[np.argsort(~counts[new], kind="stable")]
     all_counts = np.concatenate([old.counts, counts[new]])
     all_counts[rows[~is_new]] += counts[~is_new]
     if not len(all_counts):
@@ -59,4 +59,4 @@ def extended(
             f"softmax=True takes at most {MAX_SOFTMAX_WORDS:,} words, not {len(all_counts):,}; "
             "set max_final_vocab, or leave it off"
         )
-    return Vocabulary(old.words + words.select(new), all_counts)
+    return Vocabulary(old.words.followed_by(words.select(new.astype(np.uint32))), all_counts)

@@ -4,8 +4,10 @@ mod arrays;
 mod bayes;
 mod embed;
 mod error;
+mod lm;
 mod ngram;
 mod runtime;
+mod search;
 mod sparse;
 mod store;
 mod strings;
@@ -29,8 +31,10 @@ mod _core {
     use crate::{
         bayes::{SparseTable, class_scores, class_sums},
         embed::KeyedVectors,
+        lm::{Guide, LanguageModel},
         ngram::NgramCounts,
         runtime::{force_scalar, set_threads, threads},
+        search::{Additions, SearchIndex},
         sparse::{Bags, Recipe, highest_in_rows},
         store::{Container, dumps, save},
         text::Analyzer,

@@ -47,6 +47,15 @@ impl NgramCounts {
         self.0.get(&symbols)
     }
 
+    fn successors(&self, context: Vec<u32>, limit: usize) -> Vec<(Option<&str>, u64)> {
+        let word = |symbol: u32| symbol.checked_sub(ngram::FIRST_WORD).map(|id| self.0.words().get(id));
+        self.0.successors(&context, limit).into_iter().map(|(symbol, count)| (word(symbol), count)).collect()
+    }
+
+    fn merged(&self, py: Python<'_>, other: &NgramCounts) -> PyResult<NgramCounts> {
+        run(py, |job| self.0.merged(&other.0, job)).map(NgramCounts)
+    }
+
     /// How many distinct plain n-grams there are, and how many occurrences of them.
     fn sizes(&self, py: Python<'_>, length: usize) -> PyResult<(u64, u64)> {
         let add = |(distinct, total): (u64, u64), (_, count)| (distinct + 1, total.saturating_add(count));

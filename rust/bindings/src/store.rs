@@ -12,8 +12,10 @@ use textmill_core::store::{Element, Reader, Stored, Writer};
 use crate::arrays::view;
 use crate::embed::KeyedVectors;
 use crate::error::to_python;
+use crate::lm::LanguageModel;
 use crate::ngram::NgramCounts;
 use crate::runtime::run;
+use crate::search::SearchIndex;
 use crate::text::{AnyCut, cut_to_python};
 use crate::vocab::Words;
 
@@ -25,6 +27,8 @@ enum Part {
     Words(Py<Words>),
     NgramCounts(Py<NgramCounts>),
     KeyedVectors(Py<KeyedVectors>),
+    SearchIndex(Py<SearchIndex>),
+    LanguageModel(Py<LanguageModel>),
 }
 
 #[derive(FromPyObject)]
@@ -53,6 +57,8 @@ impl Contents<'_> {
                 Part::Cut(cut) => cut.0.write(&mut writer),
                 Part::Words(words) => words.get().0.write(&mut writer),
                 Part::NgramCounts(counts) => counts.get().0.write(&mut writer),
+                Part::LanguageModel(model) => model.get().0.write(&mut writer),
+                Part::SearchIndex(index) => index.get().0.write(&mut writer),
                 Part::KeyedVectors(vectors) => vectors.get().0.write(&mut writer),
             }
         }
@@ -142,6 +148,14 @@ impl Container {
 
     fn ngram_counts(&self, py: Python<'_>) -> PyResult<NgramCounts> {
         self.read(py).map(NgramCounts)
+    }
+
+    fn language_model(&self, py: Python<'_>) -> PyResult<LanguageModel> {
+        self.read(py).map(LanguageModel)
+    }
+
+    fn search_index(&self, py: Python<'_>) -> PyResult<SearchIndex> {
+        self.read(py).map(SearchIndex)
     }
 
     fn keyed_vectors(&self, py: Python<'_>) -> PyResult<KeyedVectors> {

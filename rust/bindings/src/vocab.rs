@@ -33,7 +33,7 @@ impl Words {
         self.0.len()
     }
 
-    fn __add__(&self, other: &Words) -> Words {
+    fn followed_by(&self, other: &Words) -> Words {
         Words(self.0.iter().chain(other.0.iter()).collect())
     }
 
@@ -49,9 +49,9 @@ impl Words {
         Ok(run(py, |job| self.0.ids_of(&others.0, job))?.into_pyarray(py))
     }
 
-    fn merged<'py>(&self, py: Python<'py>, other: &Words) -> (Words, [Flat<'py, u32>; 2]) {
-        let (words, new_ids) = py.detach(|| self.0.merged(&other.0));
-        (Words(words), new_ids.map(|ids| ids.into_pyarray(py)))
+    fn merged<'py>(&self, py: Python<'py>, other: &Words) -> (Words, Vec<Flat<'py, u32>>) {
+        let (words, new_ids) = py.detach(|| vocab::Words::merged(&[&self.0, &other.0]));
+        (Words(words), new_ids.into_iter().map(|ids| ids.into_pyarray(py)).collect())
     }
 
     fn select(&self, ids: PyReadonlyArray1<'_, u32>) -> PyResult<Words> {
@@ -81,6 +81,11 @@ impl IdCorpus {
     #[getter]
     fn documents(&self) -> u64 {
         self.0.rows
+    }
+
+    #[getter]
+    fn already_cut(&self) -> bool {
+        self.0.already_cut
     }
 
     #[getter]

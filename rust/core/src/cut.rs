@@ -25,11 +25,13 @@ impl Cut {
 
     /// Looks `word` up as given, then as this cut would write it, if that is one word.
     pub fn look_up(&self, words: &Words, word: &str) -> Option<u32> {
-        words.id(word).or_else(|| {
-            let mut written = Vec::new();
-            self.cutter().each_word(word, &Job::new(1), &mut |word| written.push(words.id(word))).ok()?;
-            if let [only] = written[..] { only } else { None }
-        })
+        words.id(word).or_else(|| words.id(&self.written(word)?))
+    }
+
+    pub fn written(&self, word: &str) -> Option<String> {
+        let mut written = Vec::new();
+        self.cutter().each_word(word, &Job::new(1), &mut |word| written.push(word.to_owned())).ok()?;
+        written.pop().filter(|_| written.is_empty())
     }
 }
 

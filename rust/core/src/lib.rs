@@ -22,7 +22,11 @@ pub mod sparse;
 
 pub mod ngram;
 
+pub mod lm;
+
 pub mod embed;
+
+pub mod search;
 
 pub mod bayes;
 

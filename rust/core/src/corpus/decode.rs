@@ -20,6 +20,15 @@ pub struct Part {
     pub line: u64,
 }
 
+impl Part {
+    /// Takes the first `length` bytes off.
+    pub fn take(&mut self, length: usize) -> Part {
+        let line = self.line + count_line_ends(&self.text[..length]);
+        let rest = Part { text: self.text.split_off(length), line };
+        std::mem::replace(self, rest)
+    }
+}
+
 pub struct TextReader {
     pub options: Arc<FileOptions>,
     contents: Contents,
@@ -89,9 +98,7 @@ impl TextReader {
 
     /// The first `length` bytes of the pending text.
     pub fn take(&mut self, length: usize) -> Part {
-        let line = self.pending.line + count_line_ends(&self.pending.text[..length]);
-        let rest = Part { text: self.pending.text.split_off(length), line };
-        std::mem::replace(&mut self.pending, rest)
+        self.pending.take(length)
     }
 
     /// The next part: up to the place that `last_break` finds, or else up to the end. It is empty only there.

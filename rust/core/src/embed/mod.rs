@@ -3,6 +3,7 @@
 mod alias;
 mod blocks;
 pub mod formats;
+mod guide;
 mod huffman;
 mod kernel;
 mod loss;
@@ -15,6 +16,7 @@ mod train;
 mod vectors;
 mod weights;
 
+pub use guide::Pairing;
 pub use network::{Network, Options, Tables};
 pub use train::{Epoch, Sample};
 pub use vectors::KeyedVectors;

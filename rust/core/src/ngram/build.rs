@@ -6,7 +6,8 @@
 use std::ops::Range;
 
 use super::key::{Key, Packing};
-use super::level::{Level, Number};
+use super::level::{Level, check_size};
+use super::numbers::{Number, Numbers};
 use super::{END, FIRST_WORD, MAX_ORDER, START};
 use crate::Result;
 use crate::runtime::{Job, row_ranges, split_lengths};
@@ -17,7 +18,7 @@ const KEYS_PER_TASK: usize = 1 << 16;
 /// Every thread that fills buckets reads the whole corpus, so more would gain nothing.
 const MAX_FILLERS: usize = 8;
 
-pub(super) fn levels(corpus: &IdCorpus, order: usize, job: &Job) -> Result<Vec<Level>> {
+pub(super) fn levels(corpus: &IdCorpus, order: usize, job: &Job) -> Result<Vec<(Level, Numbers)>> {
     let positions = corpus.counts.iter().sum::<u64>() + corpus.rows + u64::from(FIRST_WORD);
     if u32::try_from(positions).is_ok() {
         levels_in::<u32>(corpus, order, job)
@@ -26,13 +27,11 @@ pub(super) fn levels(corpus: &IdCorpus, order: usize, job: &Job) -> Result<Vec<L
     }
 }
 
-fn levels_in<N: Number>(corpus: &IdCorpus, order: usize, job: &Job) -> Result<Vec<Level>> {
+fn levels_in<N: Number>(corpus: &IdCorpus, order: usize, job: &Job) -> Result<Vec<(Level, Numbers)>> {
     let counts: Vec<N> =
         [0, corpus.rows, corpus.rows].iter().chain(&corpus.counts).map(|&count| N::of(count)).collect();
-    let symbols: Vec<u32> = (0..counts.len() as u32).collect();
-    let bits = symbols.len().next_power_of_two().ilog2() as usize;
-    let starts = N::pack(vec![N::of(0), N::of(symbols.len() as u64)]);
-    let unigrams = Level { symbols: symbols.into(), counts: N::pack(counts), starts };
+    let bits = counts.len().next_power_of_two().ilog2() as usize;
+    let unigrams = (Level::unigrams(counts.len()), N::pack(counts));
     let longer = match (bits * (order - 1)).div_ceil(64) {
         0 => Vec::new(),
         1 => Sorter::<1>::new(corpus, order, bits).levels::<N>(job)?,
@@ -59,7 +58,7 @@ struct LevelPart<'a, N> {
     symbols: &'a mut [u32],
     counts: &'a mut [N],
     /// For each parent that this task has.
-    starts: &'a mut [N],
+    starts: &'a mut [u32],
 }
 
 impl<'a, const WORDS: usize> Sorter<'a, WORDS> {
@@ -88,7 +87,7 @@ impl<'a, const WORDS: usize> Sorter<'a, WORDS> {
         split_lengths(keys, symbols.map(|symbol| self.bucket_starts[symbol + 1] - self.bucket_starts[symbol]))
     }
 
-    fn levels<N: Number>(&self, job: &Job) -> Result<Vec<Level>> {
+    fn levels<N: Number>(&self, job: &Job) -> Result<Vec<(Level, Numbers)>> {
         let total = self.bucket_starts[self.bucket_starts.len() - 1];
         job.begin("sorting n-grams", Some(3 * total as u64));
         let mut keys = vec![[0; WORDS]; total];
@@ -101,11 +100,12 @@ impl<'a, const WORDS: usize> Sorter<'a, WORDS> {
             self.sort_buckets(symbols, keys, job)
         })?;
         let sizes_at = |level: usize| sizes.iter().map(move |sizes| sizes[level]);
-        let mut arrays: Vec<(Vec<u32>, Vec<N>, Vec<N>)> = (0..self.depth)
+        (1..=self.depth).try_for_each(|level| check_size(sizes_at(level).sum()))?;
+        let mut arrays: Vec<(Vec<u32>, Vec<N>, Vec<u32>)> = (0..self.depth)
             .map(|level| {
                 let (parents, size) = (sizes_at(level).sum::<usize>(), sizes_at(level + 1).sum());
-                let mut starts = vec![N::default(); parents + 1];
-                starts[parents] = N::of(size as u64);
+                let mut starts = vec![0; parents + 1];
+                starts[parents] = size as u32;
                 (vec![0; size], vec![N::default(); size], starts)
             })
             .collect();
@@ -132,10 +132,8 @@ impl<'a, const WORDS: usize> Sorter<'a, WORDS> {
                 Ok(())
             },
         )?;
-        let level = |(symbols, counts, starts): (Vec<u32>, _, _)| Level {
-            symbols: symbols.into(),
-            counts: N::pack(counts),
-            starts: N::pack(starts),
+        let level = |(symbols, counts, starts): (Vec<u32>, _, Vec<u32>)| {
+            (Level { symbols: symbols.into(), starts: starts.into() }, N::pack(counts))
         };
         Ok(arrays.into_iter().map(level).collect())
     }
@@ -204,7 +202,7 @@ impl<'a, const WORDS: usize> Sorter<'a, WORDS> {
             let (mut written, mut parents, mut count) = (0, 0, 0);
             for bucket in &buckets {
                 if level == 0 {
-                    part.starts[parents] = N::of((part.first + written) as u64);
+                    part.starts[parents] = (part.first + written) as u32;
                     parents += 1;
                 }
                 let mut previous = &[0; WORDS];
@@ -212,7 +210,7 @@ impl<'a, const WORDS: usize> Sorter<'a, WORDS> {
                     let shared = self.packing.shared(std::mem::replace(&mut previous, key), key);
                     if level > 0 && parents < part.starts.len() {
                         // Written each time, and kept if the parent is new.
-                        part.starts[parents] = N::of((part.first + written) as u64);
+                        part.starts[parents] = (part.first + written) as u32;
                         parents += usize::from((level > shared) & (self.packing.symbol(key, level - 1) != 0));
                     }
                     let symbol = self.packing.symbol(key, level);
@@ -237,10 +235,10 @@ mod tests {
         let (ids, offsets) = (vec![0, 1, 0, 1, 1, 0], vec![0, 4, 6]);
         let words = ["a", "b"].into_iter().collect();
         let corpus = IdCorpus { words, counts: vec![3, 3], rows: 2, already_cut: false, ids, offsets };
-        let flatten = |levels: Result<Vec<Level>>| -> Vec<_> {
-            let entries = |level: &Level| -> Vec<_> {
+        let flatten = |levels: Result<Vec<(Level, Numbers)>>| -> Vec<_> {
+            let entries = |(level, counts): &(Level, Numbers)| -> Vec<_> {
                 (0..level.symbols.len())
-                    .map(|at| (level.parent(at), level.symbols[at], level.counts.get(at)))
+                    .map(|at| (level.parent(at), level.symbols[at], counts.get(at)))
                     .collect()
             };
             levels.unwrap().iter().map(entries).collect()
@@ -260,6 +258,6 @@ mod tests {
             ids: vec![],
             offsets: vec![0],
         };
-        assert_eq!(levels(&corpus, 1, &Job::new(1)).unwrap()[0].counts.get(FIRST_WORD as usize), 1 << 33);
+        assert_eq!(levels(&corpus, 1, &Job::new(1)).unwrap()[0].1.get(FIRST_WORD as usize), 1 << 33);
     }
 }

@@ -2,8 +2,7 @@
 
 use std::cmp::Reverse;
 
-use super::level::Level;
-use super::{END, FIRST_WORD, MAX_ORDER, START, build};
+use super::{END, FIRST_WORD, Level, MAX_ORDER, Numbers, START, build};
 use crate::corpus::Source;
 use crate::cut::Cut;
 use crate::runtime::Job;
@@ -12,10 +11,11 @@ use crate::vocab::{IdCorpus, Rows, Words};
 use crate::{Result, ensure};
 
 pub struct NgramCounts {
-    cut: Cut,
-    words: Words,
+    pub(super) cut: Cut,
+    pub(super) words: Words,
     /// Unigrams first, with an entry for every symbol.
-    levels: Vec<Level>,
+    pub levels: Vec<Level>,
+    pub counts: Vec<Numbers>,
 }
 
 impl NgramCounts {
@@ -24,8 +24,8 @@ impl NgramCounts {
         let read = if order == 1 { IdCorpus::count } else { IdCorpus::read };
         let corpus = read(source, cut.cutter(), Rows::Sentences, job)?;
         ensure!(!corpus.words.is_empty(), Input, "the corpus is empty: it has no words to count");
-        let levels = build::levels(&corpus, order, job)?;
-        Ok(NgramCounts { cut, words: corpus.words, levels })
+        let (levels, counts) = build::levels(&corpus, order, job)?.into_iter().unzip();
+        Ok(NgramCounts { cut, words: corpus.words, levels, counts })
     }
 
     pub fn cut(&self) -> &Cut {
@@ -44,16 +44,28 @@ impl NgramCounts {
         Some(self.cut.look_up(&self.words, word)? + FIRST_WORD)
     }
 
+    fn find(&self, symbols: &[u32]) -> Option<usize> {
+        let levels = self.levels.get(..symbols.len())?;
+        levels.iter().zip(symbols).try_fold(0, |parent, (level, &symbol)| level.child(parent, symbol))
+    }
+
     pub fn get(&self, symbols: &[u32]) -> u64 {
-        if !(1..=self.order()).contains(&symbols.len()) {
-            return 0;
-        }
-        let found = self
-            .levels
-            .iter()
-            .zip(symbols)
-            .try_fold(0, |parent, (level, &symbol)| level.child(parent, symbol));
-        found.map_or(0, |index| self.levels[symbols.len() - 1].counts.get(index))
+        self.find(symbols)
+            .filter(|_| !symbols.is_empty())
+            .map_or(0, |index| self.counts[symbols.len() - 1].get(index))
+    }
+
+    /// The `limit` symbols that most often follow `context`, with their counts. Ties go by the words.
+    pub fn successors(&self, context: &[u32], limit: usize) -> Vec<(u32, u64)> {
+        let Some((parent, level)) = self.find(context).zip(self.levels.get(context.len())) else {
+            return Vec::new();
+        };
+        let counted =
+            level.children(parent).map(|at| (level.symbols[at], self.counts[context.len()].get(at)));
+        let mut found: Vec<_> = counted.filter(|&(symbol, _)| symbol >= END).collect();
+        found.sort_by_key(|&(_, count)| Reverse(count));
+        found.truncate(limit);
+        found
     }
 
     /// The index and count of each n-gram that has no sentence boundary in it, in the order of its words.
@@ -64,10 +76,10 @@ impl NgramCounts {
         const { assert!(START < FIRST_WORD && END < FIRST_WORD) };
         let first = self.levels[1..length]
             .iter()
-            .fold(FIRST_WORD as usize, |first, level| level.starts.get(first) as usize);
+            .fold(FIRST_WORD as usize, |first, level| level.starts[first] as usize);
         let level = &self.levels[length - 1];
         let indices = (first..).zip(&level.symbols[first..]).filter(|&(_, &symbol)| symbol >= FIRST_WORD);
-        Ok(indices.map(|(index, _)| (index, level.counts.get(index))))
+        Ok(indices.map(move |(index, _)| (index, self.counts[length - 1].get(index))))
     }
 
     /// The most frequent plain n-grams, as word ids, `length` after `length`, and their counts. Ties go by
@@ -117,22 +129,22 @@ impl Stored for NgramCounts {
     fn write<'a>(&'a self, writer: &mut Writer<'a>) {
         self.cut.write(writer);
         self.words.write(writer);
-        writer.setting("order", &self.order());
-        self.levels.iter().zip(1..).for_each(|(level, length)| level.write(length, writer));
+        Level::write_all(&self.levels, writer);
+        self.counts
+            .iter()
+            .zip(1..)
+            .for_each(|(counts, length)| counts.write(&format!("{length}.counts"), writer));
     }
 
     fn read(reader: &Reader) -> Result<NgramCounts> {
         let words = Words::read(reader)?;
-        let order: usize = reader.setting("order")?;
-        reader
-            .require((1..=MAX_ORDER).contains(&order) && !words.is_empty(), "words and a possible order")?;
-        let symbol_count = words.len() + FIRST_WORD as usize;
-        let mut levels: Vec<Level> = Vec::new();
-        for length in 1..=order {
-            let parents = levels.last().map_or(1, |level| level.symbols.len());
-            levels.push(Level::read(length, parents, symbol_count, reader)?);
-        }
-        reader.require(levels[0].symbols.len() == symbol_count, "a count for every word")?;
-        Ok(NgramCounts { cut: Cut::read(reader)?, words, levels })
+        let levels = Level::read_all(words.len() + FIRST_WORD as usize, reader)?;
+        let counts = (1..=levels.len())
+            .map(|length| Numbers::read(&format!("{length}.counts"), reader))
+            .collect::<Result<Vec<_>>>()?;
+        let fit = !words.is_empty()
+            && levels.iter().zip(&counts).all(|(level, counts)| level.size() == counts.len());
+        reader.require(fit, "a count for every n-gram")?;
+        Ok(NgramCounts { cut: Cut::read(reader)?, words, levels, counts })
     }
 }

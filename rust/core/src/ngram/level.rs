@@ -2,129 +2,149 @@
 
 use std::ops::Range;
 
-use crate::Result;
-use crate::store::{Array, Element, Reader, Writer};
+use crate::simd::{blocks, matching, position, prefetch, set_bits};
+use crate::store::{Array, Reader, Writer};
+use crate::vocab::NO_ID;
+use crate::{Result, ensure};
 
-/// Whole numbers in 32 bits, or in 64 for a corpus that could overflow those.
-pub(super) enum Numbers {
-    Narrow(Array<u32>),
-    Wide(Array<u64>),
-}
-
-pub(super) trait Number: Element + Default {
-    /// The caller has chosen a type that is wide enough.
-    fn of(value: u64) -> Self;
-    fn pack(values: Vec<Self>) -> Numbers;
-}
-
-impl Number for u32 {
-    #[inline(always)]
-    fn of(value: u64) -> u32 {
-        value as u32
-    }
-
-    fn pack(values: Vec<u32>) -> Numbers {
-        Numbers::Narrow(values.into())
-    }
-}
-
-impl Number for u64 {
-    #[inline(always)]
-    fn of(value: u64) -> u64 {
-        value
-    }
-
-    fn pack(values: Vec<u64>) -> Numbers {
-        Numbers::Wide(values.into())
-    }
-}
-
-impl Numbers {
-    pub fn len(&self) -> usize {
-        match self {
-            Numbers::Narrow(values) => values.len(),
-            Numbers::Wide(values) => values.len(),
-        }
-    }
-
-    #[inline]
-    pub fn get(&self, index: usize) -> u64 {
-        match self {
-            Numbers::Narrow(values) => values[index].into(),
-            Numbers::Wide(values) => values[index],
-        }
-    }
-
-    /// How many of these rising numbers are at most `value`.
-    fn count_up_to(&self, value: u64) -> usize {
-        match self {
-            Numbers::Narrow(values) => values.partition_point(|&other| u64::from(other) <= value),
-            Numbers::Wide(values) => values.partition_point(|&other| other <= value),
-        }
-    }
-
-    fn is_sorted(&self) -> bool {
-        match self {
-            Numbers::Narrow(values) => values.is_sorted(),
-            Numbers::Wide(values) => values.is_sorted(),
-        }
-    }
-
-    fn write<'a>(&'a self, name: &str, writer: &mut Writer<'a>) {
-        match self {
-            Numbers::Narrow(values) => writer.array(name, values),
-            Numbers::Wide(values) => writer.array(name, values),
-        }
-    }
-
-    fn read(name: &str, reader: &Reader) -> Result<Numbers> {
-        if reader.has::<u64>(name) {
-            reader.array(name).map(Numbers::Wide)
-        } else {
-            reader.array(name).map(Numbers::Narrow)
-        }
-    }
-}
+const NGRAMS_PER_TASK: usize = 1 << 16;
 
 /// Sorted by symbols, so the n-grams that extend one shorter n-gram, their parent, stand together.
-pub(super) struct Level {
+#[derive(Clone)]
+pub struct Level {
     /// Each n-gram's last symbol.
     pub symbols: Array<u32>,
-    pub counts: Numbers,
     /// Where each parent's n-grams start, and then their total. All unigrams have one parent.
-    pub starts: Numbers,
+    pub starts: Array<u32>,
+}
+
+pub fn check_size(ngrams: usize) -> Result<()> {
+    ensure!(
+        ngrams < NO_ID as usize,
+        Input,
+        "there are more than the limit of 2^32 distinct n-grams of one length; lower the order"
+    );
+    Ok(())
 }
 
 impl Level {
-    pub fn children(&self, parent: usize) -> Range<usize> {
-        self.starts.get(parent) as usize..self.starts.get(parent + 1) as usize
+    /// A unigram's index is its symbol.
+    pub fn unigrams(count: usize) -> Level {
+        Level { symbols: Vec::from_iter(0..count as u32).into(), starts: vec![0, count as u32].into() }
     }
 
+    /// From each n-gram's `key`, in rising order.
+    pub fn of_keys(keys: impl ExactSizeIterator<Item = u64>, parents: usize) -> Result<Level> {
+        check_size(keys.len())?;
+        let (mut symbols, mut starts) = (Vec::with_capacity(keys.len()), vec![0; parents + 1]);
+        for key in keys {
+            starts[(key >> 32) as usize + 1] += 1;
+            symbols.push(key as u32);
+        }
+        (1..=parents).for_each(|parent| starts[parent] += starts[parent - 1]);
+        Ok(Level { symbols: symbols.into(), starts: starts.into() })
+    }
+
+    #[inline(always)]
+    pub fn key(parent: u32, symbol: u32) -> u64 {
+        u64::from(parent) << 32 | u64::from(symbol)
+    }
+
+    #[inline(always)]
+    pub fn size(&self) -> usize {
+        self.symbols.len()
+    }
+
+    #[inline(always)]
+    pub fn children(&self, parent: usize) -> Range<usize> {
+        self.starts[parent] as usize..self.starts[parent + 1] as usize
+    }
+
+    #[inline]
     pub fn child(&self, parent: usize, symbol: u32) -> Option<usize> {
         let children = self.children(parent);
-        Some(children.start + self.symbols[children].binary_search(&symbol).ok()?)
+        Some(children.start + position(&self.symbols[children], symbol)?)
+    }
+
+    /// Replaces each of `nodes`, a parent or `NO_ID`, by its child with that symbol, or `NO_ID`.
+    pub fn descend(&self, nodes: &mut [u32], symbols: &[u32]) {
+        let (all, starts) = (&self.symbols[..], &self.starts[..]);
+        let place = |node: u32| std::hint::select_unpredictable(node == NO_ID, 0, node as usize);
+        // A block's searches go forward together, so that their waits for memory overlap.
+        for block in blocks(nodes.len()) {
+            let (mut ranges, mut open, symbols) = ([[0; 2]; 64], 0u64, &symbols[block.clone()]);
+            for at in matching(0..block.len(), |at| nodes[block.start + at] != NO_ID) {
+                let parent = std::mem::replace(&mut nodes[block.start + at], NO_ID) as usize;
+                let (start, length) = (starts[parent], starts[parent + 1] - starts[parent]);
+                prefetch(all.as_ptr().wrapping_add((start + length / 2) as usize));
+                (ranges[at % 64], open) = ([start, length], open | u64::from(length > 0) << at);
+            }
+            nodes[block.end..]
+                .iter()
+                .take(64)
+                .for_each(|&later| prefetch(starts.as_ptr().wrapping_add(place(later))));
+            let nodes = &mut nodes[block];
+            while open != 0 {
+                for at in set_bits(std::mem::take(&mut open), 0) {
+                    let ([start, length], symbol) = (ranges[at % 64], symbols[at]);
+                    let middle = start + length / 2;
+                    let found = all[middle as usize];
+                    let start = std::hint::select_unpredictable(found < symbol, middle + 1, start);
+                    let length = (length - u32::from(found < symbol)) / 2;
+                    prefetch(all.as_ptr().wrapping_add((start + length / 2) as usize));
+                    nodes[at] = std::hint::select_unpredictable(found == symbol, middle, NO_ID);
+                    (ranges[at % 64], open) =
+                        ([start, length], open | u64::from((length > 0) & (found != symbol)) << at);
+                }
+            }
+        }
     }
 
     pub fn parent(&self, index: usize) -> usize {
-        self.starts.count_up_to(index as u64) - 1
+        self.starts.partition_point(|&start| start as usize <= index) - 1
     }
 
-    pub fn write<'a>(&'a self, length: usize, writer: &mut Writer<'a>) {
-        writer.array(&format!("{length}.symbols"), &self.symbols);
-        self.counts.write(&format!("{length}.counts"), writer);
-        self.starts.write(&format!("{length}.starts"), writer);
+    /// Each n-gram's parent, in order.
+    pub fn parents(&self) -> impl Iterator<Item = usize> {
+        (0..self.starts.len() - 1).flat_map(|parent| self.children(parent).map(move |_| parent))
     }
 
-    pub fn read(length: usize, parents: usize, symbol_count: usize, reader: &Reader) -> Result<Level> {
-        let symbols: Array<u32> = reader.array(&format!("{length}.symbols"))?;
-        let counts = Numbers::read(&format!("{length}.counts"), reader)?;
-        let starts = Numbers::read(&format!("{length}.starts"), reader)?;
-        let consistent = counts.len() == symbols.len()
-            && starts.len() == parents + 1
-            && (starts.get(0), starts.get(parents)) == (0, symbols.len() as u64)
-            && starts.is_sorted()
-            && symbols.iter().all(|&symbol| (symbol as usize) < symbol_count);
-        reader.require(consistent, "consistent n-gram arrays")?;
-        Ok(Level { symbols, counts, starts })
+    /// Ranges of parents that are each worth a task, with their children.
+    pub fn families(&self) -> Vec<(Range<usize>, Range<usize>)> {
+        let (mut families, mut first, parents) = (Vec::new(), 0, self.starts.len() - 1);
+        while first < parents {
+            let start = self.starts[first] as usize;
+            let end =
+                self.starts.partition_point(|&other| (other as usize) < start + NGRAMS_PER_TASK).min(parents);
+            families.push((first..end, start..self.starts[end] as usize));
+            first = end;
+        }
+        families
+    }
+
+    pub fn write_all<'a>(levels: &'a [Level], writer: &mut Writer<'a>) {
+        writer.setting("order", &levels.len());
+        for (level, length) in levels.iter().zip(1..).skip(1) {
+            writer.array(&format!("{length}.symbols"), &level.symbols);
+            writer.array(&format!("{length}.starts"), &level.starts);
+        }
+    }
+
+    pub fn read_all(symbol_count: usize, reader: &Reader) -> Result<Vec<Level>> {
+        let order: usize = reader.setting("order")?;
+        reader.require((1..=super::MAX_ORDER).contains(&order), "a possible order")?;
+        let mut levels = vec![Level::unigrams(symbol_count)];
+        for length in 2..=order {
+            let (symbols, starts): (Array<u32>, Array<u32>) =
+                (reader.array(&format!("{length}.symbols"))?, reader.array(&format!("{length}.starts"))?);
+            let consistent = starts.len() == levels[length - 2].size() + 1
+                && (starts[0], starts[starts.len() - 1] as usize) == (0, symbols.len())
+                && symbols.len() < NO_ID as usize
+                && starts.iter().zip(&starts[1..]).fold(true, |sorted, (a, b)| sorted & (a <= b))
+                && symbols.iter().fold(true, |known, &symbol| known & (symbol < symbol_count as u32));
+            reader.require(consistent, "consistent n-gram arrays")?;
+            levels.push(Level { symbols, starts });
+        }
+        Ok(levels)
     }
 }

@@ -1,11 +1,15 @@
 //! N-gram counts.
 
 mod build;
+mod combine;
 mod counts;
 mod key;
 mod level;
+mod numbers;
 
 pub use counts::NgramCounts;
+pub use level::Level;
+pub use numbers::Numbers;
 
 /// Each sentence is counted with `START` before it and `END` after it. No word can be taken for either.
 pub const START: u32 = 1;
@@ -14,3 +18,6 @@ pub const END: u32 = 2;
 pub const FIRST_WORD: u32 = 3;
 
 pub const MAX_ORDER: usize = 32;
+
+/// In tokenized text, this stands for the words that were left out of the vocabulary.
+pub const UNKNOWN_WORD: &str = "<unk>";

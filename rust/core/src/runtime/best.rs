@@ -12,6 +12,10 @@ impl Score for f64 {
     const LOWEST: f64 = f64::NEG_INFINITY;
 }
 
+impl Score for u64 {
+    const LOWEST: u64 = 0;
+}
+
 /// Of equal scores, the one that was offered first wins. NaN and minus infinity never do.
 pub struct Best<S, Id = u32> {
     count: usize,

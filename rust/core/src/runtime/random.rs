@@ -28,6 +28,12 @@ impl Random {
         ((u128::from(self.bits()) * u128::from(limit)) >> 64) as u32
     }
 
+    /// Uniform in `[0, 1)`, with 53 bits.
+    #[inline(always)]
+    pub fn fine_fraction(&mut self) -> f64 {
+        (self.bits() >> 11) as f64 / (1u64 << 53) as f64
+    }
+
     /// Uniform in `[0, 1)`.
     #[inline(always)]
     pub fn fraction(&mut self) -> f32 {

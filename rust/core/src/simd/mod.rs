@@ -4,6 +4,8 @@
 
 mod bytes;
 mod floats;
+mod masks;
+mod search;
 mod sort;
 
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
@@ -12,6 +14,8 @@ use fearless_simd::Level;
 
 pub use bytes::{AsciiSet, Bytes64, Positions};
 pub use floats::{LANES, SIGMOID_REACH, dot, sigmoid, sum_each};
+pub use masks::{blocks, matching, set_bits};
+pub use search::{count_while, position};
 pub use sort::sort_ids;
 
 static FORCE_SCALAR: AtomicBool = AtomicBool::new(false);

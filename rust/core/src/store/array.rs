@@ -19,7 +19,7 @@ macro_rules! elements {
     };
 }
 
-elements!(u8 => U8, u32 => U32, u64 => U64, f32 => F32, f64 => F64);
+elements!(u8 => U8, u16 => U16, u32 => U32, u64 => U64, f32 => F32, f64 => F64);
 
 /// Clones share the items.
 #[derive(Clone)]

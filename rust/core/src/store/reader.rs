@@ -30,6 +30,9 @@ impl Reader {
         // SAFETY: we never write to a model file in place; saving renames a new file over it. That no other
         // program does is a documented limit.
         let map = unsafe { Mmap::map(&file) }.map_err(Error::io(path))?;
+        // Where the file system can, this spares random reads most of their page walks.
+        #[cfg(target_os = "linux")]
+        let _ = map.advise(memmap2::Advice::HugePage);
         Reader::new(path.display().to_string(), map, job)
     }
 
@@ -43,7 +46,11 @@ impl Reader {
 
     fn new(origin: String, map: Mmap, job: &Job) -> Result<Reader> {
         ensure!(map.len() > 8, Format, "{origin} is empty or cut off: it has {} bytes", map.len());
-        let foreign = || Error::Format(format!("{origin} is not a textmill model file"));
+        let hint = match map[..] {
+            [0x80, 2..=5, ..] => "it is a pickle; convert one of gensim's there, with save_word2vec_format",
+            _ => "KeyedVectors.load reads other tools' vectors, and LanguageModel.load reads ARPA",
+        };
+        let foreign = || Error::Format(format!("{origin} is not a textmill model file; {hint}"));
         let (header_size, tensors) = SafeTensors::read_metadata(&map).map_err(|error| match error {
             _ if map[8] != b'{' => foreign(),
             SafeTensorError::InvalidHeaderLength | SafeTensorError::MetadataIncompleteBuffer => {

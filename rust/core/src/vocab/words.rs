@@ -1,5 +1,7 @@
 //! A numbered list of words in two flat arrays.
 
+use std::cmp::Reverse;
+use std::collections::binary_heap::{BinaryHeap, PeekMut};
 use std::sync::Arc;
 
 use super::NO_ID;
@@ -140,14 +142,26 @@ impl Words {
         })
     }
 
-    /// The words of both sorted lists, sorted, and the new id of each list's words.
-    pub fn merged(&self, other: &Words) -> (Words, [Vec<u32>; 2]) {
-        let (mut words, mut new_ids) = (WordsBuilder::default(), [Vec::new(), Vec::new()]);
-        let mut lists = [self, other].map(|list| list.iter().peekable());
-        while let Some(&word) = lists.iter_mut().filter_map(|list| list.peek()).min() {
-            let id = words.push(word);
-            for (list, new_ids) in lists.iter_mut().zip(&mut new_ids) {
-                new_ids.extend(list.next_if_eq(&word).map(|_| id));
+    /// The words of all these sorted lists, sorted, and the new id of each list's words.
+    pub fn merged(lists: &[&Words]) -> (Words, Vec<Vec<u32>>) {
+        let (mut words, mut new_ids) = (
+            WordsBuilder::default(),
+            Vec::from_iter(lists.iter().map(|list| Vec::with_capacity(list.len()))),
+        );
+        let mut heads: BinaryHeap<_> = (0..lists.len())
+            .filter(|&list| !lists[list].is_empty())
+            .map(|list| Reverse((lists[list].get(0), list)))
+            .collect();
+        let mut last = None;
+        while let Some(mut head) = heads.peek_mut() {
+            let Reverse((word, list)) = *head;
+            if last.replace(word) != Some(word) {
+                words.push(word);
+            }
+            new_ids[list].push(words.len() as u32 - 1);
+            match new_ids[list].len() {
+                next if next < lists[list].len() => head.0.0 = lists[list].get(next as u32),
+                _ => _ = PeekMut::pop(head),
             }
         }
         (words.finish(), new_ids)
@@ -172,15 +186,25 @@ impl Words {
     }
 }
 
+impl Words {
+    pub fn write_as<'a>(&'a self, name: &str, writer: &mut Writer<'a>) {
+        writer.array(&format!("{name}.text"), &self.text);
+        writer.array(&format!("{name}.offsets"), &self.offsets);
+    }
+
+    pub fn read_as(name: &str, reader: &Reader) -> Result<Words> {
+        Words::checked(reader.array(&format!("{name}.text"))?, reader.array(&format!("{name}.offsets"))?)
+            .ok_or_else(|| reader.damaged(format!("its {name} are not valid text")))
+    }
+}
+
 impl Stored for Words {
     fn write<'a>(&'a self, writer: &mut Writer<'a>) {
-        writer.array("words.text", &self.text);
-        writer.array("words.offsets", &self.offsets);
+        self.write_as("words", writer);
     }
 
     fn read(reader: &Reader) -> Result<Words> {
-        Words::checked(reader.array("words.text")?, reader.array("words.offsets")?)
-            .ok_or_else(|| reader.damaged("its words are not valid text"))
+        Words::read_as("words", reader)
     }
 }
 

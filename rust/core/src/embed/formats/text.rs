@@ -61,7 +61,7 @@ pub(super) fn read(mut reader: TextReader, options: &ReadOptions, job: &Job) -> 
     check_size(size, &file)?;
     if header.is_some() {
         let end = text.as_ptr().addr() - first.text.as_ptr().addr() + text.len();
-        first = Part { text: first.text.split_off(end), line };
+        first.take(end);
     }
 
     let most = header.map_or(usize::MAX, |header| header.words);

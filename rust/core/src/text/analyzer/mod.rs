@@ -38,6 +38,11 @@ pub struct Analyzer {
     phrases: Vec<PhrasePass>,
 }
 
+/// Whether this is a letter of a script that puts no spaces between words.
+pub fn is_unspaced(character: char) -> bool {
+    class(character) == UNSPACED
+}
+
 impl Analyzer {
     pub fn new(options: Options) -> Result<Analyzer> {
         ensure!(

@@ -1,0 +1,327 @@
+"""N-gram language models."""
+
+import json
+import math
+import os
+import warnings
+from collections.abc import Iterable, Sequence
+from functools import cached_property
+from typing import ClassVar, Literal, NamedTuple, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from textmill import _check, _core, _cut, _texts
+from textmill._model import Contents, Model, is_container
+from textmill.analyzer import Analyzer
+from textmill.corpus import Path, model_file
+from textmill.errors import InputError
+from textmill.ngram import Boundary, NgramCounts, symbol_of
+from textmill.tokenizer import Tokenizer
+from textmill.vectors import KeyedVectors
+
+Smoothing = Literal["kneser-ney", "mle", "add-k", "stupid-backoff"]
+Text = str | Sequence[str]
+State = tuple[int, ...]
+
+MAX_WORDS = 10**8
+# Good models of running text miss a few words in a hundred.
+SUSPICIOUS_SHARE = 0.3
+
+
+class WordScore(NamedTuple):
+    """One word's entry in `full_scores`, as in KenLM."""
+
+    log10: float
+    order: int
+    """The length of the n-gram that was found."""
+    is_unknown: bool
+
+
+class LanguageModel(Model):
+    """Predicts each word from those before it. Get one from `LanguageModel.train` or `LanguageModel.load`.
+
+    Each line of a text is a sentence. Scores are log10 probabilities, as KenLM's are.
+
+    >>> lm = LanguageModel.train(["ala ma kota", "ala ma psa"], order=2, smoothing="mle")
+    >>> round(lm.prob("kota", ["ma"]), 4)
+    0.5
+    """
+
+    START: ClassVar = Boundary.START
+    END: ClassVar = Boundary.END
+
+    _kind = "language-model"
+    _guide: _core.Guide | None = None
+
+    def __init__(self, core: _core.LanguageModel) -> None:
+        if not isinstance(core, _core.LanguageModel):
+            raise InputError(
+                "make a LanguageModel with LanguageModel.train(texts) or LanguageModel.load(path)"
+            )
+        self._core = core
+
+    @classmethod
+    def train(
+        cls,
+        texts: _texts.TextsOrTokens | NgramCounts,
+        order: int | None = None,
+        *,
+        smoothing: Smoothing = "kneser-ney",
+        k: float = 1.0,
+        backoff: float = 0.4,
+        prune: Sequence[int] = (),
+        max_vocab: int | None = None,
+        min_count: int = 1,
+        analyzer: _cut.Cut | None = None,
+    ) -> Self:
+        """Estimate a model from texts, or from their counts.
+
+        Args:
+            texts: Strings, token lists or NgramCounts. The token `<unk>` counts as the unknown word.
+            order: The length of the longest n-grams; by default 3, or that of the counts.
+            smoothing: "kneser-ney" is interpolated modified Kneser-Ney, as in KenLM; "mle" is unsmoothed.
+            k: What "add-k" adds to every count.
+            backoff: What "stupid-backoff" multiplies by at each step back.
+            prune: For each length from 1, the count up to which n-grams are dropped, as in lmplz; the last
+                holds for the longer ones too. `[0, 0, 1]` drops those of 3 or more words that occur once.
+            max_vocab: All but this many of the commonest words count as `<unk>`.
+            min_count: So do the words that are rarer than this.
+            analyzer: By default `Analyzer(lowercase=False, punctuation=True)`.
+        """
+        usual = texts.order if isinstance(texts, NgramCounts) else 3
+        order = _check.whole("order", usual if order is None else order, 1, _core.NgramCounts.MAX_ORDER)
+        options = {
+            "order": order,
+            "smoothing": _check.choice(
+                "smoothing", smoothing, "kneser-ney", "mle", "add-k", "stupid-backoff"
+            ),
+            "k": _check.number("k", k, 1e-12, 1e12),
+            "backoff": _check.number("backoff", backoff, 1e-12, 1),
+            "prune": _thresholds(prune, order, smoothing),
+            "max_vocab": _check.limit("max_vocab", max_vocab, 1),
+            "min_count": _check.whole("min_count", min_count, 0),
+        }
+        for name, is_given, owner in [("k", k != 1, "add-k"), ("backoff", backoff != 0.4, "stupid-backoff")]:
+            if is_given and smoothing != owner:
+                raise InputError(f"{name}= is for smoothing={owner!r}")
+        if not isinstance(texts, NgramCounts):
+            texts = NgramCounts.count(texts, order, analyzer=analyzer)
+        elif analyzer is not None and not _cut.are_same(analyzer, texts.analyzer):
+            raise InputError("the counts were cut by another analyzer; leave analyzer= out")
+        return cls(_core.LanguageModel.estimate(texts._core, json.dumps(options)))
+
+    @classmethod
+    def load(
+        cls,
+        path: Path,
+        *,
+        analyzer: _cut.Cut | None = None,
+        encoding: str | None = None,
+        errors: Literal["strict", "replace", "ignore"] = "strict",
+    ) -> Self:
+        """Open textmill's own file, by memory map; or read an ARPA file, compressed or not.
+
+        The options are for ARPA, which by default is UTF-8 and means `Analyzer.whitespace()`.
+        """
+        if not is_container(_check.path(path)):
+            return cls(
+                _core.LanguageModel.read_arpa(
+                    model_file(path, encoding, errors), _cut.or_whitespace(analyzer)
+                )
+            )
+        model = cls._open(path)
+        if analyzer is not None and not _cut.are_same(analyzer, model.analyzer):
+            raise InputError(f"{path} has its own analyzer; leave analyzer= out")
+        return model
+
+    def save_arpa(self, path: Path) -> None:
+        """Write the format that KenLM and other toolkits read. A name in .gz, .zst, .xz or .bz2 is compressed."""
+        self._core.write_arpa(_check.path(path))
+
+    @property
+    def order(self) -> int:
+        """The length of the longest n-grams."""
+        return len(self.sizes)
+
+    @property
+    def sizes(self) -> list[int]:
+        """The number of n-grams of each length, as in an ARPA file's header."""
+        return self._core.sizes
+
+    @property
+    def smoothing(self) -> str:
+        """As it was trained, or "arpa"."""
+        return str(json.loads(self._core.smoothing_json))
+
+    @cached_property
+    def analyzer(self) -> _cut.Cut:
+        """What cuts texts for this model."""
+        return _cut.wrap(self._core.cut)
+
+    @property
+    def words(self) -> list[str]:
+        """The vocabulary, without the sentence boundaries."""
+        return self._core.words().to_list()
+
+    def __contains__(self, word: object) -> bool:
+        return isinstance(word, str) and self._core.symbol(word) not in (None, self._core.unknown)
+
+    def prob(self, word: str, context: Text = ()) -> float:
+        """The probability of a word after some words or a text. `START` may open a list, and `word` may be `END`."""
+        return float(10 ** self._core.advance(self._context(context), self._symbol(word))[0])
+
+    def next_words(
+        self, context: Text = (), k: int | None = 10, *, bos: bool = False
+    ) -> list[tuple[str, float]]:
+        """The `k` likeliest words after some words or a text, with their probabilities; None for all.
+
+        `END` and `<unk>` may be among them. With `bos`, the context is the start of a sentence.
+        """
+        found = self._core.likeliest(self._context(context, bos), _check.limit("k", k))
+        return [(self.END if word is None else word, chance) for word, chance in found]
+
+    def begin_state(self, bos: bool = True) -> State:
+        """Where a decoder starts: at the start of a sentence, or with no context."""
+        return tuple(self._context((), bos))[: self.order - 1]
+
+    def advance(self, state: State, word: str) -> tuple[float, State]:
+        """A word's score, and the state after it. Two states are equal if the model cannot tell them apart."""
+        symbols = (*state, self._symbol(word))
+        score, remembered = self._core.advance(state, symbols[-1])
+        return score, symbols[len(symbols) - remembered :]
+
+    def score(self, text: Text, bos: bool = True, eos: bool = True) -> float:
+        """The log10 probability of a text, each line between `<s>` (if `bos`) and `</s>` (if `eos`)."""
+        return float(self._totals([text], bos, eos)[0, 0])
+
+    def full_scores(self, text: Text, bos: bool = True, eos: bool = True) -> list[WordScore]:
+        """The same for each word, and with `eos`, for each line's end."""
+        return list(map(WordScore._make, self._core.word_scores(_texts.source([text]), bool(bos), bool(eos))))
+
+    def score_batch(
+        self, texts: _texts.TextsOrTokens, bos: bool = True, eos: bool = True
+    ) -> NDArray[np.float64]:
+        """Each text's `score`."""
+        return np.array(self._totals(texts, bos, eos)[0])
+
+    def perplexities(self, texts: _texts.TextsOrTokens) -> NDArray[np.float64]:
+        """Each text's perplexity. Unknown words and sentence ends count, as in KenLM."""
+        scores, predictions, _, _ = self._totals(texts)
+        with np.errstate(over="ignore"):
+            return np.asarray(10 ** (-scores / predictions))
+
+    def perplexity(self, texts: _texts.TextsOrTokens) -> float:
+        """The perplexity of all the texts together. Those without words are left out."""
+        score, predictions, words, unknown = self._sums(texts)
+        if unknown > SUSPICIOUS_SHARE * words and words >= 100:
+            warnings.warn(
+                f"{unknown / words:.0%} of the words are unknown; is {self.analyzer!r} the right cut?",
+                stacklevel=2,
+            )
+        return 10 ** (-score / predictions) if -score / predictions < 300 else math.inf
+
+    def unknown_share(self, texts: _texts.TextsOrTokens) -> float:
+        """The share of the texts' words that the model does not know. A high one betrays a wrong cut."""
+        _, _, words, unknown = self._sums(texts)
+        return unknown / words
+
+    def generate(
+        self,
+        prompt: str = "",
+        max_words: int = 50,
+        *,
+        temperature: float = 1.0,
+        top_k: int | None = None,
+        top_p: float | None = None,
+        seed: int | None = None,
+        guide: KeyedVectors | None = None,
+        strength: float = 5.0,
+    ) -> str:
+        """The prompt, and the rest of its sentence, drawn from the model word by word. `<unk>` is never drawn.
+
+        Args:
+            prompt: The start of the sentence.
+            max_words: Stop after this many new words or punctuation marks, if the sentence has not ended.
+            temperature: Probabilities are raised to the power of one over this; 0 takes the likeliest word.
+            top_k: Then draw only from this many of the likeliest.
+            top_p: Then only from the fewest that hold this share of the probability.
+            seed: By default, each call differs.
+            guide: Then multiply each candidate by `exp(strength * cosine)`, between its vector and the last ten
+                words', of which the rare ones weigh most.
+            strength: From 0 to 100.
+        """
+        is_greedy = _check.number("temperature", temperature, 0, 1e6) < 1e-6
+        if is_greedy and guide is not None:
+            raise InputError("at temperature=0 there is no choice for a guide to sway")
+        options = (
+            _check.whole("max_words", max_words, 0, MAX_WORDS),
+            1.0 if is_greedy else float(temperature),
+            1 if is_greedy else None if top_k is None else _check.whole("top_k", top_k, 1),
+            None if top_p in (None, 1) else _check.number("top_p", top_p, 1e-9, 1),
+            int.from_bytes(os.urandom(8)) if seed is None else _check.whole("seed", seed, 0),
+        )
+        steering = (
+            None if guide is None else (self._paired(guide), _check.number("strength", strength, 0, 100))
+        )
+        made = self._core.generate(prompt, options, steering, self._is_spaced)
+        if self._is_spaced or not isinstance(tokenizer := self.analyzer, Tokenizer):
+            return made[0] if self._is_spaced else prompt + "".join(made)
+        # Decoded together, since a token's spacing depends on what stands before it.
+        given = tokenizer.encode(prompt, add_special_tokens=False)
+        new = [id for token in made if (id := tokenizer.token_to_id(token)) is not None]
+        before, after = tokenizer.decode(given), tokenizer.decode(given + new)
+        return prompt + after[len(os.path.commonprefix([before, after])) :]  # noqa: RUF071
+
+    def __repr__(self) -> str:
+        return f"LanguageModel(order={self.order}, smoothing={self.smoothing!r}, ngrams={self.sizes})"
+
+    @cached_property
+    def _is_spaced(self) -> bool:
+        return isinstance(self.analyzer, Analyzer) and self.analyzer._options()["mode"] != "characters"
+
+    def _paired(self, vectors: KeyedVectors) -> _core.Guide:
+        if not isinstance(vectors, KeyedVectors):
+            raise InputError(f"guide must be a tm.KeyedVectors, such as model.wv, not {vectors!r}")
+        # Pairing looks every word up, so the last is kept.
+        guide = self._guide
+        if guide is None or guide.vectors is not vectors._now.core:
+            guide = self._guide = _core.Guide(self._core, vectors._now.core)
+        return guide
+
+    def _symbol(self, word: str) -> int:
+        return symbol_of(word, self._core, self._core.unknown)
+
+    def _context(self, context: Text, bos: bool = False) -> list[int]:
+        if isinstance(context, str):
+            return self._core.opening(context)[0 if bos else 1 :]
+        return [self._symbol(word) for word in [self.START] * bool(bos) + _check.strings("context", context)]
+
+    def _totals(self, texts: _texts.TextsOrTokens, bos: bool = True, eos: bool = True) -> NDArray[np.float64]:
+        """Rows of each text's score, and of its numbers of predictions, words and unknown words."""
+        return self._core.document_scores(_texts.source(texts), bool(bos), bool(eos)).reshape(-1, 4).T
+
+    def _sums(self, texts: _texts.TextsOrTokens) -> list[float]:
+        totals = self._totals(texts)
+        if not totals[2].any():
+            raise InputError("the texts have no words")
+        return list(map(float, totals[:, totals[2] > 0].sum(axis=1)))
+
+    def _contents(self) -> Contents:
+        return Contents([self._core])
+
+    def _restore(self, container: _core.Container) -> None:
+        self._core = container.language_model()
+
+
+def _thresholds(prune: Iterable[int], order: int, smoothing: str) -> list[int]:
+    if not isinstance(prune, Iterable):
+        raise InputError(f"prune must have a count for each length, such as [0, 0, 1], not {prune!r}")
+    counts = [_check.whole("each count in prune", count, 0) for count in prune] or [0]
+    if counts != sorted(counts) or len(counts) > order:
+        raise InputError(f"prune must have at most order={order} counts, none below the one before it")
+    if any(counts) and smoothing in ("mle", "add-k"):
+        raise InputError(
+            f"smoothing={smoothing!r} has no backoff to take the pruned probability; leave prune= out"
+        )
+    return counts + counts[-1:] * (order - len(counts))

@@ -1,0 +1,234 @@
+"""Ranked search."""
+
+import json
+from collections.abc import Callable, Iterable
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple
+
+from textmill import _check, _core, _cut, _texts
+from textmill._model import Contents, Model
+from textmill.analyzer import Analyzer
+from textmill.corpus import Corpus
+from textmill.corpus.source import Source
+from textmill.errors import InputError
+from textmill.search.expansion import Expander, Query, Terms, expanded
+
+if TYPE_CHECKING:
+    from scipy.sparse import csr_matrix
+
+Id = int | str
+
+
+class Hit(NamedTuple):
+    """A document that matches a query."""
+
+    id: Id
+    score: float
+
+
+class SearchIndex(Model):
+    """Finds the documents that best match a query, exactly. Documents can be added and removed at any time.
+
+    >>> index = SearchIndex(["Ten film jest świetny", "Polecam książkę"])
+    >>> [hit.id for hit in index.search("świetny film")]
+    [0]
+
+    Args:
+        texts: The first documents.
+        ids: An int or a str for each. By default they are a Corpus's `id_field`, or else the documents' positions.
+        scoring: "bm25" is Lucene's formula; "tfidf" is the cosine of scikit-learn's default TF-IDF vectors.
+        analyzer: By default `Analyzer(normalize="nfkc", compounds=True)`.
+        k1: In BM25, how slowly repeats of a word stop adding to the score.
+        b: In BM25, how much a long document is held back, from 0 to 1.
+        store_text: Keep the texts, for `text`.
+    """
+
+    _kind = "search-index"
+
+    def __init__(
+        self,
+        texts: _texts.TextsOrTokens = (),
+        ids: Iterable[Id] | None = None,
+        *,
+        scoring: Literal["bm25", "tfidf"] = "bm25",
+        analyzer: _cut.Cut | None = None,
+        k1: float = 1.2,
+        b: float = 0.75,
+        store_text: bool = False,
+    ) -> None:
+        options = {
+            "scoring": _check.choice("scoring", scoring, "bm25", "tfidf"),
+            "k1": _check.number("k1", k1, 0, 1000),
+            "b": _check.number("b", b, 0, 1),
+            "store_text": _check.flag("store_text", store_text),
+        }
+        if scoring != "bm25" and (k1, b) != (1.2, 0.75):
+            raise InputError("k1= and b= are for scoring='bm25'")
+        cut = _cut.unwrap(Analyzer(normalize="nfkc", compounds=True) if analyzer is None else analyzer)
+        self._core = _core.SearchIndex(cut, json.dumps(options))
+        self.add(texts, ids)
+
+    def add(
+        self, texts: _texts.TextsOrTokens, ids: Iterable[Id] | None = None, *, replace: bool = False
+    ) -> None:
+        """Add documents, all or none. Without ids they go on counting from all that were ever added.
+
+        An id that is in use is refused, unless `replace`, which puts the new document last.
+        """
+        if ids is None and isinstance(texts, Corpus) and texts._has_ids():
+            ids = texts.ids()
+        if isinstance(ids, set | frozenset):
+            raise InputError("ids must be in the texts' order, and a set has none")
+        listed = None if ids is None else _listed("ids", ids)
+        additions = self._core.prepare(_texts.source(texts))
+        self._change(lambda core: core.with_added(additions, listed, bool(replace)))
+
+    def remove(self, ids: Id | Iterable[Id]) -> None:
+        """Remove documents, all or none. An unknown id is a KeyError."""
+        listed = _listed("ids", [ids] if isinstance(ids, str) or not isinstance(ids, Iterable) else ids)
+        self._change(lambda core: core.without(listed))
+
+    def search(
+        self,
+        query: Query,
+        k: int = 10,
+        *,
+        allowed: Iterable[Id] | None = None,
+        expand: Expander | None = None,
+        expand_weight: float = 0.3,
+    ) -> list[Hit]:
+        """The `k` best documents that have a word of the query. Ties go to the earlier document.
+
+        Args:
+            query: Plain text, never syntax; or a token list.
+            k: At most this many.
+            allowed: Only documents with these ids. It does not change their scores.
+            expand: Where to find other words for each of the query's: KeyedVectors, a mapping from a word to
+                its synonyms, or a function such as `textmill.wordnet.WordNet()`.
+            expand_weight: The most that such a word counts, beside 1 for the word that it stands for.
+        """
+        if not isinstance(query, str):
+            return self.search_batch([query], k, allowed=allowed, expand=expand, expand_weight=expand_weight)[
+                0
+            ]
+        core, ids = self._core, None if allowed is None else self._allowed(allowed)
+        question = query if expand is None else expanded(core, query, expand, expand_weight)
+        return core.search(question, _check.whole("k", k, 0), ids, Hit)
+
+    def search_batch(
+        self,
+        queries: _texts.TextsOrTokens,
+        k: int = 10,
+        *,
+        allowed: Iterable[Id] | None = None,
+        expand: Expander | None = None,
+        expand_weight: float = 0.3,
+    ) -> list[list[Hit]]:
+        """`search` for each query, on all threads."""
+        core, ids = self._core, None if allowed is None else self._allowed(allowed)
+        return core.search_batch(
+            _questions(core, queries, expand, expand_weight), _check.whole("k", k, 0), ids, Hit
+        )
+
+    def similar(self, id: Id, k: int = 10, *, allowed: Iterable[Id] | None = None) -> list[Hit]:
+        """The documents most like this one: the hits for its whole text, less itself."""
+        core, ids = self._core, None if allowed is None else self._allowed(allowed)
+        hits = core.search(core.terms_of(id), _check.whole("k", k, 0) + 1, ids, Hit)
+        return [hit for hit in hits if hit.id != id][:k]
+
+    def explain(
+        self, query: Query, id: Id, *, expand: Expander | None = None, expand_weight: float = 0.3
+    ) -> dict[str, float]:
+        """What each term adds to a document's score, the largest first."""
+        core = self._core
+        shares = core.shares(expanded(core, query, expand, expand_weight), id)
+        return dict(sorted(shares, key=lambda share: -share[1]))
+
+    def text(self, id: Id) -> str:
+        """A document's text, from an index with `store_text=True`."""
+        if (text := self._core.text(id)) is None:
+            raise InputError("this index keeps no texts; make it with store_text=True")
+        return text
+
+    @property
+    def ids(self) -> list[Id]:
+        """The documents' ids, in their order."""
+        return self._core.ids()
+
+    @property
+    def analyzer(self) -> _cut.Cut:
+        """What cuts documents and queries."""
+        return _cut.wrap(self._core.cut)
+
+    @property
+    def terms(self) -> list[str]:
+        """The columns of the sparse vectors: the documents' terms, in code point order."""
+        return self._core.terms().to_list()
+
+    def document_vectors(self) -> "csr_matrix":
+        """A sparse row for each of `ids`, whose dot product with a query's vector is its score.
+
+        Rows and columns hold until the index changes.
+        """
+        from textmill.vectorizers.matrices import from_core
+
+        core = self._core
+        return from_core(core.document_vectors(), len(core.terms()))
+
+    def query_vectors(
+        self, queries: _texts.TextsOrTokens, *, expand: Expander | None = None, expand_weight: float = 0.3
+    ) -> "csr_matrix":
+        """A sparse row for each query, to go with `document_vectors`."""
+        from textmill.vectorizers.matrices import from_core
+
+        core = self._core
+        return from_core(
+            core.query_vectors(_questions(core, queries, expand, expand_weight)), len(core.terms())
+        )
+
+    def __len__(self) -> int:
+        return len(self._core)
+
+    def __contains__(self, id: object) -> bool:
+        return id in self._core
+
+    def __repr__(self) -> str:
+        return (
+            f"SearchIndex(documents={len(self)}, scoring={json.loads(self._core.options_json)['scoring']!r})"
+        )
+
+    def _allowed(self, allowed: Iterable[Id]) -> list[Id]:
+        ids = _listed("allowed", allowed)
+        if ids and not isinstance(ids[0], str) and ids[0] not in self and str(ids[0]) in self:
+            raise InputError(
+                f"allowed has the number {ids[0]}, but the index has the string '{ids[0]}'; ids from CSV are strings"
+            )
+        return ids
+
+    def _change(self, changed: Callable[[_core.SearchIndex], _core.SearchIndex]) -> None:
+        # If another thread got in first, this change is made again on top. A lock could be inherited by a fork.
+        while True:
+            old = self._core
+            new = changed(old)
+            if self._core is old:
+                self._core = new
+                return
+
+    def _contents(self) -> Contents:
+        return Contents([self._core.compacted()])
+
+    def _restore(self, container: _core.Container) -> None:
+        self._core = container.search_index()
+
+
+def _listed(name: str, ids: Any) -> list[Id]:
+    if isinstance(ids, str) or not isinstance(ids, Iterable):
+        raise InputError(f"{name} must be a list of ids, not {ids!r}")
+    return list(getattr(ids, "to_pylist", lambda: ids)())
+
+
+def _questions(
+    core: _core.SearchIndex, queries: _texts.TextsOrTokens, expand: Expander | None, weight: float
+) -> Source | list[Terms]:
+    if expand is None:
+        return _texts.source(queries)
+    return [expanded(core, query, expand, weight) for query in _texts.items(queries)]

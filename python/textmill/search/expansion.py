@@ -1,0 +1,66 @@
+"""Adds words of like meaning to a query."""
+
+from collections.abc import Callable, Iterable, Mapping, Sequence
+
+from textmill import _check, _core, _cut, _texts
+from textmill.analyzer import Analyzer
+from textmill.errors import InputError
+from textmill.vectors import KeyedVectors
+
+Query = str | Sequence[str]
+Terms = list[tuple[str, float]]
+Expander = KeyedVectors | Mapping[str, Iterable[str]] | Callable[[str], Iterable[str]]
+
+NEIGHBOURS = 3
+LOWEST_COSINE = 0.5
+
+
+def expanded(index: _core.SearchIndex, query: Query, expander: Expander | None, weight: float) -> Terms:
+    """The query's terms, each counting 1, and the added ones with how much they count."""
+    weight, analyzer = _check.number("expand_weight", weight, 0, 1), _cut.wrap(index.cut)
+    cut = analyzer if isinstance(analyzer, Analyzer) else analyzer.tokenize
+    [terms] = index.words(_texts.source([query]))
+    added: dict[str, float] = {}
+    for word in [] if expander is None else dict.fromkeys(_as_typed(query, analyzer)):
+        own_idf = max(map(index.idf, cut(word)), default=0.0)
+        for other, likeness in _alternatives(word, expander):
+            parts = cut(other.replace("_", " "))
+            for term in parts:
+                # Or a rare synonym would outweigh the very word that was asked for.
+                amount = weight * likeness * min(1.0, own_idf / index.idf(term)) / len(parts)
+                added[term] = max(amount, added.get(term, 0.0))
+    return [(term, 1.0) for term in terms] + [entry for entry in added.items() if entry[0] not in terms]
+
+
+def _as_typed(query: Query, analyzer: _cut.Cut) -> list[str]:
+    """Synonyms are listed for words, not for their stems or subwords."""
+    if not isinstance(query, str):
+        return list(query)
+    spans = (analyzer if isinstance(analyzer, Analyzer) else Analyzer()).offsets(query)
+    # A compound's parts follow it.
+    words, reached = [], 0
+    for _, start, end in spans:
+        if end > reached:
+            words.append(query[start:end])
+            reached = end
+    return words
+
+
+def _alternatives(word: str, expander: object) -> list[tuple[str, float]]:
+    if isinstance(expander, KeyedVectors):
+        known = [each for each in (word, word.lower()) if each in expander]
+        return [
+            entry
+            for each in known[:1]
+            for entry in expander.most_similar(each, topn=NEIGHBOURS)
+            if entry[1] >= LOWEST_COSINE
+        ]
+    if isinstance(expander, Mapping):
+        found = expander.get(word) or expander.get(word.lower(), ())
+    elif callable(expander):
+        found = expander(word) or ()
+    else:
+        raise InputError(f"expand must be KeyedVectors, a mapping or a function, not {expander!r}")
+    return [
+        (other, 1.0) for other in _check.strings("synonyms", [found] if isinstance(found, str) else found)
+    ]

@@ -1,0 +1,280 @@
+//! The search index.
+
+use std::fmt::Write;
+
+use pyo3::exceptions::PyKeyError;
+use pyo3::intern;
+use pyo3::prelude::*;
+use pyo3::types::{PyBool, PyList, PyString, PyTuple};
+use textmill_core::corpus::Document;
+use textmill_core::runtime::Job;
+use textmill_core::search::{self, Index, Query, Request};
+use textmill_core::sparse::Csr;
+use textmill_core::vocab::{self, WordsBuilder};
+
+use crate::error::{InputError, parse_options, to_python};
+use crate::runtime::{run, run_for};
+use crate::sparse::to_arrays;
+use crate::strings::{Text, with_text};
+use crate::text::{AnyCut, cut_to_python};
+use crate::texts::Texts;
+use crate::vocab::Words;
+
+/// The core's ids are strings, so a letter in front says which type each has.
+fn spelled(id: &Bound<'_, PyAny>) -> PyResult<String> {
+    if let Ok(text) = id.cast::<PyString>() {
+        return with_text(text, |text| format!("s{text}"));
+    }
+    match id.extract::<i128>() {
+        Ok(number) if !id.is_instance_of::<PyBool>() => Ok(format!("i{number}")),
+        _ => Err(InputError::new_err(format!("an id must be an int or a str, not {}", id.repr()?))),
+    }
+}
+
+fn unspelled<'py>(py: Python<'py>, id: &str) -> PyResult<Bound<'py, PyAny>> {
+    Ok(match id.strip_prefix('i').map(|digits| (digits.parse::<i64>(), digits)) {
+        Some((Ok(number), _)) => number.into_pyobject(py)?.into_any(),
+        Some((_, digits)) => digits.parse::<i128>()?.into_pyobject(py)?.into_any(),
+        None => PyString::new(py, id.strip_prefix('s').unwrap_or(id)).into_any(),
+    })
+}
+
+/// A text, or terms with how much each counts.
+#[derive(FromPyObject)]
+enum Question {
+    Text(Text),
+    Terms(Vec<(Text, f64)>),
+}
+
+impl Question {
+    fn query(&self, index: &Index, job: &Job) -> textmill_core::Result<Query> {
+        let mut query = Query::default();
+        match self {
+            Question::Text(text) => return index.query(Document::Text(&text.0), job),
+            Question::Terms(terms) => terms.iter().for_each(|(word, amount)| query.push(&word.0, *amount)),
+        }
+        Ok(query)
+    }
+}
+
+#[derive(FromPyObject)]
+enum Questions {
+    Texts(Texts),
+    Weighted(Vec<Question>),
+}
+
+#[pyclass(frozen, module = "textmill._core")]
+pub struct Additions(search::Additions);
+
+#[pyclass(frozen, module = "textmill._core")]
+pub struct SearchIndex(pub Index);
+
+impl SearchIndex {
+    fn position(&self, id: &Bound<'_, PyAny>) -> PyResult<u32> {
+        match self.0.position(&spelled(id)?) {
+            Some(position) => Ok(position),
+            None => Err(PyKeyError::new_err(format!("no document has the id {}", id.repr()?))),
+        }
+    }
+
+    fn request(&self, k: usize, allowed: Option<&Bound<'_, PyAny>>) -> PyResult<Request> {
+        let positions = |ids: &Bound<'_, PyAny>| {
+            let position = |id: PyResult<_>| Ok(self.0.position(&spelled(&id?)?));
+            ids.try_iter()?.map(position).filter_map(Result::transpose).collect::<PyResult<Vec<_>>>()
+        };
+        Ok(self.0.request(k, allowed.map(positions).transpose()?.as_deref()))
+    }
+
+    /// `hit` is a subclass of tuple.
+    fn hits<'py>(
+        &self,
+        hit: &Bound<'py, PyAny>,
+        found: Vec<Vec<(u32, f32)>>,
+    ) -> PyResult<Vec<Bound<'py, PyList>>> {
+        let py = hit.py();
+        let new = py.get_type::<PyTuple>().getattr(intern!(py, "__new__"))?;
+        let one = |(position, score): (u32, f32)| {
+            let made = new.call1((hit, (unspelled(py, self.0.id(position))?, score)))?;
+            // SAFETY: a tuple is of a type that the collector knows, and one of an id and a number is in no cycle.
+            // Collecting a large batch's hits again and again would take as long as finding them.
+            unsafe { pyo3::ffi::PyObject_GC_UnTrack(made.as_ptr().cast()) };
+            Ok(made)
+        };
+        found
+            .into_iter()
+            .map(|hits| PyList::new(py, hits.into_iter().map(one).collect::<PyResult<Vec<_>>>()?))
+            .collect()
+    }
+
+    fn each<R: Send>(
+        &self,
+        py: Python<'_>,
+        questions: Questions,
+        work: impl Fn(Query, &Job) -> textmill_core::Result<R> + Sync,
+    ) -> PyResult<Vec<R>> {
+        let work = &work;
+        run(py, |job| match questions {
+            Questions::Texts(texts) => {
+                self.0.each_query(&mut texts.into_source(), job, |query| work(query, job))
+            }
+            Questions::Weighted(all) => {
+                self.0.map_queries(&all, job, |question| work(question.query(&self.0, job)?, job))
+            }
+        })
+    }
+}
+
+#[pymethods]
+impl SearchIndex {
+    #[new]
+    fn new(cut: AnyCut, options_json: &str) -> PyResult<Self> {
+        Ok(SearchIndex(Index::new(cut.0, parse_options(options_json).map_err(to_python)?)))
+    }
+
+    #[getter]
+    fn cut<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyAny>> {
+        cut_to_python(py, self.0.cut())
+    }
+
+    #[getter]
+    fn options_json(&self) -> String {
+        serde_json::to_string(self.0.options()).expect("options are plain data")
+    }
+
+    fn __len__(&self) -> usize {
+        self.0.documents()
+    }
+
+    fn __contains__(&self, id: &Bound<'_, PyAny>) -> bool {
+        spelled(id).is_ok_and(|id| self.0.position(&id).is_some())
+    }
+
+    fn ids<'py>(&self, py: Python<'py>) -> PyResult<Vec<Bound<'py, PyAny>>> {
+        self.0.ids().map(|id| unspelled(py, id)).collect()
+    }
+
+    fn text(&self, id: &Bound<'_, PyAny>) -> PyResult<Option<&str>> {
+        Ok(self.0.text(self.position(id)?))
+    }
+
+    fn terms_of(&self, id: &Bound<'_, PyAny>) -> PyResult<Vec<(&str, u32)>> {
+        let position = self.position(id)?;
+        Ok(id.py().detach(|| self.0.terms_of(position)))
+    }
+
+    /// Each query's terms.
+    fn words(&self, py: Python<'_>, texts: Texts) -> PyResult<Vec<Vec<String>>> {
+        self.each(py, Questions::Texts(texts), |query, _| Ok(query.words().map(Into::into).collect()))
+    }
+
+    fn idf(&self, word: Text) -> f64 {
+        self.0.idf_of(&word.0)
+    }
+
+    fn prepare(&self, py: Python<'_>, texts: Texts) -> PyResult<Additions> {
+        run(py, |job| self.0.prepare(&mut texts.into_source(), job)).map(Additions)
+    }
+
+    fn with_added(
+        &self,
+        py: Python<'_>,
+        additions: &Additions,
+        ids: Option<&Bound<'_, PyAny>>,
+        replace: bool,
+    ) -> PyResult<Self> {
+        let (mut words, mut digits) = (WordsBuilder::default(), String::new());
+        match ids {
+            Some(ids) => ids.try_iter()?.try_for_each(|id| spelled(&id?).map(|id| _ = words.push(&id)))?,
+            None => (self.0.added()..).take(additions.0.documents()).for_each(|number| {
+                digits.clear();
+                write!(digits, "i{number}").expect("a String takes anything");
+                words.push(&digits);
+            }),
+        }
+        let (words, mut replaced): (vocab::Words, _) = (words.finish(), Vec::new());
+        for (id, number) in words.iter().zip(0..) {
+            let position = self.0.position(id);
+            let problem = match position {
+                _ if ids.is_some() && words.id(id) != Some(number) => "is given twice",
+                Some(_) if ids.is_none() => "would be a new document's, but is in use; pass ids=",
+                Some(_) if !replace => "is in the index already; pass replace=True to replace its document",
+                _ => "",
+            };
+            if !problem.is_empty() {
+                return Err(InputError::new_err(format!("the id {} {problem}", unspelled(py, id)?.repr()?)));
+            }
+            replaced.extend(position);
+        }
+        run(py, |job| self.0.with_added(&additions.0, &words, &replaced, job)).map(SearchIndex)
+    }
+
+    fn without(&self, ids: &Bound<'_, PyAny>) -> PyResult<Self> {
+        let positions = ids.try_iter()?.map(|id| self.position(&id?)).collect::<PyResult<Vec<_>>>()?;
+        run(ids.py(), |job| self.0.without(&positions, job)).map(SearchIndex)
+    }
+
+    fn compacted(&self, py: Python<'_>) -> PyResult<Self> {
+        run(py, |job| self.0.compacted(job)).map(SearchIndex)
+    }
+
+    fn search<'py>(
+        &self,
+        question: Question,
+        k: usize,
+        allowed: Option<&Bound<'_, PyAny>>,
+        hit: &Bound<'py, PyAny>,
+    ) -> PyResult<Bound<'py, PyList>> {
+        let request = self.request(k, allowed)?;
+        let size = if let Question::Text(text) = &question {
+            text.0.len() + self.0.documents() / 4
+        } else {
+            usize::MAX
+        };
+        let found =
+            run_for(hit.py(), size, |job| self.0.search(&question.query(&self.0, job)?, &request, job))?;
+        Ok(self.hits(hit, vec![found])?.remove(0))
+    }
+
+    fn search_batch<'py>(
+        &self,
+        questions: Questions,
+        k: usize,
+        allowed: Option<&Bound<'_, PyAny>>,
+        hit: &Bound<'py, PyAny>,
+    ) -> PyResult<Vec<Bound<'py, PyList>>> {
+        let request = self.request(k, allowed)?;
+        self.hits(hit, self.each(hit.py(), questions, |query, job| self.0.search(&query, &request, job))?)
+    }
+
+    fn shares(&self, question: Question, id: &Bound<'_, PyAny>) -> PyResult<Vec<(String, f32)>> {
+        let position = self.position(id)?;
+        run(id.py(), |job| {
+            let query = question.query(&self.0, job)?;
+            Ok(self
+                .0
+                .shares(&query, position)
+                .into_iter()
+                .map(|(word, share)| (word.into(), share))
+                .collect())
+        })
+    }
+
+    fn terms(&self, py: Python<'_>) -> Words {
+        Words(py.detach(|| self.0.terms().clone()))
+    }
+
+    fn document_vectors<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyTuple>> {
+        to_arrays(py, py.detach(|| self.0.document_vectors()))
+    }
+
+    fn query_vectors<'py>(&self, py: Python<'py>, questions: Questions) -> PyResult<Bound<'py, PyTuple>> {
+        let mut csr = Csr::default();
+        py.detach(|| self.0.terms().build_index());
+        for row in self.each(py, questions, |query, _| Ok(self.0.query_vector(&query)))? {
+            csr.columns.extend(row.iter().map(|entry| entry.0 as i32));
+            csr.values.extend(row.iter().map(|entry| entry.1));
+            csr.end_row();
+        }
+        to_arrays(py, csr)
+    }
+}

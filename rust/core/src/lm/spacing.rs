@@ -1,0 +1,70 @@
+//! Joins words and punctuation as people write them.
+
+use crate::text::is_unspaced;
+
+const OPENING: &str = "([{„“‘‚«¿¡$£#";
+const CLOSING: &str = ".,;:!?)]}%…”»°";
+
+/// Chinese and Japanese punctuation brings its own room.
+fn needs_no_spaces(character: char) -> bool {
+    !character.is_ascii()
+        && (is_unspaced(character) || matches!(character, '\u{3000}'..='\u{303F}' | '\u{FF01}'..='\u{FF65}'))
+}
+
+fn is_among(marks: &str, character: char) -> bool {
+    !character.is_alphanumeric() && marks.contains(character)
+}
+
+/// The digits at the end of `text`.
+fn last_digits(text: &str) -> usize {
+    text.bytes().rev().take_while(u8::is_ascii_digit).count()
+}
+
+/// Whether `word`, with the word that comes after it, is written right against `text`.
+fn is_attached(text: &str, word: &str, after: &str, in_quotes: bool) -> bool {
+    let mut backwards = text.chars().rev();
+    let (Some(last), Some(first)) = (backwards.next(), word.chars().next()) else { return true };
+    let (before, stem) = (backwards.next().unwrap_or(' '), &text[..text.len() - last.len_utf8()]);
+    let is_clitic = word == "n't" || matches!(first, '\'' | '’') && word.len() > first.len_utf8();
+    if last.is_whitespace()
+        || needs_no_spaces(last)
+        || needs_no_spaces(first)
+        || is_among(OPENING, last)
+        || is_among(CLOSING, first)
+        || is_clitic
+    {
+        return true;
+    }
+    match (last, word) {
+        (_, "\"") => in_quotes,
+        ('"', _) => in_quotes,
+        // As in `dogs' bones`, or the end of a quotation.
+        (_, "'" | "’") => {
+            !last.is_alphanumeric() || last == 's' || !after.starts_with(char::is_alphanumeric)
+        }
+        ('\'', _) => before.is_whitespace(),
+        // Between words it joins them; after punctuation it is a dash.
+        (_, "-" | "/") => last.is_alphanumeric() && after.starts_with(char::is_alphanumeric),
+        ('-' | '/' | '–', _) => !before.is_whitespace(),
+        (_, "–") => last.is_ascii_digit() && after.starts_with(|next: char| next.is_ascii_digit()),
+        // Within a number, which a year at the end of a clause is not.
+        ('.' | ':', _) => (1..4).contains(&last_digits(stem)) && last_digits(word) == word.len(),
+        (',', _) => (1..4).contains(&last_digits(stem)) && last_digits(word) == word.len() && word.len() < 4,
+        _ => false,
+    }
+}
+
+/// Appends `words` to `text`.
+pub fn continue_text(text: &mut String, words: &[&str]) {
+    let mut in_quotes = text.rsplit('\n').next().is_some_and(|line| line.matches('"').count() % 2 == 1);
+    for (at, &word) in words.iter().enumerate() {
+        let is_plain = |byte: Option<u8>| byte.is_some_and(|byte| byte.is_ascii_alphanumeric());
+        let is_ordinary =
+            is_plain(text.bytes().next_back()) && is_plain(word.bytes().next()) && word != "n't";
+        if is_ordinary || !is_attached(text, word, words.get(at + 1).unwrap_or(&""), in_quotes) {
+            text.push(' ');
+        }
+        text.push_str(word);
+        in_quotes ^= word == "\"";
+    }
+}

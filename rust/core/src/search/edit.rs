@@ -1,0 +1,99 @@
+//! Adding and removing. Each makes a new snapshot, which shares the segments that it can.
+
+use std::ops::Range;
+
+use super::index::Part;
+use super::merge::merge;
+use super::segment::CAPACITY;
+use super::{Additions, Index};
+use crate::runtime::Job;
+use crate::vocab::Words;
+use crate::{Result, ensure};
+
+/// Every query looks each removed document up in each of its lists, so more than this are rewritten away.
+const MOST_GONE: usize = 64;
+/// Small segments merge in fours, so a document is rewritten about eight times at most.
+const FAN_IN: usize = 4;
+
+impl Index {
+    /// Adds documents at the end. `ids` are distinct, and `replaced` has the positions of those that are in use.
+    pub fn with_added(
+        &self,
+        additions: &Additions,
+        ids: &Words,
+        replaced: &[u32],
+        job: &Job,
+    ) -> Result<Index> {
+        ensure!(
+            ids.len() == additions.documents(),
+            Input,
+            "got {} texts but {} ids",
+            additions.documents(),
+            ids.len()
+        );
+        let (mut parts, mut ids) = (self.parts_without(replaced, job)?, ids.iter());
+        for segment in &additions.0 {
+            parts.push(Part::new(segment.with_ids(ids.by_ref().take(segment.size()).collect())));
+            // The longest tail that fits a segment, and whose first part is small beside the rest.
+            let (mut total, mut tail) = (0, None);
+            for (first, part) in parts.iter().enumerate().rev() {
+                if total + part.size() > CAPACITY {
+                    break;
+                }
+                tail = if part.size() * (FAN_IN - 1) <= total { Some(first) } else { tail };
+                total += part.size();
+            }
+            if let Some(first) = tail {
+                let merged = merge(&Vec::from_iter(parts[first..].iter().map(|part| (part, part.all()))));
+                parts.splice(first.., [Part::new(merged)]);
+            }
+        }
+        self.with_parts(parts, self.added + (additions.documents() - replaced.len()) as u64)
+    }
+
+    pub fn without(&self, positions: &[u32], job: &Job) -> Result<Index> {
+        self.with_parts(self.parts_without(positions, job)?, self.added)
+    }
+
+    fn parts_without(&self, positions: &[u32], job: &Job) -> Result<Vec<Part>> {
+        let (mut parts, mut positions) = (self.parts.clone(), positions.to_vec());
+        positions.sort_unstable();
+        positions.dedup();
+        for (part, document) in positions.into_iter().map(|position| self.locate(position)) {
+            parts[part].gone.push(document);
+            parts[part].total_length -= u64::from(parts[part].segment.lengths[usize::from(document)]);
+        }
+        parts.retain(|part| part.size() > 0);
+        parts.iter_mut().for_each(|part| part.gone.sort_unstable());
+        if parts.iter().any(|part| part.gone.len() > MOST_GONE) {
+            job.map(parts.iter_mut().filter(|part| part.gone.len() > MOST_GONE), |part| {
+                *part = Part::new(merge(&[(part, part.all())]));
+                Ok(())
+            })?;
+        }
+        Ok(parts)
+    }
+
+    /// With the segments that adding its documents at once would give. Nothing of a removed one is left.
+    pub fn compacted(&self, job: &Job) -> Result<Index> {
+        let (mut groups, mut room) = (Vec::<Vec<(&Part, Range<usize>)>>::new(), 0);
+        for part in &self.parts {
+            let living: Vec<usize> = part.living(part.all()).collect();
+            let mut rest = &living[..];
+            while !rest.is_empty() {
+                if room == 0 {
+                    room = CAPACITY;
+                    groups.push(Vec::new());
+                }
+                let taken = rest.split_off(..room.min(rest.len())).expect("at most all");
+                groups.last_mut().expect("pushed above").push((part, taken[0]..taken[taken.len() - 1] + 1));
+                room -= taken.len();
+            }
+        }
+        let parts = job.map(groups, |group| match &group[..] {
+            [(part, range)] if part.gone.is_empty() && *range == part.all() => Ok((*part).clone()),
+            _ => Ok(Part::new(merge(&group))),
+        })?;
+        self.with_parts(parts, self.added)
+    }
+}

@@ -1,0 +1,187 @@
+//! A snapshot of an index: its segments in the order of their documents, and which of those are gone.
+
+use std::ops::Range;
+use std::sync::Arc;
+
+use serde::{Deserialize, Serialize};
+
+use super::segment::{List, Segment};
+use super::statistics::{Cosine, Vocabulary};
+use crate::cut::Cut;
+use crate::runtime::Lazy;
+use crate::store::{Reader, Stored, Writer};
+use crate::{Result, ensure};
+
+#[derive(Clone, Copy, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub(super) enum Scoring {
+    Bm25,
+    Tfidf,
+}
+
+#[derive(Clone, Copy, Serialize, Deserialize)]
+pub struct Options {
+    pub(super) scoring: Scoring,
+    pub(super) k1: f32,
+    pub(super) b: f32,
+    pub(super) store_text: bool,
+}
+
+#[derive(Clone)]
+pub(super) struct Part {
+    pub segment: Arc<Segment>,
+    /// Removed documents, in order. They are few, or the segment is rewritten.
+    pub gone: Vec<u16>,
+    /// Of the living documents.
+    pub total_length: u64,
+    /// A document's position in the index is this plus its number.
+    pub first: usize,
+}
+
+impl Part {
+    pub fn new(segment: Segment) -> Part {
+        let total_length = segment.lengths.iter().map(|&length| u64::from(length)).sum();
+        Part { segment: Arc::new(segment), gone: Vec::new(), total_length, first: 0 }
+    }
+
+    pub fn size(&self) -> usize {
+        self.segment.size() - self.gone.len()
+    }
+
+    pub fn all(&self) -> Range<usize> {
+        0..self.segment.size()
+    }
+
+    pub fn is_gone(&self, document: usize) -> bool {
+        self.gone.binary_search(&(document as u16)).is_ok()
+    }
+
+    pub fn living(&self, documents: Range<usize>) -> impl Iterator<Item = usize> {
+        documents.filter(|&document| !self.is_gone(document))
+    }
+
+    /// The number of living documents in a list.
+    pub fn frequency(&self, list: List<'_>) -> usize {
+        let (few, many) = if list.documents.len() < self.gone.len() {
+            (list.documents, &self.gone[..])
+        } else {
+            (&self.gone[..], list.documents)
+        };
+        list.documents.len() - few.iter().filter(|document| many.binary_search(document).is_ok()).count()
+    }
+}
+
+pub struct Index {
+    pub(super) cut: Cut,
+    pub(super) options: Options,
+    pub(super) parts: Vec<Part>,
+    /// How many documents have ever been added, replacements aside. It is the next default id.
+    pub(super) added: u64,
+    pub(super) documents: usize,
+    pub(super) mean_length: f64,
+    pub(super) vocabulary: Lazy<Vocabulary>,
+    pub(super) cosine: Lazy<Vec<Cosine>>,
+}
+
+impl Index {
+    pub fn new(cut: Cut, options: Options) -> Index {
+        Index {
+            cut,
+            options,
+            parts: Vec::new(),
+            added: 0,
+            documents: 0,
+            mean_length: 0.0,
+            vocabulary: Lazy::new(),
+            cosine: Lazy::new(),
+        }
+    }
+
+    pub(super) fn with_parts(&self, mut parts: Vec<Part>, added: u64) -> Result<Index> {
+        let mut positions = 0;
+        for part in &mut parts {
+            (part.first, positions) = (positions, positions + part.segment.size());
+        }
+        ensure!(positions < u32::MAX as usize, Input, "an index holds at most 2^32 documents");
+        let documents = parts.iter().map(Part::size).sum();
+        let mean_length = parts.iter().map(|part| part.total_length).sum::<u64>() as f64 / documents as f64;
+        Ok(Index { parts, added, documents, mean_length, ..Index::new(self.cut.clone(), self.options) })
+    }
+
+    pub fn cut(&self) -> &Cut {
+        &self.cut
+    }
+
+    pub fn options(&self) -> &Options {
+        &self.options
+    }
+
+    pub fn documents(&self) -> usize {
+        self.documents
+    }
+
+    pub fn added(&self) -> u64 {
+        self.added
+    }
+
+    pub fn ids(&self) -> impl Iterator<Item = &str> {
+        self.parts
+            .iter()
+            .flat_map(|part| part.living(part.all()).map(|document| part.segment.ids.get(document as u32)))
+    }
+
+    pub fn position(&self, id: &str) -> Option<u32> {
+        self.parts.iter().find_map(|part| {
+            let document = part.segment.ids.id(id).filter(|&document| !part.is_gone(document as usize))?;
+            Some(part.first as u32 + document)
+        })
+    }
+
+    /// The number of a position's part, and its document there.
+    pub(super) fn locate(&self, position: u32) -> (usize, u16) {
+        let part = self.parts.partition_point(|part| part.first <= position as usize) - 1;
+        (part, (position as usize - self.parts[part].first) as u16)
+    }
+
+    pub fn id(&self, position: u32) -> &str {
+        let (part, document) = self.locate(position);
+        self.parts[part].segment.ids.get(document.into())
+    }
+
+    pub fn text(&self, position: u32) -> Option<&str> {
+        let (part, document) = self.locate(position);
+        Some(self.parts[part].segment.texts.as_ref()?.get(document.into()))
+    }
+
+    /// A document's terms and their counts. There is no forward index, so this looks in each term's list.
+    pub fn terms_of(&self, position: u32) -> Vec<(&str, u32)> {
+        let (part, document) = self.locate(position);
+        let segment = &self.parts[part].segment;
+        segment
+            .terms
+            .iter()
+            .zip(0..)
+            .filter_map(|(term, id)| Some((term, segment.list(id).find(document)?)))
+            .collect()
+    }
+}
+
+impl Stored for Index {
+    /// Of an index that has been compacted.
+    fn write<'a>(&'a self, writer: &mut Writer<'a>) {
+        assert!(self.parts.iter().all(|part| part.gone.is_empty()), "removed documents are not saved");
+        self.cut.write(writer);
+        writer.setting("search", &(self.options, self.parts.len(), self.added));
+        self.parts.iter().enumerate().for_each(|(number, part)| part.segment.write(number, writer));
+    }
+
+    fn read(reader: &Reader) -> Result<Index> {
+        let (options, count, added): (Options, usize, u64) = reader.setting("search")?;
+        reader.require(
+            options.k1 >= 0.0 && (0.0..=1.0).contains(&options.b) && added < 1 << 63,
+            "possible parameters",
+        )?;
+        let parts = (0..count).map(|number| Segment::read(number, options.store_text, reader).map(Part::new));
+        Index::new(Cut::read(reader)?, options).with_parts(parts.collect::<Result<_>>()?, added)
+    }
+}

@@ -1,0 +1,16 @@
+//! Ranked search by BM25 or TF-IDF cosine, over segments that never change.
+
+mod batch;
+mod edit;
+mod index;
+mod merge;
+mod pass;
+mod query;
+mod rank;
+mod segment;
+mod statistics;
+
+pub use batch::Additions;
+pub use index::{Index, Options};
+pub use query::Query;
+pub use rank::Request;

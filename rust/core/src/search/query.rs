@@ -1,0 +1,182 @@
+//! A query's terms and weights. A document's score is the sum of each weight times its `Fit` to that term.
+
+use super::Index;
+use super::index::Scoring;
+use super::segment::List;
+use crate::Result;
+use crate::corpus::Document;
+use crate::runtime::Job;
+use crate::text::Joiner;
+use crate::vocab::{NO_ID, WordsBuilder};
+
+/// Words, each with how much it counts. One may come several times.
+#[derive(Default)]
+pub struct Query {
+    words: WordsBuilder,
+    amounts: Vec<f64>,
+}
+
+impl Query {
+    pub fn words(&self) -> impl Iterator<Item = &str> {
+        (0..self.amounts.len() as u32).map(|id| self.words.get(id))
+    }
+
+    pub fn push(&mut self, word: &str, amount: f64) {
+        self.words.push(word);
+        self.amounts.push(amount);
+    }
+}
+
+pub(super) struct Term<'a> {
+    pub word: &'a str,
+    pub weight: f32,
+    pub frequency: usize,
+    /// Where its ids start in `Weighed::ids`.
+    pub first_id: usize,
+}
+
+/// The terms that living documents have. Scores are summed in this order, the weightiest first.
+pub(super) struct Weighed<'a> {
+    pub terms: Vec<Term<'a>>,
+    /// For each term, its id in each part, or `NO_ID`.
+    pub ids: Vec<u32>,
+}
+
+/// How well one part's documents fit a term, by its count in them.
+#[derive(Clone, Copy)]
+pub(super) enum Fit<'a> {
+    Bm25 { base: f32, per_word: f32, lengths: &'a [u32] },
+    Cosine { inverse_norms: &'a [f32], bounds: &'a [f32] },
+}
+
+impl Fit<'_> {
+    #[inline(always)]
+    pub fn of(self, document: u16, count: u32) -> f32 {
+        self.given(self.norm(document), count as i32 as f32)
+    }
+
+    /// All that matters of a document itself.
+    #[inline(always)]
+    pub fn norm(self, document: u16) -> f32 {
+        match self {
+            Fit::Bm25 { base, per_word, lengths } => {
+                base + per_word * lengths[usize::from(document)] as i32 as f32
+            }
+            Fit::Cosine { inverse_norms, .. } => inverse_norms[usize::from(document)],
+        }
+    }
+
+    #[inline(always)]
+    pub fn given(self, norm: f32, count: f32) -> f32 {
+        match self {
+            // Never zero, as k1 may be.
+            Fit::Bm25 { .. } => count / (count + norm + f32::MIN_POSITIVE),
+            Fit::Cosine { .. } => count * norm,
+        }
+    }
+
+    pub fn bound(self, term: u32) -> f32 {
+        if let Fit::Cosine { bounds, .. } = self { bounds[term as usize] } else { 1.0 }
+    }
+}
+
+impl Index {
+    pub fn query(&self, document: Document<'_>, job: &Job) -> Result<Query> {
+        let (mut query, cutter) = (Query::default(), self.cut.cutter());
+        match document {
+            Document::Text(text) => cutter.each_word(text, job, &mut |word| query.push(word, 1.0))?,
+            Document::Tokens(text, spans) => {
+                let mut joiner = Joiner::new(cutter.phrases(), |word, _| {
+                    let is_known = self.parts.iter().any(|part| part.segment.terms.id(word).is_some());
+                    let written = if is_known { None } else { self.cut.written(word) };
+                    query.push(written.as_deref().unwrap_or(word), 1.0);
+                });
+                spans.iter().for_each(|span| joiner.push(&text[span.clone()], 0..0));
+                joiner.finish();
+            }
+        }
+        Ok(query)
+    }
+
+    pub(super) fn fit(&self, part: usize) -> Fit<'_> {
+        let (k1, b) = (self.options.k1, self.options.b);
+        match self.options.scoring {
+            Scoring::Bm25 => {
+                let per_word = (f64::from(k1 * b) / self.mean_length) as f32;
+                Fit::Bm25 { base: k1 * (1.0 - b), per_word, lengths: &self.parts[part].segment.lengths }
+            }
+            Scoring::Tfidf => Fit::Cosine {
+                inverse_norms: &self.cosines()[part].inverse_norms,
+                bounds: &self.cosines()[part].bounds,
+            },
+        }
+    }
+
+    /// The share of a term's weight that belongs to the document's vector.
+    pub(super) fn document_factor(&self, frequency: usize) -> f64 {
+        if self.options.scoring == Scoring::Tfidf { self.idf(frequency) } else { 1.0 }
+    }
+
+    /// Appends the word's id in each part, and returns the number of documents that have it.
+    fn look_up(&self, word: &str, ids: &mut Vec<u32>) -> usize {
+        let first = ids.len();
+        ids.extend(self.parts.iter().map(|part| part.segment.terms.id(word).unwrap_or(NO_ID)));
+        let found = self.parts.iter().zip(&ids[first..]).filter(|&(_, &id)| id != NO_ID);
+        found.map(|(part, &id)| part.frequency(part.segment.list(id))).sum()
+    }
+
+    pub fn idf_of(&self, word: &str) -> f64 {
+        self.idf(self.look_up(word, &mut Vec::new()))
+    }
+
+    pub(super) fn weigh<'a>(&self, query: &'a Query) -> Weighed<'a> {
+        let mut words: Vec<(&str, f64)> = query.words().zip(query.amounts.iter().copied()).collect();
+        words.sort_by_key(|&(word, _)| word);
+        let (mut terms, mut ids, mut squares) =
+            (Vec::with_capacity(words.len()), Vec::with_capacity(words.len() * self.parts.len()), 0.0);
+        for same in words.chunk_by(|a, b| a.0 == b.0) {
+            let (word, first_id) = (same[0].0, ids.len());
+            let frequency = self.look_up(word, &mut ids);
+            let weight = same.iter().map(|&(_, amount)| amount).sum::<f64>() * self.idf(frequency);
+            if frequency > 0 && weight > 0.0 {
+                squares += weight * weight;
+                terms.push(Term {
+                    word,
+                    weight: (weight * self.document_factor(frequency)) as f32,
+                    frequency,
+                    first_id,
+                });
+            }
+        }
+        if self.options.scoring == Scoring::Tfidf {
+            terms.iter_mut().for_each(|term| term.weight /= squares.sqrt() as f32);
+        }
+        terms.sort_by(|a, b| b.weight.total_cmp(&a.weight));
+        Weighed { terms, ids }
+    }
+
+    pub(super) fn list(&self, query: &Weighed<'_>, term: &Term<'_>, part: usize) -> Option<(u32, List<'_>)> {
+        let id = Some(query.ids[term.first_id + part]).filter(|&id| id != NO_ID)?;
+        Some((id, self.parts[part].segment.list(id)))
+    }
+
+    /// What each term adds to one document's score.
+    pub fn shares<'a>(&self, query: &'a Query, position: u32) -> Vec<(&'a str, f32)> {
+        let (query, (part, document)) = (self.weigh(query), self.locate(position));
+        let share = |term: &Term<'a>| {
+            let count = self.list(&query, term, part)?.1.find(document)?;
+            Some((term.word, term.weight * self.fit(part).of(document, count)))
+        };
+        query.terms.iter().filter_map(share).collect()
+    }
+
+    /// The query's row beside `document_vectors`: columns and values.
+    pub fn query_vector(&self, query: &Query) -> Vec<(u32, f32)> {
+        let entry = |term: &Term<'_>| {
+            Some((self.terms().id(term.word)?, term.weight / self.document_factor(term.frequency) as f32))
+        };
+        let mut entries: Vec<_> = self.weigh(query).terms.iter().filter_map(entry).collect();
+        entries.sort_by_key(|&(column, _)| column);
+        entries
+    }
+}

@@ -1,0 +1,209 @@
+//! An inverted index of up to 65,536 documents. It keeps counts and lengths, never finished scores.
+
+use std::ops::Range;
+use std::sync::Arc;
+
+use foldhash::HashMap;
+
+use crate::Result;
+use crate::runtime::Lazy;
+use crate::store::{Array, Reader, Writer};
+use crate::vocab::Words;
+
+/// A document's number fits in 16 bits, and a score for each fits in the second-level cache.
+pub(super) const CAPACITY: usize = 1 << 16;
+/// In `counts`, this says to look in `large_counts`.
+pub(super) const LARGE: u8 = u8::MAX;
+/// A term is common if one document in this many has it, and its list is not short.
+const COMMON: usize = 64;
+const SHORT: usize = 32;
+
+/// For 32 documents: a bit for each that is in a list, and how many of the list come before them.
+pub(super) type Bits = [u32; 2];
+
+#[derive(Clone)]
+pub(super) struct Segment {
+    /// In code point order.
+    pub terms: Words,
+    /// Where each term's postings start, and then their total.
+    starts: Array<u64>,
+    /// For each posting: its document, rising within a term, and the term's count there.
+    pub documents: Array<u16>,
+    counts: Array<u8>,
+    /// Pairs of a posting and its count, in order.
+    large_counts: Array<u64>,
+    /// For each document, its number of words, its id, and perhaps its text.
+    pub lengths: Array<u32>,
+    pub ids: Words,
+    pub texts: Option<Words>,
+    /// For each common term, its list as bits. Built when first needed.
+    bitmaps: Arc<Lazy<HashMap<u32, Lazy<Vec<Bits>>>>>,
+}
+
+/// A segment's postings, while they are filled in.
+pub(super) struct Postings {
+    pub starts: Vec<u64>,
+    documents: Vec<u16>,
+    counts: Vec<u8>,
+    large_counts: Vec<[u64; 2]>,
+}
+
+impl Postings {
+    /// With room for as many postings for each term as `sizes` says.
+    pub fn new(sizes: impl Iterator<Item = u32>) -> Postings {
+        let mut starts = vec![0];
+        sizes.for_each(|size| starts.push(starts[starts.len() - 1] + u64::from(size)));
+        let total = starts[starts.len() - 1] as usize;
+        Postings { starts, documents: vec![0; total], counts: vec![0; total], large_counts: Vec::new() }
+    }
+
+    #[inline(always)]
+    pub fn set(&mut self, at: usize, document: u16, count: u32) {
+        (self.documents[at], self.counts[at]) = (document, count.min(LARGE.into()) as u8);
+        if count >= LARGE.into() {
+            self.large_counts.push([at as u64, count.into()]);
+        }
+    }
+
+    pub fn finish(mut self, terms: Words, lengths: Vec<u32>, ids: Words, texts: Option<Words>) -> Segment {
+        self.large_counts.sort_unstable();
+        Segment {
+            starts: self.starts.into(),
+            documents: self.documents.into(),
+            counts: self.counts.into(),
+            large_counts: self.large_counts.into_flattened().into(),
+            lengths: lengths.into(),
+            bitmaps: Arc::default(),
+            terms,
+            ids,
+            texts,
+        }
+    }
+}
+
+/// One term's postings.
+#[derive(Clone, Copy)]
+pub(super) struct List<'a> {
+    pub documents: &'a [u16],
+    pub counts: &'a [u8],
+    first: usize,
+    large_counts: &'a [u64],
+}
+
+impl List<'_> {
+    #[inline(always)]
+    pub fn count(&self, at: usize) -> u32 {
+        if self.counts[at] == LARGE {
+            large_count(self.large_counts, self.first + at)
+        } else {
+            self.counts[at].into()
+        }
+    }
+
+    /// Each document with its count.
+    #[inline(always)]
+    pub fn for_each(self, mut visit: impl FnMut(u16, u32)) {
+        for (at, (&document, &count)) in self.documents.iter().zip(self.counts).enumerate() {
+            visit(
+                document,
+                if count == LARGE { large_count(self.large_counts, self.first + at) } else { count.into() },
+            );
+        }
+    }
+
+    #[inline(always)]
+    pub fn find(&self, document: u16) -> Option<u32> {
+        self.documents.binary_search(&document).ok().map(|at| self.count(at))
+    }
+}
+
+#[cold]
+fn large_count(pairs: &[u64], posting: usize) -> u32 {
+    let (pairs, _) = pairs.as_chunks::<2>();
+    pairs
+        .binary_search_by_key(&(posting as u64), |pair| pair[0])
+        .map_or(LARGE.into(), |at| pairs[at][1] as u32)
+}
+
+impl Segment {
+    pub fn with_ids(&self, ids: Words) -> Segment {
+        Segment { ids, ..self.clone() }
+    }
+
+    pub fn size(&self) -> usize {
+        self.lengths.len()
+    }
+
+    #[inline]
+    pub fn list(&self, term: u32) -> List<'_> {
+        let postings: Range<usize> =
+            self.starts[term as usize] as usize..self.starts[term as usize + 1] as usize;
+        List {
+            first: postings.start,
+            documents: &self.documents[postings.clone()],
+            counts: &self.counts[postings],
+            large_counts: &self.large_counts,
+        }
+    }
+
+    pub fn bitmap(&self, term: u32) -> Option<&[Bits]> {
+        let is_common = |&term: &u32| self.list(term).documents.len() > SHORT.max(self.size() / COMMON);
+        let term = Some(term).filter(is_common)?;
+        let common = self
+            .bitmaps
+            .get(|| (0..self.terms.len() as u32).filter(is_common).map(|term| (term, Lazy::new())).collect());
+        Some(common[&term].get(|| {
+            let mut bitmap = vec![[0; 2]; self.size().div_ceil(32)];
+            self.list(term)
+                .documents
+                .iter()
+                .for_each(|&document| bitmap[usize::from(document) / 32][0] |= 1u32 << (document % 32));
+            bitmap.iter_mut().fold(0, |total, [bits, before]| {
+                *before = total;
+                total + bits.count_ones()
+            });
+            bitmap
+        }))
+    }
+
+    pub fn write<'a>(&'a self, number: usize, writer: &mut Writer<'a>) {
+        let name = |part: &str| format!("{number}.{part}");
+        self.terms.write_as(&name("terms"), writer);
+        self.ids.write_as(&name("ids"), writer);
+        self.texts.iter().for_each(|texts| texts.write_as(&name("texts"), writer));
+        writer.array(&name("starts"), &self.starts);
+        writer.array(&name("documents"), &self.documents);
+        writer.array(&name("counts"), &self.counts);
+        writer.array(&name("large_counts"), &self.large_counts);
+        writer.array(&name("lengths"), &self.lengths);
+    }
+
+    pub fn read(number: usize, has_texts: bool, reader: &Reader) -> Result<Segment> {
+        let name = |part: &str| format!("{number}.{part}");
+        let segment = Segment {
+            terms: Words::read_as(&name("terms"), reader)?,
+            ids: Words::read_as(&name("ids"), reader)?,
+            texts: has_texts.then(|| Words::read_as(&name("texts"), reader)).transpose()?,
+            starts: reader.array(&name("starts"))?,
+            documents: reader.array(&name("documents"))?,
+            counts: reader.array(&name("counts"))?,
+            large_counts: reader.array(&name("large_counts"))?,
+            lengths: reader.array(&name("lengths"))?,
+            bitmaps: Arc::default(),
+        };
+        let Segment { terms, starts, documents, counts, ids, texts, .. } = &segment;
+        let rises = |term: u32| {
+            let documents = segment.list(term).documents;
+            documents.iter().zip(documents.iter().skip(1)).fold(true, |rises, (a, b)| rises & (a < b))
+                && documents.last().is_some_and(|&last| usize::from(last) < segment.size())
+        };
+        let is_sound = (1..=CAPACITY).contains(&segment.size())
+            && [Some(ids), texts.as_ref()].into_iter().flatten().all(|words| words.len() == segment.size())
+            && starts.len() == terms.len() + 1
+            && starts.is_sorted()
+            && [documents.len(), counts.len()] == [starts[terms.len()] as usize; 2]
+            && terms.iter().is_sorted_by(|a, b| a < b)
+            && (0..terms.len() as u32).all(rises);
+        reader.require(is_sound, "consistent postings").map(|()| segment)
+    }
+}

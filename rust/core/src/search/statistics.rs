@@ -1,0 +1,102 @@
+//! What depends on the whole index, and so is worked out when a snapshot first needs it.
+
+use super::Index;
+use super::index::{Part, Scoring};
+use crate::sparse::Csr;
+use crate::vocab::{NO_ID, Words};
+
+pub(super) struct Vocabulary {
+    /// The living documents' terms, in code point order.
+    words: Words,
+    frequencies: Vec<usize>,
+    /// For each part, each of its terms' id here, or `NO_ID`.
+    ids: Vec<Vec<u32>>,
+}
+
+/// For one part.
+pub(super) struct Cosine {
+    /// For each document, one over the length of its TF-IDF vector.
+    pub inverse_norms: Vec<f32>,
+    /// For each term, the most that its count times that comes to.
+    pub bounds: Vec<f32>,
+}
+
+impl Index {
+    pub(super) fn idf(&self, frequency: usize) -> f64 {
+        let (documents, frequency) = (self.documents as f64, frequency as f64);
+        match self.options.scoring {
+            Scoring::Bm25 => ((documents - frequency + 0.5) / (frequency + 0.5)).ln_1p(),
+            Scoring::Tfidf => ((documents + 1.0) / (frequency + 1.0)).ln() + 1.0,
+        }
+    }
+
+    fn whole_vocabulary(&self) -> &Vocabulary {
+        self.vocabulary.get(|| {
+            let (words, mut ids) =
+                Words::merged(&Vec::from_iter(self.parts.iter().map(|part| &part.segment.terms)));
+            let mut frequencies = vec![0; words.len()];
+            for (part, ids) in self.parts.iter().zip(&ids) {
+                ids.iter().zip(0..).for_each(|(&id, term)| {
+                    frequencies[id as usize] += part.frequency(part.segment.list(term))
+                });
+            }
+            let kept: Vec<u32> = (0..words.len() as u32).filter(|&id| frequencies[id as usize] > 0).collect();
+            let mut new_ids = vec![NO_ID; words.len()];
+            kept.iter().zip(0..).for_each(|(&old, new)| new_ids[old as usize] = new);
+            ids.iter_mut().flatten().for_each(|id| *id = new_ids[*id as usize]);
+            frequencies.retain(|&frequency| frequency > 0);
+            Vocabulary { words: words.select(&kept), frequencies, ids }
+        })
+    }
+
+    /// The columns of the sparse vectors.
+    pub fn terms(&self) -> &Words {
+        &self.whole_vocabulary().words
+    }
+
+    pub(super) fn cosines(&self) -> &[Cosine] {
+        self.cosine.get(|| {
+            let Vocabulary { frequencies, ids, .. } = self.whole_vocabulary();
+            let of_part = |(Part { segment, .. }, ids): (&Part, &Vec<u32>)| {
+                let mut squares = vec![0.0; segment.size()];
+                for (&id, term) in ids.iter().zip(0..).filter(|&(&id, _)| id != NO_ID) {
+                    let idf = self.idf(frequencies[id as usize]);
+                    segment.list(term).for_each(|document, count| {
+                        squares[usize::from(document)] += (f64::from(count) * idf).powi(2)
+                    });
+                }
+                let inverse = |square: f64| if square > 0.0 { square.sqrt().recip() as f32 } else { 0.0 };
+                let inverse_norms: Vec<f32> = squares.into_iter().map(inverse).collect();
+                let bound = |term| {
+                    let mut bound = 0f32;
+                    segment.list(term).for_each(|document, count| {
+                        bound = bound.max(count as f32 * inverse_norms[usize::from(document)])
+                    });
+                    bound
+                };
+                Cosine { bounds: (0..ids.len() as u32).map(bound).collect(), inverse_norms }
+            };
+            self.parts.iter().zip(ids).map(of_part).collect()
+        })
+    }
+
+    /// A row for each document, whose dot product with a query's vector is its score.
+    pub fn document_vectors(&self) -> Csr<f32> {
+        let (Vocabulary { frequencies, ids, .. }, mut csr) = (self.whole_vocabulary(), Csr::default());
+        for (number, (part, ids)) in self.parts.iter().zip(ids).enumerate() {
+            let (mut rows, fit) = (vec![Vec::new(); part.segment.size()], self.fit(number));
+            for (&id, term) in ids.iter().zip(0..).filter(|&(&id, _)| id != NO_ID) {
+                let factor = self.document_factor(frequencies[id as usize]) as f32;
+                part.segment.list(term).for_each(|document, count| {
+                    rows[usize::from(document)].push((id as i32, factor * fit.of(document, count)))
+                });
+            }
+            for document in part.living(part.all()) {
+                csr.columns.extend(rows[document].iter().map(|entry| entry.0));
+                csr.values.extend(rows[document].iter().map(|entry| entry.1));
+                csr.end_row();
+            }
+        }
+        csr
+    }
+}

@@ -1,0 +1,41 @@
+//! Filtering by bit masks, 64 items at a time.
+//!
+//! Writing every item and advancing by whether it is kept avoids a branch too. But then each store's address waits
+//! for a load, and where speculation past stores is turned off, as on many cloud machines, so does every load after.
+
+use std::ops::Range;
+
+pub fn blocks(length: usize) -> impl Iterator<Item = Range<usize>> {
+    (0..length).step_by(64).map(move |first| first..length.min(first + 64))
+}
+
+/// The indices of a block for which `holds` does. It is asked about all of them first.
+#[inline(always)]
+pub fn matching(block: Range<usize>, mut holds: impl FnMut(usize) -> bool) -> SetBits {
+    let mut mask = 0;
+    for at in block.clone().rev() {
+        mask = mask << 1 | u64::from(holds(at));
+    }
+    set_bits(mask, block.start)
+}
+
+#[inline(always)]
+pub fn set_bits(mask: u64, first: usize) -> SetBits {
+    SetBits { mask, first }
+}
+
+pub struct SetBits {
+    mask: u64,
+    first: usize,
+}
+
+impl Iterator for SetBits {
+    type Item = usize;
+
+    #[inline(always)]
+    fn next(&mut self) -> Option<usize> {
+        let bit = std::num::NonZero::new(self.mask)?.trailing_zeros();
+        self.mask &= self.mask - 1;
+        Some(self.first + bit as usize)
+    }
+}

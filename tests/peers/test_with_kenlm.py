@@ -1,0 +1,79 @@
+import random
+
+import kenlm
+import numpy as np
+import pytest
+import textmill as tm
+from nltk.collocations import BigramAssocMeasures, BigramCollocationFinder
+
+
+@pytest.fixture(scope="module")
+def treebank(shared):
+    return {
+        part: [line.replace("<unk>", "UNK") for line in tm.Corpus(shared / f"lm/ptb.{part}.txt.xz")]
+        for part in ("train", "test")
+    }
+
+
+def assert_same_scores(ours, theirs, texts, columns=(0, 1, 2)):
+    for text in texts:
+        for markers in (True, False):
+            found, expected = (
+                np.array(list(each.full_scores(text, markers, markers))) for each in (ours, theirs)
+            )
+            np.testing.assert_allclose(
+                found[:, columns], expected[:, columns], atol=1e-4, rtol=0, err_msg=text
+            )
+
+
+@pytest.mark.parametrize(("order", "expected"), [(3, 148.28), (5, 141.19)])
+def test_penn_treebank_perplexity(treebank, order, expected):
+    found = tm.LanguageModel.train(treebank["train"], order, analyzer=tm.Analyzer.whitespace()).perplexity(
+        treebank["test"]
+    )
+    print(f"order {order}: {found:.3f}")
+    assert found == pytest.approx(expected, abs=0.05)
+
+
+@pytest.mark.parametrize("options", [{"order": 5}, {"order": 3, "prune": [0, 1], "max_vocab": 3000}])
+def test_kenlm_reads_our_files(treebank, options, tmp_path):
+    ours = tm.LanguageModel.train(treebank["train"][:8000], analyzer=tm.Analyzer.whitespace(), **options)
+    ours.save_arpa(tmp_path / "ours.arpa")
+    assert_same_scores(ours, kenlm.Model(str(tmp_path / "ours.arpa")), treebank["test"][:1000])
+
+
+REFUSED = {
+    "irstlm-phones-2gram.arpa": "header says 43 1-grams, but there are 42",
+    "irstlm-phones-2gram.iarpa": "iARPA",
+}
+
+
+def test_other_toolkits_files(shared):
+    compared = 0
+    for path in sorted((shared / "formats/arpa").glob("*arpa")):
+        if path.name in REFUSED:
+            with pytest.raises(tm.FormatError, match=REFUSED[path.name]):
+                tm.LanguageModel.load(path)
+            continue
+        ours, lottery = tm.LanguageModel.load(path), random.Random(0)
+        texts = [ours.generate(seed=seed) for seed in range(100)]
+        texts += [" ".join(lottery.choices([*ours.words[:30], "qqq"], k=9)) for _ in range(100)]
+        assert np.isfinite(ours.score_batch(texts)).all(), path
+        # KenLM wants two orders, and nothing before the header.
+        if ours.order > 1 and path.read_bytes().lstrip().startswith(b"\\data\\"):
+            # Not the orders: KenLM makes up the suffixes that a file lacks, and reports their lengths.
+            assert_same_scores(ours, kenlm.Model(str(path)), filter(None, texts), columns=(0, 2))
+            compared += 1
+    assert compared >= 8
+
+
+@pytest.mark.parametrize(("measure", "theirs"), [("pmi", "pmi"), ("likelihood", "likelihood_ratio")])
+def test_collocations_equal_nltks(treebank, measure, theirs):
+    sentences = [[word for word in line.split() if word.isalpha()] for line in treebank["test"]]
+    finder = BigramCollocationFinder.from_documents(sentences)
+    expected = dict(finder.score_ngrams(getattr(BigramAssocMeasures, theirs)))
+    found = tm.NgramCounts.count(sentences, 2).collocations(200, measure)
+    assert [score for _, score in found] == pytest.approx([expected[pair] for pair, _ in found])
+    assert found[0][1] == pytest.approx(
+        max(score for pair, score in expected.items() if finder.ngram_fd[pair] >= 5)
+    )

@@ -1,0 +1,225 @@
+import pickle
+import random
+from concurrent.futures import ThreadPoolExecutor
+
+import numpy as np
+import pytest
+import textmill as tm
+from hypothesis import settings
+from hypothesis import strategies as st
+from hypothesis.stateful import RuleBasedStateMachine, initialize, invariant, precondition, rule
+from samples import REVIEWS, prose
+from textmill import reference
+
+TEXT = st.lists(
+    st.sampled_from(["a", "a", "b", "c", "d_e", "e", "Żółć", "sixteen_bytes_xxx", "f " * 300]), max_size=6
+).map(" ".join)
+IDS = st.integers(-3, -1) | st.sampled_from(["x", "y", "-1", ""])
+
+
+def assert_ranks_as(hits, everything, k):
+    """Documents whose scores differ by less than rounding may swap places."""
+    assert [hit.score for hit in hits] == pytest.approx([score for _, score in everything[:k]], rel=1e-5)
+    scores = dict(everything)
+    assert [hit.score for hit in hits] == pytest.approx([scores[hit.id] for hit in hits], rel=1e-5)
+    assert len(set(hits)) == len(hits)
+
+
+class Edits(RuleBasedStateMachine):
+    @initialize(
+        scoring=st.sampled_from(["bm25", "tfidf"]), k1=st.sampled_from([0, 1.2]), b=st.sampled_from([0.75, 1])
+    )
+    def start(self, **options):
+        options = options if options["scoring"] == "bm25" else {"scoring": "tfidf"}
+        self.options, self.texts = options | {"store_text": True}, {}
+        self.fast, self.slow = (each.SearchIndex(**self.options) for each in (tm, reference))
+
+    @rule(texts=st.lists(TEXT, max_size=5), times=st.sampled_from([1, 1, 30]))
+    def add(self, texts, times):
+        self.texts.update(enumerate(texts * times, self.slow.added))
+        for index in (self.fast, self.slow):
+            index.add(iter(texts * times))
+
+    @rule(texts=st.dictionaries(IDS, TEXT, max_size=3))
+    def add_or_replace(self, texts):
+        self.texts.update(texts)
+        for index in (self.fast, self.slow):
+            index.add(texts.values(), texts, replace=True)
+
+    @precondition(lambda self: self.slow.bags)
+    @rule(first=st.integers(0, 3), step=st.sampled_from([1, 2, 7, 1000]))
+    def remove(self, first, step):
+        ids = list(self.slow.bags)[first::step]
+        for index in (self.fast, self.slow):
+            index.remove(ids)
+
+    @rule()
+    def save_and_load(self):
+        self.fast = pickle.loads(pickle.dumps(self.fast))
+
+    @rule(query=TEXT, k=st.sampled_from([0, 1, 3, 100]), step=st.sampled_from([None, 3]))
+    def search(self, query, k, step):
+        ids = list(self.slow.bags)
+        allowed = step and ["absent", *ids[::step]]
+        hits = self.fast.search(query, k, allowed=allowed)
+        assert_ranks_as(hits, self.slow.search(query, 10**6, allowed=allowed), k)
+        fresh = tm.SearchIndex([self.texts[id] for id in ids], ids, **self.options)
+        assert (
+            [hits]
+            == self.fast.search_batch([query], k, allowed=allowed)
+            == [fresh.search(query, k, allowed=allowed)]
+        )
+        assert hits == sorted(hits, key=lambda hit: (-hit.score, ids.index(hit.id)))
+        assert self.fast.terms == fresh.terms
+        for id, score in hits[:2]:
+            product = self.fast.document_vectors()[ids.index(id)] @ self.fast.query_vectors([query]).T
+            assert [sum(self.fast.explain(query, id).values()), product[0, 0]] == pytest.approx(
+                [score] * 2, rel=1e-5
+            )
+            assert (
+                self.fast.similar(id, 3)
+                == [hit for hit in self.fast.search(self.fast.text(id), 4) if hit.id != id][:3]
+            )
+
+    @invariant()
+    def has_the_same_documents(self):
+        assert (self.fast.ids, len(self.fast)) == (list(self.slow.bags), len(self.slow.bags))
+        assert all(self.fast.text(id) == self.texts[id] for id in self.fast.ids[::9])
+
+
+TestEdits = Edits.TestCase
+TestEdits.settings = settings(max_examples=60, stateful_step_count=20)
+
+
+@pytest.mark.parametrize("scoring", ["bm25", "tfidf"])
+def test_pruning_over_several_segments_loses_nothing(scoring):
+    words, lottery = " ".join(prose()).split(), random.Random(0)
+    texts = [
+        " ".join(words[start : start + lottery.randrange(9)])
+        for start in lottery.choices(range(len(words)), k=140_000)
+    ]
+    index = tm.SearchIndex(texts[:70_000], scoring=scoring)
+    index.add(texts[70_000:])
+    assert pickle.dumps(index) == pickle.dumps(tm.SearchIndex(texts, scoring=scoring))
+    index.remove([*range(5, 60_000, 300), 65_536, 139_999])
+    queries, ids = [*prose(40), *texts[:40]], np.array(index.ids)
+    products = (index.query_vectors(queries) @ index.document_vectors().T).toarray()
+    for edited in (index, pickle.loads(pickle.dumps(index))):
+        for query, hits, scores in zip(queries, edited.search_batch(queries), products, strict=True):
+            best = np.argsort(-scores, kind="stable")[: min(2000, np.count_nonzero(scores))]
+            assert_ranks_as(hits, list(zip(ids[best], scores[best], strict=True)), 10)
+            assert hits == edited.search(query, 500)[:10]
+
+
+def test_the_worked_example():
+    hits = tm.SearchIndex(REVIEWS, scoring="tfidf").search("świetny film")
+    assert [(id, round(score, 4)) for id, score in hits] == [(2, 0.6936), (0, 0.667), (1, 0.2289)]
+
+
+def test_only_matching_documents_are_hits():
+    index = tm.SearchIndex(["ala", "", "kot"])
+    assert [len(index.search(query)) for query in ("ala kot", "pies", "", 'NOT "ala* AND (', ["KOT"])] == [
+        2,
+        0,
+        0,
+        1,
+        1,
+    ]
+    assert tm.SearchIndex().search("ala") == tm.SearchIndex([""]).search("ala") == []
+
+
+@pytest.mark.parametrize(
+    ("query", "texts"),
+    [("北京", ["我在北京大学", "我在北京", "上海"]), ("辣", ["我吃麻辣烫", "这个很辣", "甜"])],
+)
+def test_part_of_a_compound_is_found_below_the_word_itself(query, texts):
+    assert [hit.id for hit in tm.SearchIndex(texts).search(query)] == [1, 0]
+
+
+def test_ids_are_rows_or_the_id_field(tmp_path):
+    (tmp_path / "a.csv").write_text("sku,text\nA,ala\nB,\nC,kot\n")
+    assert tm.SearchIndex(tm.Corpus(tmp_path / "a.csv", "text")).search("kot")[0].id == 2
+    assert tm.SearchIndex(tm.Corpus(tmp_path / "a.csv", "text", id_field="sku")).search("kot")[0].id == "C"
+    assert tm.SearchIndex(["a", "b"], np.array([7, 2**63], np.uint64)).ids == [7, 2**63]
+
+
+@pytest.mark.parametrize(
+    ("ids", "message"),
+    [
+        ([1, 5], "id 1 is in the index"),
+        (["a", "a"], "'a' is given twice"),
+        ([5], "2 texts but 1"),
+        ([0.5, 1], "int or a str"),
+        (None, "pass ids="),
+        ("ab", "list of ids"),
+    ],
+)
+def test_a_refused_edit_changes_nothing(ids, message):
+    index = tm.SearchIndex(["ala"], [1])
+    with pytest.raises(tm.InputError, match=message):
+        index.add(["kot", "pies"], ids)
+    with pytest.raises(KeyError, match="'1'"):
+        index.remove([1, "1"])
+    assert index.ids == [1]
+
+
+def test_a_filter_of_numbers_on_ids_that_are_strings_is_an_error():
+    with pytest.raises(tm.InputError, match="ids from CSV are strings"):
+        tm.SearchIndex(["ala"], ["3"]).search("ala", allowed=[3])
+
+
+def test_a_removed_text_is_not_saved():
+    index = tm.SearchIndex(["secret", "public"], store_text=True)
+    index.remove(0)
+    assert b"secret" not in pickle.dumps(index)
+
+
+def test_threads_that_add_together_lose_nothing():
+    index = tm.SearchIndex()
+    with ThreadPoolExecutor(4) as pool:
+        list(pool.map(lambda id: index.add([f"text {id}"], [id]), range(400)))
+    assert sorted(index.ids) == list(range(400))
+
+
+def hotel_vectors():
+    vectors = tm.KeyedVectors(2)
+    vectors.add_vectors(["motels", "hotel", "rain"], [[1, 0], [1, 0.2], [0, 1]])
+    return vectors
+
+
+@pytest.mark.parametrize(
+    "expand",
+    [
+        {"motels": ["Hotels"]},
+        {"motels": "hotel"},
+        lambda word: ["hotel"] * (word == "Motels"),
+        hotel_vectors(),
+    ],
+)
+def test_expansion_finds_a_synonym_below_the_word_itself(expand):
+    index = tm.SearchIndex(
+        ["Seattle rain", "Seattle hotel", *["Seattle motel"] * 9], analyzer=tm.Analyzer(stemmer="english")
+    )
+    assert [hit.id for hit in index.search("Seattle Motels", 11)][-2:] == [0, 1]
+    assert [hit.id for hit in index.search_batch(["Seattle Motels"], 11, expand=expand)[0]][-2:] == [1, 0]
+    assert index.explain("Seattle Motels", 1, expand=expand).keys() == {"seattl", "hotel"}
+
+
+def test_measures_of_a_set_in_beirs_layout(tmp_path):
+    (tmp_path / "qrels").mkdir()
+    (tmp_path / "corpus.jsonl").write_text(
+        '{"_id": "a", "title": "kot", "text": "kot"}\n{"_id": "b", "text": "kot pies"}\n'
+        '{"_id": "c", "title": "", "text": "mysz"}'
+    )
+    (tmp_path / "queries.jsonl").write_text(
+        '{"_id": "1", "text": "kot"}\n{"_id": "2", "text": "słoń"}\n{"_id": "3", "text": "x"}', "utf-8"
+    )
+    (tmp_path / "qrels/test.tsv").write_text(
+        "query-id\tcorpus-id\tscore\n1\ta\t0\n1\tb\t1\n1\tc\t2\n2\tc\t1\n"
+    )
+    beir, second = tm.BeirSet(tmp_path), 1 / np.log2(3)
+    assert beir.evaluate(tm.SearchIndex(beir.texts, beir.ids)) == pytest.approx(
+        [second / (2 + second) / 2, 0.25, 0.25]
+    )
+    with pytest.raises(tm.InputError, match="lacks this set's ids"):
+        beir.evaluate(tm.SearchIndex(beir.texts))
