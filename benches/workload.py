@@ -5,11 +5,14 @@ yields a small summary of its result, by which the sides are compared.
 """
 
 import hashlib
-import operator
 from collections.abc import Callable
 from dataclasses import dataclass, field
 
 import numpy as np
+
+
+def all_equal(ours, theirs):
+    return all(summary == ours[0] for summary in ours + theirs)
 
 
 @dataclass(frozen=True)
@@ -17,7 +20,7 @@ class Workload:
     name: str
     ours: Callable
     peers: dict[str, Callable] = field(default_factory=dict)
-    agrees: Callable = operator.eq
+    agrees: Callable = all_equal
     """Takes the summaries of our rounds and of a peer's."""
 
 
