@@ -46,15 +46,16 @@ def assert_trains_as_the_twin(sentences, **options):
     model.train(sentences)
     for epoch in range(model.epochs):
         samples, loss, predictions = samples_of(sentences, model, epoch), 0, 0
-        together = 2 if samples[0][0] != samples[1][0] else 1
+        together = 2 if model.hs and (model.negative or model.softmax) else 1
+        predicting = {"pairs"} if samples[0][0] == "pairs" else set(STEPS)
         for first in range(0, len(samples), together):
             step = samples[first : first + together]
             lessons = [
                 (STEPS[kind], nodes if kind == "tree" else outputs, targets) for kind, _, targets, _ in step
             ]
-            _, words, _, rate = step[0]
+            kind, words, _, rate = step[0]
             loss += objectives.learn(inputs, words, lessons, rate, model.sg, model.cbow_mean)
-            predictions += len(words) if model.sg else 1
+            predictions += (len(words) if model.sg else 1) * (kind in predicting)
         assert model.losses[epoch] == pytest.approx(loss / predictions, rel=1e-3, abs=1e-4)
     np.testing.assert_allclose(model.wv.vectors, inputs, atol=3e-4)
     if model.hs:

@@ -1,8 +1,11 @@
 //! Skip-gram with negative sampling that is parallel and still repeatable.
 //!
-//! Words are classed by their rank modulo `CLASSES`. A round's (input, output) pairs are sorted into blocks
-//! by their two classes, and a block draws its negatives from its outputs' class. Blocks that share no class
-//! share no row, so they run together without a race. The order is the same on any number of threads.
+//! Words are classed by their rank modulo `CLASSES`. A round's work is sorted into blocks by the class of its
+//! inputs and that of its outputs. Blocks that share no class share no row, so they run together without a
+//! race. The order is the same on any number of threads.
+//!
+//! A window's negatives come from a class that is drawn apart from its centre word's. Using that word's own
+//! class would punish it for the company that it keeps most.
 
 use fearless_simd::{Simd, dispatch};
 
@@ -18,30 +21,58 @@ use crate::simd::{self, LANES};
 
 /// Also the most threads that can work at once.
 const CLASSES: usize = 8;
-/// In a smaller vocabulary, one class's words are too few to stand for all as negatives.
+/// In a smaller vocabulary, the classes are too uneven for threads to gain.
 const FEWEST_WORDS: usize = 1000;
-const STRETCHES_PER_ROUND: usize = 8;
-/// Divided by the window, the words of a stretch.
-const PAIRS_PER_STRETCH: usize = 1 << 17;
+const SHARES_PER_ROUND: usize = 8;
+/// Divided by the window, the words that one thread sorts for a round.
+const PAIRS_PER_SHARE: usize = 1 << 17;
+/// Longer stretches would make a round of too few topics.
+const WORDS_PER_STRETCH: usize = 1024;
 
-type Pair = [u32; 2];
-
-/// The pairs of one stretch, by block.
-struct Sorted {
-    plan: Plan,
-    blocks: Vec<Vec<Pair>>,
+#[derive(Clone, Default)]
+struct Block {
+    /// An input and an output that stood together.
+    pairs: Vec<[u32; 2]>,
+    /// Inputs that are due negatives from this block's class of outputs.
+    contrasted: Vec<u32>,
 }
 
-/// A block's steps. Each has up to `LANES` pairs, which share their negatives.
+impl Block {
+    fn clear(&mut self) {
+        self.pairs.clear();
+        self.contrasted.clear();
+    }
+}
+
+/// One share of a round, by block.
+struct Sorted {
+    plan: Plan,
+    blocks: Vec<Block>,
+}
+
+/// Each step takes up to `LANES` of a block's pairs, and as many of its other inputs, which share negatives.
 #[derive(Default)]
 struct Steps {
-    pairs: Vec<Pair>,
+    block: Block,
     negatives: Vec<u32>,
+}
+
+impl Steps {
+    fn len(&self) -> usize {
+        self.block.pairs.len().max(self.block.contrasted.len()).div_ceil(LANES)
+    }
+}
+
+/// Fewer than `size` items, or none, near the end.
+#[inline(always)]
+fn group<T>(items: &[T], number: usize, size: usize) -> &[T] {
+    &items[items.len().min(number * size)..items.len().min((number + 1) * size)]
 }
 
 pub(super) struct Blocks<'a> {
     pass: &'a Pass<'a>,
-    /// For each class.
+    /// A negative is drawn as a class, and then as a word within it.
+    classes: AliasTable,
     noise: Vec<AliasTable>,
 }
 
@@ -51,73 +82,87 @@ impl<'a> Blocks<'a> {
         let (options, counts) = (&pass.network.options, &pass.network.counts);
         let Options { deterministic, sg, hs, softmax, .. } = *options;
         let is_large = pass.corpus.ids.len() >= 2 * WORDS_PER_THREAD && counts.len() >= FEWEST_WORDS;
-        let noise = |class: usize| AliasTable::new(&options.noise(counts[class..].iter().step_by(CLASSES)));
-        (deterministic && sg && !hs && !softmax && is_large)
-            .then(|| Blocks { pass, noise: (0..CLASSES).map(noise).collect() })
+        (deterministic && sg && !hs && !softmax && is_large).then(|| {
+            let weights: [_; CLASSES] =
+                std::array::from_fn(|class| options.noise(counts[class..].iter().step_by(CLASSES)));
+            let classes = AliasTable::new(&weights.each_ref().map(|weights| weights.iter().sum()));
+            Blocks { pass, classes, noise: weights.iter().map(|weights| AliasTable::new(weights)).collect() }
+        })
     }
 
-    /// Sorts each round's pairs, and shows `visit` its first position with each set of blocks that can run together.
+    /// Sorts each round's work, and shows `visit` its first position with each set of blocks that can run together.
     fn each_phase(
         &self,
         job: &Job,
         mut visit: impl FnMut(usize, &[Sorted], [usize; CLASSES]) -> Result<()>,
     ) -> Result<()> {
-        let size = PAIRS_PER_STRETCH / self.pass.network.options.window as usize;
-        let stretches: Vec<_> = self.pass.stretches(size.min(self.pass.corpus.ids.len() / 256)).collect();
-        let empty = |_| Sorted { plan: Plan::default(), blocks: vec![Vec::new(); CLASSES * CLASSES] };
-        let mut sorted: Vec<_> = (0..STRETCHES_PER_ROUND).map(empty).collect();
-        for round in stretches.chunks(STRETCHES_PER_ROUND) {
-            job.map(round.iter().zip(&mut sorted), |(stretch, sorted)| {
-                self.sort(stretch.clone(), sorted);
-                job.advance(stretch.ids.len() as u64);
+        let words_per_share = PAIRS_PER_SHARE / self.pass.network.options.window as usize;
+        let words_per_share = words_per_share.min(self.pass.corpus.ids.len() / 256).max(1);
+        let size = words_per_share.min(WORDS_PER_STRETCH);
+        let (mut stretches, per_share) = (self.pass.stretches(size), words_per_share / size);
+        let empty = |_| Sorted { plan: Plan::default(), blocks: vec![Block::default(); CLASSES * CLASSES] };
+        let mut sorted: Vec<_> = (0..SHARES_PER_ROUND).map(empty).collect();
+        loop {
+            let round: Vec<_> = stretches.by_ref().take(per_share * SHARES_PER_ROUND).collect();
+            let Some(first) = round.first() else { return Ok(()) };
+            let shares = job.map(round.chunks(per_share).zip(&mut sorted), |(stretches, sorted)| {
+                self.sort(stretches, sorted);
+                job.advance((stretches.len() * size) as u64);
                 Ok(())
             })?;
             for shift in 0..CLASSES {
                 let blocks = std::array::from_fn(|class| class * CLASSES + (class + shift) % CLASSES);
-                visit(round[0].done, &sorted[..round.len()], blocks)?;
-            }
-        }
-        Ok(())
-    }
-
-    fn sort(&self, stretch: Stretch, Sorted { plan, blocks }: &mut Sorted) {
-        let mut random = self.pass.random(stretch.done);
-        self.pass.network.sampler.plan_windows(self.pass.corpus, stretch.ids, &mut random, plan);
-        blocks.iter_mut().for_each(Vec::clear);
-        for step in 0..plan.len() {
-            let output = plan.centre(step);
-            for &input in plan.inputs(step, &mut Default::default()) {
-                blocks[input as usize % CLASSES * CLASSES + output as usize % CLASSES].push([input, output]);
+                visit(first.done, &sorted[..shares.len()], blocks)?;
             }
         }
     }
 
-    fn plan(&self, position: usize, sorted: &[Sorted], block: usize, steps: &mut Steps) {
-        steps.pairs.clear();
-        sorted.iter().for_each(|stretch| steps.pairs.extend_from_slice(&stretch.blocks[block]));
+    fn sort(&self, stretches: &[Stretch], Sorted { plan, blocks }: &mut Sorted) {
+        blocks.iter_mut().for_each(Block::clear);
+        for stretch in stretches {
+            let mut random = self.pass.random(stretch.done);
+            self.pass.network.sampler.plan_windows(self.pass.corpus, stretch.ids.clone(), &mut random, plan);
+            for step in 0..plan.len() {
+                let (output, noise_class) = (plan.centre(step), self.classes.draw(&mut random) as usize);
+                for &input in plan.inputs(step, &mut Default::default()) {
+                    let of_input = &mut blocks[input as usize % CLASSES * CLASSES..];
+                    of_input[output as usize % CLASSES].pairs.push([input, output]);
+                    of_input[noise_class].contrasted.push(input);
+                }
+            }
+        }
+    }
+
+    fn plan(&self, position: usize, sorted: &[Sorted], number: usize, Steps { block, negatives }: &mut Steps) {
+        block.clear();
+        for share in sorted {
+            block.pairs.extend_from_slice(&share.blocks[number].pairs);
+            block.contrasted.extend_from_slice(&share.blocks[number].contrasted);
+        }
         let (class, mut random): (_, Random) =
-            (block % CLASSES, self.pass.random(position).stream(block as u64));
-        steps.negatives.resize(steps.pairs.len().div_ceil(LANES) * self.pass.network.options.negative, 0);
-        steps
-            .negatives
-            .fill_with(|| (self.noise[class].draw(&mut random) * CLASSES as u32 + class as u32) | NO);
+            (number % CLASSES, self.pass.random(position).stream(number as u64));
+        negatives.resize(block.contrasted.len().div_ceil(LANES) * self.pass.network.options.negative, 0);
+        negatives.fill_with(|| (self.noise[class].draw(&mut random) * CLASSES as u32 + class as u32) | NO);
     }
 
     pub fn samples(&self) -> Vec<Sample> {
         let (mut samples, mut steps) = (Vec::new(), Steps::default());
         let listed = self.each_phase(&Job::new(1), |position, sorted, blocks| {
+            let (rate, negative) = (self.pass.rate(position), self.pass.network.options.negative);
             for block in blocks {
                 self.plan(position, sorted, block, &mut steps);
-                let negatives = steps.negatives.chunks(self.pass.network.options.negative);
-                for (pairs, negatives) in steps.pairs.chunks(LANES).zip(negatives) {
-                    let (inputs, outputs): (Vec<_>, _) = pairs.iter().map(|&[a, b]| (a, (b, 1.0))).unzip();
-                    samples.push(("pairs", inputs.clone(), outputs, self.pass.rate(position)));
-                    samples.push(("negatives", inputs, signed(negatives), self.pass.rate(position)));
+                for step in 0..steps.len() {
+                    let pairs = group(&steps.block.pairs, step, LANES).iter();
+                    let (inputs, outputs) = pairs.map(|&[input, output]| (input, (output, 1.0))).unzip();
+                    samples.push(("pairs", inputs, outputs, rate));
+                    let inputs = group(&steps.block.contrasted, step, LANES).to_vec();
+                    samples.push(("negatives", inputs, signed(group(&steps.negatives, step, negative)), rate));
                 }
             }
             Ok(())
         });
         listed.expect("nothing stops this job");
+        samples.retain(|(_, inputs, ..)| !inputs.is_empty());
         samples
     }
 
@@ -129,7 +174,7 @@ impl<'a> Blocks<'a> {
                 self.plan(position, sorted, block, steps);
                 let rate = self.pass.rate(position);
                 let loss = dispatch!(simd::level(), simd => self.run(simd, tables, steps, rate, job))?;
-                Ok((loss, steps.pairs.len() as u64))
+                Ok((loss, steps.block.pairs.len() as u64))
             };
             let add = |(loss, pairs)| {
                 total = (total.0 + loss, total.1 + pairs);
@@ -149,37 +194,36 @@ impl<'a> Blocks<'a> {
         rate: f32,
         job: &Job,
     ) -> Result<f64> {
-        let Steps { pairs, negatives } = steps;
-        let (negative, count) = (self.pass.network.options.negative, pairs.len().div_ceil(LANES));
-        // A step's inputs, outputs and first negatives. Past the end, the last one stands in.
-        let rows = |step: usize| -> [Row; 2 * LANES + MAX_OUTPUTS - 1] {
+        let Steps { block: Block { pairs, contrasted }, negatives } = steps;
+        let negative = self.pass.network.options.negative;
+        // The rows of a step's pairs, of its other inputs and of its first negatives. Past the end, the last pair
+        // stands in, and row 0 for the others, which are then only prefetched.
+        let rows = |step: usize| -> [Row; 3 * LANES + MAX_OUTPUTS - 1] {
             let mut rows = [std::ptr::null_mut(); _];
             for k in 0..LANES {
-                let [input, output] = pairs[(step * LANES + k).min(pairs.len() - 1)];
-                (rows[k], rows[LANES + k]) = (tables.inputs.row(input), tables.outputs.row(output));
+                if let Some(&[input, output]) = pairs.get(step * LANES + k).or(pairs.last()) {
+                    (rows[k], rows[LANES + k]) = (tables.inputs.row(input), tables.outputs.row(output));
+                }
+                rows[2 * LANES + k] = tables.inputs.row(*contrasted.get(step * LANES + k).unwrap_or(&0));
             }
-            for (k, row) in rows[2 * LANES..].iter_mut().enumerate() {
-                *row = tables.outputs.row(negatives[(step * negative + k).min(negatives.len() - 1)] & !NO);
+            for (k, row) in rows[3 * LANES..].iter_mut().enumerate() {
+                *row = tables.outputs.row(negatives.get(step * negative + k).unwrap_or(&0) & !NO);
             }
             rows
         };
-        if pairs.is_empty() {
-            return Ok(0.0);
-        }
         let (mut learner, mut upcoming) = (Learner::new(simd, rate), rows(0));
-        for step in 0..count {
+        for step in 0..steps.len() {
             let now = std::mem::replace(&mut upcoming, rows(step + 1));
-            let ([inputs, outputs], _) = now.as_chunks::<LANES>() else { unreachable!() };
-            let used = LANES.min(pairs.len() - step * LANES);
-            // SAFETY: both tables' rows have the same length, as `Network::train` checks.
+            let ([inputs, outputs, others], _) = now.as_chunks::<LANES>() else { unreachable!() };
+            let (paired, others) =
+                (group(pairs, step, LANES).len(), &others[..group(contrasted, step, LANES).len()]);
+            // SAFETY: both tables' rows have the same length, as `Network::train` checks, and with any pairs at
+            // all, none of theirs is null.
             unsafe {
-                learner.teach_pairs(inputs, outputs, used, tables.inputs.vectors());
-                learner.teach(
-                    &inputs[..used],
-                    tables.outputs,
-                    &negatives[step * negative..][..negative],
-                    &upcoming,
-                );
+                if paired > 0 {
+                    learner.teach_pairs(inputs, outputs, paired, tables.inputs.vectors());
+                }
+                learner.teach(others, tables.outputs, group(negatives, step, negative), &upcoming);
             }
             if step % 64 == 63 {
                 job.check()?;
