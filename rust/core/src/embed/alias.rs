@@ -1,6 +1,7 @@
 //! Draws from a fixed distribution in constant time, by Walker's alias method.
 
 use crate::runtime::Random;
+use crate::simd::prefetch;
 
 pub(super) struct AliasTable {
     /// For each outcome: the share of its column that it keeps, out of 2^32, and who has the rest.
@@ -22,6 +23,12 @@ impl AliasTable {
             }
         }
         AliasTable { columns }
+    }
+
+    /// Starts loading what `draw` would read.
+    #[inline(always)]
+    pub fn prefetch(&self, random: &mut Random) {
+        prefetch(self.columns.as_ptr().wrapping_add(random.below(self.columns.len() as u32) as usize));
     }
 
     #[inline(always)]

@@ -11,6 +11,7 @@ use fearless_simd::{Simd, dispatch};
 
 use super::alias::AliasTable;
 use super::kernel::{Learner, MAX_OUTPUTS, NO};
+use super::noise::{self, Class, FEWEST_WORDS, MOST_CLASSES};
 use super::plan::Plan;
 use super::train::{Pass, Sample, Stretch, WORDS_PER_THREAD, signed};
 use super::weights::{Row, Shared};
@@ -20,9 +21,7 @@ use crate::runtime::{Job, Random};
 use crate::simd::{self, LANES};
 
 /// Also the most threads that can work at once.
-const CLASSES: usize = 8;
-/// In a smaller vocabulary, the classes are too uneven for threads to gain.
-const FEWEST_WORDS: usize = 1000;
+const CLASSES: usize = MOST_CLASSES;
 const SHARES_PER_ROUND: usize = 8;
 /// Divided by the window, the words that one thread sorts for a round.
 const PAIRS_PER_SHARE: usize = 1 << 17;
@@ -73,7 +72,7 @@ pub(super) struct Blocks<'a> {
     pass: &'a Pass<'a>,
     /// A negative is drawn as a class, and then as a word within it.
     classes: AliasTable,
-    noise: Vec<AliasTable>,
+    noise: Vec<Class>,
 }
 
 impl<'a> Blocks<'a> {
@@ -83,10 +82,9 @@ impl<'a> Blocks<'a> {
         let Options { deterministic, sg, hs, softmax, .. } = *options;
         let is_large = pass.corpus.ids.len() >= 2 * WORDS_PER_THREAD && counts.len() >= FEWEST_WORDS;
         (deterministic && sg && !hs && !softmax && is_large).then(|| {
-            let weights: [_; CLASSES] =
-                std::array::from_fn(|class| options.noise(counts[class..].iter().step_by(CLASSES)));
-            let classes = AliasTable::new(&weights.each_ref().map(|weights| weights.iter().sum()));
-            Blocks { pass, classes, noise: weights.iter().map(|weights| AliasTable::new(weights)).collect() }
+            let noise = noise::divide(&options.noise(counts), CLASSES, 0);
+            let classes = AliasTable::new(&Vec::from_iter(noise.iter().map(|class| class.share)));
+            Blocks { pass, classes, noise }
         })
     }
 
@@ -133,7 +131,13 @@ impl<'a> Blocks<'a> {
         }
     }
 
-    fn plan(&self, position: usize, sorted: &[Sorted], number: usize, Steps { block, negatives }: &mut Steps) {
+    fn plan(
+        &self,
+        position: usize,
+        sorted: &[Sorted],
+        number: usize,
+        Steps { block, negatives }: &mut Steps,
+    ) {
         block.clear();
         for share in sorted {
             block.pairs.extend_from_slice(&share.blocks[number].pairs);
@@ -142,7 +146,7 @@ impl<'a> Blocks<'a> {
         let (class, mut random): (_, Random) =
             (number % CLASSES, self.pass.random(position).stream(number as u64));
         negatives.resize(block.contrasted.len().div_ceil(LANES) * self.pass.network.options.negative, 0);
-        negatives.fill_with(|| (self.noise[class].draw(&mut random) * CLASSES as u32 + class as u32) | NO);
+        negatives.fill_with(|| self.noise[class].draw(&mut random) | NO);
     }
 
     pub fn samples(&self) -> Vec<Sample> {
@@ -156,7 +160,12 @@ impl<'a> Blocks<'a> {
                     let (inputs, outputs) = pairs.map(|&[input, output]| (input, (output, 1.0))).unzip();
                     samples.push(("pairs", inputs, outputs, rate));
                     let inputs = group(&steps.block.contrasted, step, LANES).to_vec();
-                    samples.push(("negatives", inputs, signed(group(&steps.negatives, step, negative)), rate));
+                    samples.push((
+                        "negatives",
+                        inputs,
+                        signed(group(&steps.negatives, step, negative)),
+                        rate,
+                    ));
                 }
             }
             Ok(())

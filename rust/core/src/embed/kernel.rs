@@ -8,7 +8,7 @@ use fearless_simd::{f32x8, prelude::*};
 
 use super::loss::Loss;
 use super::weights::{Row, Shared};
-use crate::simd::{LANES, prefetch, sum_each};
+use crate::simd::{LANES, prefetch_for_writing, sum_each};
 
 /// More words than this pulling on the same outputs at once would overshoot.
 pub(super) const MAX_INPUTS: usize = 10;
@@ -173,7 +173,7 @@ unsafe fn update<S: Simd, const N: usize>(
 ) {
     for at in 0..vectors {
         // Spread through this loop, the loads overlap with its arithmetic; in a burst they would stall.
-        upcoming.iter().for_each(|row| prefetch(row.wrapping_add(at)));
+        upcoming.iter().for_each(|row| prefetch_for_writing(row.wrapping_add(at)));
         let mut changes = [f32x8::splat(simd, 0.0); N];
         let mut old_outputs = changes;
         // SAFETY: `at` is below `vectors`.

@@ -10,6 +10,7 @@ mod loss;
 mod means;
 mod nearest;
 mod network;
+mod noise;
 mod plan;
 mod softmax;
 mod train;

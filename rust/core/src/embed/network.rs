@@ -32,8 +32,8 @@ pub struct Options {
 
 impl Options {
     /// The weights by which negatives are drawn.
-    pub(super) fn noise<'a>(&self, counts: impl Iterator<Item = &'a u64>) -> Vec<f64> {
-        counts.map(|&count| (count.max(1) as f64).powf(self.ns_exponent)).collect()
+    pub(super) fn noise(&self, counts: &[u64]) -> Vec<f64> {
+        counts.iter().map(|&count| (count.max(1) as f64).powf(self.ns_exponent)).collect()
     }
 }
 

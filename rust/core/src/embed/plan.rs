@@ -4,15 +4,16 @@
 use std::ops::Range;
 
 use super::Options;
-use super::alias::AliasTable;
 use super::kernel::{MAX_INPUTS, NO};
+use super::noise::Class;
 use crate::runtime::Random;
 use crate::vocab::IdCorpus;
+
+const DRAWS_AHEAD: usize = 48;
 
 pub(super) struct Sampler {
     /// For each word, its chance of being kept, out of 2^32.
     keep_chances: Vec<u32>,
-    negatives: AliasTable,
     window: u32,
     shrink_windows: bool,
     outputs_per_step: usize,
@@ -53,7 +54,6 @@ impl Sampler {
         };
         Sampler {
             keep_chances: counts.iter().map(keep_chance).collect(),
-            negatives: AliasTable::new(&options.noise(counts.iter())),
             window: options.window,
             shrink_windows: options.shrink_windows,
             outputs_per_step: 1 + options.negative,
@@ -87,12 +87,18 @@ impl Sampler {
     }
 
     #[inline(always)]
-    pub fn plan_targets(&self, random: &mut Random, plan: &mut Plan) {
+    pub fn plan_targets(&self, noise: &Class, random: &mut Random, plan: &mut Plan) {
         plan.outputs_per_step = self.outputs_per_step;
         plan.outputs.resize(plan.steps.len() * self.outputs_per_step, 0);
+        // The same numbers, some draws early: the rows push the table out of the caches.
+        let mut scout = random.clone();
+        (0..DRAWS_AHEAD).for_each(|_| noise.words.prefetch(&mut scout));
         for (step, outputs) in plan.steps.iter().zip(plan.outputs.chunks_mut(self.outputs_per_step)) {
             outputs[0] = plan.words[step.centre as usize];
-            outputs[1..].fill_with(|| self.negatives.draw(random) | NO);
+            outputs[1..].fill_with(|| {
+                noise.words.prefetch(&mut scout);
+                noise.draw(random) | NO
+            });
         }
     }
 

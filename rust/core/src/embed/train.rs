@@ -7,6 +7,7 @@ use serde::Deserialize;
 
 use super::blocks::Blocks;
 use super::kernel::{Learner, MAX_INPUTS, MAX_OUTPUTS, NO, load, sign};
+use super::noise::{self, Class, FEWEST_WORDS, MOST_CLASSES};
 use super::plan::Plan;
 use super::softmax::Softmax;
 use super::weights::{Row, Shared, Weights};
@@ -132,17 +133,26 @@ impl Pass<'_> {
     }
 
     #[inline(always)]
-    fn plan(&self, task: Stretch, plan: &mut Plan) {
+    fn plan(&self, task: Stretch, noise: &Class, plan: &mut Plan) {
         let mut random = self.random(task.done);
         self.network.sampler.plan_windows(self.corpus, task.ids, &mut random, plan);
-        self.network.sampler.plan_targets(&mut random, plan);
+        self.network.sampler.plan_targets(noise, &mut random, plan);
+    }
+
+    /// Most of a step's rows are its negatives'. If each thread has its own, they stay in its caches.
+    fn noise(&self, threads: usize) -> Vec<Class> {
+        let Network { options, counts, .. } = self.network;
+        let classes = if counts.len() < FEWEST_WORDS { 1 } else { threads.min(MOST_CLASSES) };
+        // Four rows together, since neighbours may share a cache line.
+        noise::divide(&options.noise(counts), classes, 2)
     }
 
     fn samples(&self) -> Vec<Sample> {
         let Options { hs, negative, softmax, .. } = self.network.options;
         let (mut plan, mut samples) = (Plan::default(), Vec::new());
+        let noise = self.noise(1);
         for task in self.tasks() {
-            self.plan(task.clone(), &mut plan);
+            self.plan(task.clone(), &noise[0], &mut plan);
             for step in 0..plan.len() {
                 let mut push = |kind, targets: &[u32]| {
                     samples.push((
@@ -168,15 +178,17 @@ impl Pass<'_> {
             job.limit_threads(1);
         }
         let (mut tasks, mut total) = (self.tasks(), (0.0, 0));
-        let work = |scratch: &mut Scratch, task: Stretch| {
+        let classes = self.noise(job.threads());
+        let work = |(worker, scratch): &mut (usize, Scratch), task: Stretch| {
+            let noise = noise::next_for(&classes, *worker);
             job.advance(task.ids.len() as u64);
-            Ok(dispatch!(simd::level(), simd => self.run(simd, tables, task, scratch)))
+            Ok(dispatch!(simd::level(), simd => self.run(simd, tables, task, noise, scratch)))
         };
         let add = |(loss, predictions)| {
             total = (total.0 + loss, total.1 + predictions);
             Ok(())
         };
-        job.pipeline(|| Ok(tasks.next()), |_| Scratch::default(), work, add)?;
+        job.pipeline(|| Ok(tasks.next()), |worker| (worker, Scratch::default()), work, add)?;
         Ok(total)
     }
 
@@ -186,12 +198,13 @@ impl Pass<'_> {
         simd: S,
         tables: &Tables<Shared<'_>>,
         task: Stretch,
+        noise: &Class,
         scratch: &mut Scratch,
     ) -> (f64, u64) {
         let Scratch { plan, hidden, softmax: softmax_scratch } = scratch;
         let Options { sg, cbow_mean, hs, negative, softmax, window, .. } = self.network.options;
         let (mut learner, mut predictions) = (Learner::new(simd, self.rate(task.done)), 0);
-        self.plan(task, plan);
+        self.plan(task, noise, plan);
         hidden.iter_mut().for_each(|row| row.resize(tables.inputs.vectors(), [0.0; LANES]));
         let (mut ids, mut rows) = ([0; MAX_INPUTS], [std::ptr::null_mut(); MAX_INPUTS]);
         for step in 0..plan.len() {
