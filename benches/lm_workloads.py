@@ -29,10 +29,10 @@ def run(program, *arguments):
     return partial(subprocess.run, [program, *map(str, arguments)], check=True, capture_output=True)
 
 
-def estimating(inputs):
+def estimating(inputs, memory="4G"):
     arpa = inputs.scratch / "kenlm.arpa"
     return arpa, run(
-        "lmplz", "-o", 5, "-S", "4G", "-T", inputs.scratch, "--text", split(inputs)[0], "--arpa", arpa
+        "lmplz", "-o", 5, "-S", memory, "-T", inputs.scratch, "--text", split(inputs)[0], "--arpa", arpa
     )
 
 
@@ -69,8 +69,8 @@ def train(inputs):
     yield model.sizes
 
 
-def train_lmplz(inputs):
-    arpa, lmplz = estimating(inputs)
+def train_lmplz(inputs, memory="4G"):
+    arpa, lmplz = estimating(inputs, memory)
     yield
     lmplz()
     yield

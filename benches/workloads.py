@@ -6,6 +6,7 @@ from collections import Counter
 from functools import partial
 
 import lm_workloads
+import scale_workloads
 import search_workloads
 import tokenizer_workloads
 import vector_workloads
@@ -92,6 +93,7 @@ WORKLOADS = [
     *lm_workloads.WORKLOADS,
     *search_workloads.WORKLOADS,
     *vector_workloads.WORKLOADS,
+    *scale_workloads.WORKLOADS,
     Workload(
         "count words, zh", partial(count_words, "zh"), {"jieba": count_words_jieba}, about_as_many_words
     ),

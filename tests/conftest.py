@@ -31,6 +31,7 @@ def pytest_runtest_makereport(item):
 @pytest.fixture(autouse=True)
 def _same_settings_for_every_test(request):
     tm.set_threads(2)
+    tm.set_memory(None)
     _core.force_scalar(request.config.getoption("--scalar"))
 
 

@@ -11,6 +11,7 @@ from hypothesis import strategies as st
 from samples import prose
 from scipy.optimize import minimize
 from scipy.sparse import csr_matrix
+from scipy.special import log_softmax
 from textmill import reference
 from textmill.bayes import calibration
 from textmill.bayes.classifier import Evidence
@@ -89,9 +90,7 @@ def test_calibration_finds_the_likeliest_scales_and_biases():
     )
 
     def loss(point):
-        return (
-            -weights @ calibration.log_softmax(scores * point[:3] + point[3:])[np.arange(len(places)), places]
-        )
+        return -weights @ log_softmax(scores * point[:3] + point[3:], axis=1)[np.arange(len(places)), places]
 
     best, (scales, biases) = minimize(loss, np.zeros(6)).x, calibration.fit(scores, places, weights)
     np.testing.assert_allclose([*scales, *biases - biases[0]], [*best[:3], *best[3:] - best[3]], atol=0.1)

@@ -22,6 +22,9 @@ def parameters(function):
 @pytest.mark.parametrize("name", reference.__all__)
 def test_twins_have_the_facades_signatures(name):
     slow, fast = getattr(reference, name), getattr(tm, name)
+    if inspect.isfunction(slow):
+        assert parameters(slow) == parameters(fast)
+        return
     methods = [
         method for method, _ in inspect.getmembers(slow, inspect.isroutine) if not method.startswith("_")
     ]

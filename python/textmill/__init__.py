@@ -9,10 +9,13 @@ if TYPE_CHECKING:
     from textmill._model import load
     from textmill.analyzer import Analyzer, Span
     from textmill.bayes import BernoulliNB, ComplementNB, Explanation, MultinomialNB, TextClassifier
+    from textmill.cleaning import CleanedCorpus, CleaningReport, clean
+    from textmill.cleaning.duplicates import find_duplicates
+    from textmill.cluster import on_cluster
     from textmill.corpus import Corpus, Record
     from textmill.language_model import LanguageModel, WordScore
     from textmill.ngram import NgramCounts, ngrams
-    from textmill.runtime import get_threads, set_progress, set_threads
+    from textmill.runtime import get_memory, get_threads, set_memory, set_progress, set_threads
     from textmill.search import Hit, SearchIndex
     from textmill.search.beir import BeirSet, SearchScores
     from textmill.stop_lists import stop_words
@@ -27,6 +30,8 @@ __all__ = [
     "Analyzer",
     "BeirSet",
     "BernoulliNB",
+    "CleanedCorpus",
+    "CleaningReport",
     "ComplementNB",
     "Corpus",
     "CountVectorizer",
@@ -54,10 +59,15 @@ __all__ = [
     "TokenizerStats",
     "Word2Vec",
     "WordScore",
+    "clean",
     "compare_tokenizers",
+    "find_duplicates",
+    "get_memory",
     "get_threads",
     "load",
     "ngrams",
+    "on_cluster",
+    "set_memory",
     "set_progress",
     "set_threads",
     "stop_words",
@@ -68,10 +78,13 @@ _AREAS = {
     "_model": ["load"],
     "analyzer": ["Analyzer", "Span"],
     "bayes": ["BernoulliNB", "ComplementNB", "Explanation", "MultinomialNB", "TextClassifier"],
+    "cleaning": ["CleanedCorpus", "CleaningReport", "clean"],
+    "cleaning.duplicates": ["find_duplicates"],
+    "cluster": ["on_cluster"],
     "corpus": ["Corpus", "Record"],
     "language_model": ["LanguageModel", "WordScore"],
     "ngram": ["NgramCounts", "ngrams"],
-    "runtime": ["get_threads", "set_progress", "set_threads"],
+    "runtime": ["get_memory", "get_threads", "set_memory", "set_progress", "set_threads"],
     "search": ["Hit", "SearchIndex"],
     "search.beir": ["BeirSet", "SearchScores"],
     "stop_lists": ["stop_words"],

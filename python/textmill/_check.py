@@ -2,6 +2,7 @@
 
 import math
 import os
+import re
 from collections.abc import Iterable
 from numbers import Integral, Real
 from typing import TypeVar
@@ -35,6 +36,17 @@ def number(name: str, value: object, low: float, high: float = math.inf) -> floa
     raise InputError(f"{name} must be a number {limits}, not {value!r}")
 
 
+def size(name: str, value: object, low: int) -> int:
+    """Bytes, from a number or from a text such as "2GB" or "1.5 GiB"."""
+    if not isinstance(value, str):
+        return whole(f"{name}, in bytes,", int(number(name, value, 0)), low)
+    found = re.fullmatch(r"\s*(\d{1,15}(?:\.\d*)?)\s*(?:([kmgt])(i?))?b?\s*", value.lower())
+    if not found:
+        raise InputError(f"{name} must be a size such as '500MB' or '2GiB', not {value!r}")
+    unit = (1024 if found[3] else 1000) ** " kmgt".index(found[2] or " ")
+    return size(name, float(found[1]) * unit, low)
+
+
 def choice(name: str, value: object, *choices: T) -> T:
     for option in choices:
         if getattr(value, "ndim", 0) == 0 and value == option:
@@ -60,3 +72,12 @@ def path(value: object) -> str:
     if isinstance(value, str | os.PathLike):
         return os.path.expanduser(os.fsdecode(value))
     raise InputError(f"expected a path, not {type(value).__name__}")
+
+
+def apart(outputs: list[str], inputs: list[str]) -> None:
+    """Refuses to write over a file that is being read, or twice to one."""
+    if len(set(map(os.path.realpath, outputs))) < len(outputs):
+        raise InputError(f"{outputs[0]} is given for two outputs; name another file")
+    for output in filter(os.path.exists, outputs):
+        if any(os.path.exists(path) and os.path.samefile(path, output) for path in inputs):
+            raise InputError(f"{output} is part of the corpus; write somewhere else")

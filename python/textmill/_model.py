@@ -82,6 +82,11 @@ class Model:
         self._restore(_core.Container.from_bytes(state))
 
 
+def write_bytes(path: str | os.PathLike[str], contents: bytes) -> None:
+    """If this fails, an earlier file stays as it was."""
+    _core.write_file(_check.path(path), iter([contents]), False)
+
+
 def _class_of(container: _core.Container) -> type[Model]:
     if container.kind not in KINDS:
         raise FormatError(

@@ -5,8 +5,8 @@ import math
 import os
 import warnings
 from collections.abc import Iterable, Sequence
-from functools import cached_property
-from typing import ClassVar, Literal, NamedTuple, Self
+from functools import cached_property, partial
+from typing import Any, ClassVar, Literal, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -16,7 +16,7 @@ from textmill._model import Contents, Model, is_container
 from textmill.analyzer import Analyzer
 from textmill.corpus import Path, model_file
 from textmill.errors import InputError
-from textmill.ngram import Boundary, NgramCounts, symbol_of
+from textmill.ngram import Boundary, NgramCounts, counted, symbol_of
 from textmill.tokenizer import Tokenizer
 from textmill.vectors import KeyedVectors
 
@@ -106,10 +106,14 @@ class LanguageModel(Model):
             if is_given and smoothing != owner:
                 raise InputError(f"{name}= is for smoothing={owner!r}")
         if not isinstance(texts, NgramCounts):
-            texts = NgramCounts.count(texts, order, analyzer=analyzer)
-        elif analyzer is not None and not _cut.are_same(analyzer, texts.analyzer):
+            return counted(texts, order, analyzer, partial(cls._estimated, options))
+        if analyzer is not None and not _cut.are_same(analyzer, texts.analyzer):
             raise InputError("the counts were cut by another analyzer; leave analyzer= out")
-        return cls(_core.LanguageModel.estimate(texts._core, json.dumps(options)))
+        return cls._estimated(options, texts)
+
+    @classmethod
+    def _estimated(cls, options: dict[str, Any], counts: NgramCounts) -> Self:
+        return cls(_core.LanguageModel.estimate(counts._core, json.dumps(options)))
 
     @classmethod
     def load(

@@ -1,14 +1,14 @@
 """N-grams and their counts."""
 
 import enum
-from collections.abc import Iterable, Sequence
-from functools import cached_property
+from collections.abc import Callable, Iterable, Sequence
+from functools import cached_property, partial
 from typing import Any, ClassVar, Literal, Self, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
 
-from textmill import _check, _core, _cut, _texts
+from textmill import _check, _core, _cut, _texts, cluster
 from textmill._model import Contents, Model
 from textmill.analyzer import Analyzer
 from textmill.errors import InputError
@@ -76,9 +76,7 @@ class NgramCounts(Model):
             analyzer: By default `Analyzer(lowercase=False, punctuation=True)`. Give `Analyzer.characters()` for
                 characters, or a Tokenizer for its tokens.
         """
-        cut = _cut.unwrap(Analyzer(lowercase=False, punctuation=True) if analyzer is None else analyzer)
-        order = _check.whole("order", order, 1, _core.NgramCounts.MAX_ORDER)
-        return cls(_core.NgramCounts.count(_texts.source(texts), cut, order))
+        return cls(counted(texts, order, analyzer, lambda counts: counts)._core)
 
     @property
     def order(self) -> int:
@@ -235,3 +233,31 @@ class NgramCounts(Model):
 
     def _restore(self, container: _core.Container) -> None:
         self._core = container.ngram_counts()
+
+
+def counted(
+    texts: _texts.TextsOrTokens, order: int, analyzer: _cut.Cut | None, finish: Callable[[NgramCounts], T]
+) -> T:
+    """What `finish` makes of the texts' counts. On a cluster, it runs where they are."""
+    cut = Analyzer(lowercase=False, punctuation=True) if analyzer is None else analyzer
+    _cut.unwrap(cut)
+    count = partial(_count, cut, _check.whole("order", order, 1, _core.NgramCounts.MAX_ORDER))
+    if shards := cluster.shards_of(texts):
+        result: T = shards.reduce(count, _merge, partial(_finish, finish))
+        return result
+    return _finish(finish, count(texts))
+
+
+def _count(cut: _cut.Cut, order: int, texts: _texts.TextsOrTokens) -> NgramCounts | None:
+    core = _core.NgramCounts.count(_texts.source(texts), _cut.unwrap(cut), order)
+    return None if core is None else NgramCounts(core)
+
+
+def _merge(first: NgramCounts | None, second: NgramCounts | None) -> NgramCounts | None:
+    return first + second if first and second else first or second
+
+
+def _finish(finish: Callable[[NgramCounts], T], counts: NgramCounts | None) -> T:
+    if counts is None:
+        raise InputError("the corpus is empty: it has no words to count")
+    return finish(counts)

@@ -1,6 +1,11 @@
 """Settings for the whole process."""
 
+import errno
+import os
+
 from textmill import _check, _core, _progress
+
+SMALLEST_BUDGET = 1000
 
 
 def set_threads(count: int | None) -> None:
@@ -14,6 +19,24 @@ def set_threads(count: int | None) -> None:
 def get_threads() -> int:
     """The number of threads that a call may use."""
     return _core.threads()
+
+
+def set_memory(budget: int | str | None, folder: str | os.PathLike[str] | None = None) -> None:
+    """Keep training within about `budget`, such as "2GB". Arrays that do not fit go to temporary files.
+
+    Args:
+        budget: Bytes, or a text with a unit. None goes back to the default: three quarters of what is available.
+        folder: For the temporary files; by default the system's, which `TMPDIR` sets.
+    """
+    place = None if folder is None else os.path.abspath(_check.path(folder))
+    if place is not None and not os.path.isdir(place):
+        raise NotADirectoryError(errno.ENOTDIR, "there is no such folder", place)
+    _core.set_memory(None if budget is None else _check.size("budget", budget, SMALLEST_BUDGET), place)
+
+
+def get_memory() -> int:
+    """The memory budget, in bytes."""
+    return _core.memory()
 
 
 def set_progress(show: bool) -> None:

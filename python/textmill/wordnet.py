@@ -4,7 +4,7 @@ import threading
 from collections.abc import Iterable
 from typing import Any
 
-from textmill import _check
+from textmill import _check, _extras
 from textmill.errors import InputError
 
 # nltk's reader seeks in files that it keeps open.
@@ -24,12 +24,7 @@ class WordNet:
             _check.whole("senses", senses, 1),
             _check.flag("hypernyms", hypernyms),
         )
-        try:
-            from nltk.corpus import wordnet
-        except ImportError:
-            raise ImportError(
-                'WordNet needs nltk; in textmill\'s folder, run pip install ".[wordnet]"'
-            ) from None
+        wordnet = _extras.require("nltk.corpus", "wordnet", "WordNet").wordnet
         try:
             wordnet.ensure_loaded()
         except LookupError:

@@ -2,6 +2,7 @@
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy.special import log_softmax
 
 Floats = NDArray[np.float64]
 
@@ -10,11 +11,6 @@ Floats = NDArray[np.float64]
 USUAL_SCALE, COMMON_SPREAD, SCALE_SPREAD, BIAS_SPREAD = 1.3, 2.0, 2.0, 2.0
 # Below zero, evidence for a class would count against it.
 SMALLEST_SCALE = 0.5
-
-
-def log_softmax(logits: Floats) -> Floats:
-    shifted = logits - logits.max(axis=1, keepdims=True)
-    return np.asarray(shifted - np.log(np.exp(shifted).sum(axis=1, keepdims=True)))
 
 
 def fit(scores: Floats, places: NDArray[np.uint32], weights: Floats) -> tuple[Floats, Floats]:
@@ -26,7 +22,7 @@ def fit(scores: Floats, places: NDArray[np.uint32], weights: Floats) -> tuple[Fl
     prior[:classes, :classes] = np.linalg.inv(COMMON_SPREAD**2 + SCALE_SPREAD**2 * np.eye(classes))
 
     def judged(point: Floats) -> tuple[float, Floats]:
-        logs = log_softmax(scores * point[:classes] + point[classes:])
+        logs = log_softmax(scores * point[:classes] + point[classes:], axis=1)
         return float((point - start) @ prior @ (point - start) / 2 - weights @ logs[rows, places]), np.exp(
             logs
         )

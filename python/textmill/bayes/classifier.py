@@ -3,29 +3,29 @@
 import json
 import os
 from dataclasses import dataclass
-from functools import cached_property
+from functools import reduce
+from itertools import accumulate, pairwise
 from typing import Any, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
-from scipy.sparse import csr_matrix
+from scipy.special import log_softmax
 from sklearn.base import ClassifierMixin
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
-from textmill import _check, _core, _cut, _texts
+from textmill import _check, _core, _cut, _texts, cluster
 from textmill._estimator import Estimator
 from textmill._model import Contents
 from textmill.analyzer import Analyzer
 from textmill.bayes import calibration, labels
-from textmill.bayes.models import Floats, checked_weights, class_sums
+from textmill.bayes.calibration import Floats
+from textmill.bayes.evidence import Evidence, Roles, Sums
+from textmill.bayes.models import checked_weights
 from textmill.corpus import Corpus
 from textmill.errors import InputError
 from textmill.vectorizers import TfidfVectorizer, matrices
 
-FOLDS = 3
-# Enough to fit two numbers for each class.
-CALIBRATION_ROWS, ROWS_PER_CLASS = 4000, 100
 # Calibrating takes time in proportion to the cube of their number.
 MAX_CLASSES = 5000
 
@@ -40,38 +40,6 @@ class Explanation(NamedTuple):
     """What each adds to the log-odds of the label against the runner-up; the largest in size first."""
     bias: float
     """The log-odds before any word."""
-
-
-@dataclass(frozen=True)
-class Evidence:
-    """ComplementNB's weights, less what is the same for every class. That leaves a sparse table."""
-
-    table: csr_matrix
-    """A row for each term and a column for each class."""
-    offsets: Floats
-    """What every term adds to each class."""
-
-    @classmethod
-    def of(cls, sums: csr_matrix, alpha: float) -> Self:
-        totals = np.bincount(sums.indices, sums.data, sums.shape[1])
-        others = np.log(
-            totals.sum() + alpha * (np.count_nonzero(totals) or 1) - np.asarray(sums.sum(axis=1)).ravel()
-        )
-        sums.data = -np.log1p(-sums.data / (totals[sums.indices] + alpha))
-        return cls(sums.T.tocsr(), others - others.mean())
-
-    @cached_property
-    def core(self) -> _core.SparseTable:
-        return _core.SparseTable(matrices.to_core(self.table))
-
-    def scores_of_unseen(self, rows: csr_matrix) -> Floats:
-        """As if the vectorizer, too, had not known the terms that this evidence lacks."""
-        is_known = (np.diff(self.table.indptr) > 0).astype(float)
-        scores = self.core.scores(matrices.to_core(rows)).reshape(-1, len(self.offsets))
-        lengths = np.sqrt(rows.power(2) @ is_known)
-        return np.asarray(
-            (scores + np.outer(rows @ is_known, self.offsets)) / np.where(lengths, lengths, 1)[:, None]
-        )
 
 
 @dataclass(frozen=True)
@@ -111,24 +79,22 @@ class TextClassifier(ClassifierMixin, Estimator):  # type: ignore[misc]
             Analyzer() if self.analyzer is None else self.analyzer,
         )
         _cut.unwrap(analyzer)
-        if y is None and not isinstance(X, Corpus):
-            raise InputError("fit needs labels as y, or a Corpus with a label_field")
-        classes, places = labels.encode(X.labels() if y is None and isinstance(X, Corpus) else y)
+        classes, places = labels.encode(_labels_of(X, y))
         if not 2 <= len(classes) <= MAX_CLASSES:
             raise InputError(
                 f"a classifier needs from 2 to {MAX_CLASSES} classes, and the labels have {len(classes)}"
             )
         vectorizer = TfidfVectorizer(analyzer=analyzer, ngram_range=self.ngram_range, sublinear_tf=True)
-        rows = vectorizer.fit_transform(X)
-        if rows.shape[0] != len(places):
-            raise InputError(f"got {rows.shape[0]} texts but {len(places)} labels")
         weights = checked_weights(sample_weight, len(places))
         if weights.min() < 0:
             raise InputError("sample_weight cannot be negative")
         # Only their ratios count, or their scale would undo the smoothing.
         weights = weights / weights.mean()
-        evidence = Evidence.of(class_sums(rows, places, weights, len(classes)), alpha)
-        scales, biases = calibration.fit(*_held_out(rows, places, weights, len(classes), alpha))
+        roles = Roles.assign(places, weights, len(classes))
+        evidence, scores, true_places, sample_weights = _fit_and_sum(vectorizer, X, roles).judged(
+            roles, alpha
+        )
+        scales, biases = calibration.fit(scores, true_places, sample_weights)
         log_prior = np.log(np.maximum(np.bincount(places, weights) / weights.sum(), 1e-300))
         self.__dict__.update(
             classes_=classes, _learned=_Learned(vectorizer, evidence, scales, biases, log_prior)
@@ -143,9 +109,8 @@ class TextClassifier(ClassifierMixin, Estimator):  # type: ignore[misc]
             _texts.source(X), plan.recipe.core, vocabulary.words, learned.vectorizer._weighting(vocabulary)
         )
         scores = scores.reshape(-1, len(self.classes_)) + totals[:, None] * learned.evidence.offsets
-        return calibration.log_softmax(
-            np.where(totals[:, None] > 0, scores * learned.scales + learned.biases, learned.log_prior)
-        )
+        logits = np.where(totals[:, None] > 0, scores * learned.scales + learned.biases, learned.log_prior)
+        return np.asarray(log_softmax(logits, axis=1))
 
     def predict_proba(self, X: _texts.TextsOrTokens) -> Floats:
         """Each class's probability, in the order of `classes_`. A text with no known word gets the classes' shares."""
@@ -158,10 +123,9 @@ class TextClassifier(ClassifierMixin, Estimator):  # type: ignore[misc]
 
     def score(self, X: _texts.TextsOrTokens, y: Any = None, sample_weight: ArrayLike | None = None) -> float:
         """The share of the texts that get the right label."""
-        classes, places = labels.encode(X.labels() if y is None and isinstance(X, Corpus) else y)
+        classes, places = labels.encode(_labels_of(X, y))
         predicted = self.predict(X)
-        if len(predicted) != len(places):
-            raise InputError(f"got {len(predicted)} texts but {len(places)} labels")
+        _require_labels(len(predicted), len(places))
         right = [
             ours == theirs for ours, theirs in zip(predicted.tolist(), classes[places].tolist(), strict=True)
         ]
@@ -173,7 +137,7 @@ class TextClassifier(ClassifierMixin, Estimator):  # type: ignore[misc]
         pair, row = np.argsort(-logs, kind="stable")[:2], learned.vectorizer.transform([text])
         weights = (learned.evidence.table[row.indices].toarray() + learned.evidence.offsets) * learned.scales
         shares = row.data * (weights[:, pair[0]] - weights[:, pair[1]])
-        order = np.argsort(-np.abs(shares), kind="stable")[: None if k is None else _check.whole("k", k, 0)]
+        order = np.argsort(-np.abs(shares), kind="stable")[: _check.limit("k", k)]
         words = learned.vectorizer._known().words.select(row.indices[order].astype(np.uint32)).to_list()
         label, runner_up = self.classes_[pair].tolist()
         bias = float(np.subtract(*(learned.biases if row.nnz else learned.log_prior)[pair]))
@@ -246,22 +210,39 @@ class TextClassifier(ClassifierMixin, Estimator):  # type: ignore[misc]
         self._learned = _Learned(vectorizer, evidence, scales, biases, log_prior)
 
 
-def _held_out(
-    rows: csr_matrix, places: NDArray[np.uint32], weights: Floats, classes: int, alpha: float
-) -> tuple[Floats, NDArray[np.uint32], Floats]:
-    """Some rows' scores from models that have not seen them, with their labels and weights."""
-    # A fold is a stretch of each class's rows, so that neighbours, which often quote each other, stay together.
-    sizes, order = np.bincount(places), np.argsort(places, kind="stable")
-    ranks = np.empty(len(places), int)
-    ranks[order] = np.arange(len(places)) - np.repeat(sizes.cumsum() - sizes, sizes)
-    # A class's only example cannot be held out. It is scored as seen, or its class would never be right.
-    folds = np.where(sizes[places] > 1, ranks * FOLDS // sizes[places], -1)
-    # Of a large class, every nth row stands for n.
-    strides = np.maximum(1, sizes // max(ROWS_PER_CLASS, CALIBRATION_ROWS // classes))[places]
-    scores, picked = [], []
-    for fold in range(FOLDS):
-        picked.append(np.flatnonzero((folds.clip(0) == fold) & (ranks % strides == 0)))
-        evidence = Evidence.of(class_sums(rows, places, weights * (folds != fold), classes), alpha)
-        scores.append(evidence.scores_of_unseen(rows[picked[-1]]))
-    some = np.concatenate(picked)
-    return np.concatenate(scores), places[some], (weights * strides)[some]
+def _labels_of(X: _texts.TextsOrTokens, y: Any) -> Any:
+    if y is not None:
+        return y
+    if not isinstance(X, Corpus):
+        raise InputError("this needs labels as y, or a Corpus with a label_field")
+    shards = cluster.shards_of(X)
+    return [label for some in shards.map(Corpus.labels) for label in some] if shards else X.labels()
+
+
+def _require_labels(texts: int, labels: int) -> None:
+    if texts != labels:
+        raise InputError(f"got {texts} texts but {labels} labels")
+
+
+def _fit_and_sum(vectorizer: TfidfVectorizer, texts: _texts.TextsOrTokens, roles: Roles) -> Sums:
+    """The texts' whole matrix is never in memory."""
+    plan = vectorizer._start_fitting()
+    learned, bags = vectorizer._learn(texts, plan, wants_bags=True)
+    vectorizer._learned = learned
+    if bags is not None:
+        _require_labels(bags.documents, len(roles.places))
+        blocks = (
+            Sums.of(vectorizer._block(bags, learned, plan, rows), roles.of_rows(slice(*rows)))
+            for rows in bags.blocks()
+        )
+        return reduce(Sums.merged, blocks)
+    shards = cluster.shards_of(texts)
+    assert shards is not None
+    bounds = [0, *accumulate(shards.map(lambda shard: sum(1 for _ in shard)))]
+    _require_labels(bounds[-1], len(roles.places))
+    sums: Sums = shards.reduce(
+        lambda shard, own: Sums.of(vectorizer.transform(shard), own),
+        Sums.merged,
+        columns=[[roles.of_rows(slice(*rows)) for rows in pairwise(bounds)]],
+    )
+    return sums

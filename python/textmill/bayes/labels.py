@@ -34,11 +34,13 @@ def encode(labels: Any) -> tuple[NDArray[Any], NDArray[np.uint32]]:
     return as_array(distinct), np.fromiter(map(places.__getitem__, listed), np.uint32, len(listed))
 
 
+def _plain(label: Any) -> Any:
+    return label.item() if isinstance(label, np.number | np.bool_ | np.str_) else label
+
+
 def as_array(classes: list[Any]) -> NDArray[Any]:
     """NumPy would turn mixed labels into strings, and tuples into rows."""
-    classes = [
-        label.item() if isinstance(label, np.number | np.bool_ | np.str_) else label for label in classes
-    ]
+    classes = list(map(_plain, classes))
     kinds = set(map(type, classes))
     if len(kinds) == 1 and kinds <= set(_PLAIN) and np.array(classes).tolist() == classes:
         return np.array(classes)
@@ -46,7 +48,7 @@ def as_array(classes: list[Any]) -> NDArray[Any]:
 
 
 def can_be_saved(label: object) -> bool:
-    label = label.item() if isinstance(label, np.number | np.bool_ | np.str_) else label
+    label = _plain(label)
     return type(label) in _PLAIN or (type(label) is tuple and all(type(part) in _PLAIN for part in label))
 
 

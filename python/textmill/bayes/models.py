@@ -19,17 +19,20 @@ from textmill import _check, _core
 from textmill._estimator import Estimator, as_input_error
 from textmill._model import Contents
 from textmill.bayes import labels
+from textmill.bayes.calibration import Floats
 from textmill.errors import InputError
 from textmill.vectorizers import matrices
-
-Floats = NDArray[np.float64]
 
 SMALLEST_ALPHA = 1e-10
 
 
-def class_sums(X: csr_matrix, places: NDArray[np.uint32], weights: Floats, classes: int) -> csr_matrix:
+def class_sums(
+    X: csr_matrix, places: NDArray[np.uint32], weights: Floats, classes: int, *, exactly: bool = False
+) -> csr_matrix:
     """A row for each class: the weighted sum of its rows."""
-    return matrices.from_core(_core.class_sums(matrices.to_core(X), places, weights, classes), X.shape[1])
+    return matrices.from_core(
+        _core.class_sums(matrices.to_core(X), places, weights, classes, exactly), X.shape[1]
+    )
 
 
 def checked_weights(sample_weight: ArrayLike | None, rows: int) -> Floats:

@@ -1,17 +1,17 @@
 """Documents in files."""
 
 import codecs
-import json
 import os
-import stat
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, field
-from typing import Any, Literal, NamedTuple
+from typing import Any, Literal
 
 from textmill import _check, _core
-from textmill.corpus import columns, files, parquet
-from textmill.corpus.source import File, Part, Source
+from textmill.corpus import files, parquet
+from textmill.corpus.entry import Entry, Record
+from textmill.corpus.source import File, Source
 from textmill.errors import InputError
+
+__all__ = ["Corpus", "Path", "Record", "model_file"]
 
 Path = str | os.PathLike[str]
 
@@ -28,74 +28,6 @@ _ENCODING_LABELS = {
     "iso2022_jp": "iso-2022-jp",
     "iso8859-16": "iso-8859-16",
 }
-
-
-class Record(NamedTuple):
-    """A document, and where it comes from."""
-
-    text: str
-    label: Any
-    """None without a `label_field`."""
-    id: Any
-    """None without an `id_field`."""
-    path: str
-    line: int
-    """Where the document starts, from 1; in Parquet, its row, from 0."""
-
-
-@dataclass
-class _Entry:
-    """A file, and how to read it."""
-
-    path: str
-    format: str | None
-    unit: str | None
-    options: dict[str, Any] = field(repr=False)
-    was_read: bool = False
-
-    def parts(self, *, for_tokenizer: bool = False, records: bool = False) -> Iterator[Part]:
-        if self.format == "parquet":
-            yield from (columns.part_of(texts) for _, texts, _, _ in self.parquet_columns())
-            return
-        is_piped = self.path == files.STANDARD_INPUT or stat.S_ISFIFO(os.stat(self.path).st_mode)
-        if is_piped and self.was_read:
-            raise InputError(
-                "standard input or a pipe can be read only once; save it to a file, or keep list(corpus)"
-            )
-        self.was_read = True
-        is_whole = for_tokenizer and self.unit in (None, "file") and self.options["fields"][0] is None
-        options = {
-            "format": self.format,
-            "unit": self.unit or ("file" if is_whole else "line"),
-            "keep_line_ends": is_whole,
-            "records": records,
-        }
-        yield File(
-            None if self.path == files.STANDARD_INPUT else self.path, json.dumps(self.options | options)
-        )
-
-    def parquet_columns(self) -> Iterator[list[Any]]:
-        return parquet.read(self.path, self.options["fields"], self.options["missing"])
-
-    def records(self) -> Iterator[Record]:
-        if self.format == "parquet":
-            for some in self.parquet_columns():
-                values = ([None] * len(some[0]) if column is None else column.to_pylist() for column in some)
-                yield from (
-                    Record(text, label, id, self.path, row)
-                    for row, text, label, id in zip(*values, strict=True)
-                )
-            return
-        documents = _core.Documents(Source(self.parts(records=True), None))
-        while batch := documents.next_batch():
-            for text, (line, label, id) in zip(*batch, strict=True):
-                yield Record(text, label and json.loads(label), id and json.loads(id), self.path, line)
-
-    def size(self) -> int | None:
-        if self.path == files.STANDARD_INPUT or self.format == "parquet":
-            return None
-        info = os.stat(self.path)
-        return info.st_size if stat.S_ISREG(info.st_mode) else None
 
 
 class Corpus:
@@ -152,15 +84,21 @@ class Corpus:
         )
         if has_options and all(isinstance(each, Corpus) for each in sources):
             raise InputError("a Corpus keeps its own options; give these where it is made")
-        self._entries: list[_Entry] = []
+        self._entries: list[Entry] = []
         for each in sources:
             if isinstance(each, Corpus):
                 self._entries += each._entries
             else:
                 self._entries += [
-                    _Entry(path, format or files.format_of(path), unit, options)
+                    Entry(path, format or files.format_of(path), unit, options)
                     for path in files.expand(_check.path(each))
                 ]
+
+    @staticmethod
+    def _of(entries: list[Entry]) -> "Corpus":
+        corpus = object.__new__(Corpus)
+        corpus._entries = entries
+        return corpus
 
     @property
     def files(self) -> list[str]:
@@ -195,7 +133,7 @@ class Corpus:
     def _takes_one_plain_file_whole(self) -> bool:
         """Whether a Tokenizer would get one document without the user having said so."""
         [first, *others] = self._entries
-        return not others and first.unit is None and first.options["fields"][0] is None
+        return not others and first.unit is None and first.field is None
 
     def _has_ids(self) -> bool:
         return any(entry.options["fields"][2] is not None for entry in self._entries)
@@ -214,16 +152,14 @@ class Corpus:
 def model_file(path: Path, encoding: str | None, errors: str) -> File:
     """Another tool's model, to be decompressed and decoded as a corpus is."""
     options = {
-        "format": "text",
-        "unit": "line",
-        "keep_line_ends": False,
-        "records": False,
         "fields": [None] * 3,
         "missing": "error",
         "encoding": None if encoding is None else _encoding_label(encoding),
         "errors": _check.choice("errors", errors, "strict", "replace", "ignore"),
     }
-    return File(_check.path(path), json.dumps(options))
+    return Entry(
+        os.path.join(os.curdir, "-") if path == "-" else _check.path(path), "text", None, options
+    ).file()
 
 
 def _fields(*names: object) -> list[object]:

@@ -2,41 +2,64 @@
 
 import unicodedata
 from collections.abc import Iterator
-from typing import Any
+from contextlib import contextmanager
+from typing import Any, NamedTuple
 
+from textmill import _extras
 from textmill.errors import InputError
 
 FIELD_OPTIONS = ("field", "label_field", "id_field")
 ROWS_AT_A_TIME = 4096
 
 
-def read(path: str, fields: list[str | None], missing: str) -> Iterator[list[Any]]:
-    """Arrow columns of row numbers, texts, labels and ids, some rows at a time; None for those not asked for."""
-    try:
-        import pyarrow
-        import pyarrow.parquet
-    except ImportError:
-        raise ImportError(
-            'reading Parquet needs pyarrow; in textmill\'s folder, run pip install ".[parquet]"'
-        ) from None
+class Rows(NamedTuple):
+    """Arrow columns; None for those not asked for."""
+
+    numbers: Any
+    texts: Any
+    labels: Any
+    ids: Any
+    batch: Any
+
+
+def library() -> Any:
+    return _extras.require("pyarrow.parquet", "parquet", "Parquet")
+
+
+@contextmanager
+def _opened(path: str) -> Iterator[Any]:
+    parquet = library()
+    import pyarrow
+
     with open(path, "rb") as stream:
         try:
-            file = pyarrow.parquet.ParquetFile(stream)
-            names = [
-                _column(path, option, field, file.schema_arrow.names)
-                for option, field in zip(FIELD_OPTIONS, fields, strict=True)
-            ]
-            done = 0
-            for batch in file.iter_batches(
-                ROWS_AT_A_TIME, columns=list(dict.fromkeys(filter(None, names))), use_threads=False
-            ):
-                yield _columns(path, batch, done, names, missing)
-                done += len(batch)
+            yield parquet.ParquetFile(stream)
         except (pyarrow.ArrowException, OSError) as error:
             if getattr(error, "errno", None):
                 raise
             cause = str(error).partition("\n")[0]
             raise InputError(f"{path} is not Parquet, or is cut off or damaged ({cause})") from None
+
+
+def group_sizes(path: str) -> list[int]:
+    with _opened(path) as file:
+        return [file.metadata.row_group(group).total_byte_size for group in range(file.num_row_groups)]
+
+
+def read(path: str, fields: list[str | None], missing: str, groups: slice, whole: bool) -> Iterator[Rows]:
+    """With `whole`, each batch has every column."""
+    with _opened(path) as file:
+        names = [
+            _column(path, option, field, file.schema_arrow.names)
+            for option, field in zip(FIELD_OPTIONS, fields, strict=True)
+        ]
+        wanted = None if whole else list(dict.fromkeys(filter(None, names)))
+        done = sum(file.metadata.row_group(group).num_rows for group in range(groups.start))
+        for batch in file.iter_batches(
+            ROWS_AT_A_TIME, list(range(file.num_row_groups)[groups]), wanted, use_threads=False
+        ):
+            yield _columns(path, batch, done, names, missing)
+            done += len(batch)
 
 
 def _column(path: str, option: str, field: str | None, names: list[str]) -> str | None:
@@ -60,7 +83,7 @@ def _folded(name: str) -> str:
     return unicodedata.normalize("NFC", name.strip()).lower()
 
 
-def _columns(path: str, batch: Any, done: int, names: list[str | None], missing: str) -> list[Any]:
+def _columns(path: str, batch: Any, done: int, names: list[str | None], missing: str) -> Rows:
     import numpy as np
     import pyarrow
 
@@ -83,4 +106,4 @@ def _columns(path: str, batch: Any, done: int, names: list[str | None], missing:
     )
     if kind not in ("string", "large_string", "string_view", "binary", "large_binary", "null"):
         raise InputError(f'{path}: the field "{names[0]}" holds {kind}, not strings; name another field')
-    return [pyarrow.array(rows), texts.cast(pyarrow.large_string()).fill_null(""), labels, ids]
+    return Rows(pyarrow.array(rows), texts.cast(pyarrow.large_string()).fill_null(""), labels, ids, batch)

@@ -6,6 +6,7 @@ memory, trust their parameters, and leave out files.
 
 from textmill.reference.analyzer import Analyzer
 from textmill.reference.bayes import BernoulliNB, ComplementNB, MultinomialNB
+from textmill.reference.duplicates import find_duplicates
 from textmill.reference.language_model import LanguageModel
 from textmill.reference.ngram import NgramCounts
 from textmill.reference.search import SearchIndex
@@ -27,4 +28,5 @@ __all__ = [
     "TfidfVectorizer",
     "Tokenizer",
     "Word2Vec",
+    "find_duplicates",
 ]

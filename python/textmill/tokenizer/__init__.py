@@ -14,6 +14,7 @@ import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
 from textmill import _check, _core, _texts
+from textmill._model import write_bytes
 from textmill.errors import FormatError, InputError
 from textmill.tokenizer import convert, flat_file, loading, padding, recipes, roles, spec, training
 from textmill.tokenizer.results import EncodedBatch, StreamDecoder
@@ -133,9 +134,7 @@ class Tokenizer:
             _check.whole("vocab_size", vocab_size, 1),
             _check.choice("score", score, "frequency", "likelihood"),
         )
-        return cls(
-            training.train(_texts.source(texts, for_tokenizer=True), recipe, size, score, coverage)
-        )._expect_size(size)
+        return cls(training.train(texts, recipe, size, score, coverage))._expect_size(size)
 
     def extend(self, texts: _texts.Texts, new_tokens: int) -> Self:
         """A larger BPE tokenizer, with more merges learned from `texts`. Every old id keeps its meaning."""
@@ -179,7 +178,7 @@ class Tokenizer:
     def save(self, path: FilePath) -> None:
         """Write a Hugging Face tokenizer.json. If that fails, an earlier file stays as it was."""
         self._warn_of_conversion()
-        _core.write_file(_check.path(path), convert.to_json(self._core, self._roles))
+        write_bytes(path, convert.to_json(self._core, self._roles))
 
     def save_pretrained(self, folder: FilePath) -> None:
         """Write a folder that transformers' AutoTokenizer opens."""
@@ -191,7 +190,7 @@ class Tokenizer:
             | self._config
             | self._roles
         )
-        _core.write_file(str(place / "tokenizer_config.json"), json.dumps(config, indent=2).encode())
+        write_bytes(place / "tokenizer_config.json", json.dumps(config, indent=2).encode())
 
     def to_tiktoken(self) -> dict[str, Any]:
         """The arguments for `tiktoken.Encoding(name, **arguments)`."""
@@ -200,8 +199,8 @@ class Tokenizer:
     def save_tiktoken(self, path: FilePath) -> None:
         """Write a tiktoken rank file. It holds neither the pattern nor the special tokens; `to_tiktoken` gives them."""
         ranks = self.to_tiktoken()["mergeable_ranks"]
-        _core.write_file(
-            _check.path(path),
+        write_bytes(
+            path,
             b"".join(b"%s %d\n" % (base64.b64encode(token), id) for token, id in ranks.items()),
         )
 

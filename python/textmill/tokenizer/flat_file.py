@@ -1,15 +1,61 @@
 """A corpus's ids in a flat file."""
 
 import os
+import tempfile
 import warnings
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 from numpy.typing import DTypeLike
 
-from textmill import _check, _core, _texts
+from textmill import _check, _core, _texts, cluster
 from textmill.corpus import Corpus
 from textmill.errors import InputError
 from textmill.tokenizer.results import EncodedBatch
+
+COPIED_AT_A_TIME = 1 << 22
+
+
+def _paths(path: str) -> list[str]:
+    return [path, f"{path}.offsets"]
+
+
+@dataclass(frozen=True)
+class _Encoder:
+    core: _core.Tokenizer
+    allowed: list[str] | None
+    around: list[list[int]]
+    is_narrow: bool
+
+    def can_part(self, before: str, after: str) -> bool:
+        return self.core.can_part(self.allowed, before, after)
+
+    def write(self, texts: _texts.Texts, path: str) -> list[str]:
+        source = _texts.source(texts, for_tokenizer=True)
+        self.core.encode_to_files(source, self.allowed, self.around, self.is_narrow, _paths(path))
+        return [path]
+
+
+def _join(path: str, dtype: str, parts: list[str]) -> None:
+    def blocks(name: str, start: int = 0) -> Iterator[bytes]:
+        with open(name, "rb") as file:
+            file.seek(start)
+            yield from iter(partial(file.read, COPIED_AT_A_TIME), b"")
+
+    def offsets() -> Iterator[bytes]:
+        yield bytes(8)
+        done = 0
+        for part in parts:
+            yield from (
+                (np.frombuffer(block, np.int64) + done).tobytes() for block in blocks(_paths(part)[1], 8)
+            )
+            done += os.path.getsize(part) // np.dtype(dtype).itemsize
+        # Only now, so that a failure leaves an earlier pair of files together.
+        _core.write_file(path, (block for part in parts for block in blocks(part)), False)
+
+    _core.write_file(_paths(path)[1], offsets(), False)
 
 
 def write(
@@ -27,11 +73,7 @@ def write(
         "dtype, for this vocabulary,", fitting[0] if dtype is None else np.dtype(dtype).name, *fitting
     )
     texts = Corpus(texts) if isinstance(texts, os.PathLike) else texts
-    paths = [path, f"{path}.offsets"]
-    if isinstance(texts, Corpus) and set(map(os.path.realpath, paths)) & set(
-        map(os.path.realpath, texts.files)
-    ):
-        raise InputError(f"{path} is part of the corpus; write the ids somewhere else")
+    _check.apart(_paths(path), texts.files if isinstance(texts, Corpus) else [])
     before, after = template
     if end_of_text is not None:
         id = (
@@ -45,9 +87,15 @@ def write(
         if isinstance(texts, Corpus) and texts._takes_one_plain_file_whole():
             fix = "give the Corpus unit='line', 'paragraph' or 'file'"
             warnings.warn(f"the whole file is one document, with one end_of_text; {fix}", stacklevel=3)
-    core.encode_to_files(
-        _texts.source(texts, for_tokenizer=True), allowed, [before, after], name == "uint16", paths
-    )
-    offsets = np.memmap(paths[1], np.int64, "r")
+    encoder = _Encoder(core, allowed, [before, after], name == "uint16")
+    if shards := cluster.shards_of(texts, encoder.can_part):
+        # Beside the output, where the workers can write too.
+        beside = os.path.dirname(os.path.abspath(path))
+        with tempfile.TemporaryDirectory(".tmp", ".textmill-", beside, ignore_cleanup_errors=True) as folder:
+            parts = [os.path.join(folder, str(number)) for number in range(len(shards))]
+            shards.reduce(encoder.write, list.__add__, partial(_join, os.path.abspath(path), name), [parts])
+    else:
+        encoder.write(texts, path)
+    offsets = np.memmap(_paths(path)[1], np.int64, "r")
     # An empty file cannot be mapped.
     return EncodedBatch(np.memmap(path, name, "r") if offsets[-1] else np.empty(0, name), offsets)

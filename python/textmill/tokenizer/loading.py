@@ -8,7 +8,7 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from textmill import _core
+from textmill import _core, _extras
 from textmill.errors import FormatError, InputError
 from textmill.tokenizer import recipes, spec
 
@@ -111,10 +111,5 @@ def open_folder(
 
 
 def download(name: str, revision: str | None) -> Path:
-    try:
-        from huggingface_hub import snapshot_download
-    except ImportError:
-        raise ImportError(
-            'from_pretrained needs huggingface_hub; in textmill\'s folder, run pip install ".[hub]"'
-        ) from None
-    return Path(snapshot_download(name, revision=revision, allow_patterns=FILES, ignore_patterns=["*/*"]))
+    hub = _extras.require("huggingface_hub", "hub", "from_pretrained")
+    return Path(hub.snapshot_download(name, revision=revision, allow_patterns=FILES, ignore_patterns=["*/*"]))

@@ -3,8 +3,10 @@
 import json
 import re
 from dataclasses import dataclass
+from typing import Any
 
-from textmill import _check, _core
+from textmill import _check, _core, _texts, cluster
+from textmill._tally import Counted
 from textmill.corpus.source import Source
 from textmill.errors import InputError
 from textmill.tokenizer import convert, spec
@@ -98,8 +100,34 @@ class Recipe:
         return spec.metaspace_decoder(byte_fallback=self.byte_fallback)
 
 
+class _Trainer:
+    """The core's, in a form that can be sent to a cluster."""
+
+    def __init__(self, options: str) -> None:
+        self._options, self._core = options, _core.Trainer(options)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _Trainer, (self._options,)
+
+    def train(self, texts: _texts.Texts) -> "_core._Vocabulary":
+        if shards := cluster.shards_of(texts, self._can_part):
+            learned: _core._Vocabulary = shards.reduce(self._count, Counted.merged, self._learn)
+            return learned
+        return self._core.train(_texts.source(texts, for_tokenizer=True))
+
+    def _can_part(self, before: str, after: str) -> bool:
+        return self._core.can_part(before, after)
+
+    def _count(self, texts: _texts.Texts) -> Counted:
+        pieces, counts = self._core.count(_texts.source(texts, for_tokenizer=True))
+        return Counted(pieces, (counts,))
+
+    def _learn(self, pieces: Counted) -> "_core._Vocabulary":
+        return self._core.learn(pieces.words, pieces.columns[0])
+
+
 def train(
-    source: Source, recipe: Recipe, vocab_size: int, score: str, coverage: float | None
+    texts: _texts.Texts, recipe: Recipe, vocab_size: int, score: str, coverage: float | None
 ) -> _core.Tokenizer:
     if score != "frequency" and recipe.model != "wordpiece":
         raise InputError(f"score={score!r} is for model='wordpiece'")
@@ -113,7 +141,7 @@ def train(
         "character_coverage": coverage,
         "required": recipe.required_characters(),
     }
-    tokens, merges, scores = _core.train_tokenizer(source, spec.serialize(options | recipe.front()).decode())
+    tokens, merges, scores = _Trainer(spec.serialize(options | recipe.front()).decode()).train(texts)
 
     vocab = {token: id for id, token in enumerate(reserved + tokens)}
     unknown = recipe.roles.get("unk_token")

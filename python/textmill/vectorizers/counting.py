@@ -90,17 +90,14 @@ class CountVectorizer(TextVectorizer):
             raise InputError(
                 "fit did not keep the counts of the terms that it dropped; call partial_fit from the start"
             )
-        tally = Tally.of(plan.recipe.core.read(plan.source(raw_documents)))
+        tally = plan.count(raw_documents)[0]
         self._learned = self._choose(plan, before.tally.merged(tally) if before and before.tally else tally)
         return self
 
     def transform(self, raw_documents: Any) -> csr_matrix:
         """The documents' matrix. Terms that are not in the vocabulary are left out."""
         learned, plan = self._known(), self._current_plan()
-        arrays = plan.recipe.core.transform(
-            plan.source(raw_documents), learned.words, plan.dtype_name, self._weighting(learned)
-        )
-        return self._finished(arrays, learned, plan)
+        return self._matrix(raw_documents, learned, plan)
 
     def inverse_transform(self, X: Any) -> list[NDArray[Any]]:
         """Each row's terms."""
@@ -168,21 +165,36 @@ class CountVectorizer(TextVectorizer):
             learned, counts = self._count_given(plan, texts, self._given())
             matrix = self._weighed(counts, learned, plan) if wants_matrix else None
         else:
-            bags = plan.recipe.core.read(plan.source(texts))
-            learned = self._choose(plan, Tally.of(bags))
-            if not len(learned.words):
-                raise InputError(self._why_empty(learned))
-            if wants_matrix and learned.kept is not None:
-                bags.keep(learned.kept)
-            learned = learned if learned.kept is None else replace(learned, tally=None, kept=None)
-            matrix = (
-                self._finished(bags.matrix(plan.dtype_name, self._weighting(learned)), learned, plan)
-                if wants_matrix
-                else None
-            )
+            learned, bags = self._learn(texts, plan, wants_matrix)
+            matrix = None
+            if wants_matrix:
+                matrix = (
+                    self._matrix(texts, learned, plan) if bags is None else self._block(bags, learned, plan)
+                )
         # Only now, so that an error or Ctrl-C leaves the vectorizer as it was.
         self._learned = learned
         return matrix
+
+    def _learn(self, texts: Any, plan: Plan, wants_bags: bool) -> tuple[Vocabulary, _core.Bags | None]:
+        tally, bags = plan.count(texts)
+        learned = self._choose(plan, tally)
+        if not len(learned.words):
+            raise InputError(self._why_empty(learned))
+        if learned.kept is None:
+            return learned, bags
+        if wants_bags and bags is not None:
+            bags.keep(learned.kept)
+        return replace(learned, tally=None, kept=None), bags
+
+    def _matrix(self, texts: Any, learned: Vocabulary, plan: Plan) -> csr_matrix:
+        arrays = plan.rows(texts, learned.words, plan.dtype_name, self._weighting(learned))
+        return self._finished(arrays, learned, plan)
+
+    def _block(
+        self, bags: _core.Bags, learned: Vocabulary, plan: Plan, rows: tuple[int, int] | None = None
+    ) -> csr_matrix:
+        arrays = bags.matrix(rows or (0, bags.documents), plan.dtype_name, self._weighting(learned))
+        return self._finished(arrays, learned, plan)
 
     def _why_empty(self, learned: Vocabulary) -> str:
         if learned.tally is None or learned.kept is None:
@@ -202,9 +214,7 @@ class CountVectorizer(TextVectorizer):
         return Vocabulary(words, plan.gives == "tokens", tally, kept, self._idf(frequencies, tally.documents))
 
     def _count_given(self, plan: Plan, texts: Any, given: Vocabulary) -> tuple[Vocabulary, matrices.Arrays]:
-        arrays = plan.recipe.core.transform(
-            plan.source(texts), given.words, "int64", Weighting(bool(self.binary))
-        )
+        arrays = plan.rows(texts, given.words, "int64", Weighting(bool(self.binary)))
         frequencies, documents = (
             np.bincount(arrays[1], minlength=len(given.words)).astype(np.uint64),
             len(arrays[2]) - 1,

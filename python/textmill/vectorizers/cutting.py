@@ -18,15 +18,16 @@ from typing import Any, Literal
 import numpy as np
 from sklearn.utils import Tags, TransformerTags
 
-from textmill import _check, _core, _cut, _texts, stop_lists
+from textmill import _check, _core, _cut, _texts, cluster, stop_lists
 from textmill._estimator import Estimator
 from textmill._model import Contents
 from textmill.analyzer import Analyzer
 from textmill.corpus.source import Source
 from textmill.errors import InputError
 from textmill.vectorizers import steps
-from textmill.vectorizers.matrices import numeric_type
+from textmill.vectorizers.matrices import Arrays, Weighting, numeric_type, stacked
 from textmill.vectorizers.steps import TOKEN_PATTERN, Step
+from textmill.vectorizers.vocabulary import Tally
 
 MAX_NGRAM = 32
 
@@ -74,6 +75,21 @@ class Plan:
     def source(self, texts: Any) -> Source:
         before = (*self.before, steps.spelled) if self.gives == "tokens" else self.before
         return _texts.through(partial(steps.in_turn, before), texts, strings_too=self.gives != "itself")
+
+    def count(self, texts: Any) -> tuple[Tally, _core.Bags | None]:
+        """The texts' terms; and unless a cluster counted them, the texts as those terms."""
+        if shards := cluster.shards_of(texts):
+            return shards.reduce(lambda shard: self.count(shard)[0], Tally.merged), None
+        bags = self.recipe.core.read(self.source(texts))
+        return Tally.of(bags), bags
+
+    def rows(
+        self, texts: Any, columns: _core.Words | tuple[int, bool], dtype: str, weights: Weighting
+    ) -> Arrays:
+        """`columns` is a vocabulary, or the number of hashed columns and whether signs alternate."""
+        if shards := cluster.shards_of(texts):
+            return stacked(shards.map(lambda shard: self.rows(shard, columns, dtype, weights)))
+        return self.recipe.core.transform(self.source(texts), columns, dtype, weights)
 
 
 class TextVectorizer(Estimator):

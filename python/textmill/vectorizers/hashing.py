@@ -66,9 +66,7 @@ class HashingVectorizer(TextVectorizer):
         """The documents' matrix."""
         plan, width = self._current_plan(), int(self.n_features)
         weighting = Weighting(bool(self.binary), norm=self.norm)
-        arrays = plan.recipe.core.transform(
-            plan.source(X), (width, bool(self.alternate_sign)), plan.dtype_name, weighting
-        )
+        arrays = plan.rows(X, (width, bool(self.alternate_sign)), plan.dtype_name, weighting)
         return matrices.from_core(arrays, width, plan.dtype)
 
     def fit_transform(self, X: Any, y: object = None) -> csr_matrix:

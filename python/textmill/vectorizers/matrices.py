@@ -61,6 +61,12 @@ def from_core(arrays: Arrays, width: int, dtype: np.dtype[Any] | None = None) ->
     return matrix
 
 
+def stacked(parts: list[Arrays]) -> Arrays:
+    values, columns, starts = zip(*parts, strict=True)
+    ends = np.cumsum(np.concatenate([[0], *map(np.diff, starts)]), dtype=np.int64)
+    return np.concatenate(values), np.concatenate(columns), ends
+
+
 def _narrowed(values: NDArray[Any], dtype: np.dtype[Any]) -> NDArray[Any]:
     if dtype.kind != "b":
         limits = np.finfo(dtype) if dtype.kind == "f" else np.iinfo(dtype)

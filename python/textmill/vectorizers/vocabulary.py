@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from textmill import _core
+from textmill._tally import Counted
 from textmill.errors import InputError
 from textmill.vectorizers import steps
 from textmill.vectorizers.steps import Term
@@ -28,11 +29,8 @@ class Tally(NamedTuple):
         return cls(bags.words(), bags.document_frequencies(), bags.counts(), bags.documents)
 
     def merged(self, other: "Tally") -> "Tally":
-        words, new_ids = self.words.merged(other.words)
-        frequencies, counts = np.zeros((2, len(words)), np.uint64)
-        for tally, ids in zip((self, other), new_ids, strict=True):
-            frequencies[ids] += tally.frequencies
-            counts[ids] += tally.counts
+        ours, theirs = (Counted(each.words, (each.frequencies, each.counts)) for each in (self, other))
+        words, (frequencies, counts) = ours.merged(theirs)
         return Tally(words, frequencies, counts, self.documents + other.documents)
 
     def limits(self, parameters: Mapping[str, Any]) -> list[float]:

@@ -19,9 +19,10 @@ pub fn class_sums<'py>(
     labels: PyReadonlyArray1<'_, u32>,
     weights: PyReadonlyArray1<'_, f64>,
     classes: usize,
+    exactly: bool,
 ) -> PyResult<Bound<'py, PyTuple>> {
     let (matrix, labels, weights) = (matrix.get()?, labels.as_array().to_vec(), weights.as_array().to_vec());
-    to_arrays(py, run(py, |job| bayes::class_sums(matrix, &labels, &weights, classes, job))?)
+    to_arrays(py, run(py, |job| bayes::class_sums(matrix, &labels, &weights, classes, exactly, job))?)
 }
 
 #[pyfunction]

@@ -2,6 +2,7 @@
 
 mod arrays;
 mod bayes;
+mod dedup;
 mod embed;
 mod error;
 mod lm;
@@ -30,16 +31,17 @@ mod _core {
     #[pymodule_export]
     use crate::{
         bayes::{SparseTable, class_scores, class_sums},
+        dedup::Deduplicator,
         embed::KeyedVectors,
         lm::{Guide, LanguageModel},
         ngram::NgramCounts,
-        runtime::{force_scalar, set_threads, threads},
+        runtime::{force_scalar, memory, set_memory, set_threads, set_threads_here, threads},
         search::{Additions, SearchIndex},
         sparse::{Bags, Recipe, highest_in_rows},
-        store::{Container, dumps, save},
+        store::{Container, dumps, save, write_file},
         text::Analyzer,
-        texts::{ArrowColumn, Documents},
-        tokenizer::{Tokenizer, split_patterns, train_tokenizer, write_file},
+        texts::{ArrowColumn, Documents, divisible},
+        tokenizer::{Tokenizer, Trainer, split_patterns},
         vocab::{IdCorpus, Words},
         word2vec::Network,
     };

@@ -25,8 +25,9 @@ impl NgramCounts {
     const MAX_ORDER: usize = ngram::MAX_ORDER;
 
     #[staticmethod]
-    fn count(py: Python<'_>, texts: Texts, cut: AnyCut, order: usize) -> PyResult<NgramCounts> {
-        run(py, |job| ngram::NgramCounts::count(&mut texts.into_source(), cut.0, order, job)).map(NgramCounts)
+    fn count(py: Python<'_>, texts: Texts, cut: AnyCut, order: usize) -> PyResult<Option<NgramCounts>> {
+        Ok(run(py, |job| ngram::NgramCounts::count(&mut texts.into_source(), cut.0, order, job))?
+            .map(NgramCounts))
     }
 
     #[getter]

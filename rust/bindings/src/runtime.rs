@@ -1,5 +1,6 @@
 //! Runs the core without the GIL, while watching for Ctrl-C and showing progress.
 
+use std::path::PathBuf;
 use std::sync::{Arc, OnceLock};
 
 use pyo3::prelude::*;
@@ -61,6 +62,21 @@ pub fn threads() -> PyResult<usize> {
 #[pyfunction]
 pub fn set_threads(count: Option<usize>) {
     runtime::set_threads(count);
+}
+
+#[pyfunction]
+pub fn set_threads_here(count: Option<usize>) {
+    runtime::set_threads_here(count);
+}
+
+#[pyfunction]
+pub fn memory() -> usize {
+    runtime::memory()
+}
+
+#[pyfunction]
+pub fn set_memory(bytes: Option<usize>, folder: Option<PathBuf>) {
+    runtime::set_memory(bytes, folder);
 }
 
 #[pyfunction]

@@ -153,13 +153,19 @@ impl Bags {
         run(py, |job| self.0.keep(&ids, job))
     }
 
+    /// Ranges of rows for `matrix`, each of which fits in memory.
+    fn blocks(&self) -> Vec<(usize, usize)> {
+        self.0.blocks().into_iter().map(|rows| (rows.start, rows.end)).collect()
+    }
+
     fn matrix<'py>(
         &self,
         py: Python<'py>,
+        rows: (usize, usize),
         dtype: &str,
         weights: Weights<'_>,
     ) -> PyResult<Bound<'py, PyTuple>> {
-        with_dtype!(dtype, self.matrix_of(py, &weights.get()?))
+        with_dtype!(dtype, self.matrix_of(py, rows, &weights.get()?))
     }
 }
 
@@ -167,9 +173,10 @@ impl Bags {
     fn matrix_of<'py, V: Value + numpy::Element>(
         &self,
         py: Python<'py>,
+        (start, end): (usize, usize),
         weighting: &Weighting<'_>,
     ) -> PyResult<Bound<'py, PyTuple>> {
-        to_arrays(py, run(py, |job| self.0.matrix::<V>(weighting, job))?)
+        to_arrays(py, run(py, |job| self.0.matrix::<V>(start..end, weighting, job))?)
     }
 }
 

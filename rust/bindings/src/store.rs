@@ -5,13 +5,16 @@ use std::path::PathBuf;
 
 use numpy::{PyArray1, PyReadonlyArray1};
 use pyo3::prelude::*;
-use pyo3::types::PyBytes;
+use pyo3::pybacked::PyBackedBytes;
+use pyo3::types::{PyBytes, PyIterator};
+use textmill_core::Error;
+use textmill_core::corpus::{self, Output};
 use textmill_core::cut::Cut;
-use textmill_core::store::{Element, Reader, Stored, Writer};
+use textmill_core::store::{Element, Reader, Stored, Writer, write_atomically};
 
 use crate::arrays::view;
 use crate::embed::KeyedVectors;
-use crate::error::to_python;
+use crate::error::{from_python, to_python};
 use crate::lm::LanguageModel;
 use crate::ngram::NgramCounts;
 use crate::runtime::run;
@@ -78,6 +81,26 @@ impl Contents<'_> {
 pub fn save(py: Python<'_>, kind: &str, contents: Contents<'_>, path: PathBuf) -> PyResult<()> {
     let writer = contents.writer(kind)?;
     run(py, |job| writer.save(&path, job))
+}
+
+/// Writes an iterator's bytes atomically; with `compress`, as the file's name says.
+#[pyfunction]
+pub fn write_file(py: Python<'_>, path: PathBuf, parts: Py<PyIterator>, compress: bool) -> PyResult<()> {
+    run(py, |job| {
+        let next = |py: Python<'_>| -> PyResult<Option<PyBackedBytes>> {
+            parts.bind(py).clone().next().map(|part| Ok(part?.extract()?)).transpose()
+        };
+        let write = |output: Output<'_>| {
+            while let Some(part) = Python::attach(next).map_err(from_python)? {
+                part.chunks(1 << 18).try_for_each(|some| output(some).and_then(|()| job.check()))?;
+            }
+            Ok(())
+        };
+        if compress {
+            return corpus::write_file(&path, write);
+        }
+        write_atomically(&path, |file| write(&mut |part| file.write_all(part).map_err(Error::io(&path))))
+    })
 }
 
 #[pyfunction]

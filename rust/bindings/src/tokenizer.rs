@@ -6,16 +6,19 @@ use std::sync::Arc;
 use numpy::{IntoPyArray, PyArray1, PyReadonlyArray1};
 use pyo3::prelude::*;
 use pyo3::types::{PyBytes, PyDict, PyList};
+use textmill_core::Result;
 use textmill_core::corpus::Edges;
 use textmill_core::runtime::{Job, Lazy};
 use textmill_core::tokenizer::train::Learned;
 use textmill_core::tokenizer::{self, Call, Format, Layout, Split};
-use textmill_core::{Error, Result, store};
+use textmill_core::vocab::IdCorpus;
 
-use crate::error::parse_options;
+use crate::arrays::Flat;
+use crate::error::{parse_options, to_python};
 use crate::runtime::{run, run_for};
 use crate::strings::{Text, with_str};
 use crate::texts::Texts;
+use crate::vocab::Words;
 
 #[pyclass(frozen, module = "textmill._core")]
 pub struct Tokenizer {
@@ -41,21 +44,46 @@ fn unpack(Learned { tokens, merges, scores }: Learned) -> Vocabulary {
     (tokens, merges, scores)
 }
 
-#[pyfunction]
-pub fn train_tokenizer(py: Python<'_>, texts: Texts, options_json: &str) -> PyResult<Vocabulary> {
-    run(py, |job| tokenizer::train::train(&mut texts.into_source(), &parse_options(options_json)?, job))
-        .map(unpack)
+#[pyclass(frozen, module = "textmill._core")]
+pub struct Trainer(tokenizer::train::Trainer);
+
+#[pymethods]
+impl Trainer {
+    #[new]
+    fn new(py: Python<'_>, options_json: &str) -> PyResult<Trainer> {
+        run(py, |_| tokenizer::train::Trainer::new(parse_options(options_json)?)).map(Trainer)
+    }
+
+    fn can_part(&self, before: char, after: char) -> bool {
+        self.0.can_part(before, after)
+    }
+
+    fn train(&self, py: Python<'_>, texts: Texts) -> PyResult<Vocabulary> {
+        run(py, |job| self.0.learn(self.0.count(&mut texts.into_source(), job)?, job)).map(unpack)
+    }
+
+    /// The first half of `train`: the distinct pieces, and their counts.
+    fn count<'py>(&self, py: Python<'py>, texts: Texts) -> PyResult<(Words, Flat<'py, u64>)> {
+        let pieces = run(py, |job| self.0.count(&mut texts.into_source(), job))?;
+        Ok((Words(pieces.words), pieces.counts.into_pyarray(py)))
+    }
+
+    /// The second half.
+    fn learn(
+        &self,
+        py: Python<'_>,
+        pieces: &Words,
+        counts: PyReadonlyArray1<'_, u64>,
+    ) -> PyResult<Vocabulary> {
+        let pieces = IdCorpus::counted(pieces.0.clone(), counts.as_array().to_vec());
+        run(py, |job| self.0.learn(pieces, job)).map(unpack)
+    }
 }
 
 /// The published patterns, by name.
 #[pyfunction]
 pub fn split_patterns(py: Python<'_>) -> PyResult<Bound<'_, PyDict>> {
     pyo3::types::IntoPyDict::into_py_dict(Split::ALL.map(|split| (split.name(), split.pattern())), py)
-}
-
-#[pyfunction]
-pub fn write_file(py: Python<'_>, path: PathBuf, contents: &[u8]) -> PyResult<()> {
-    run(py, |_| store::write_atomically(&path, |file| file.write_all(contents).map_err(Error::io(&path))))
 }
 
 impl Tokenizer {
@@ -270,6 +298,10 @@ impl Tokenizer {
             let call = Call { allowed: &*self.core.allow(allowed.as_deref())?, around, job };
             self.core.encode_to_files(&mut texts.into_source(), &call, narrow, [&paths[0], &paths[1]])
         })
+    }
+
+    fn can_part(&self, allowed: Names, before: char, after: char) -> PyResult<bool> {
+        Ok(self.core.can_part_with(&*self.core.allow(allowed.as_deref()).map_err(to_python)?, before, after))
     }
 
     fn decode<'py>(

@@ -14,6 +14,8 @@ pub enum Error {
     Format(String),
     /// The file system refused.
     Io { path: PathBuf, source: io::Error },
+    /// It refused a temporary file for what does not fit the memory budget.
+    Spill { folder: PathBuf, source: io::Error },
     /// Another thread of the job failed first; its error is the one reported.
     Stopped,
     /// Raised by the caller's own code, such as an iterator or a signal handler; handed back unchanged.
@@ -47,6 +49,7 @@ impl fmt::Display for Error {
         match self {
             Error::Input(message) | Error::Format(message) => f.write_str(message),
             Error::Io { path, source } => write!(f, "{}: {source}", path.display()),
+            Error::Spill { folder, source } => write!(f, "temporary files in {}: {source}", folder.display()),
             Error::Stopped => f.write_str("the job was stopped"),
             Error::Foreign(error) => error.fmt(f),
         }

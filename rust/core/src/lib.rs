@@ -30,4 +30,6 @@ pub mod search;
 
 pub mod bayes;
 
+pub mod dedup;
+
 pub use error::{Error, Result};

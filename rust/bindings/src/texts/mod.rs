@@ -46,6 +46,11 @@ impl File {
     }
 }
 
+#[pyfunction]
+pub fn divisible(py: Python<'_>, file: File) -> PyResult<Option<(&'static str, bool)>> {
+    run(py, |job| corpus::divisible(file.into_options()?, job))
+}
+
 impl Texts {
     pub fn into_source(self) -> Parts {
         Parts { texts: self, current: None }
@@ -86,8 +91,8 @@ impl Source for Parts {
 #[pyclass(frozen, module = "textmill._core")]
 pub struct Documents(Mutex<Parts>);
 
-/// A document's line, and its label and id as JSON.
-type Record = (u64, Option<String>, Option<String>);
+/// A document's line; and its label, its id and all its fields, as JSON.
+type Record = (u64, Option<String>, Option<String>, Option<String>);
 
 #[pymethods]
 impl Documents {
@@ -103,9 +108,6 @@ impl Documents {
         })?;
         let Some(batch) = batch else { return Ok(None) };
         let texts = PyList::new(py, batch.spans.iter().map(|span| &batch.text[span.clone()]))?;
-        Ok(Some((
-            texts,
-            batch.records.into_iter().map(|record| (record.line, record.label, record.id)).collect(),
-        )))
+        Ok(Some((texts, batch.records.into_iter().map(|it| (it.line, it.label, it.id, it.whole)).collect())))
     }
 }

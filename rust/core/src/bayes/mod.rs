@@ -10,13 +10,18 @@ use crate::sparse::{Columns, Csr, CsrView, Recipe, Weighting};
 use crate::{Result, ensure, simd};
 
 /// A row for each class: the sum of its rows, each times its weight. A class is summed by one thread, in order.
+///
+/// With `exactly`, each share is first rounded to a multiple of 2^-26. Sums of those are exact up to 2^27, so
+/// they do not depend on how the rows were divided.
 pub fn class_sums(
     rows: CsrView<'_>,
     labels: &[u32],
     weights: &[f64],
     classes: usize,
+    exactly: bool,
     job: &Job,
 ) -> Result<Csr<f64>> {
+    let rounder = if exactly { f64::from(1 << 26) } else { 0.0 };
     let fits = labels.len() == rows.rows()
         && weights.len() == labels.len()
         && labels.iter().all(|&label| (label as usize) < classes);
@@ -32,7 +37,7 @@ pub fn class_sums(
         for some in members.chunks(1 << 10) {
             for &row in some {
                 for (column, value) in rows.row(row) {
-                    sums[column] += weights[row] * value;
+                    sums[column] += weights[row] * value + rounder - rounder;
                     touched[column / 64] |= 1 << (column % 64);
                 }
             }

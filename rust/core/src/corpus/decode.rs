@@ -47,12 +47,30 @@ impl TextReader {
     }
 
     pub fn over(contents: Contents, options: FileOptions, job: &Job) -> Result<TextReader> {
-        let encoding = options.encoding()?;
+        // A BOM overrules the encoding.
+        let decoder = options.encoding()?.new_decoder();
+        TextReader::decoding(contents, decoder, options, job)
+    }
+
+    /// Goes on from `options.start`, in the encoding that the file's beginning has shown.
+    pub(super) fn jump(&self, mut options: FileOptions, job: &Job) -> Result<TextReader> {
+        let encoding = self.decoder.encoding();
+        options.encoding = Some(encoding.name().into());
+        let decoder = encoding.new_decoder_without_bom_handling();
+        TextReader::decoding(Contents::open(&options, job)?, decoder, options, job)
+    }
+
+    /// If the file can be read from any line's start: its encoding.
+    pub(super) fn divisible(&self) -> Option<&'static str> {
+        let encoding = self.decoder.encoding();
+        (encoding.is_ascii_compatible() && !self.contents.is_compressed()).then(|| encoding.name())
+    }
+
+    fn decoding(contents: Contents, decoder: Decoder, options: FileOptions, job: &Job) -> Result<TextReader> {
         let mut reader = TextReader {
             contents,
             options: Arc::new(options),
-            // A BOM overrules the encoding.
-            decoder: encoding.new_decoder(),
+            decoder,
             bytes: vec![0; READ_SIZE],
             pending: Part { text: String::new(), line: 1 },
             after_cr: false,

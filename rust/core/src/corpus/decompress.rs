@@ -1,7 +1,7 @@
 //! Opens a file, plain or compressed, as a stream of its contents.
 
 use std::fs::File;
-use std::io::{self, BufReader, Cursor, Read};
+use std::io::{self, BufReader, Cursor, Read, Seek, SeekFrom};
 use std::path::PathBuf;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
@@ -25,7 +25,13 @@ impl Contents {
         let name = options.name();
         let failed = Error::io(&name);
         let file: Box<dyn Read + Send> = match &options.path {
-            Some(path) => Box::new(File::open(path).map_err(&failed)?),
+            Some(path) => {
+                let mut file = File::open(path).map_err(&failed)?;
+                if options.start > 0 {
+                    file.seek(SeekFrom::Start(options.start)).map_err(&failed)?;
+                }
+                Box::new(file.take(options.end.unwrap_or(u64::MAX).saturating_sub(options.start)))
+            }
             None => Box::new(io::stdin()),
         };
         let consumed = Arc::new(AtomicU64::new(0));
@@ -42,6 +48,7 @@ impl Contents {
         // Not rewound, as the path may be a pipe.
         let raw = BufReader::with_capacity(32 << 10, Cursor::new(signature.clone()).chain(file));
         let (compression, bytes): (_, Box<dyn Read + Send>) = match signature[..] {
+            _ if options.start > 0 => (None, Box::new(raw)),
             [0x1f, 0x8b, ..] => (Some("gzip"), Box::new(flate2::bufread::MultiGzDecoder::new(raw))),
             [0x28, 0xb5, 0x2f, 0xfd, ..] | [0x50..=0x5f, 0x2a, 0x4d, 0x18, ..] => {
                 let mut decoder = zstd::Decoder::with_buffer(raw).map_err(&failed)?;
@@ -59,6 +66,10 @@ impl Contents {
             _ => (None, Box::new(raw)),
         };
         Ok(Contents { name: options.name(), bytes, compression, consumed })
+    }
+
+    pub fn is_compressed(&self) -> bool {
+        self.compression.is_some()
     }
 
     /// Reads some bytes; none at the end. The inner error is damage, whose place only the caller knows.

@@ -14,7 +14,7 @@ pub use batch::{BATCH_BYTES, Batch, Chunk, Document, Edges, MAX_DOCUMENT_BYTES};
 pub use compress::{Output, write_file};
 pub use decode::{Part, TextReader};
 pub use decompress::Contents;
-pub use file::open;
+pub use file::{divisible, open};
 pub use lines::{lines, numbered_lines};
 pub use options::FileOptions;
 pub use records::Record;

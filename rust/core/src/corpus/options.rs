@@ -44,7 +44,7 @@ pub(super) enum Missing {
     Skip,
 }
 
-#[derive(Deserialize)]
+#[derive(Clone, Deserialize)]
 pub struct FileOptions {
     /// `None` for standard input.
     #[serde(skip)]
@@ -63,6 +63,13 @@ pub struct FileOptions {
     pub(super) quotes: Option<bool>,
     /// Whether to fill `Batch::records`.
     pub(super) records: bool,
+    /// Whether each of those has all its fields too.
+    #[serde(default)]
+    pub(super) whole_records: bool,
+    /// Of a file that is not compressed, only the bytes from here, where a document starts.
+    #[serde(default)]
+    pub(super) start: u64,
+    pub(super) end: Option<u64>,
 }
 
 impl FileOptions {
@@ -81,6 +88,7 @@ impl FileOptions {
     }
 
     pub fn error(&self, line: u64, cause: impl Display) -> Error {
-        Error::Input(format!("{}, line {line}: {cause}", self.name().display()))
+        let from = if self.start > 0 { format!(" counting from byte {}", self.start) } else { String::new() };
+        Error::Input(format!("{}, line {line}{from}: {cause}", self.name().display()))
     }
 }

@@ -13,10 +13,12 @@ pub struct Record {
     pub line: u64,
     pub label: Option<String>,
     pub id: Option<String>,
+    /// All its fields, as a JSON object.
+    pub whole: Option<String>,
 }
 
 impl FileOptions {
-    /// Adds a record to the batch, unless it is to be skipped. `line` and `as_json` run only when needed.
+    /// Adds a record to the batch, unless it is to be skipped. The functions run only when needed.
     #[inline]
     pub(super) fn push_record<V: Copy>(
         &self,
@@ -25,6 +27,7 @@ impl FileOptions {
         [label, id]: [Option<V>; 2],
         mut line: impl FnMut() -> u64,
         as_json: impl Fn(V) -> String,
+        whole: impl FnOnce() -> String,
     ) -> Result<()> {
         let present = [text.is_some(), label.is_some(), id.is_some()];
         let absent =
@@ -41,7 +44,8 @@ impl FileOptions {
         }
         batch.push(text.unwrap_or(""));
         if self.records {
-            batch.records.push(Record { line: line(), label: label.map(&as_json), id: id.map(&as_json) });
+            let (label, id) = (label.map(&as_json), id.map(&as_json));
+            batch.records.push(Record { line: line(), label, id, whole: self.whole_records.then(whole) });
         }
         Ok(())
     }

@@ -8,7 +8,7 @@ use super::kneser_ney::KneserNey;
 use super::model::{Cache, unknown_symbol};
 use super::{LanguageModel, Smoothing};
 use crate::ngram::{Level, NgramCounts, START};
-use crate::runtime::{Job, split_lengths};
+use crate::runtime::{Buffer, Job, split_lengths};
 use crate::{Result, ensure};
 
 #[derive(Deserialize)]
@@ -58,9 +58,9 @@ pub(super) fn weigh_level(
     job: &Job,
     prepare: impl Fn(Range<usize>, &mut [f32]) + Sync,
     weigh: impl Fn(Range<usize>, &mut [f32]) -> f64 + Sync,
-) -> Result<[Vec<f32>; 2]> {
+) -> Result<[Buffer<f32>; 2]> {
     let (mut probabilities, mut backoffs, families) =
-        (vec![0.0; level.size()], vec![0.0; level.starts.len() - 1], level.families());
+        (Buffer::zeroed(level.size())?, Buffer::zeroed(level.starts.len() - 1)?, level.families());
     let parts = split_lengths(&mut probabilities, families.iter().map(|(_, children)| children.len()))
         .into_iter()
         .zip(split_lengths(&mut backoffs, families.iter().map(|(parents, _)| parents.len())));
@@ -96,7 +96,7 @@ impl LanguageModel {
         let mut kneser_ney =
             (smoothing == Smoothing::KneserNey).then(|| KneserNey::new(&evidence, job)).transpose()?;
         job.begin("estimating", Some(levels.iter().map(|level| level.size() as u64).sum()));
-        let (mut probabilities, mut backoffs) = (Vec::<Vec<f32>>::new(), Vec::new());
+        let (mut probabilities, mut backoffs) = (Vec::<Buffer<f32>>::new(), Vec::new());
         for (depth, level) in levels.iter().enumerate() {
             let k = if smoothing == Smoothing::AddK { k } else { 0.0 };
             let by_shares = |children: Range<usize>, probabilities: &mut [f32]| {
@@ -111,7 +111,7 @@ impl LanguageModel {
             };
             let [own, of_parents] = match &mut kneser_ney {
                 Some(kneser_ney) => {
-                    kneser_ney.weigh(depth, probabilities.last().map_or(&[], |lower| lower), job)?
+                    kneser_ney.weigh(depth, probabilities.last().map_or(&[], |lower| &lower[..]), job)?
                 }
                 None => weigh_level(level, job, |_, _| (), by_shares)?,
             };

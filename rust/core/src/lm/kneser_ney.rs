@@ -4,11 +4,11 @@
 //! n-gram gives its number of distinct left neighbours, and following one gives the probability to mix in.
 
 use std::ops::Range;
-use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
+use std::sync::atomic::Ordering::Relaxed;
 
 use super::estimate::{Evidence, weigh_level};
 use crate::ngram::Level;
-use crate::runtime::{Job, split_lengths};
+use crate::runtime::{Buffer, Job, split_lengths};
 use crate::simd::prefetch;
 use crate::vocab::NO_ID;
 use crate::{Result, ensure};
@@ -20,9 +20,9 @@ const AHEAD: usize = 16;
 pub(super) struct KneserNey<'a> {
     evidence: &'a Evidence<'a>,
     /// By level; unigrams have none. Both are freed as the levels are weighed.
-    suffixes: Vec<Vec<u32>>,
+    suffixes: Vec<Buffer<u32>>,
     /// By level; the last has none.
-    left_neighbours: Vec<Vec<AtomicU32>>,
+    left_neighbours: Vec<Buffer<u32>>,
 }
 
 /// A suffix is the child, with the same symbol, of the parent's suffix.
@@ -31,9 +31,9 @@ fn link(
     lower: &Level,
     parents_suffixes: &[u32],
     job: &Job,
-) -> Result<(Vec<u32>, Vec<AtomicU32>)> {
-    let (mut suffixes, families) = (vec![0; level.size()], level.families());
-    let arrivals: Vec<AtomicU32> = bytemuck::zeroed_vec(lower.size());
+) -> Result<(Buffer<u32>, Buffer<u32>)> {
+    let (mut counts, mut suffixes) = (Buffer::zeroed(lower.size())?, Buffer::zeroed(level.size())?);
+    let (arrivals, families) = (counts.as_atomic(), level.families());
     let parts = split_lengths(&mut suffixes, families.iter().map(|(_, children)| children.len()));
     job.map(families.iter().zip(parts), |((parents, children), suffixes)| {
         let symbols = &level.symbols[children.clone()];
@@ -56,7 +56,7 @@ fn link(
         job.advance(children.len() as u64);
         Ok(())
     })?;
-    Ok((suffixes, arrivals))
+    Ok((suffixes, counts))
 }
 
 /// `totals[k]` is the number of n-grams whose count is `k`.
@@ -75,23 +75,24 @@ impl<'a> KneserNey<'a> {
     pub fn new(evidence: &'a Evidence<'a>, job: &Job) -> Result<Self> {
         let levels = &evidence.counts.levels[..evidence.order];
         job.begin("linking n-grams", Some(levels[1..].iter().map(|level| level.size() as u64).sum()));
-        let (mut suffixes, mut left_neighbours) = (vec![Vec::new()], Vec::new());
+        let (mut suffixes, mut left_neighbours) = (vec![Buffer::default()], Vec::new());
         for depth in 1..levels.len() {
             let (own, arrivals) = link(&levels[depth], &levels[depth - 1], &suffixes[depth - 1], job)?;
             suffixes.push(own);
             left_neighbours.push(arrivals);
         }
-        left_neighbours.push(Vec::new());
+        left_neighbours.push(Buffer::default());
         Ok(KneserNey { evidence, suffixes, left_neighbours })
     }
 
     /// `lower` has the probabilities of the level before.
-    pub fn weigh(&mut self, depth: usize, lower: &[f32], job: &Job) -> Result<[Vec<f32>; 2]> {
+    pub fn weigh(&mut self, depth: usize, lower: &[f32], job: &Job) -> Result<[Buffer<f32>; 2]> {
         let (evidence, level) = (self.evidence, &self.evidence.counts.levels[depth]);
         let (suffixes, neighbours) =
             (std::mem::take(&mut self.suffixes[depth]), std::mem::take(&mut self.left_neighbours[depth]));
+        let (suffixes, neighbours) = (&suffixes[..], &neighbours[..]);
         // The longest n-grams, and those that open a sentence, have no left neighbours, and keep their own counts.
-        let count = |at: usize| match neighbours.get(at).map_or(0, |count| count.load(Relaxed)) {
+        let count = |at: usize| match neighbours.get(at).map_or(0, |&count| count) {
             0 => evidence.count(depth, at),
             count => count.into(),
         };

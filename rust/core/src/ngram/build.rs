@@ -2,6 +2,7 @@
 //!
 //! Each position of the corpus gives a key: the `order - 1` symbols after it. Keys are bucketed by the symbol
 //! at the position and sorted within the bucket. In that order, the n-grams of every length come as runs.
+//! Where the keys would not fit in memory, the corpus is read several times, each for a range of buckets.
 
 use std::ops::Range;
 
@@ -10,13 +11,15 @@ use super::level::{Level, check_size};
 use super::numbers::{Number, Numbers};
 use super::{END, FIRST_WORD, MAX_ORDER, START};
 use crate::Result;
-use crate::runtime::{Job, row_ranges, split_lengths};
+use crate::runtime::{Buffer, Job, memory_for_buffers, row_ranges, split_lengths};
 use crate::simd::prefetch;
 use crate::vocab::IdCorpus;
 
 const KEYS_PER_TASK: usize = 1 << 16;
 /// Every thread that fills buckets reads the whole corpus, so more would gain nothing.
 const MAX_FILLERS: usize = 8;
+/// Keeps the time linear. Past this, each reading's keys go to disk too.
+const MAX_READINGS: usize = 16;
 
 pub(super) fn levels(corpus: &IdCorpus, order: usize, job: &Job) -> Result<Vec<(Level, Numbers)>> {
     let positions = corpus.counts.iter().sum::<u64>() + corpus.rows + u64::from(FIRST_WORD);
@@ -31,7 +34,7 @@ fn levels_in<N: Number>(corpus: &IdCorpus, order: usize, job: &Job) -> Result<Ve
     let counts: Vec<N> =
         [0, corpus.rows, corpus.rows].iter().chain(&corpus.counts).map(|&count| N::of(count)).collect();
     let bits = counts.len().next_power_of_two().ilog2() as usize;
-    let unigrams = (Level::unigrams(counts.len()), N::pack(counts));
+    let unigrams = (Level::unigrams(counts.len()), N::pack(counts.into()));
     let longer = match (bits * (order - 1)).div_ceil(64) {
         0 => Vec::new(),
         1 => Sorter::<1>::new(corpus, order, bits).levels::<N>(job)?,
@@ -50,6 +53,9 @@ struct Sorter<'a, const WORDS: usize> {
     /// Where each symbol's bucket starts, and then the number of keys.
     bucket_starts: Vec<usize>,
 }
+
+/// A level so far: its symbols, its counts, and where each parent's n-grams start.
+type Growing<N> = (Buffer<u32>, Buffer<N>, Buffer<u32>);
 
 /// One task's share of one level.
 struct LevelPart<'a, N> {
@@ -70,16 +76,25 @@ impl<'a, const WORDS: usize> Sorter<'a, WORDS> {
         Sorter { corpus, packing: Packing::new(bits, order - 1), depth: order - 1, bucket_starts }
     }
 
-    /// Ranges of symbols whose buckets hold about `size` keys, each with those keys.
+    /// Parts `symbols` into ranges whose buckets hold about `size` keys.
+    fn ranges(&self, symbols: Range<usize>, size: usize) -> impl Iterator<Item = Range<usize>> {
+        let ranges = row_ranges(&self.bucket_starts[symbols.start..=symbols.end], size);
+        ranges.into_iter().map(move |range| symbols.start + range.start..symbols.start + range.end)
+    }
+
+    fn key_count(&self, symbols: &Range<usize>) -> usize {
+        self.bucket_starts[symbols.end] - self.bucket_starts[symbols.start]
+    }
+
+    /// The same, each with its keys.
     fn parts<'k>(
         &self,
+        symbols: &Range<usize>,
         keys: &'k mut [Key<WORDS>],
         size: usize,
     ) -> Vec<(Range<usize>, &'k mut [Key<WORDS>])> {
-        let ranges = row_ranges(&self.bucket_starts, size);
-        let lengths =
-            ranges.iter().map(|symbols| self.bucket_starts[symbols.end] - self.bucket_starts[symbols.start]);
-        let keys = split_lengths(keys, lengths);
+        let ranges: Vec<_> = self.ranges(symbols.clone(), size).collect();
+        let keys = split_lengths(keys, ranges.iter().map(|symbols| self.key_count(symbols)));
         ranges.into_iter().zip(keys).collect()
     }
 
@@ -88,35 +103,54 @@ impl<'a, const WORDS: usize> Sorter<'a, WORDS> {
     }
 
     fn levels<N: Number>(&self, job: &Job) -> Result<Vec<(Level, Numbers)>> {
-        let total = self.bucket_starts[self.bucket_starts.len() - 1];
-        job.begin("sorting n-grams", Some(3 * total as u64));
-        let mut keys = vec![[0; WORDS]; total];
-        let share = total.div_ceil(job.threads().min(MAX_FILLERS)).max(KEYS_PER_TASK);
-        job.map(self.parts(&mut keys, share), |(symbols, keys)| self.fill_buckets(symbols, keys, job))?;
+        let all = 0..self.bucket_starts.len() - 1;
+        job.begin("sorting n-grams", Some(3 * self.key_count(&all) as u64));
+        let fitting = memory_for_buffers() / 2 / size_of::<Key<WORDS>>();
+        let size = fitting.max(self.key_count(&all).div_ceil(MAX_READINGS)).max(1);
+        let readings: Vec<_> = self.ranges(all, size).collect();
+        // First, since these are written at random and so need memory most.
+        let mut keys =
+            Buffer::zeroed(readings.iter().map(|symbols| self.key_count(symbols)).max().unwrap_or(0))?;
+        let mut levels: Vec<Growing<N>> = (0..self.depth).map(|_| Default::default()).collect();
+        for symbols in &readings {
+            let is_last = symbols.end + 1 == self.bucket_starts.len();
+            self.add_ngrams(symbols, &mut keys[..self.key_count(symbols)], &mut levels, is_last, job)?;
+        }
+        let level = |(symbols, counts, starts): Growing<N>| {
+            (Level { symbols: symbols.into(), starts: starts.into() }, N::pack(counts))
+        };
+        Ok(levels.into_iter().map(level).collect())
+    }
+
+    /// Adds the n-grams that start with one of `firsts`.
+    fn add_ngrams<N: Number>(
+        &self,
+        firsts: &Range<usize>,
+        keys: &mut [Key<WORDS>],
+        levels: &mut [Growing<N>],
+        is_last: bool,
+        job: &Job,
+    ) -> Result<()> {
+        let share = keys.len().div_ceil(job.threads().min(MAX_FILLERS)).max(KEYS_PER_TASK);
+        job.map(self.parts(firsts, keys, share), |(symbols, keys)| self.fill_buckets(symbols, keys, job))?;
 
         // For each task, how many parents of bigrams it has, then how many n-grams of each length.
-        let sizes = job.map(self.parts(&mut keys, KEYS_PER_TASK), |(symbols, keys)| {
+        let sizes = job.map(self.parts(firsts, keys, KEYS_PER_TASK), |(symbols, keys)| {
             job.advance(keys.len() as u64);
             self.sort_buckets(symbols, keys, job)
         })?;
         let sizes_at = |level: usize| sizes.iter().map(move |sizes| sizes[level]);
-        (1..=self.depth).try_for_each(|level| check_size(sizes_at(level).sum()))?;
-        let mut arrays: Vec<(Vec<u32>, Vec<N>, Vec<u32>)> = (0..self.depth)
-            .map(|level| {
-                let (parents, size) = (sizes_at(level).sum::<usize>(), sizes_at(level + 1).sum());
-                let mut starts = vec![0; parents + 1];
-                starts[parents] = size as u32;
-                (vec![0; size], vec![N::default(); size], starts)
-            })
-            .collect();
 
         let mut shares: Vec<Vec<LevelPart<'_, N>>> = sizes.iter().map(|_| Vec::new()).collect();
-        for (level, (symbols, counts, starts)) in arrays.iter_mut().enumerate() {
-            let symbols = split_lengths(symbols, sizes_at(level + 1));
-            let others = split_lengths(counts, sizes_at(level + 1))
+        for (level, (symbols, counts, starts)) in levels.iter_mut().enumerate() {
+            let (parents, size, mut next) = (sizes_at(level).sum(), sizes_at(level + 1).sum(), symbols.len());
+            check_size(next + size)?;
+            let (starts, total) = starts.extend_zeroed(parents + usize::from(is_last))?.split_at_mut(parents);
+            total.fill((next + size) as u32);
+            let symbols = split_lengths(symbols.extend_zeroed(size)?, sizes_at(level + 1));
+            let others = split_lengths(counts.extend_zeroed(size)?, sizes_at(level + 1))
                 .into_iter()
                 .zip(split_lengths(starts, sizes_at(level)));
-            let mut next = 0;
             for (share, (symbols, (counts, starts))) in shares.iter_mut().zip(symbols.into_iter().zip(others))
             {
                 let first = next;
@@ -124,18 +158,13 @@ impl<'a, const WORDS: usize> Sorter<'a, WORDS> {
                 share.push(LevelPart { first, symbols, counts, starts });
             }
         }
-        job.map(
-            self.parts(&mut keys, KEYS_PER_TASK).into_iter().zip(shares),
-            |((symbols, keys), mut share)| {
-                job.advance(keys.len() as u64);
-                self.write_runs(self.buckets(symbols, keys), &mut share);
-                Ok(())
-            },
-        )?;
-        let level = |(symbols, counts, starts): (Vec<u32>, _, Vec<u32>)| {
-            (Level { symbols: symbols.into(), starts: starts.into() }, N::pack(counts))
-        };
-        Ok(arrays.into_iter().map(level).collect())
+        let tasks = self.parts(firsts, keys, KEYS_PER_TASK).into_iter().zip(shares);
+        job.map(tasks, |((symbols, keys), mut share)| {
+            job.advance(keys.len() as u64);
+            self.write_runs(self.buckets(symbols, keys), &mut share);
+            Ok(())
+        })
+        .map(drop)
     }
 
     /// Reads the corpus backwards, so that each key is the one before with a symbol pushed in front.
@@ -232,7 +261,7 @@ mod tests {
 
     #[test]
     fn wide_numbers_give_the_same_levels() {
-        let (ids, offsets) = (vec![0, 1, 0, 1, 1, 0], vec![0, 4, 6]);
+        let (ids, offsets) = (vec![0, 1, 0, 1, 1, 0].into(), vec![0, 4, 6].into());
         let words = ["a", "b"].into_iter().collect();
         let corpus = IdCorpus { words, counts: vec![3, 3], rows: 2, already_cut: false, ids, offsets };
         let flatten = |levels: Result<Vec<(Level, Numbers)>>| -> Vec<_> {
@@ -250,14 +279,7 @@ mod tests {
     #[test]
     fn a_count_past_32_bits_is_kept() {
         let words = ["a"].into_iter().collect();
-        let corpus = IdCorpus {
-            words,
-            counts: vec![1 << 33],
-            rows: 1,
-            already_cut: false,
-            ids: vec![],
-            offsets: vec![0],
-        };
+        let corpus = IdCorpus::counted(words, vec![1 << 33]);
         assert_eq!(levels(&corpus, 1, &Job::new(1)).unwrap()[0].1.get(FIRST_WORD as usize), 1 << 33);
     }
 }

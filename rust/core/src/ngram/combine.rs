@@ -3,10 +3,13 @@
 use std::cmp::Reverse;
 
 use super::numbers::Number;
-use super::{FIRST_WORD, Level, NgramCounts, UNKNOWN_WORD};
-use crate::runtime::Job;
+use super::{FIRST_WORD, Level, NgramCounts, Numbers, START, UNKNOWN_WORD};
+use crate::runtime::{Buffer, Job, split_lengths};
 use crate::vocab::{NO_ID, Words};
 use crate::{Error, Result, ensure};
+
+/// N-grams between two looks at Ctrl-C.
+const STEP: usize = 1 << 20;
 
 impl NgramCounts {
     /// The counts of both corpora, cut as this one was.
@@ -56,53 +59,84 @@ impl NgramCounts {
 /// Each part comes with the new id of each of its words.
 fn combine(words: Words, parts: &[(&NgramCounts, Vec<u32>)], order: usize, job: &Job) -> Result<NgramCounts> {
     job.begin("merging n-grams", Some(order as u64));
-    let (mut levels, mut counts) = (Vec::<Level>::new(), Vec::new());
+    let (mut levels, mut counts) = (Vec::<Level>::new(), Vec::<Numbers>::new());
     // For each part, the new index of each n-gram of the level before.
-    let mut moved = vec![vec![0]; parts.len()];
+    let mut moved: Vec<Buffer<u32>> = parts.iter().map(|_| vec![0].into()).collect();
     for depth in 0..order {
-        let mut entries: Vec<(u64, u32, u32)> = Vec::new();
-        for ((part, new_ids), number) in parts.iter().zip(0..) {
-            let renamed = |symbol: u32| {
-                symbol.checked_sub(FIRST_WORD).map_or(symbol, |id| new_ids[id as usize] + FIRST_WORD)
-            };
-            let (level, parents) = (&part.levels[depth], std::mem::take(&mut moved[number as usize]));
-            let ngrams = level.parents().zip(level.symbols.iter()).zip(0..);
-            entries.extend(
-                ngrams.map(|((parent, &symbol), at)| {
-                    (Level::key(parents[parent], renamed(symbol)), number, at)
-                }),
-            );
-            moved[number as usize] = vec![0; level.size()];
-            job.check()?;
-        }
-        job.sort_by(&mut entries, |a, b| a.0.cmp(&b.0))?;
-        let (mut keys, mut sums) = (Vec::new(), Vec::new());
-        for equal in entries.chunk_by(|a, b| a.0 == b.0) {
-            let sum = equal.iter().try_fold(0u64, |sum, &(_, part, at)| {
-                moved[part as usize][at as usize] = keys.len() as u32;
-                sum.checked_add(parts[part as usize].0.counts[depth].get(at as usize))
-            });
-            sums.push(sum.ok_or_else(|| Error::Input("a count would pass the limit of 2^64".into()))?);
-            keys.push(equal[0].0);
-            if keys.len() % (1 << 20) == 0 {
-                job.check()?;
-            }
-        }
-        levels.push(Level::of_keys(keys.into_iter(), levels.last().map_or(1, Level::size))?);
-        counts.push(sums);
+        // Each n-gram's new key, and its part and its index there, packed in the same way.
+        let mut entries: Buffer<[u64; 2]> =
+            Buffer::zeroed(parts.iter().map(|(part, _)| part.levels[depth].size()).sum())?;
+        let shares = split_lengths(&mut entries, parts.iter().map(|(part, _)| part.levels[depth].size()));
+        job.map(
+            parts.iter().zip(&mut moved).zip(shares).zip(0..),
+            |((((part, new_ids), moved), share), number)| {
+                let renamed = |symbol: u32| {
+                    symbol.checked_sub(FIRST_WORD).map_or(symbol, |id| new_ids[id as usize] + FIRST_WORD)
+                };
+                let (level, parents) = (&part.levels[depth], &moved[..]);
+                for (at, parent) in level.parents().enumerate() {
+                    share[at] = [
+                        Level::key(parents[parent], renamed(level.symbols[at])),
+                        Level::key(number, at as u32),
+                    ];
+                    if at % STEP == 0 {
+                        job.check()?;
+                    }
+                }
+                *moved = Buffer::zeroed(level.size())?;
+                Ok(())
+            },
+        )?;
+        job.sort_by(&mut entries, |a, b| a[0].cmp(&b[0]))?;
+        let distinct =
+            add_equals(&mut entries, &mut moved, |part, at| parts[part].0.counts[depth].get(at), job)?;
+        let entries = &entries[..distinct];
+        levels.push(Level::of_keys(
+            entries.iter().map(|entry| entry[0]),
+            levels.last().map_or(1, Level::size),
+        )?);
+        // As wide as counting at once would make them, so that the saved bytes are the same.
+        let is_narrow = counts.first().map_or_else(
+            || {
+                let total = entries.iter().map(|entry| u128::from(entry[1])).sum::<u128>();
+                u32::try_from(total - u128::from(entries[START as usize][1]) + u128::from(FIRST_WORD)).is_ok()
+            },
+            |unigrams| matches!(unigrams, Numbers::Narrow(_)),
+        );
+        let sums = entries.iter().map(|entry| entry[1]);
+        counts.push(if is_narrow {
+            u32::pack(Buffer::of(sums.map(u32::of))?)
+        } else {
+            u64::pack(Buffer::of(sums)?)
+        });
         job.advance(1);
     }
-    // As wide as counting at once would make them, so that the saved bytes are the same.
-    let positions = counts[0].iter().map(|&count| u128::from(count)).sum::<u128>()
-        - u128::from(counts[0][super::START as usize]);
-    let is_narrow = u32::try_from(positions + u128::from(FIRST_WORD)).is_ok();
-    let pack = |sums: Vec<u64>| {
-        if is_narrow { u32::pack(sums.into_iter().map(u32::of).collect()) } else { u64::pack(sums) }
-    };
-    Ok(NgramCounts {
-        cut: parts[0].0.cut.clone(),
-        words,
-        levels,
-        counts: counts.into_iter().map(pack).collect(),
-    })
+    Ok(NgramCounts { cut: parts[0].0.cut.clone(), words, levels, counts })
+}
+
+/// Leaves each distinct key with its sum at the front of `entries`, and returns how many there are.
+fn add_equals(
+    entries: &mut [[u64; 2]],
+    moved: &mut [Buffer<u32>],
+    count: impl Fn(usize, usize) -> u64,
+    job: &Job,
+) -> Result<usize> {
+    let mut distinct = 0;
+    for index in 0..entries.len() {
+        let [key, origin] = entries[index];
+        if distinct == 0 || entries[distinct - 1][0] != key {
+            entries[distinct] = [key, 0];
+            distinct += 1;
+        }
+        let (part, at, sum) =
+            ((origin >> 32) as usize, origin as u32 as usize, &mut entries[distinct - 1][1]);
+        moved[part][at] = distinct as u32 - 1;
+        *sum = sum
+            .checked_add(count(part, at))
+            .ok_or_else(|| Error::Input("a count would pass the limit of 2^64".into()))?;
+        if index % STEP == 0 {
+            job.check()?;
+        }
+    }
+    Ok(distinct)
 }

@@ -19,13 +19,16 @@ pub struct NgramCounts {
 }
 
 impl NgramCounts {
-    pub fn count(source: &mut dyn Source, cut: Cut, order: usize, job: &Job) -> Result<NgramCounts> {
+    /// `None` if the texts have no words.
+    pub fn count(source: &mut dyn Source, cut: Cut, order: usize, job: &Job) -> Result<Option<NgramCounts>> {
         ensure!((1..=MAX_ORDER).contains(&order), Input, "order must be from 1 to {MAX_ORDER}, not {order}");
         let read = if order == 1 { IdCorpus::count } else { IdCorpus::read };
         let corpus = read(source, cut.cutter(), Rows::Sentences, job)?;
-        ensure!(!corpus.words.is_empty(), Input, "the corpus is empty: it has no words to count");
+        if corpus.words.is_empty() {
+            return Ok(None);
+        }
         let (levels, counts) = build::levels(&corpus, order, job)?.into_iter().unzip();
-        Ok(NgramCounts { cut, words: corpus.words, levels, counts })
+        Ok(Some(NgramCounts { cut, words: corpus.words, levels, counts }))
     }
 
     pub fn cut(&self) -> &Cut {

@@ -2,6 +2,7 @@
 
 use std::ops::Range;
 
+use crate::runtime::Buffer;
 use crate::simd::{blocks, matching, position, prefetch, set_bits};
 use crate::store::{Array, Reader, Writer};
 use crate::vocab::NO_ID;
@@ -36,13 +37,15 @@ impl Level {
     /// From each n-gram's `key`, in rising order.
     pub fn of_keys(keys: impl ExactSizeIterator<Item = u64>, parents: usize) -> Result<Level> {
         check_size(keys.len())?;
-        let (mut symbols, mut starts) = (Vec::with_capacity(keys.len()), vec![0; parents + 1]);
-        for key in keys {
+        let mut arrays = [Buffer::zeroed(keys.len())?, Buffer::zeroed(parents + 1)?];
+        let [symbols, starts] = arrays.each_mut().map(|array| &mut array[..]);
+        for (key, symbol) in keys.zip(symbols) {
             starts[(key >> 32) as usize + 1] += 1;
-            symbols.push(key as u32);
+            *symbol = key as u32;
         }
         (1..=parents).for_each(|parent| starts[parent] += starts[parent - 1]);
-        Ok(Level { symbols: symbols.into(), starts: starts.into() })
+        let [symbols, starts] = arrays.map(Into::into);
+        Ok(Level { symbols, starts })
     }
 
     #[inline(always)]

@@ -1,6 +1,7 @@
 //! Counts, in as few bits as they need.
 
 use crate::Result;
+use crate::runtime::Buffer;
 use crate::store::{Array, Element, Reader, Writer};
 
 /// Whole numbers in 32 bits, or in 64 for a corpus that could overflow those.
@@ -12,7 +13,7 @@ pub enum Numbers {
 pub(super) trait Number: Element + Default {
     /// The caller has chosen a type that is wide enough.
     fn of(value: u64) -> Self;
-    fn pack(values: Vec<Self>) -> Numbers;
+    fn pack(values: Buffer<Self>) -> Numbers;
 }
 
 impl Number for u32 {
@@ -21,7 +22,7 @@ impl Number for u32 {
         value as u32
     }
 
-    fn pack(values: Vec<u32>) -> Numbers {
+    fn pack(values: Buffer<u32>) -> Numbers {
         Numbers::Narrow(values.into())
     }
 }
@@ -32,7 +33,7 @@ impl Number for u64 {
         value
     }
 
-    fn pack(values: Vec<u64>) -> Numbers {
+    fn pack(values: Buffer<u64>) -> Numbers {
         Numbers::Wide(values.into())
     }
 }

@@ -2,7 +2,9 @@
 
 mod alloc;
 mod best;
+mod buffer;
 mod job;
+mod memory;
 mod pipeline;
 mod random;
 mod sort;
@@ -10,10 +12,12 @@ mod threads;
 
 pub use alloc::HugePages;
 pub use best::Best;
+pub use buffer::Buffer;
 pub use job::{Job, Progress};
+pub use memory::{memory, memory_for_buffers, set_memory};
 pub use pipeline::{row_ranges, split_lengths};
 pub use random::Random;
-pub use threads::{MAX_THREADS, set_threads, threads};
+pub use threads::{MAX_THREADS, set_threads, set_threads_here, threads};
 
 /// A value built on first use. It takes no lock, so a `fork` during the build cannot hang the child.
 pub struct Lazy<T>(once_cell::race::OnceBox<T>);

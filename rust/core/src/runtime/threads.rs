@@ -1,5 +1,6 @@
 //! How many threads a job may use.
 
+use std::cell::Cell;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
 use crate::{Error, Result};
@@ -8,6 +9,15 @@ pub const MAX_THREADS: usize = 1024;
 
 /// Zero until chosen.
 static THREADS: AtomicUsize = AtomicUsize::new(0);
+
+thread_local! {
+    static THREADS_HERE: Cell<Option<usize>> = const { Cell::new(None) };
+}
+
+/// Overrules `set_threads` for this thread's calls, as a cluster's tasks need when they share a process.
+pub fn set_threads_here(count: Option<usize>) {
+    THREADS_HERE.set(count);
+}
 
 /// `None` goes back to the default.
 pub fn set_threads(count: Option<usize>) {
@@ -19,7 +29,7 @@ pub fn threads() -> Result<usize> {
     if THREADS.load(Relaxed) == 0 {
         set_threads(Some(default_threads()?));
     }
-    Ok(THREADS.load(Relaxed).max(1))
+    Ok(THREADS_HERE.get().unwrap_or(THREADS.load(Relaxed)).clamp(1, MAX_THREADS))
 }
 
 fn default_threads() -> Result<usize> {

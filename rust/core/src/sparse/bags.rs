@@ -1,11 +1,13 @@
 //! A corpus whose vocabulary is being learned, with each row's terms sorted so that repeats stand together.
 
+use std::ops::Range;
+
 use fearless_simd::dispatch;
 
 use super::weighting::Row;
 use super::{Csr, Value, Weighting};
 use crate::Result;
-use crate::runtime::{Job, row_ranges, split_lengths};
+use crate::runtime::{Job, memory_for_buffers, row_ranges, split_lengths};
 use crate::simd::{self, sort_ids};
 use crate::vocab::IdCorpus;
 
@@ -52,11 +54,22 @@ impl Bags {
         self.corpus.keep(kept, job)
     }
 
+    /// Ranges of rows whose matrices each take a modest part of the memory budget.
+    pub fn blocks(&self) -> Vec<Range<usize>> {
+        row_ranges(&self.corpus.offsets, (memory_for_buffers() / 64).clamp(1 << 10, 1 << 25))
+    }
+
     /// Rows are sized first, so that every task writes straight into the arrays that SciPy will own.
-    pub fn matrix<V: Value>(&self, weighting: &Weighting<'_>, job: &Job) -> Result<Csr<V>> {
+    pub fn matrix<V: Value>(
+        &self,
+        rows: Range<usize>,
+        weighting: &Weighting<'_>,
+        job: &Job,
+    ) -> Result<Csr<V>> {
         let corpus = &self.corpus;
         weighting.check(corpus.words.len())?;
-        let tasks = row_ranges(&corpus.offsets, IDS_PER_TASK);
+        let mut tasks = row_ranges(&corpus.offsets[rows.start..=rows.end], IDS_PER_TASK);
+        tasks.iter_mut().for_each(|task| *task = rows.start + task.start..rows.start + task.end);
         let distinct = |row: &[u32]| {
             row.len() - row.iter().zip(row.iter().skip(1)).map(|(a, b)| usize::from(a == b)).sum::<usize>()
         };
@@ -69,7 +82,7 @@ impl Bags {
         let mut csr = Csr {
             values: vec![V::default(); size],
             columns: vec![0; size],
-            row_starts: vec![0; corpus.offsets.len()],
+            row_starts: vec![0; rows.len() + 1],
         };
         let parts = split_lengths(&mut csr.values, sizes.iter().copied())
             .into_iter()

@@ -7,6 +7,8 @@ use std::sync::Arc;
 use memmap2::Mmap;
 use safetensors::Dtype;
 
+use crate::runtime::Buffer;
+
 pub trait Element: bytemuck::Pod + Send + Sync {
     const DTYPE: Dtype;
 }
@@ -42,6 +44,12 @@ impl<T: Element> Array<T> {
 
 impl<T: Element> From<Vec<T>> for Array<T> {
     fn from(items: Vec<T>) -> Self {
+        Buffer::from(items).into()
+    }
+}
+
+impl<T: Element> From<Buffer<T>> for Array<T> {
+    fn from(items: Buffer<T>) -> Self {
         let owner = Arc::new(items);
         Array { items: owner[..].into(), _owner: owner }
     }

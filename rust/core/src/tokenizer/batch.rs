@@ -46,6 +46,11 @@ impl Tokenizer {
         }
     }
 
+    /// Whether a text may be parted between these characters without changing its ids.
+    pub fn can_part_with(&self, allowed: &Allowed, before: char, after: char) -> bool {
+        self.chunker().can_part_with(&self.front, allowed, before, after)
+    }
+
     /// Gives `collect` what `pack` makes of some ids, and the totals at which documents end among them.
     fn stream<P: Send>(
         &self,
@@ -55,7 +60,7 @@ impl Tokenizer {
         mut collect: impl FnMut(P, &[i64]) -> Result<()>,
     ) -> Result<()> {
         job.begin("encoding", source.size());
-        let can_part = |before, after| self.chunker().can_part_with(&self.front, allowed, before, after);
+        let can_part = |before, after| self.can_part_with(allowed, before, after);
         let mut total = 0;
         job.pipeline(
             || source.next(job, Some(&can_part)),

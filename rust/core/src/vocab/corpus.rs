@@ -6,7 +6,7 @@ use super::merge::{Merged, merge};
 use super::{NO_ID, WordTable, Words};
 use crate::Result;
 use crate::corpus::{Batch, Chunk, Source, lines};
-use crate::runtime::{Job, split_lengths};
+use crate::runtime::{Buffer, Job, split_lengths};
 use crate::text::{Cutter, Knife, PieceBuffer, Pieces, slices};
 
 /// What makes one row of an `IdCorpus`.
@@ -25,8 +25,8 @@ pub struct IdCorpus {
     /// The texts came as token lists.
     pub already_cut: bool,
     /// Row `i` is `ids[offsets[i]..offsets[i + 1]]`. Only counting leaves both without rows.
-    pub ids: Vec<u32>,
-    pub offsets: Vec<usize>,
+    pub ids: Buffer<u32>,
+    pub offsets: Buffer<usize>,
 }
 
 /// Where one thread puts the pieces that it finds.
@@ -110,7 +110,7 @@ impl IdCorpus {
         keep_ids: bool,
         job: &Job,
     ) -> Result<IdCorpus> {
-        let (mut ids, mut offsets, mut rows) = (Vec::new(), vec![0], 0);
+        let (mut ids, mut offsets, mut rows) = (Buffer::default(), Buffer::from(vec![0]), 0);
         // Each task's ids are those of the worker that ran it.
         let mut stretches: Vec<(usize, usize)> = Vec::new();
         let workers = job.pipeline(
@@ -121,12 +121,12 @@ impl IdCorpus {
                 let room = Vec::with_capacity(sink.ids.len().min(1 << 20) * 9 / 8);
                 Ok((*worker, std::mem::replace(&mut sink.ids, room), std::mem::take(&mut sink.row_ends)))
             },
-            |(worker, new_ids, row_ends)| {
+            |(worker, new_ids, row_ends): (usize, Vec<u32>, Vec<usize>)| {
                 rows += row_ends.len() as u64;
                 if keep_ids {
-                    offsets.extend(row_ends.iter().map(|end| ids.len() + end));
+                    row_ends.iter().try_for_each(|end| offsets.push(ids.len() + end))?;
                     stretches.push((worker, new_ids.len()));
-                    ids.extend(new_ids);
+                    ids.extend(&new_ids)?;
                 }
                 Ok(())
             },
@@ -138,6 +138,18 @@ impl IdCorpus {
         let mut corpus = IdCorpus { words, counts, rows, already_cut, ids, offsets };
         corpus.rename(stretches.iter().map(|&(worker, length)| (&new_ids[worker][..], length)), job)?;
         Ok(corpus)
+    }
+
+    /// As `count` would give them.
+    pub fn counted(words: Words, counts: Vec<u64>) -> IdCorpus {
+        IdCorpus {
+            words,
+            counts,
+            rows: 0,
+            already_cut: false,
+            ids: Buffer::default(),
+            offsets: vec![0].into(),
+        }
     }
 
     pub fn row(&self, row: usize) -> &[u32] {

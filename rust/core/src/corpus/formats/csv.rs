@@ -2,6 +2,8 @@
 
 use std::borrow::Cow;
 
+use foldhash::HashMap;
+
 use super::cells::{Cell, Dialect, Row};
 use crate::Result;
 use crate::corpus::decode::{Part, TextReader};
@@ -18,6 +20,8 @@ pub struct Csv {
     dialect: Dialect,
     /// Of the text, the label and the id.
     columns: [Option<usize>; 3],
+    /// The header, with a name of its own for each column.
+    keys: Vec<String>,
 }
 
 /// One way to read one of the first lines as the header.
@@ -55,9 +59,25 @@ fn possible_headers<'a>(
     })
 }
 
+/// A repeated name gets `.1`, `.2` and so on, as in pandas.
+fn distinct(names: &[Cow<'_, str>]) -> Vec<String> {
+    let mut repeats: HashMap<String, usize> = HashMap::default();
+    let rename = |name: &Cow<'_, str>| {
+        let mut key = name.to_string();
+        while let Some(count) = repeats.get_mut(&key) {
+            *count += 1;
+            key = format!("{key}.{count}");
+        }
+        repeats.insert(key.clone(), 0);
+        key
+    };
+    names.iter().map(rename).collect()
+}
+
 impl Csv {
     /// Finds the header: the first row that names the text's field.
-    pub fn open(mut reader: TextReader, tabs_first: bool) -> Result<Csv> {
+    /// The rows come from `later`, if it is given.
+    pub fn open(mut reader: TextReader, later: Option<TextReader>, tabs_first: bool) -> Result<Csv> {
         let (options, Part { text, line }) = (reader.options.clone(), reader.pending());
         let line_of = |header: &Header<'_>| LineFinder::new(text, *line).line_of(header.start);
         let headers = || possible_headers(text, &options, tabs_first);
@@ -95,9 +115,9 @@ impl Csv {
                 }
             });
         }
-        let (dialect, end) = (header.dialect, header.end);
+        let (dialect, end, keys) = (header.dialect, header.end, distinct(&header.names));
         reader.take(end);
-        Ok(Csv { reader, dialect, columns })
+        Ok(Csv { reader: later.unwrap_or(reader), dialect, columns, keys })
     }
 
     /// Reads the pending rows that are complete, and returns their length.
@@ -138,7 +158,11 @@ impl Csv {
         let [text, label, id] = self.columns.map(|column| cells.get(column?).copied());
         let others = [label, id].map(|cell| cell.filter(|cell| !cell.is_blank()));
         let as_json = |cell: Cell<'_>| serde_json::Value::from(cell.text().trim()).to_string();
-        options.push_record(batch, text.map(Cell::text).as_deref(), others, line, as_json)
+        let whole = || {
+            let values = (0..).map(|at| cells.get(at).map(|cell| cell.text()));
+            serde_json::Value::from_iter(self.keys.iter().map(String::as_str).zip(values)).to_string()
+        };
+        options.push_record(batch, text.map(Cell::text).as_deref(), others, line, as_json, whole)
     }
 }
 

@@ -26,7 +26,9 @@ pub struct JsonLines {
 
 impl JsonLines {
     pub fn new(reader: TextReader) -> JsonLines {
-        let unseen = (0..3).filter(|&which| which == 0 || reader.options.fields[which].is_some()).collect();
+        // Whoever reads the file's beginning looks for them.
+        let FileOptions { start, fields, .. } = &*reader.options;
+        let unseen = (0..3).filter(|&which| *start == 0 && (which == 0 || fields[which].is_some())).collect();
         JsonLines { reader, unseen, first: None }
     }
 
@@ -75,19 +77,20 @@ fn parse(part: &Part, options: &FileOptions) -> Result<Batch> {
         let mut line = || lines.line_of(span.start);
         let record = &part.text[span.clone()];
         if read_object(record, &mut keys, &mut values).is_ok() {
-            push(options, &keys, &values, line, &mut batch)?;
+            push(options, record, &keys, &values, line, &mut batch)?;
             continue;
         }
         let (repaired, mut keys, mut values) = (repair(record), Vec::new(), Vec::new());
         read_object(&repaired, &mut keys, &mut values)
             .map_err(|error| broken(options, line(), record, &error))?;
-        push(options, &keys, &values, line, &mut batch)?;
+        push(options, record, &keys, &values, line, &mut batch)?;
     }
     Ok(batch)
 }
 
 fn push(
     options: &FileOptions,
+    record: &str,
     keys: &[Cow<'_, str>],
     values: &[&str],
     mut line: impl FnMut() -> u64,
@@ -105,7 +108,8 @@ fn push(
             options.error(line(), format!("the text is {shown}, not a string; name another field"))
         })
     });
-    options.push_record(batch, text.transpose()?.as_deref(), [label, id], line, str::to_owned)
+    let whole = || record.trim_start_matches('\u{FEFF}').to_owned();
+    options.push_record(batch, text.transpose()?.as_deref(), [label, id], line, str::to_owned, whole)
 }
 
 fn broken(options: &FileOptions, line: u64, record: &str, error: &serde_json::Error) -> crate::Error {

@@ -17,7 +17,7 @@ pub struct Plain {
 
 impl Plain {
     pub fn new(reader: TextReader) -> Plain {
-        Plain { reader, started: false, finished: false }
+        Plain { started: reader.options.start > 0, finished: false, reader }
     }
 }
 
@@ -34,7 +34,7 @@ impl Source for Plain {
         };
         self.finished = self.reader.at_end();
         let resumed = std::mem::replace(&mut self.started, true) && unit == Unit::File;
-        let unfinished = unit == Unit::File && !self.finished;
+        let unfinished = unit == Unit::File && (!self.finished || self.reader.options.end.is_some());
         Ok(Some(Chunk::Unparsed(Box::new(move || {
             let spans: Vec<_> = match unit {
                 Unit::Line => line_spans(&text).collect(),
@@ -42,8 +42,12 @@ impl Source for Plain {
                 Unit::File => std::iter::once(0..text.len()).collect(),
             };
             let mut lines = LineFinder::new(&text, line);
-            let record =
-                |span: &Range<usize>| Record { line: lines.line_of(span.start), label: None, id: None };
+            let record = |span: &Range<usize>| Record {
+                line: lines.line_of(span.start),
+                label: None,
+                id: None,
+                whole: None,
+            };
             let records = if records { spans.iter().map(record).collect() } else { Vec::new() };
             Ok(Batch { text, spans, list_ends: None, resumed, unfinished, records })
         }))))

@@ -64,7 +64,5 @@ pub fn count_pieces(
         Ok(())
     };
     let init = || (front.splitters(), PieceBuffer::default());
-    let pieces = IdCorpus::gather(|| source.next(job, Some(&can_part)), init, count, None, false, job)?;
-    ensure!(!pieces.words.is_empty(), Input, "the corpus is empty: there is no text to train a tokenizer on");
-    Ok(pieces)
+    IdCorpus::gather(|| source.next(job, Some(&can_part)), init, count, None, false, job)
 }

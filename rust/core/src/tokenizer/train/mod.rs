@@ -17,7 +17,7 @@ use self::pairs::{NO_TOKEN, Pairs};
 use self::ranking::{ByFrequency, ByLikelihood, Ranking, halves};
 use super::chunks::Chunker;
 use super::formats::parse_front;
-use super::front::Allowed;
+use super::front::{Allowed, Front};
 use super::model::{MAX_VOCAB_SIZE, Model, Scratch};
 use super::{Tokenizer, byte_chars};
 use crate::corpus::Source;
@@ -62,23 +62,54 @@ pub struct Learned {
     pub scores: Vec<f64>,
 }
 
-pub fn train(source: &mut dyn Source, options: &Options, job: &Job) -> Result<Learned> {
-    let front = parse_front(&options.normalizer, &options.pre_tokenizer).map_err(Error::Input)?;
-    let room = |alphabet: usize, what: &str| {
-        let (smallest, size) = (alphabet + options.reserved.len(), options.vocab_size);
+/// Training has two steps, so that the first can run on many machines.
+pub struct Trainer {
+    options: Options,
+    front: Front,
+    chunker: Chunker,
+}
+
+impl Options {
+    /// How many tokens are left to learn.
+    fn room(&self, alphabet: usize, what: &str) -> Result<usize> {
+        let (smallest, size) = (alphabet + self.reserved.len(), self.vocab_size);
         ensure!(
             (smallest..=MAX_VOCAB_SIZE).contains(&size),
             Input,
             "vocab_size must be from {smallest} to {MAX_VOCAB_SIZE}, not {size}, to hold the special tokens and {what}"
         );
         Ok(size - smallest)
-    };
-    room(
-        if front.byte_level { 256 } else { 1 },
-        if front.byte_level { "the 256 bytes" } else { "a character" },
-    )?;
-    let pieces = count_pieces(source, &front, &Chunker::new(&front, || false), &Allowed::default(), job)?;
+    }
+}
 
+impl Trainer {
+    pub fn new(options: Options) -> Result<Trainer> {
+        let front = parse_front(&options.normalizer, &options.pre_tokenizer).map_err(Error::Input)?;
+        let (alphabet, what) = if front.byte_level { (256, "the 256 bytes") } else { (1, "a character") };
+        options.room(alphabet, what)?;
+        Ok(Trainer { chunker: Chunker::new(&front, || false), options, front })
+    }
+
+    pub fn can_part(&self, before: char, after: char) -> bool {
+        self.chunker.can_part_with(&self.front, &Allowed::default(), before, after)
+    }
+
+    pub fn count(&self, source: &mut dyn Source, job: &Job) -> Result<IdCorpus> {
+        count_pieces(source, &self.front, &self.chunker, &Allowed::default(), job)
+    }
+
+    pub fn learn(&self, pieces: IdCorpus, job: &Job) -> Result<Learned> {
+        learn(pieces, &self.front, &self.options, job)
+    }
+}
+
+fn require_text(pieces: &IdCorpus) -> Result<()> {
+    ensure!(!pieces.words.is_empty(), Input, "the corpus is empty: there is no text to train a tokenizer on");
+    Ok(())
+}
+
+fn learn(pieces: IdCorpus, front: &Front, options: &Options, job: &Job) -> Result<Learned> {
+    require_text(&pieces)?;
     // In code point order, as Hugging Face's trainer numbers them and so breaks ties.
     let mut alphabet = if front.byte_level {
         (0..=255).map(byte_chars::to_char).collect()
@@ -113,7 +144,8 @@ pub fn train(source: &mut dyn Source, options: &Options, job: &Job) -> Result<Le
             "the special token {token:?} already stands for a byte or a character; use a longer name"
         )));
     }
-    let wanted = room(tokens.len(), "the corpus's characters (character_coverage= can leave out rare ones)")?;
+    let wanted = options
+        .room(tokens.len(), "the corpus's characters (character_coverage= can leave out rare ones)")?;
     if options.model == Kind::Unigram {
         return unigram::train(&pieces, &alphabet, wanted, &options.reserved, job);
     }
@@ -216,6 +248,7 @@ impl Tokenizer {
             MAX_VOCAB_SIZE - size
         );
         let pieces = count_pieces(source, &self.front, self.chunker(), &self.ordinary, job)?;
+        require_text(&pieces)?;
         let mergeable: Vec<bool> = (0..size as u32)
             .map(|id| self.vocabulary.is_for_text(id) && !self.is_fallback_byte(id))
             .collect();

@@ -1,0 +1,30 @@
+//! Finding duplicates.
+
+use numpy::IntoPyArray;
+use pyo3::prelude::*;
+use textmill_core::dedup;
+
+use crate::arrays::Flat;
+use crate::runtime::run;
+use crate::text::AnyCut;
+use crate::texts::Texts;
+
+/// It lives for one call of the façade.
+#[pyclass(module = "textmill._core")]
+pub struct Deduplicator(dedup::Deduplicator);
+
+#[pymethods]
+impl Deduplicator {
+    #[new]
+    fn new(cut: AnyCut, threshold: Option<f64>, permutations: usize, seed: u64) -> Deduplicator {
+        Deduplicator(dedup::Deduplicator::new(cut.0, threshold, permutations, seed))
+    }
+
+    /// For each text, the row of the one that it repeats, or -1; and their similarity.
+    fn add<'py>(&mut self, py: Python<'py>, texts: Texts) -> PyResult<(Flat<'py, i64>, Flat<'py, f64>)> {
+        let found = run(py, |job| self.0.add(&mut texts.into_source(), job))?.into_iter();
+        let (rows, similarities): (Vec<_>, Vec<_>) =
+            found.map(|original| original.map_or((-1, 0.0), |it| (it.row as i64, it.similarity))).unzip();
+        Ok((rows.into_pyarray(py), similarities.into_pyarray(py)))
+    }
+}

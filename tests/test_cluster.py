@@ -1,0 +1,205 @@
+import csv
+import gzip
+import json
+import os
+import pickle
+import signal
+import sys
+from contextlib import contextmanager
+
+import cloudpickle
+import numpy as np
+import pyarrow
+import pyarrow.parquet
+import pytest
+import textmill as tm
+from distributed import Client, LocalCluster, WorkerPlugin, get_task_stream
+from samples import prose
+from textmill import cluster
+
+TEXTS = prose(3000)
+RECORDS = [{"label": text[-1], "text": text.replace(" ka", '\n"ka,')} for text in TEXTS]
+
+
+@pytest.fixture(scope="module")
+def client():
+    with (
+        LocalCluster(
+            n_workers=2,
+            threads_per_worker=1,
+            processes=True,
+            host="127.0.0.1",
+            dashboard_address=None,
+            scheduler_kwargs={"dashboard_address": "127.0.0.1:0"},
+            silence_logs=50,
+        ) as workers,
+        Client(workers) as client,
+    ):
+        yield client
+
+
+@pytest.fixture(scope="module")
+def corpora(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("corpora")
+    (folder / "a.txt").write_bytes(("\ufeff" + "\r\n".join(TEXTS) + "\n" * 50_000).encode())
+    (folder / "b.txt").write_text(
+        "".join(text + "\n" * (1 + len(text) % 2) for text in TEXTS), encoding="utf-8"
+    )
+    (folder / "a.jsonl").write_text("".join(f"{json.dumps(each)}\n" for each in RECORDS))
+    (folder / "wide.txt").write_text("\n".join(TEXTS), encoding="utf-16")
+    (folder / "old.txt").write_text("\n".join(TEXTS), encoding="cp1250", errors="ignore")
+    (folder / "a.txt.gz").write_bytes(gzip.compress("\n".join(TEXTS).encode()))
+    with open(folder / "a.csv", "w", encoding="utf-8", newline="") as file:
+        file.write("A title\r\n")
+        csv.writer(file, delimiter=";").writerows([RECORDS[0], *(each.values() for each in RECORDS * 3)])
+    pyarrow.parquet.write_table(pyarrow.Table.from_pylist(RECORDS), folder / "a.parquet", row_group_size=400)
+    (folder / "many").mkdir()
+    for number in range(30):
+        (folder / f"many/{number}.txt").write_text("\n".join(TEXTS[number::30]), encoding="utf-8")
+    fields = {"field": "text", "label_field": "label"}
+    return {
+        "lines": tm.Corpus(folder / "a.txt"),
+        "paragraphs": tm.Corpus(folder / "b.txt", unit="paragraph"),
+        "jsonl": tm.Corpus(folder / "a.jsonl", **fields),
+        "csv": tm.Corpus(folder / "a.csv", **fields),
+        "parquet": tm.Corpus(folder / "a.parquet", **fields),
+        "cp1250": tm.Corpus(folder / "old.txt", encoding="cp1250", unit="line"),
+        "undividable": tm.Corpus([folder / "wide.txt", folder / "a.txt.gz", folder / "many/0.txt"]),
+        "files": tm.Corpus(folder / "many", unit="file"),
+    }
+
+
+@contextmanager
+def only_on_workers(client, monkeypatch):
+    with monkeypatch.context() as patch, tm.on_cluster(client, shard_size="40kB"):
+        patch.setattr(
+            "textmill.corpus.entry.Entry.parts", lambda *_, **__: pytest.fail("the client read text")
+        )
+        yield
+
+
+def saved(model, path):
+    model.save(path)
+    return path.read_bytes()
+
+
+def matrix_bytes(matrix):
+    return matrix.shape, *(part.tobytes() for part in (matrix.data, matrix.indices, matrix.indptr))
+
+
+def encoded(corpus, path):
+    tokenizer = tm.Tokenizer.train(TEXTS[:300], 500, bos_token="<s>", eos_token="</s>", add_bos=True)
+    batch = tokenizer.encode_to_file(corpus, path, end_of_text="</s>")
+    assert sorted(os.listdir(path.parent)) == [path.name, f"{path.name}.offsets"]
+    return batch.ids.tobytes(), batch.offsets.tolist()
+
+
+def fitted(vectorizer, corpus, path):
+    matrix = vectorizer.fit_transform(corpus)
+    return matrix_bytes(matrix), matrix_bytes(vectorizer.transform(corpus)), saved(vectorizer, path)
+
+
+CALLS = {
+    "bpe": lambda corpus, path: saved(tm.Tokenizer.train(corpus, 900), path),
+    "wordpiece": lambda corpus, path: saved(tm.Tokenizer.train(corpus, 600, model="wordpiece"), path),
+    "unigram": lambda corpus, path: saved(tm.Tokenizer.train(corpus, 500, model="unigram"), path),
+    "encode": encoded,
+    "tfidf": lambda corpus, path: fitted(tm.TfidfVectorizer(ngram_range=(1, 2), min_df=2), corpus, path),
+    "counts": lambda corpus, path: fitted(
+        tm.CountVectorizer(token_pattern=r"\w+", dtype=np.int32), corpus, path
+    ),
+    "fixed": lambda corpus, path: fitted(tm.TfidfVectorizer(vocabulary=["ka", "to"]), corpus, path),
+    "hashing": lambda corpus, path: fitted(tm.HashingVectorizer(n_features=99), corpus, path),
+    "stream": lambda corpus, path: saved(tm.TfidfVectorizer().partial_fit(corpus).partial_fit(corpus), path),
+    "ngrams": lambda corpus, path: saved(tm.NgramCounts.count(corpus, 3), path),
+    "lm": lambda corpus, path: saved(tm.LanguageModel.train(corpus, 4, prune=[0, 0, 1], min_count=2), path),
+    "classifier": lambda corpus, path: saved(tm.TextClassifier().fit(corpus), path),
+}
+CASES = [
+    *((call, "jsonl") for call in CALLS),
+    *((call, "lines") for call in ["bpe", "wordpiece", "unigram", "encode", "lm"]),
+    *(
+        (call, kind)
+        for call in ["encode", "tfidf"]
+        for kind in ["paragraphs", "cp1250", "undividable", "files"]
+    ),
+    *((call, kind) for call in ["classifier", "tfidf"] for kind in ["csv", "parquet"]),
+]
+
+
+@pytest.mark.filterwarnings("ignore:the whole file is one document")
+@pytest.mark.parametrize(("call", "kind"), CASES)
+def test_workers_make_the_same_bytes(client, corpora, call, kind, tmp_path, monkeypatch):
+    expected = CALLS[call](corpora[kind], tmp_path / "result")
+    with only_on_workers(client, monkeypatch):
+        assert len(cluster.shards_of(corpora[kind])) > 2
+        assert CALLS[call](corpora[kind], tmp_path / "result") == expected
+
+
+def test_every_worker_reads_and_counts_merge_in_a_tree(client, corpora):
+    with get_task_stream(client) as stream, tm.on_cluster(client, shard_size="40kB"):
+        tm.NgramCounts.count(corpora["jsonl"])
+        shards = cluster.shards_of(corpora["jsonl"])
+        depth = shards.reduce(lambda shard: 0, lambda first, second: max(first, second) + 1)
+    assert len({task["worker"] for task in stream.data if "textmill-read" in task["key"]}) == 2
+    assert depth == np.ceil(np.log2(len(shards)))
+
+
+def test_labels_and_weights_may_come_from_the_client(client, corpora, monkeypatch):
+    given = [text[-1] for text in TEXTS], np.arange(len(TEXTS)) % 7
+    expected = pickle.dumps(tm.TextClassifier().fit(corpora["lines"], *given))
+    with only_on_workers(client, monkeypatch):
+        model = tm.TextClassifier().fit(corpora["lines"], *given)
+    assert pickle.dumps(model) == expected
+
+
+class Killer(WorkerPlugin):
+    """Kills the first worker that starts a merge, with all that it holds."""
+
+    def __init__(self, marker):
+        self.marker = marker
+
+    def transition(self, key, start, finish, **_):
+        if finish == "executing" and "textmill-merge" in key:
+            try:
+                self.marker.touch(exist_ok=False)
+            except FileExistsError:
+                return
+            os.kill(os.getpid(), signal.SIGKILL)
+
+
+@pytest.mark.parametrize("call", ["bpe", "encode", "tfidf", "lm", "classifier"])
+def test_a_worker_may_be_killed_part_way(client, corpora, call, tmp_path, tmp_path_factory, monkeypatch):
+    cloudpickle.register_pickle_by_value(sys.modules[__name__])
+    expected, marker = (
+        CALLS[call](corpora["jsonl"], tmp_path / "result"),
+        tmp_path_factory.mktemp("x") / "killed",
+    )
+    client.wait_for_workers(2)
+    client.register_plugin(Killer(marker), name="killer")
+    with only_on_workers(client, monkeypatch):
+        assert CALLS[call](corpora["jsonl"], tmp_path / "result") == expected
+    client.wait_for_workers(2)
+    client.unregister_worker_plugin("killer")
+    assert marker.exists()
+
+
+def test_a_workers_error_names_its_place_and_leaves_no_file(client, tmp_path):
+    (tmp_path / "bad.txt").write_bytes(b"fine\n" * 300_000 + b"\xff\n")
+    tokenizer = tm.Tokenizer.train(TEXTS[:300], 300)
+    with tm.on_cluster(client, shard_size=1_000_000), pytest.raises(tm.InputError) as raised:
+        tokenizer.encode_to_file(tm.Corpus(tmp_path / "bad.txt", unit="line"), tmp_path / "ids.bin")
+    assert "line 100000 counting from byte 1000005: invalid UTF-8" in str(raised.value)
+    assert os.listdir(tmp_path) == ["bad.txt"]
+
+
+def test_what_a_cluster_cannot_take(client, tmp_path):
+    (tmp_path / "empty.txt").write_text("\n" * 1000)
+    with tm.on_cluster(client, shard_size=100):
+        with pytest.raises(tm.InputError, match="pipe"):
+            tm.NgramCounts.count(tm.Corpus("-"))
+        with pytest.raises(tm.InputError, match="empty"):
+            tm.NgramCounts.count(tmp_path / "empty.txt")
+        assert tm.NgramCounts.count(["texts in memory stay here"]).total(1) == 5
+    with pytest.raises(tm.InputError, match="Client"), tm.on_cluster("tcp://127.0.0.1:1"):
+        pass
