@@ -9,7 +9,7 @@ from textmill.reference.duplicates import jaccard, shingles
 @pytest.mark.parametrize("name", ["en", "zh"])
 def test_near_copies_go_and_distinct_documents_stay(name, lines_of):
     lottery, words, lines = random.Random(0), tm.Analyzer(), lines_of(name, 2)
-    sources = lottery.sample([line for line in lines if len(line) > 200], len(lines) // 50)
+    sources = lottery.sample([line for line in lines if len(line) > 200], len(lines) // 15)
 
     def edited(text):
         for _ in range(lottery.choice([1, 1, 2, 3, 8, 20])):
