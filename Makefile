@@ -9,7 +9,7 @@ ONLY ?=
 ROUNDS ?= 3
 DEVELOP := env -u CONDA_PREFIX VIRTUAL_ENV="$(CURDIR)/$(VENV)" PIP_QUIET=1 $(BIN)/maturin develop --release --locked
 
-.PHONY: build demo test lint format verify bench clean
+.PHONY: build demo test lint format wheel verify bench clean
 
 # Cargo knows what is stale, so every target asks it.
 build: $(VENV)/.ready
@@ -27,6 +27,7 @@ $(VENV)/.%: $(VENV)/.ready
 
 demo: build $(if $(CORPUS),,demo/docstrings.txt)
 	$(BIN)/textmill build $(or $(CORPUS),demo/docstrings.txt) -o demo/models --force
+	$(BIN)/textmill explore demo/models --force
 
 demo/docstrings.txt: scripts/docstrings.py | build
 	$(BIN)/python $< $@
@@ -53,6 +54,13 @@ format: $(VENV)/.lint
 	$(BIN)/ruff format
 	$(BIN)/ruff check --fix
 
+# From the source package, so that a file that it lacks is noticed.
+wheel: $(VENV)/.ready
+	rm -rf dist
+	$(BIN)/maturin sdist --quiet --out dist
+	CARGO_TARGET_DIR="$(CURDIR)/target" $(BIN)/pip wheel --quiet --no-deps --no-cache-dir --wheel-dir dist dist/*.tar.gz
+	$(BIN)/python scripts/try_install.py dist/*.whl
+
 verify: $(VENV)/.test $(VENV)/tokenizers-1 build
 	$(BIN)/pytest tests/peers --whole -s -k "$(ONLY)"
 
@@ -66,4 +74,4 @@ $(PEERS)/.ready: benches/requirements.txt
 	touch $@
 
 clean:
-	rm -rf $(VENV) $(PEERS) target demo python/textmill/_core.*.so
+	rm -rf $(VENV) $(PEERS) target demo dist python/textmill/_core.*.so

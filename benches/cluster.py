@@ -22,17 +22,9 @@ def calls(corpus, scratch):
     }
 
 
-def traffic(client):
-    """Bytes so far: between workers, and from workers to the client."""
-
-    def sent(dask_worker):
-        log = dask_worker.transfer_outgoing_log
-        return [
-            sum(each["total"] for each in log if bool(each["who"]) == to_worker)
-            for to_worker in (True, False)
-        ]
-
-    return [sum(column) for column in zip(*client.run(sent).values(), strict=True)]
+def sent():
+    """Bytes on Linux's loopback so far. What goes to the client counts twice, as the scheduler relays it."""
+    return int(Path("/sys/class/net/lo/statistics/tx_bytes").read_text())
 
 
 def main(path, shards=8):
@@ -50,9 +42,9 @@ def main(path, shards=8):
         Client(cluster) as client,
     ):
         client.run(lambda: bool(tm.TextClassifier))
-        print("| work | in all | reading | merging | last step | between workers | to the client |")
+        print("| work | in all | reading | merging | last step | sent |")
         for name, call in calls(corpus, scratch).items():
-            before, seconds = traffic(client), Counter()
+            before, seconds = sent(), Counter()
             with get_task_stream(client) as stream, tm.on_cluster(client, shard_size=size):
                 start = time.perf_counter()
                 call()
@@ -61,10 +53,7 @@ def main(path, shards=8):
                 spans = [each for each in task["startstops"] if each["action"] == "compute"]
                 seconds[task["key"].split("-")[1]] += sum(each["stop"] - each["start"] for each in spans)
             times = [f"{each:.1f} s" for each in (took, seconds["read"], seconds["merge"], seconds["finish"])]
-            sizes = [
-                f"{(now - then) / 1e6:.1f} MB" for now, then in zip(traffic(client), before, strict=True)
-            ]
-            print("|", " | ".join([name, *times, *sizes]), "|")
+            print("|", " | ".join([name, *times, f"{(sent() - before) / 1e6:.0f} MB"]), "|")
 
 
 if __name__ == "__main__":

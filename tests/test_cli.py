@@ -1,11 +1,17 @@
 import gzip
+import json
+import os
+import pty
 import signal
 import subprocess
 import sys
 
+import click
 import pytest
 import textmill as tm
+from click.testing import CliRunner
 from samples import prose
+from textmill import cli
 
 COMMAND = [sys.executable, "-m", "textmill"]
 SMALL = ["--vocab-size", "400", "--vector-size", "8", "--epochs", "1"]
@@ -24,7 +30,7 @@ def textmill(*arguments, **options):
     )
 
 
-def test_build_saves_four_models_and_shows_them(tmp_path):
+def test_build_saves_six_models_and_shows_them(tmp_path):
     (tmp_path / "more.gz").write_bytes(gzip.compress(b"one more line"))
     result = textmill("build", "text.txt", "more.gz", "-o", "out/models", *SMALL)
     assert (result.returncode, result.stderr) == (0, "")
@@ -33,6 +39,8 @@ def test_build_saves_four_models_and_shows_them(tmp_path):
         "tokenizer.json": "Tokenizer",
         "tfidf.tm": "TfidfVectorizer",
         "ngrams.tm": "NgramCounts",
+        "search.tm": "SearchIndex",
+        "lm.tm": "LanguageModel",
         "vectors.tm": "Word2Vec",
     }
     assert models["ngrams.tm"]["one", "more", "line"] == 1
@@ -43,7 +51,7 @@ def test_build_saves_four_models_and_shows_them(tmp_path):
         "neighbours",
     ]:
         assert shown in result.stdout
-    assert result.stdout.count("MB/s") == 4
+    assert result.stdout.count("MB/s") == 6
 
 
 @pytest.mark.parametrize("name", ["-", "/dev/stdin"])
@@ -115,3 +123,53 @@ def test_ctrl_c_ends_without_a_traceback(tmp_path):
         _, errors = process.communicate(timeout=60)
     assert (process.returncode, errors.strip()) == (130, b"textmill: error: interrupted")
     assert not list((tmp_path / "out").iterdir())
+
+
+def commands(command=cli.textmill, path=()):
+    yield path
+    for name, inner in getattr(command, "commands", {}).items():
+        yield from commands(inner, (*path, name))
+
+
+@pytest.mark.parametrize("path", list(commands()), ids=" ".join)
+def test_each_help_has_an_example(path):
+    shown = " ".join(CliRunner().invoke(cli.textmill, [*path, "--help"]).stdout.split())
+    assert " ".join(["textmill", *path]) in shown.partition("Example:")[2]
+
+
+def test_help_loads_nothing_heavy():
+    code = "import sys, textmill.cli as c; c.textmill(['tfidf', '-h'], standalone_mode=False); print(*sys.modules)"
+    loaded = subprocess.run(
+        [sys.executable, "-c", code], capture_output=True, text=True, check=True
+    ).stdout.split()
+    assert "textmill.cli.tfidf" in loaded
+    assert {"numpy", "sklearn", "textmill._core"}.isdisjoint(loaded)
+
+
+@pytest.mark.parametrize("form", [[], ["--json"]])
+def test_a_closed_pipe_ends_quietly(form):
+    reading, writing = os.pipe()
+    os.close(reading)
+    result = subprocess.run(
+        [*COMMAND, "ngram", "count", "text.txt", *form], stdout=writing, stderr=subprocess.PIPE
+    )
+    os.close(writing)
+    assert (result.returncode, result.stderr) == (141, b"")
+
+
+def test_a_terminal_gets_a_table_of_harmless_text():
+    text = "北京 北京 \x1b[31m[bold]\x9b".encode()
+    screen, terminal = pty.openpty()
+    subprocess.run(
+        [*COMMAND, "ngram", "count", "-", "-n1", "--tokenized"], input=text, stdout=terminal, check=True
+    )
+    header, *lines = os.read(screen, 10_000).decode().splitlines()
+    assert click.unstyle(header) == "ngram               count"
+    assert lines == ["北京                2", r"\x1b[31m[bold]\x9b  1"]
+
+
+def test_queries_come_from_standard_input():
+    tm.SearchIndex(["a b\x9b", "b c"], store_text=True).save("index.tm")
+    output = textmill("search", "query", "index.tm", "-", "--json", input="a\nc\n").stdout
+    assert [json.loads(line)["text"] for line in output.splitlines()] == ["a b\x9b", "b c"]
+    assert "\x9b" not in output

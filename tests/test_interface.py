@@ -1,11 +1,14 @@
 import doctest
 import inspect
+import os
 import re
+import subprocess
 import sys
 from pathlib import Path
 
 import pytest
 import textmill as tm
+from models import MAKERS
 from samples import prose
 from textmill import reference
 
@@ -13,6 +16,15 @@ ROOT = Path(__file__).parent.parent
 PAGES = [*ROOT.glob("*.md"), *ROOT.glob("docs/*.md")]
 # These are made by `train`, `count` or `Word2Vec`, so their constructors are not public.
 BUILT_BY_OTHERS = {"Tokenizer", "NgramCounts", "LanguageModel", "KeyedVectors"}
+
+
+def is_ours(function):
+    return (getattr(function, "__module__", None) or "").startswith("textmill")
+
+
+def anchors(page):
+    headings = re.findall(r"^#+ (.*)", page.read_text(encoding="utf-8"), re.MULTILINE)
+    return {re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings}
 
 
 def parameters(function):
@@ -39,6 +51,10 @@ def test_twins_have_the_facades_signatures(name):
 def test_public_names_are_documented_and_their_examples_hold(name):
     public = getattr(tm, name)
     assert public.__doc__
+    for member_name, member in inspect.getmembers(public) if inspect.isclass(public) else [(name, public)]:
+        function = getattr(member, "fget", getattr(member, "func", member))
+        if not member_name.startswith("_") and inspect.isroutine(function) and is_ours(function):
+            assert inspect.getdoc(function), member_name
     assert doctest.testmod(sys.modules[public.__module__]).failed == 0
 
 
@@ -53,5 +69,25 @@ def test_the_manuals_examples_run_and_its_links_lead_somewhere(page, tmp_path, m
     examples = "\n".join(re.findall(r"```pycon\n(.*?)```", text, re.DOTALL))
     test = doctest.DocTestParser().get_doctest(examples, {"tm": tm}, page.name, str(page), 0)
     assert doctest.DocTestRunner(optionflags=doctest.ELLIPSIS).run(test).failed == 0
-    for target in re.findall(r"\]\((?!https?:)([^)#]+)", text):
-        assert (page.parent / target).exists()
+    script = "\n".join(re.findall(r"```sh\n(.*?)```", text, re.DOTALL))
+    settings = os.environ | {"PATH": f"{Path(sys.executable).parent}:{os.environ['PATH']}"}
+    subprocess.run(
+        ["bash", "-euo", "pipefail", "-c", script], env=settings, check=True, stdout=subprocess.DEVNULL
+    )
+    for target, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", text):
+        linked = page.parent / (target or page.name)
+        assert linked.exists()
+        assert not anchor or anchor in anchors(linked)
+
+
+def test_the_readme_lists_every_page():
+    readme = (ROOT / "README.md").read_text(encoding="utf-8")
+    assert [page.name for page in ROOT.glob("docs/*.md") if f"(docs/{page.name})" not in readme] == []
+
+
+@pytest.mark.parametrize(
+    ("name", "shown"),
+    [("classifier", "classes ['!', '.', '?']"), ("counts", " terms"), ("bernoulli", "500 features")],
+)
+def test_a_fitted_estimator_shows_what_it_learned(name, shown):
+    assert shown in repr(MAKERS[name](prose(100)))

@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     from textmill.corpus import Corpus, Record
     from textmill.language_model import LanguageModel, WordScore
     from textmill.ngram import NgramCounts, ngrams
+    from textmill.page import explore
     from textmill.runtime import get_memory, get_threads, set_memory, set_progress, set_threads
     from textmill.search import Hit, SearchIndex
     from textmill.search.beir import BeirSet, SearchScores
@@ -61,6 +62,7 @@ __all__ = [
     "WordScore",
     "clean",
     "compare_tokenizers",
+    "explore",
     "find_duplicates",
     "get_memory",
     "get_threads",
@@ -84,6 +86,7 @@ _AREAS = {
     "corpus": ["Corpus", "Record"],
     "language_model": ["LanguageModel", "WordScore"],
     "ngram": ["NgramCounts", "ngrams"],
+    "page": ["explore"],
     "runtime": ["get_memory", "get_threads", "set_memory", "set_progress", "set_threads"],
     "search": ["Hit", "SearchIndex"],
     "search.beir": ["BeirSet", "SearchScores"],

@@ -23,6 +23,15 @@ class Estimator(Model, BaseEstimator):  # type: ignore[misc]
     def __sklearn_is_fitted__(self) -> bool:
         return vars(self).get(self._FITTED[0]) is not None
 
+    def __repr__(self, N_CHAR_MAX: int = 700) -> str:
+        parameters: str = super().__repr__(N_CHAR_MAX)
+        facts = self.__sklearn_is_fitted__() and self._learned_facts()
+        # As a comment, so that the text still makes the same estimator.
+        return f"{parameters}  # {facts}" if facts else parameters
+
+    def _learned_facts(self) -> str:
+        return ""
+
     def __getstate__(self) -> tuple[bytes | None, dict[str, Any]]:
         others = {name: value for name, value in vars(self).items() if name not in self._FITTED}
         return super().__getstate__() if self.__sklearn_is_fitted__() else None, others

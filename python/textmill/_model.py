@@ -117,7 +117,9 @@ def is_container(path: str) -> bool:
     return _start_of(path)[8:].startswith(b'{"__metadata__"')
 
 
-def _is_tokenizer_file(path: str) -> bool:
+def is_tokenizer(path: str) -> bool:
+    if os.path.isdir(path):
+        return True
     is_json = _start_of(path).removeprefix(codecs.BOM_UTF8).lstrip().startswith(b"{")
     return not is_container(path) and (is_json or path.lower().endswith((".json", ".model", ".tiktoken")))
 
@@ -125,7 +127,7 @@ def _is_tokenizer_file(path: str) -> bool:
 def load(path: str | os.PathLike[str]) -> Any:
     """Open whatever a textmill model's `save` wrote. Loading runs no code from the file."""
     path = _check.path(path)
-    if os.path.isdir(path) or _is_tokenizer_file(path):
+    if is_tokenizer(path):
         return textmill.Tokenizer.load(path)
     container = _core.Container.open(path)
     return _build(_class_of(container), container)

@@ -2,6 +2,7 @@
 
 import json
 import os
+import reprlib
 from dataclasses import dataclass
 from functools import reduce
 from itertools import accumulate, pairwise
@@ -14,7 +15,7 @@ from sklearn.base import ClassifierMixin
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
-from textmill import _check, _core, _cut, _texts, cluster
+from textmill import _check, _core, _cut, _notebook, _texts, cluster
 from textmill._estimator import Estimator
 from textmill._model import Contents
 from textmill.analyzer import Analyzer
@@ -40,6 +41,12 @@ class Explanation(NamedTuple):
     """What each adds to the log-odds of the label against the runner-up; the largest in size first."""
     bias: float
     """The log-odds before any word."""
+
+    def _repr_html_(self) -> str:
+        caption = f"{self.label}, with probability {self.probability:.3f}, ahead of {self.runner_up}"
+        return _notebook.ranking(
+            caption, ["word", f"evidence for {self.label}"], [(*word,) for word in self.words]
+        )
 
 
 @dataclass(frozen=True)
@@ -159,6 +166,9 @@ class TextClassifier(ClassifierMixin, Estimator):  # type: ignore[misc]
         tags = super().__sklearn_tags__()
         tags.input_tags.string, tags.input_tags.two_d_array = True, False
         return tags
+
+    def _learned_facts(self) -> str:
+        return f"classes {reprlib.repr(self.classes_.tolist())}, {self._learned.vectorizer._learned_facts()}"
 
     def _known(self) -> _Learned:
         if "_learned" not in vars(self):

@@ -2,6 +2,7 @@
 
 import json
 import os
+import reprlib
 import warnings
 from typing import Any, Self
 
@@ -120,6 +121,9 @@ class NaiveBayes(ClassifierMixin, Estimator):  # type: ignore[misc]
         tags.input_tags.sparse = tags.classifier_tags.poor_score = True
         tags.input_tags.positive_only = not isinstance(self, BernoulliNB)
         return tags
+
+    def _learned_facts(self) -> str:
+        return f"classes {reprlib.repr(self.classes_.tolist())}, {self.n_features_in_:,} features"
 
     def _add(
         self, X: Any, y: Any, sample_weight: ArrayLike | None, classes: ArrayLike | None, first: bool

@@ -1,4 +1,4 @@
-"""The `textmill` command."""
+"""The `textmill` command. Nothing heavy is imported until a command runs, so help appears at once."""
 
 import sys
 import warnings
@@ -6,14 +6,25 @@ import warnings
 import click
 
 from textmill.cli.build import build
-from textmill.cli.corpus import as_flags
+from textmill.cli.classify import classify
+from textmill.cli.clean import clean
+from textmill.cli.models import explore, info
+from textmill.cli.ngram import ngram
+from textmill.cli.search import search
 from textmill.cli.show import plain
+from textmill.cli.tfidf import tfidf
+from textmill.cli.tokenizer import tokenizer
+from textmill.cli.vectors import vectors
 from textmill.errors import Error
 
 INTERRUPTED = 130
 
 
-@click.group(commands=[build], context_settings={"help_option_names": ["-h", "--help"]})
+@click.group(
+    commands=[build, classify, clean, explore, info, ngram, search, tfidf, tokenizer, vectors],
+    context_settings={"help_option_names": ["-h", "--help"], "show_default": True, "max_content_width": 100},
+    epilog="Example: textmill build wiki.txt -o models && textmill explore models",
+)
 @click.version_option(package_name="textmill", prog_name="textmill")
 def textmill() -> None:
     """Turn text into numbers."""
@@ -32,9 +43,11 @@ def main() -> None:
     except click.Abort:
         _fail("interrupted", INTERRUPTED)
     except (Error, ImportError) as error:
-        _fail(as_flags(str(error)))
+        _fail(str(error))
     except OSError as error:
         _fail(f"{error.filename}: {error.strerror}" if error.filename else str(error))
+    except MemoryError:
+        _fail("there is not enough memory")
 
 
 def _fail(message: str, code: int = 1) -> None:

@@ -1,21 +1,28 @@
-"""The options with which every command reads a corpus."""
+"""The options with which every command reads a corpus, and cuts it into words."""
 
-import functools
-import re
 import shutil
 import sys
 import tempfile
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, nullcontext
+from dataclasses import dataclass
+from functools import wraps
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
 import click
 
 import textmill as tm
+from textmill.cli.command import Decorator, gathered, options, require_room
+from textmill.cli.show import Row
 
-_OPTIONS: dict[str, dict[str, Any]] = {
+DOCUMENTS_AT_A_TIME = 4096
+
+_READING: dict[str, dict[str, Any]] = {
     "field": {"metavar": "NAME", "help": "The column or key that holds the text."},
+    "label_field": {"metavar": "NAME", "help": "The one that holds the label."},
+    "id_field": {"metavar": "NAME", "help": "The one that holds the id."},
     "unit": {
         "type": click.Choice(["line", "paragraph", "file"]),
         "help": "What makes a document of plain text.",
@@ -35,49 +42,102 @@ _OPTIONS: dict[str, dict[str, Any]] = {
     },
     "quotes": {"type": bool, "help": 'Whether " quotes a cell.'},
 }
+_CUTTING: dict[str, dict[str, Any]] = {
+    "stemmer": {"metavar": "LANGUAGE", "help": "Count words by their stems."},
+    "stop_words": {"metavar": "LANGUAGE", "help": "Leave out english, polish or chinese stop words."},
+    "lowercase": {"type": bool, "help": "Whether words are lower-cased."},
+    "strip_accents": {"is_flag": True, "help": "Fold ó and ł to o and l."},
+    "language": {"metavar": "CODE", "help": "zh or ja, for Han characters; tr or az, for the letter I."},
+    "tokenized": {"is_flag": True, "help": "The text is already cut, at whitespace."},
+    "tokenizer": {"metavar": "FILE", "help": "Count this tokenizer's tokens in place of words."},
+}
 
 
-def corpus_options(command: Callable[..., None]) -> Callable[..., None]:
-    """Adds the options, and passes those that were given as one argument, `reading`."""
+@dataclass(frozen=True)
+class Input:
+    """The files that a command was given, or its --text."""
 
-    @functools.wraps(command)
-    def gathered(**arguments: Any) -> None:
-        given = {name: arguments.pop(name) for name in _OPTIONS}
-        command(reading={name: value for name, value in given.items() if value is not None}, **arguments)
+    paths: tuple[str, ...]
+    texts: tuple[str, ...]
+    reading: dict[str, Any]
 
-    decorated: Callable[..., None] = gathered
-    for name, settings in reversed(_OPTIONS.items()):
-        decorated = click.option(f"--{name}", **settings)(decorated)
-    return decorated
+    def corpus(self) -> "tm.Corpus":
+        """For one reading."""
+        return tm.Corpus(self.paths, **self.reading)
+
+    def require_room(self, outputs: Iterable[str | None], force: bool) -> None:
+        require_room(outputs, force, self.corpus().files if self.paths else ())
+
+    @contextmanager
+    def rereadable(self) -> Iterator["tm.Corpus"]:
+        """What comes through a pipe is kept in a temporary file."""
+        with tempfile.TemporaryDirectory() as scratch:
+            copies: dict[str, str] = {}
+            for path in self.paths:
+                if path == "-" or Path(path).is_fifo() or Path(path).is_char_device():
+                    copies[path] = str(Path(scratch, f"{len(copies)}-{Path(path).name}"))
+                    with (
+                        nullcontext(sys.stdin.buffer) if path == "-" else open(path, "rb") as pipe,
+                        open(copies[path], "wb") as copy,
+                    ):
+                        shutil.copyfileobj(pipe, copy)
+            try:
+                yield tm.Corpus([copies.get(path, path) for path in self.paths], **self.reading)
+            except tm.InputError as error:
+                message = str(error)
+                for path, copied in copies.items():
+                    message = message.replace(copied, "standard input" if path == "-" else path)
+                raise tm.InputError(message) from None
+
+    def batches(self, corpus: "tm.Corpus | None" = None) -> Iterator[tuple[list[Row], list[str]]]:
+        """The documents' ids, and their texts. Without --id-field, an id is the document's position, from 0."""
+        documents: Iterator[tuple[Any, str]] = enumerate(self.texts)
+        if self.paths and "id_field" in self.reading:
+            documents = ((record.id, record.text) for record in (corpus or self.corpus()).records())
+        elif self.paths:
+            documents = enumerate(corpus or self.corpus())
+        while some := list(islice(documents, DOCUMENTS_AT_A_TIME)):
+            yield [{"id": id} for id, _ in some], [text for _, text in some]
 
 
-def as_flags(message: str) -> str:
-    """Errors name Python's parameters; here they are flags."""
-    names = "|".join([*_OPTIONS, "min_count"])
-    return re.sub(
-        rf"""(?<= )({names})=('?)([\w"-]*)\2""",
-        lambda found: f"--{found[1].replace('_', '-')} {found[3]}".rstrip(),
-        message,
-    )
+def _input(paths: tuple[str, ...], texts: tuple[str, ...], reading: dict[str, Any]) -> Input:
+    if bool(paths) == bool(texts):
+        raise click.UsageError("give either CORPUS (a file, or - for standard input) or --text")
+    return Input(paths, texts, reading)
 
 
-@contextmanager
-def open_corpus(paths: Iterable[str], reading: dict[str, Any]) -> Iterator["tm.Corpus"]:
-    """A corpus that can be read many times: what comes through a pipe is kept in a temporary file."""
-    with tempfile.TemporaryDirectory() as scratch:
-        copies: dict[str, str] = {}
-        for path in paths:
-            if path == "-" or Path(path).is_fifo() or Path(path).is_char_device():
-                copies[path] = str(Path(scratch, f"{len(copies)}-{Path(path).name}"))
-                with (
-                    nullcontext(sys.stdin.buffer) if path == "-" else open(path, "rb") as pipe,
-                    open(copies[path], "wb") as copy,
-                ):
-                    shutil.copyfileobj(pipe, copy)
-        try:
-            yield tm.Corpus([copies.get(path, path) for path in paths], **reading)
-        except tm.InputError as error:
-            message = str(error)
-            for path, copied in copies.items():
-                message = message.replace(copied, "standard input" if path == "-" else path)
-            raise tm.InputError(message) from None
+def corpus_options(*, or_text: bool = False) -> Decorator:
+    """Adds CORPUS and its options, and passes them as one argument, `given`."""
+
+    def decorate(function: Any) -> Any:
+        @wraps(function)
+        def gather(
+            paths: tuple[str, ...], reading: dict[str, Any], text: tuple[str, ...] = (), **others: Any
+        ) -> Any:
+            return function(given=_input(paths, text, reading), **others)
+
+        return options(
+            click.argument(
+                "paths", metavar="[CORPUS]..." if or_text else "CORPUS...", nargs=-1, required=not or_text
+            ),
+            *[click.option("--text", multiple=True, help="A document, in place of CORPUS; may be repeated.")]
+            * or_text,
+            gathered("reading", _READING),
+        )(gather)
+
+    return decorate
+
+
+def analyzer_options(**usual: Any) -> Decorator:
+    """Passes `analyzer`: None if no option was given. `usual` is how the model's own differs from `Analyzer()`."""
+
+    def make(**given: Any) -> Any:
+        if "tokenizer" in given and len(given) == 1:
+            return tm.Tokenizer.load(given["tokenizer"])
+        if "tokenized" in given and given.keys() <= {"tokenized", "lowercase"}:
+            return tm.Analyzer.whitespace(lowercase=given.get("lowercase", False))
+        if given.keys() & {"tokenizer", "tokenized"}:
+            raise click.UsageError("--tokenizer and --tokenized go with no other option for cutting words")
+        return tm.Analyzer(**usual | given) if given else None
+
+    return gathered("analyzer", _CUTTING, make)

@@ -56,6 +56,21 @@ def terms(vectorizer: tm.TfidfVectorizer, survey: Survey) -> None:
     section(f"TF-IDF: {len(names):,} terms; the weightiest in each sample", rows)
 
 
+def hits(index: tm.SearchIndex, survey: Survey) -> None:
+    rows = []
+    for sample in survey.samples:
+        query = " ".join(dict.fromkeys(tm.Analyzer()(sample)[1:4]))
+        rows += [
+            (_short(query), f"{hit.score:.2f}", _short(index.text(hit.id))) for hit in index.search(query, 1)
+        ]
+    section(f"Search: {len(index):,} documents; the best hit for a few words", rows)
+
+
+def sentences(model: tm.LanguageModel, survey: Survey) -> None:
+    made = [(model.generate(max_words=14, seed=seed)[:SAMPLE_LENGTH],) for seed in range(SAMPLES)]
+    section(f"Language model: {sum(model.sizes):,} n-grams; some sentences that it makes", made)
+
+
 def ngrams(counts: tm.NgramCounts, survey: Survey) -> None:
     rows = []
     for n in range(1, counts.order + 1):

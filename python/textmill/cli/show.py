@@ -1,34 +1,96 @@
 """Printing, such that a user's text stays text."""
 
+import json
+import math
 import sys
-import unicodedata
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
+from itertools import chain, islice
+from typing import Any
 
 import click
-from rich.cells import cell_len, set_cell_size
+from rich.cells import cell_len
 
-# Controls, line separators and surrogates, which a terminal would act on or fail to write.
-_UNSAFE_CATEGORIES = {"Cc", "Zl", "Zp", "Cs"}
-_DIRECTION_OVERRIDES = set("\u202a\u202b\u202c\u202d\u202e\u2066\u2067\u2068\u2069")
+from textmill._plain import cell, escaped
+
+Row = dict[str, Any]
+
+# A table's columns are as wide as these first rows need.
+MEASURED_ROWS = 200
+WIDEST_COLUMN = 60
 
 
-def plain(text: str) -> str:
-    """`text` on one line, with what a terminal would obey written as escapes."""
-    safe = "".join(
-        ascii(each)[1:-1]
-        if unicodedata.category(each) in _UNSAFE_CATEGORIES or each in _DIRECTION_OVERRIDES
-        else each
-        for each in text
-    )
+def plain(text: str, keep: str = "") -> str:
+    """`text` on one line, with what a terminal would obey or fail to write as escapes."""
     encoding = sys.stdout.encoding or "utf-8"
-    return safe.encode(encoding, "backslashreplace").decode(encoding)
+    return escaped(text, keep).encode(encoding, "backslashreplace").decode(encoding)
+
+
+def results(rows: Iterable[Row], as_json: bool) -> None:
+    """A table on a terminal, and tab-separated values elsewhere. A lone column needs no header."""
+    rows = iter(rows)
+    if as_json:
+        sys.stdout.flush()
+        # JSON Lines is UTF-8, whatever the locale.
+        sys.stdout.buffer.writelines(f"{_json(row)}\n".encode() for row in rows)
+        return
+    first = list(islice(rows, MEASURED_ROWS))
+    if not first:
+        return
+    names = list(first[0])
+    if names in (["text"], ["ids"]):
+        lines = (plain(_shown(row[names[0]]), keep="\n\t") for row in chain(first, rows))
+    elif sys.stdout.isatty():
+        widths = _widths([names, *map(_cells, first)])
+        click.secho(_aligned(names, widths), bold=True)
+        lines = (_aligned(_cells(row), widths) for row in chain(first, rows))
+    else:
+        print(*names, sep="\t")
+        lines = (
+            plain("\t".join(map(_for_spreadsheet, row.values())), keep="\t") for row in chain(first, rows)
+        )
+    sys.stdout.writelines(f"{line}\n" for line in lines)
 
 
 def section(title: str, rows: Iterable[tuple[str, ...]]) -> None:
     """A heading, and aligned rows under it."""
-    table = [[plain(cell) for cell in row] for row in rows]
-    widths = [max(map(cell_len, column)) for column in zip(*table, strict=True)]
+    table = [list(map(plain, row)) for row in rows]
     click.secho(plain(title), bold=True)
     for row in table:
-        click.echo(f"  {'  '.join(map(set_cell_size, row, widths))}".rstrip())
+        click.echo(f"  {_aligned(row, _widths(table))}")
     click.echo()
+
+
+def _json(row: Row) -> str:
+    finite = {
+        name: None if isinstance(value, float) and not math.isfinite(value) else value
+        for name, value in row.items()
+    }
+    text = json.dumps(finite, ensure_ascii=False, default=str)
+    # JSON lets some controls through, which a terminal would obey.
+    return text if escaped(text) == text else json.dumps(finite, default=str)
+
+
+def _shown(value: Any) -> str:
+    if isinstance(value, dict):
+        return ", ".join(f"{name} {_shown(each)}" for name, each in value.items())
+    if isinstance(value, list | tuple):
+        return " ".join(map(_shown, value))
+    return f"{value:.6g}" if isinstance(value, float) else "" if value is None else str(value)
+
+
+def _for_spreadsheet(value: Any) -> str:
+    return _shown(value) if isinstance(value, int | float) else cell(_shown(value))
+
+
+def _cells(row: Row) -> list[str]:
+    return [plain(_shown(value)) for value in row.values()]
+
+
+def _widths(table: Sequence[Sequence[str]]) -> list[int]:
+    return [min(max(map(cell_len, column)), WIDEST_COLUMN) for column in zip(*table, strict=True)]
+
+
+def _aligned(cells: Sequence[str], widths: list[int]) -> str:
+    return "  ".join(
+        text + " " * (width - cell_len(text)) for text, width in zip(cells, widths, strict=True)
+    ).rstrip()

@@ -4,7 +4,7 @@ import json
 from collections.abc import Callable, Iterable
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 
-from textmill import _check, _core, _cut, _texts
+from textmill import _check, _core, _cut, _notebook, _texts
 from textmill._model import Contents, Model
 from textmill.analyzer import Analyzer
 from textmill.corpus import Corpus
@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from scipy.sparse import csr_matrix
 
 Id = int | str
+SHOWN_CHARACTERS = 300
 
 
 class Hit(NamedTuple):
@@ -23,6 +24,29 @@ class Hit(NamedTuple):
 
     id: Id
     score: float
+
+
+class Hits(list[Hit]):
+    """A list of hits, which a notebook shows as a table."""
+
+    __slots__ = ("_core",)
+    _core: Any
+
+    def _repr_html_(self) -> str:
+        texts = [self._core.text(hit.id) for hit in self]
+        if None in texts:
+            return _notebook.ranking(f"{len(self)} hits", ["id", "score"], [(*hit,) for hit in self])
+        rows = [(*hit, (text or "")[:SHOWN_CHARACTERS]) for hit, text in zip(self, texts, strict=True)]
+        return _notebook.ranking(f"{len(self)} hits", ["id", "score", "text"], rows)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return list, (list(self),)
+
+
+def _shown(hits: list[Hit], core: _core.SearchIndex) -> Hits:
+    shown = Hits(hits)
+    shown._core = core
+    return shown
 
 
 class SearchIndex(Model):
@@ -106,13 +130,13 @@ class SearchIndex(Model):
                 its synonyms, or a function such as `textmill.wordnet.WordNet()`.
             expand_weight: The most that such a word counts, beside 1 for the word that it stands for.
         """
+        core, ids, count = self._core, self._allowed(allowed), _check.whole("k", k, 0)
         if not isinstance(query, str):
-            return self.search_batch([query], k, allowed=allowed, expand=expand, expand_weight=expand_weight)[
-                0
-            ]
-        core, ids = self._core, None if allowed is None else self._allowed(allowed)
+            return _shown(
+                core.search_batch(_questions(core, [query], expand, expand_weight), count, ids, Hit)[0], core
+            )
         question = query if expand is None else expanded(core, query, expand, expand_weight)
-        return core.search(question, _check.whole("k", k, 0), ids, Hit)
+        return _shown(core.search(question, count, ids, Hit), core)
 
     def search_batch(
         self,
@@ -124,16 +148,16 @@ class SearchIndex(Model):
         expand_weight: float = 0.3,
     ) -> list[list[Hit]]:
         """`search` for each query, on all threads."""
-        core, ids = self._core, None if allowed is None else self._allowed(allowed)
+        core, ids = self._core, self._allowed(allowed)
         return core.search_batch(
             _questions(core, queries, expand, expand_weight), _check.whole("k", k, 0), ids, Hit
         )
 
     def similar(self, id: Id, k: int = 10, *, allowed: Iterable[Id] | None = None) -> list[Hit]:
         """The documents most like this one: the hits for its whole text, less itself."""
-        core, ids = self._core, None if allowed is None else self._allowed(allowed)
+        core, ids = self._core, self._allowed(allowed)
         hits = core.search(core.terms_of(id), _check.whole("k", k, 0) + 1, ids, Hit)
-        return [hit for hit in hits if hit.id != id][:k]
+        return _shown([hit for hit in hits if hit.id != id][:k], core)
 
     def explain(
         self, query: Query, id: Id, *, expand: Expander | None = None, expand_weight: float = 0.3
@@ -148,6 +172,11 @@ class SearchIndex(Model):
         if (text := self._core.text(id)) is None:
             raise InputError("this index keeps no texts; make it with store_text=True")
         return text
+
+    @property
+    def stores_text(self) -> bool:
+        """Whether `text` can answer."""
+        return bool(json.loads(self._core.options_json)["store_text"])
 
     @property
     def ids(self) -> list[Id]:
@@ -196,7 +225,9 @@ class SearchIndex(Model):
             f"SearchIndex(documents={len(self)}, scoring={json.loads(self._core.options_json)['scoring']!r})"
         )
 
-    def _allowed(self, allowed: Iterable[Id]) -> list[Id]:
+    def _allowed(self, allowed: Iterable[Id] | None) -> list[Id] | None:
+        if allowed is None:
+            return None
         ids = _listed("allowed", allowed)
         if ids and not isinstance(ids[0], str) and ids[0] not in self and str(ids[0]) in self:
             raise InputError(

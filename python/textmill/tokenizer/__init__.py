@@ -17,7 +17,7 @@ from textmill import _check, _core, _texts
 from textmill._model import write_bytes
 from textmill.errors import FormatError, InputError
 from textmill.tokenizer import convert, flat_file, loading, padding, recipes, roles, spec, training
-from textmill.tokenizer.results import EncodedBatch, StreamDecoder
+from textmill.tokenizer.results import EncodedBatch, StreamDecoder, Tokens, pieces
 
 __all__ = ["EncodedBatch", "StreamDecoder", "Tokenizer"]
 
@@ -226,7 +226,9 @@ class Tokenizer:
     ) -> list[str]:
         """The tokens of `text`, as the vocabulary spells them."""
         ids = self.encode(text, add_special_tokens=add_special_tokens, allowed_special=allowed_special)
-        return [self._core.token(id) or "" for id in ids]
+        tokens = Tokens([self._core.token(id) or "" for id in ids])
+        tokens._pieces = partial(pieces, self, text, allowed_special=allowed_special)
+        return tokens
 
     def offsets(
         self,

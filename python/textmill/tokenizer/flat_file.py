@@ -96,6 +96,6 @@ def write(
             shards.reduce(encoder.write, list.__add__, partial(_join, os.path.abspath(path), name), [parts])
     else:
         encoder.write(texts, path)
-    offsets = np.memmap(_paths(path)[1], np.int64, "r")
-    # An empty file cannot be mapped.
-    return EncodedBatch(np.memmap(path, name, "r") if offsets[-1] else np.empty(0, name), offsets)
+    batch = EncodedBatch.load(path)
+    # An empty file does not tell its type.
+    return batch if len(batch.ids) else EncodedBatch(np.empty(0, name), batch.offsets)

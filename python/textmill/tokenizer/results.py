@@ -1,11 +1,45 @@
-"""What encoding many texts gives, and decoding a token at a time."""
+"""What cutting and encoding give, and decoding a token at a time."""
 
 import operator
+import os
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
+
+from textmill import _check, _notebook
+from textmill.errors import FormatError
+
+
+def pieces(tokenizer: Any, text: str, **options: Any) -> list[tuple[str, list[int]]]:
+    """The whole text in consecutive stretches, each with its ids. Tokens that share a character share a stretch."""
+    options["add_special_tokens"] = False
+    found: list[tuple[str, list[int]]] = []
+    done = 0
+    for id, (start, end) in zip(
+        tokenizer.encode(text, **options), tokenizer.offsets(text, **options), strict=True
+    ):
+        if found and (start < done or end <= done):
+            found[-1][1].append(id)
+            found[-1] = (found[-1][0] + text[done:end], found[-1][1])
+        else:
+            found.append((text[done:end], [id]))
+        done = max(done, end)
+    return found + [(text[done:], [])] * (done < len(text))
+
+
+class Tokens(list[str]):
+    """A list of tokens, which a notebook shows as coloured text."""
+
+    _pieces: Callable[[], list[tuple[str, list[int]]]]
+
+    def _repr_html_(self) -> str:
+        return _notebook.coloured(self._pieces())
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return list, (list(self),)
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -17,6 +51,20 @@ class EncodedBatch:
     """Where each document's ids start, and then their total."""
     type_ids: NDArray[np.uint32] | None = None
     """For pairs: the template's type id for each id."""
+
+    @classmethod
+    def load(cls, path: str | os.PathLike[str]) -> Self:
+        """Open what `Tokenizer.encode_to_file` wrote, by memory map."""
+        path = _check.path(path)
+        size, offsets_size = os.path.getsize(path), os.path.getsize(f"{path}.offsets")
+        if offsets_size and offsets_size % 8 == 0:
+            offsets = np.memmap(f"{path}.offsets", np.int64, "r")
+            for dtype in (np.uint16, np.uint32):
+                if int(offsets[-1]) * np.dtype(dtype).itemsize == size:
+                    # An empty file cannot be mapped.
+                    ids: Any = np.memmap(path, dtype, "r") if size else np.empty(0, dtype)
+                    return cls(ids, offsets)
+        raise FormatError(f"{path} and {path}.offsets do not belong together; encode the corpus again")
 
     def __len__(self) -> int:
         return len(self.offsets) - 1

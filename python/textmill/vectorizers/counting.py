@@ -139,6 +139,9 @@ class CountVectorizer(TextVectorizer):
         """Whether the vocabulary was given."""
         return self.vocabulary is not None
 
+    def _learned_facts(self) -> str:
+        return f"{len(self._learned.words) if self._learned else 0:,} terms"
+
     def _not_fitted(self) -> Exception:
         error: Exception = NotFittedError(f"this {type(self).__name__} is not fitted yet; call fit first")
         return error

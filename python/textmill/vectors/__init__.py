@@ -13,7 +13,7 @@ from textmill import _check, _core, _cut, _texts
 from textmill._model import Contents, Model, is_container
 from textmill.corpus import Path, model_file
 from textmill.errors import InputError
-from textmill.vectors import evaluation
+from textmill.vectors import evaluation, projector
 from textmill.vectors.snapshot import Key, Keys, Neighbours, Snapshot, unit
 
 Vectors = NDArray[np.float32]
@@ -125,6 +125,13 @@ class KeyedVectors(Model):
         self._now.core.write(
             _check.path(fname), _check.flag("binary", binary), _check.flag("write_header", write_header)
         )
+
+    def save_projector(self, folder: Path, *, limit: int | None = None) -> None:
+        """Write vectors.tsv and metadata.tsv for the TensorFlow Embedding Projector, and TensorBoard's configuration.
+
+        `limit` keeps only the first words.
+        """
+        projector.write(self._now, _check.path(folder), _check.limit("limit", limit, 1))
 
     @property
     def vectors(self) -> Vectors:

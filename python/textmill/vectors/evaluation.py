@@ -34,10 +34,12 @@ class AnalogyScore(tuple[float, list[Section]]):
 
     @property
     def accuracy(self) -> float:
+        """The share of right answers."""
         return self[0]
 
     @property
     def sections(self) -> list[Section]:
+        """Each section's questions."""
         return self[1]
 
     def __repr__(self) -> str:

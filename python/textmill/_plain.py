@@ -1,0 +1,20 @@
+"""Users' text in a form that neither a terminal nor a spreadsheet acts on."""
+
+import re
+
+# Controls, line separators, direction overrides and surrogates.
+_OBEYED = re.compile("[\0-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
+_FORMULA = re.compile(r"\s*(?![-+][\d.]+$)[-+=@].")
+
+
+def escaped(text: str, keep: str = "") -> str:
+    """With those characters, but for any in `keep`, written as Python writes them."""
+    return _OBEYED.sub(lambda found: found[0] if found[0] in keep else ascii(found[0])[1:-1], text)
+
+
+def cell(text: str) -> str:
+    """For a tab-separated file. An apostrophe in front keeps a spreadsheet from seeing a formula."""
+    text = escaped(text)
+    if text.lstrip().startswith('"') or _FORMULA.match(text):
+        return f"'{text}"
+    return text

@@ -1,0 +1,50 @@
+"""`textmill clean`"""
+
+from collections.abc import Iterator
+from typing import Any
+
+import click
+
+import textmill as tm
+from textmill.cli.command import command, gathered, output
+from textmill.cli.corpus import Input, analyzer_options, corpus_options
+from textmill.cli.show import Row
+
+
+def threshold(text: str) -> float | str:
+    return text if text in ("exact", "none") else float(text)
+
+
+_FILTERS: dict[str, dict[str, Any]] = {
+    "min_length": {"type": int, "metavar": "N", "help": "In characters."},
+    "max_length": {"type": int, "metavar": "N", "help": "In characters."},
+    "classifier": {"metavar": "MODEL", "help": "Drop what this labels as --drop-label."},
+    "drop_labels": {"metavar": "LABEL", "multiple": True, "help": "By default spam; may be repeated."},
+    "language_model": {"metavar": "MODEL", "help": "Drop what is outside --perplexity."},
+    "perplexity": {"type": (float, float), "metavar": "LOW HIGH", "help": "HIGH may be inf."},
+    "report": {"metavar": "FILE", "help": "JSON Lines: where each dropped document stood, and why it went."},
+}
+
+
+@command("clean crawl.jsonl.gz --field text --dedup 0.8 --min-length 200 -o clean.jsonl.zst")
+@output("JSON Lines takes anything; CSV, TSV, Parquet and text take their own kind.")
+@click.option("--dedup", type=threshold, default="exact", help="exact, none, or a similarity such as 0.8.")
+@gathered("filters", _FILTERS)
+@analyzer_options()
+@corpus_options()
+def clean(
+    given: Input, output: str, force: bool, dedup: Any, filters: dict[str, Any], analyzer: Any
+) -> Iterator[Row]:
+    """Drop duplicates and unwanted documents. Plain text needs --unit."""
+    given.require_room([output, filters.get("report")], force)
+    if "language_model" in filters:
+        filters["language_model"] = tm.LanguageModel.load(filters["language_model"])
+    if "classifier" in filters:
+        filters["classifier"] = tm.TextClassifier.load(filters["classifier"])
+        labels = {str(label): label for label in filters["classifier"].classes_.tolist()}
+        filters["drop_labels"] = [labels.get(name, name) for name in filters.get("drop_labels", ["spam"])]
+    report = tm.clean(
+        given.corpus(), output, dedup=None if dedup == "none" else dedup, analyzer=analyzer, **filters
+    ).report
+    yield {"outcome": "kept", "documents": report.kept}
+    yield from ({"outcome": reason, "documents": count} for reason, count in report.dropped.items())

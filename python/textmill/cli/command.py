@@ -1,0 +1,118 @@
+"""What every command shares."""
+
+import functools
+import inspect
+import os
+import re
+import sys
+from collections.abc import Callable, Iterable
+from typing import Any
+
+import click
+
+import textmill as tm
+from textmill import _check
+from textmill.cli import show
+from textmill.cli.show import Row
+
+Function = Callable[..., Any]
+Decorator = Callable[[Function], Function]
+
+# As for a program that SIGPIPE ends.
+PIPE_CLOSED = 141
+COUNT = click.IntRange(1)
+# Where a flag is not named after its parameter.
+_FLAGS = {"drop_labels": "--drop-label", "special_tokens": "--special-token", "budget": "--memory"}
+
+
+def command(example: str, group: click.Group | None = None) -> Callable[[Function], click.Command]:
+    """Makes a command of a function that yields its results."""
+
+    def decorate(function: Function) -> click.Command:
+        @functools.wraps(function)
+        def run(as_json: bool, threads: int | None, memory: str | None, **arguments: Any) -> None:
+            if "as_json" in inspect.signature(function).parameters:
+                arguments["as_json"] = as_json
+            try:
+                tm.set_threads(threads)
+                tm.set_memory(memory)
+                show.results(function(**arguments), as_json)
+                sys.stdout.flush()
+            except BrokenPipeError:
+                # Or Python would try to flush again as it ends, and complain.
+                os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+                sys.exit(PIPE_CLOSED)
+            except tm.Error as error:
+                raise click.ClickException(_with_flags(str(error), made)) from None
+
+        made = (group.command if group else click.command)(epilog=f"\b\nExample:\n  textmill {example}")(run)
+        made.params += [
+            click.Option(["--json", "as_json"], is_flag=True, help="Give the results as JSON Lines."),
+            click.Option(["--threads"], type=int, metavar="N", help="By default, all cores."),
+            click.Option(
+                ["--memory"], metavar="SIZE", help="Past about this, such as 2GB, use temporary files."
+            ),
+        ]
+        return made
+
+    return decorate
+
+
+def _with_flags(message: str, command: click.Command) -> str:
+    """Errors name Python's parameters; here they are flags."""
+    own = [flag for parameter in command.params for flag in parameter.opts if flag.startswith("--")]
+    flags = {flag[2:].replace("-", "_"): flag for flag in own} | _FLAGS
+    given = rf"""(?<![^ (])({"|".join(flags)})(?:=('?)([\w".-]*)\2|(?= must be))"""
+    return re.sub(given, lambda found: f"{flags[found[1]]} {found[3] or ''}".rstrip(), message)
+
+
+def options(*decorators: Decorator) -> Decorator:
+    return lambda function: functools.reduce(
+        lambda inner, outer: outer(inner), reversed(decorators), function
+    )
+
+
+def gathered(name: str, settings: dict[str, dict[str, Any]], make: Function = dict) -> Decorator:
+    """Adds options, and passes what `make` makes of those that were given as one argument."""
+
+    def decorate(function: Function) -> Function:
+        @functools.wraps(function)
+        def gather(**arguments: Any) -> Any:
+            values = {option: arguments.pop(option) for option in settings}
+            given = {option: value for option, value in values.items() if value is not None and value != ()}
+            return function(**{name: make(**given)}, **arguments)
+
+        flags = (
+            click.option(
+                _FLAGS.get(option, f"--{option.replace('_', '-')}"), option, **{"default": None} | each
+            )
+            for option, each in settings.items()
+        )
+        return options(*flags)(gather)
+
+    return decorate
+
+
+def output(help: str, *, required: bool = True, metavar: str = "FILE") -> Decorator:
+    return options(
+        click.option("-o", "--output", metavar=metavar, required=required, help=help),
+        click.option("--force", is_flag=True, help="Replace an output that exists."),
+    )
+
+
+def require_room(outputs: Iterable[str | None], force: bool, inputs: Iterable[str] = ()) -> None:
+    """Before any work, so that an output that cannot be written costs no wait."""
+    paths = [_check.path(path) for path in outputs if path is not None]
+    _check.apart(paths, list(inputs))
+    for path in paths:
+        if path == "-" or os.path.isdir(path):
+            raise tm.InputError(f"{path} cannot be the output here; give the path of a file")
+        if os.path.lexists(path) and not force:
+            raise tm.InputError(f"{path} exists; pass --force to replace it")
+        if not os.path.isdir(folder := os.path.dirname(path) or os.curdir):
+            raise tm.InputError(f"there is no folder {folder} to write {path} in")
+
+
+def saved(model: Any, path: str) -> Row:
+    model.save(path)
+    return {"saved": path, "model": repr(model)}

@@ -1,0 +1,71 @@
+"""`textmill info` and `textmill explore`: looking at saved models."""
+
+import os
+from collections.abc import Iterator
+from itertools import islice
+from typing import Any
+
+import click
+
+import textmill as tm
+from textmill.cli.command import COUNT, command, output, require_room
+from textmill.cli.show import Row
+
+# Enough to reach past any preamble to an ARPA file's header.
+LINES_TO_TELL = 200
+
+
+@command("info models/vectors.tm")
+@click.argument("paths", metavar="FILE...", nargs=-1, required=True)
+def info(paths: tuple[str, ...]) -> Iterator[Row]:
+    """Check a model's file, and say what it holds.
+
+    FILE is one of textmill's, a tokenizer, an ARPA file, or word vectors.
+    """
+    for path in paths:
+        model = _opened(path)
+        cut = getattr(getattr(model, "wv", model), "analyzer", None)
+        yield {
+            "file": path,
+            "kind": type(model).__name__,
+            "bytes": os.path.getsize(path) if os.path.isfile(path) else None,
+            "model": repr(model),
+            "analyzer": None if cut is None or isinstance(cut, str) else repr(cut),
+        }
+
+
+def _opened(path: str) -> Any:
+    from textmill._model import is_container, is_tokenizer
+
+    if is_tokenizer(path) or is_container(path):
+        return tm.load(path)
+    start = islice(tm.Corpus(path, format="text", encoding="latin-1"), LINES_TO_TELL)
+    try:
+        is_arpa = "\\data\\" in map(str.strip, start)
+        return tm.LanguageModel.load(path) if is_arpa else tm.KeyedVectors.load(path)
+    except tm.Error as error:
+        raise tm.FormatError(
+            f"{path} is no model of textmill's, and no sound ARPA or vector file: {error}"
+        ) from None
+
+
+@command("explore models -t gpt2.json")
+@click.argument("folder", metavar="DIR")
+@output("By default explore.html in DIR.", required=False)
+@click.option(
+    "-t", "--tokenizer", "names", metavar="FILE", multiple=True, help="One more to show side by side."
+)
+@click.option("--sample", metavar="TEXT", help="The text to cut into tokens.")
+@click.option(
+    "--words", type=COUNT, default=3000, metavar="N", help="How many of the commonest the page knows."
+)
+@click.option("--method", type=click.Choice(["tsne", "pca"]), default="tsne", help="How the map is laid out.")
+def explore(
+    folder: str, output: str | None, force: bool, names: tuple[str, ...], **choices: Any
+) -> Iterator[Row]:
+    """Write one HTML page, which works offline, of what the models in DIR learned."""
+    from textmill.page import PAGE_NAME
+
+    require_room([output or os.path.join(folder, PAGE_NAME)], force, names)
+    tokenizers = {name: tm.Tokenizer.load(name) for name in names}
+    yield {"saved": str(tm.explore(folder, output, tokenizers=tokenizers, **choices))}

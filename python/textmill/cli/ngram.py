@@ -1,0 +1,125 @@
+"""`textmill ngram`"""
+
+import re
+from collections.abc import Iterator
+from contextlib import nullcontext
+from typing import Any
+
+import click
+
+import textmill as tm
+from textmill.cli.command import COUNT, command, gathered, output, saved
+from textmill.cli.corpus import Input, analyzer_options, corpus_options
+from textmill.cli.show import Row
+
+_order = click.option(
+    "-n", "--order", type=COUNT, default=3, metavar="N", help="The length of the longest n-grams."
+)
+_analyzer = analyzer_options(lowercase=False, punctuation=True)
+
+
+def counts(text: str) -> list[int]:
+    return list(map(int, text.replace(",", " ").split()))
+
+
+_ESTIMATING: dict[str, dict[str, Any]] = {
+    "smoothing": {
+        "type": click.Choice(["kneser-ney", "mle", "add-k", "stupid-backoff"]),
+        "help": "By default kneser-ney.",
+    },
+    "k": {"type": float, "help": "What add-k adds to every count."},
+    "prune": {"type": counts, "help": "For each length, the count up to which n-grams go, such as 0,0,1."},
+    "max_vocab": {"type": COUNT, "metavar": "N", "help": "All but the commonest words count as <unk>."},
+    "min_count": {"type": COUNT, "metavar": "N", "help": "So do rarer words."},
+}
+_DRAWING: dict[str, dict[str, Any]] = {
+    "max_words": {"type": COUNT, "metavar": "N", "help": "By default 50."},
+    "temperature": {"type": float, "help": "0 takes the likeliest word; by default 1."},
+    "top_k": {"type": COUNT, "metavar": "N", "help": "Draw only from the likeliest words."},
+    "top_p": {"type": float, "help": "Draw only from the fewest that hold this share."},
+    "strength": {"type": float, "help": "Of --guide; by default 5."},
+}
+
+
+@click.group(epilog="Example: textmill ngram train wiki.txt -o lm.tm")
+def ngram() -> None:
+    """Count n-grams; train and use language models."""
+
+
+@command("ngram count wiki.txt -n 2 --top 20", ngram)
+@_order
+@click.option("--top", type=click.IntRange(0), default=20, metavar="N", help="How many to show; 0 for all.")
+@click.option("--collocations", is_flag=True, help="Show the pairs that stand together most above chance.")
+@output("Save the counts too.", required=False)
+@_analyzer
+@corpus_options()
+def count(
+    given: Input, order: int, top: int, collocations: bool, output: str | None, force: bool, analyzer: Any
+) -> Iterator[Row]:
+    """Show the most frequent n-grams of CORPUS."""
+    given.require_room([output], force)
+    counted = tm.NgramCounts.count(given.corpus(), order, analyzer=analyzer)
+    if output is not None:
+        counted.save(output)
+    if collocations:
+        return ({"ngram": pair, "score": score} for pair, score in counted.collocations(top or None))
+    return ({"ngram": words, "count": times} for words, times in counted.most_common(top or None))
+
+
+@command("ngram train wiki.txt -n 5 --prune 0,0,1 -o lm.tm", ngram)
+@output("The model to write. A name in .arpa, compressed or not, gives ARPA.")
+@_order
+@gathered("estimating", _ESTIMATING)
+@_analyzer
+@corpus_options()
+def train(
+    given: Input, output: str, force: bool, order: int, estimating: dict[str, Any], analyzer: Any
+) -> Iterator[Row]:
+    """Estimate a language model from CORPUS."""
+    given.require_room([output], force)
+    model = tm.LanguageModel.train(given.corpus(), order, analyzer=analyzer, **estimating)
+    if re.search(r"\.arpa(\.\w+)?$", output.lower()):
+        model.save_arpa(output)
+        yield {"saved": output, "model": repr(model)}
+    else:
+        yield saved(model, output)
+
+
+@command("ngram score lm.tm held-out.txt --total", ngram)
+@click.argument("path", metavar="MODEL")
+@click.option("--total", is_flag=True, help="One perplexity for all the documents together.")
+@_analyzer
+@corpus_options(or_text=True)
+def score(path: str, given: Input, total: bool, analyzer: Any) -> Iterator[Row]:
+    """Give each document's log10 probability and perplexity.
+
+    MODEL is textmill's own, or an ARPA file. Only that takes options for cutting words.
+    """
+    model = tm.LanguageModel.load(path, analyzer=analyzer)
+    if total:
+        with given.rereadable() if given.paths else nullcontext(given.texts) as texts:
+            yield {"perplexity": model.perplexity(texts), "unknown_share": model.unknown_share(texts)}
+        return
+    for ids, some in given.batches():
+        figures = zip(ids, model.score_batch(some).tolist(), model.perplexities(some).tolist(), strict=True)
+        yield from (id | {"log10": log10, "perplexity": perplexity} for id, log10, perplexity in figures)
+
+
+@command('ngram generate lm.tm "The king" --count 3 --seed 1', ngram)
+@click.argument("path", metavar="MODEL")
+@click.argument("prompt", default="")
+@click.option("--count", "sentences", type=COUNT, default=1, metavar="N", help="How many sentences.")
+@click.option("--seed", type=click.IntRange(0), metavar="N", help="By default, each run differs.")
+@click.option("--guide", metavar="VECTORS", help="Favour the words that are near the topic so far.")
+@gathered("drawing", _DRAWING)
+def generate(
+    path: str, prompt: str, sentences: int, seed: int | None, guide: str | None, drawing: dict[str, Any]
+) -> Iterator[Row]:
+    """Continue PROMPT to the end of its sentence."""
+    model, vectors = tm.LanguageModel.load(path), None if guide is None else tm.KeyedVectors.load(guide)
+    for number in range(sentences):
+        yield {
+            "text": model.generate(
+                prompt, seed=None if seed is None else seed + number, guide=vectors, **drawing
+            )
+        }

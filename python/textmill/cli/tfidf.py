@@ -1,0 +1,80 @@
+"""`textmill tfidf`"""
+
+import io
+from collections.abc import Iterator
+from typing import Any
+
+import click
+
+import textmill as tm
+from textmill.cli.command import COUNT, command, gathered, output, saved
+from textmill.cli.corpus import Input, analyzer_options, corpus_options
+from textmill.cli.show import Row
+
+
+def count_or_share(text: str) -> float:
+    return float(text) if "." in text else int(text)
+
+
+_FITTING: dict[str, dict[str, Any]] = {
+    "ngram_range": {"type": (int, int), "metavar": "MIN MAX", "help": "The lengths of the terms, in words."},
+    "min_df": {
+        "type": count_or_share,
+        "help": "The fewest documents that a term may be in, or with a point a share.",
+    },
+    "max_df": {"type": count_or_share, "help": "The most."},
+    "max_features": {"type": COUNT, "metavar": "N", "help": "Keep only the commonest terms."},
+    "sublinear_tf": {"is_flag": True, "help": "Weigh a count as 1 + ln(count)."},
+}
+
+
+@command("tfidf reviews.csv --field text --top 5")
+@click.option("--top", type=COUNT, default=10, metavar="N", help="How many terms to show for each document.")
+@output("Save the vectorizer, and show no terms.", required=False)
+@click.option(
+    "--matrix", metavar="FILE", help="Save the matrix, for scipy.sparse.load_npz, and show no terms."
+)
+@click.option("--model", metavar="FILE", help="Use this saved vectorizer, and do not fit one.")
+@click.option("--counts", is_flag=True, help="Plain counts: a bag of words.")
+@gathered("fitting", _FITTING)
+@analyzer_options(min_length=2)
+@corpus_options()
+def tfidf(
+    given: Input, top: int, output: str | None, force: bool, matrix: str | None, **choices: Any
+) -> Iterator[Row]:
+    """Weigh each document's terms by TF-IDF."""
+    given.require_room([output, matrix], force)
+    with given.rereadable() as corpus:
+        vectorizer = _fitted(corpus, **choices)
+        if output is not None:
+            yield saved(vectorizer, output)
+        if matrix is not None:
+            from scipy.sparse import save_npz
+
+            from textmill._model import write_bytes
+
+            save_npz(contents := io.BytesIO(), rows := vectorizer.transform(corpus), compressed=False)
+            write_bytes(matrix, contents.getvalue())
+            yield {
+                "saved": matrix,
+                "model": f"a matrix of {rows.shape[0]} documents and {rows.shape[1]} terms",
+            }
+        for ids, texts in given.batches(corpus) if output is None and matrix is None else ():
+            for id, terms in zip(ids, vectorizer.top_terms(texts, top), strict=True):
+                yield id | {"terms": {str(term): weight for term, weight in terms}}
+
+
+def _fitted(
+    corpus: "tm.Corpus", model: str | None, counts: bool, fitting: dict[str, Any], analyzer: Any
+) -> "tm.CountVectorizer":
+    if model is not None:
+        if fitting or analyzer or counts:
+            raise click.UsageError("--model is fitted already, so it takes no option for fitting")
+        if not isinstance(vectorizer := tm.load(model), tm.CountVectorizer):
+            raise tm.InputError(f"{model} holds a {type(vectorizer).__name__}, not a vectorizer")
+        return vectorizer
+    if counts and "sublinear_tf" in fitting:
+        raise click.UsageError("--sublinear-tf conflicts with --counts")
+    return (tm.CountVectorizer if counts else tm.TfidfVectorizer)(analyzer=analyzer or "word", **fitting).fit(
+        corpus
+    )

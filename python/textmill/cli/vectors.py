@@ -1,0 +1,142 @@
+"""`textmill vectors`"""
+
+import os
+import re
+from collections.abc import Iterable, Iterator
+from typing import Any
+
+import click
+
+import textmill as tm
+from textmill.cli.command import COUNT, command, gathered, output, require_room, saved
+from textmill.cli.corpus import Input, analyzer_options, corpus_options
+from textmill.cli.show import Row
+
+_TRAINING: dict[str, dict[str, Any]] = {
+    "vector_size": {"type": COUNT, "metavar": "N", "help": "By default 100."},
+    "window": {"type": COUNT, "metavar": "N", "help": "How far neighbours reach; by default 5."},
+    "min_count": {"type": COUNT, "metavar": "N", "help": "Rarer words get no vector; by default 5."},
+    "epochs": {"type": COUNT, "metavar": "N", "help": "By default 5."},
+    "negative": {"type": int, "metavar": "N", "help": "Negatives for each word; by default 5."},
+    "hs": {"is_flag": True, "help": "Hierarchical softmax; alone with --negative 0."},
+    "alpha": {"type": float, "help": "The first learning rate; by default 0.05."},
+    "sample": {"type": float, "help": "Words more frequent than this share are skipped now and then."},
+    "seed": {"type": int, "metavar": "N", "help": "By default 1."},
+    "deterministic": {"is_flag": True, "help": "The same bytes on any number of threads."},
+    "checkpoint": {"metavar": "FILE", "help": "Save here after each epoch, and go on from here."},
+}
+_FORMATS_BY_NAME = {".tm": "textmill", ".txt": "text", ".vec": "text", ".bin": "binary"}
+
+_vectors = click.argument("path", metavar="VECTORS")
+_k = click.option("-k", type=COUNT, default=10, metavar="N", help="How many words to show.")
+
+
+@click.group(epilog="Example: textmill vectors train wiki.txt -o vectors.tm")
+def vectors() -> None:
+    """Train, query, evaluate and convert word vectors.
+
+    VECTORS is textmill's own file, or one of word2vec, GloVe or fastText (.vec).
+    """
+
+
+@command("vectors train wiki.txt -o vectors.tm --vector-size 300", vectors)
+@output("The model to write.")
+@click.option("--cbow", is_flag=True, help="CBOW in place of skip-gram.")
+@click.option("--phrases", is_flag=True, help="Join pairs such as new_york first.")
+@gathered("training", _TRAINING)
+@analyzer_options()
+@corpus_options()
+def train(
+    given: Input, output: str, force: bool, cbow: bool, phrases: bool, training: dict[str, Any], analyzer: Any
+) -> Iterator[Row]:
+    """Train word2vec on CORPUS."""
+    given.require_room([output], force)
+    with given.rereadable() as corpus:
+        if phrases:
+            analyzer = tm.NgramCounts.count(corpus, 2, analyzer=analyzer or tm.Analyzer()).phrases()
+        yield saved(tm.Word2Vec(corpus, sg=int(not cbow), analyzer=analyzer, **training), output)
+
+
+def _knowing(path: str, words: Iterable[str]) -> "tm.KeyedVectors":
+    opened = tm.KeyedVectors.load(path)
+    try:
+        opened[words]
+    except KeyError as error:
+        raise click.ClickException(str(error)) from None
+    return opened
+
+
+@command("vectors similar vectors.tm kot pies", vectors)
+@_vectors
+@click.argument("words", metavar="WORD...", nargs=-1, required=True)
+@_k
+def similar(path: str, words: tuple[str, ...], k: int) -> Iterator[Row]:
+    """Show each WORD's nearest neighbours; - reads a word a line from standard input."""
+    asked = [line.strip() for line in tm.Corpus("-", format="text")] if words == ("-",) else words
+    for word, nearest in zip(asked, _knowing(path, asked).most_similar_batch(asked, k), strict=True):
+        yield from ({"query": word, "word": other, "cosine": cosine} for other, cosine in nearest)
+
+
+@command("vectors analogy vectors.tm man king woman", vectors)
+@_vectors
+@click.argument("words", metavar="A B C", nargs=3)
+@_k
+def analogy(path: str, words: tuple[str, str, str], k: int) -> Iterator[Row]:
+    """A is to B as C is to what?"""
+    nearest = _knowing(path, words).most_similar(list(words[1:]), [words[0]], k)
+    return ({"word": word, "cosine": cosine} for word, cosine in nearest)
+
+
+@command("vectors evaluate vectors.tm --analogies questions-words.txt --pairs wordsim353.tsv", vectors)
+@_vectors
+@click.option("--analogies", metavar="FILE", multiple=True, help="Lines of four words; may be repeated.")
+@click.option(
+    "--pairs", metavar="FILE", multiple=True, help="Lines of two words and a score, with tabs between."
+)
+@click.option("--restrict-vocab", type=COUNT, default=300_000, metavar="N", help="Know only the first words.")
+def evaluate(
+    path: str, analogies: tuple[str, ...], pairs: tuple[str, ...], restrict_vocab: int
+) -> Iterator[Row]:
+    """Score vectors on analogies and on pairs of words."""
+    if not analogies and not pairs:
+        raise click.UsageError("give --analogies or --pairs")
+    opened = tm.KeyedVectors.load(path)
+    for file in analogies:
+        solved = opened.evaluate_word_analogies(file, restrict_vocab)
+        yield {"file": file, "measure": "accuracy", "score": solved.accuracy, "coverage": solved.coverage}
+    for file in pairs:
+        rated = opened.evaluate_word_pairs(file, restrict_vocab=restrict_vocab)
+        yield {
+            "file": file,
+            "measure": "Spearman",
+            "score": float(rated.spearman[0]),
+            "coverage": rated.coverage,
+        }
+
+
+@command("vectors convert cc.pl.300.vec.gz -o polish.tm --limit 200000", vectors)
+@_vectors
+@output("The file to write, or for the projector a folder.")
+@click.option(
+    "--to",
+    type=click.Choice(["textmill", "text", "binary", "glove", "projector"]),
+    help="By default the name says: .tm, .txt or .vec, .bin.",
+)
+@click.option("--limit", type=COUNT, metavar="N", help="Keep only the first words.")
+def convert(path: str, output: str, force: bool, to: str | None, limit: int | None) -> Iterator[Row]:
+    """Write vectors in another format. text and binary are word2vec's; projector is TensorFlow's."""
+    from textmill.vectors import projector
+
+    name = re.sub(r"\.(gz|zst|xz|bz2)$", "", output.lower())
+    if not (to := to or _FORMATS_BY_NAME.get(os.path.splitext(name)[1])):
+        raise click.UsageError(f"the name {output} does not say which format; pass --to")
+    if to != "projector":
+        require_room([output], force, [path])
+    elif os.path.isdir(output):
+        require_room((os.path.join(output, file) for file in projector.FILES), force, [path])
+    opened = tm.KeyedVectors.load(path, limit=limit)
+    if to in ("textmill", "projector"):
+        (opened.save if to == "textmill" else opened.save_projector)(output)
+    else:
+        opened.save_word2vec_format(output, binary=to == "binary", write_header=to != "glove")
+    yield {"saved": output, "model": repr(opened)}

@@ -1,0 +1,90 @@
+"""One HTML page that shows what models have learned."""
+
+import base64
+import hashlib
+import json
+import os
+from collections.abc import Iterable, Mapping
+from importlib.resources import files
+from pathlib import Path
+from string import Template
+from typing import Any, Literal
+
+from textmill import _check
+from textmill._model import is_container, load, write_bytes
+from textmill.errors import InputError
+from textmill.page import panels
+from textmill.tokenizer import Tokenizer
+
+MAX_WORDS = 50_000
+PAGE_NAME = "explore.html"
+SCRIPTS = ("tools.js", "map.js", "panels.js")
+
+
+def explore(
+    models: str | os.PathLike[str] | Iterable[Any],
+    output: str | os.PathLike[str] | None = None,
+    *,
+    tokenizers: Mapping[str, Tokenizer] | None = None,
+    sample: str | None = None,
+    words: int = 3000,
+    method: Literal["tsne", "pca"] = "tsne",
+    seed: int = 1,
+) -> Path:
+    """Write one self-contained page, which works offline, and return its path.
+
+    It has a map of the word vectors, a sample cut into tokens, the frequency curve, each word's likely successors
+    and the training loss, as far as the models give those.
+
+    Args:
+        models: A folder of saved models, as `textmill build` makes; or a list of models.
+        output: By default `explore.html`, in that folder or else in the current one.
+        tokenizers: More to show side by side, by name.
+        sample: The text to cut. By default it comes from a SearchIndex's stored texts, or a LanguageModel makes it.
+        words: How many of the commonest words the page knows.
+        method: How the map is laid out at first. PCA is quicker, and is always there too.
+        seed: For t-SNE.
+    """
+    count, method = _check.whole("words", words, 1, MAX_WORDS), _check.choice("method", method, "tsne", "pca")
+    if isinstance(models, str | os.PathLike):
+        folder = Path(_check.path(models))
+        named = {path.name: load(path) for path in sorted(folder.iterdir()) if _is_model(path)}
+    else:
+        folder = Path()
+        listed = models if isinstance(models, Iterable) and not hasattr(models, "save") else [models]
+        named = {f"{number}. {model!r}": model for number, model in enumerate(listed, 1)}
+    if not all(isinstance(each, Tokenizer) for each in (tokenizers or {}).values()):
+        raise InputError("tokenizers must be a dict of names and Tokenizers")
+    shown = panels.gather(
+        named | dict(tokenizers or {}), sample, count, method, _check.whole("seed", seed, 0, 2**32 - 1)
+    )
+    if not shown:
+        raise InputError(
+            "there is nothing to show: explore needs a tokenizer, n-grams, a language model or word vectors"
+        )
+    path = folder / PAGE_NAME if output is None else Path(_check.path(output))
+    write_bytes(path, _page(shown).encode())
+    return path
+
+
+def _is_model(path: Path) -> bool:
+    is_tokenizer = path.name.endswith(("tokenizer.json", ".model", ".tiktoken"))
+    return path.is_file() and not path.name.startswith(".") and (is_tokenizer or is_container(str(path)))
+
+
+def _page(shown: dict[str, Any]) -> str:
+    def read(name: str) -> str:
+        return (files(__name__) / name).read_text(encoding="utf-8")
+
+    def allowed(source: str) -> str:
+        return f"'sha256-{base64.b64encode(hashlib.sha256(source.encode()).digest()).decode()}'"
+
+    script, style = "\n".join(map(read, SCRIPTS)), read("page.css")
+    return Template(read("page.html")).substitute(
+        # Nothing can load, and nothing but these two can run.
+        policy=f"default-src 'none'; script-src {allowed(script)}; style-src {allowed(style)}",
+        style=style,
+        script=script,
+        # Without a `<`, no word can end the element that holds the data.
+        data=json.dumps(shown, allow_nan=False, separators=(",", ":")).replace("<", "\\u003c"),
+    )
