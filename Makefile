@@ -7,9 +7,10 @@ THREADS ?= 2
 # Words to pick benchmarks or checks by, as for pytest's -k.
 ONLY ?=
 ROUNDS ?= 3
+SECONDS_EACH ?= 300
 DEVELOP := env -u CONDA_PREFIX VIRTUAL_ENV="$(CURDIR)/$(VENV)" PIP_QUIET=1 $(BIN)/maturin develop --release --locked
 
-.PHONY: build demo test lint format wheel verify bench clean
+.PHONY: build demo test lint format wheel verify fuzz bench clean
 
 # Cargo knows what is stale, so every target asks it.
 build: $(VENV)/.ready
@@ -63,6 +64,9 @@ wheel: $(VENV)/.ready
 
 verify: $(VENV)/.test $(VENV)/tokenizers-1 build
 	$(BIN)/pytest tests/peers --whole -s -k "$(ONLY)"
+
+fuzz: $(VENV)/.test $(VENV)/.fuzz build
+	scripts/fuzz.sh $(BIN)/python $(SECONDS_EACH) $(ONLY)
 
 bench: build $(PEERS)/.ready $(PEERS)/tokenizers-1
 	PYTHONPATH="$(CURDIR)/python" $(PEERS)/bin/pytest benches --benchmark-quiet --threads $(THREADS) --rounds $(ROUNDS) \

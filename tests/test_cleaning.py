@@ -228,3 +228,25 @@ def test_a_predicates_exception_leaves_no_file(tmp_path):
 def test_bad_options_are_named(options, named):
     with pytest.raises(tm.InputError, match=named):
         tm.clean(["a"], "out.jsonl", **options)
+
+
+@pytest.mark.parametrize("end", ["\r\n", "\r", "\n"])
+def test_line_ends_within_a_cell_stay_as_they_are(end, tmp_path):
+    (tmp_path / "in.csv").write_bytes(end.join(["x,text", '1,"a\r\nb"', '2,"a\nb"', "3,c", ""]).encode())
+    tm.clean(tm.Corpus("in.csv", "text"), "out.csv")
+    assert (tmp_path / "out.csv").read_bytes() == b'x,text\r\n1,"a\r\nb"\r\n2,"a\nb"\r\n3,c\r\n'
+
+
+def test_parquet_becomes_valid_json():
+    pyarrow.parquet.write_table(
+        pyarrow.table({"text": ["żółw NaN".encode()], "x": [float("nan")]}), "in.parquet"
+    )
+    tm.clean(tm.Corpus("in.parquet", "text"), "out.jsonl")
+    assert read_lines("out.jsonl") == [{"text": "żółw NaN", "x": None}]
+
+
+def test_a_report_that_cannot_be_written_leaves_the_earlier_output(tmp_path):
+    (tmp_path / "out.txt").write_text("earlier")
+    with pytest.raises(FileNotFoundError):
+        tm.clean(["new"], "out.txt", report="absent/report.jsonl")
+    assert (tmp_path / "out.txt").read_text() == "earlier"

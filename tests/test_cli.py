@@ -173,3 +173,17 @@ def test_queries_come_from_standard_input():
     output = textmill("search", "query", "index.tm", "-", "--json", input="a\nc\n").stdout
     assert [json.loads(line)["text"] for line in output.splitlines()] == ["a b\x9b", "b c"]
     assert "\x9b" not in output
+
+
+def test_a_redirected_input_is_never_replaced(tmp_path):
+    with open("text.txt") as text:
+        assert textmill("ngram", "train", "-", "-o", "text.txt", "--force", stdin=text).returncode == 1
+    assert (tmp_path / "text.txt").read_text(encoding="utf-8") == TEXT
+
+
+def test_build_saves_its_models_though_nobody_reads_on():
+    reading, writing = os.pipe()
+    os.close(reading)
+    subprocess.run([*COMMAND, "build", "text.txt", "-o", "out", *SMALL], stdout=writing, check=True)
+    os.close(writing)
+    assert len(os.listdir("out")) == 6

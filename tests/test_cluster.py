@@ -203,3 +203,11 @@ def test_what_a_cluster_cannot_take(client, tmp_path):
         assert tm.NgramCounts.count(["texts in memory stay here"]).total(1) == 5
     with pytest.raises(tm.InputError, match="Client"), tm.on_cluster("tcp://127.0.0.1:1"):
         pass
+
+
+def test_a_field_may_first_appear_in_a_later_shard_but_not_be_misspelt(client, tmp_path):
+    (tmp_path / "late.jsonl").write_text('{"other": 1}\n' * 900 + '{"text": "a b"}\n')
+    with tm.on_cluster(client, shard_size=3000):
+        assert tm.NgramCounts.count(tm.Corpus(tmp_path / "late.jsonl", "text", missing="skip")).total(1) == 2
+        with pytest.raises(tm.InputError, match="not among the fields"):
+            tm.HashingVectorizer().transform(tm.Corpus(tmp_path / "late.jsonl", "txet", missing="empty"))

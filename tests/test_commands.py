@@ -173,3 +173,15 @@ def test_tab_separated_values_hold_no_formula(text):
     query, id, _, shown = run(["search", "query", "i.tm", "--", text]).stdout.splitlines()[1].split("\t")
     assert query == id == shown == f"'{text}"
     assert json.loads(run(["search", "query", "--json", "i.tm", "--", text]).stdout)["text"] == text
+
+
+def test_a_model_that_is_read_is_never_replaced(tmp_path):
+    rows("tokenizer train text.txt --vocab-size 300 -o tokenizer.json")
+    before = (tmp_path / "tokenizer.json").read_bytes()
+    for line in [
+        "tokenizer encode tokenizer.json text.txt",
+        "ngram count text.txt --tokenizer tokenizer.json",
+        "explore .",
+    ]:
+        assert "being read" in run(f"{line} -o tokenizer.json --force").stderr
+    assert (tmp_path / "tokenizer.json").read_bytes() == before

@@ -269,3 +269,12 @@ def test_all_work_in_a_parallel_grid_search_over_columns():
 def test_bad_parameters_are_named(parameters, message):
     with pytest.raises(tm.InputError, match=message):
         tm.TfidfVectorizer(**parameters).fit(REVIEWS)
+
+
+def test_parameters_set_after_fitting_take_effect():
+    texts, counts = ["ma ala", "ala kot"], np.array([[1, 1], [1, 0]])
+    freed = tm.CountVectorizer(vocabulary=["ma", "ala"]).fit(texts).set_params(vocabulary=None)
+    assert freed.partial_fit(texts).vocabulary_ == {"ala": 0, "kot": 1, "ma": 2}
+    transformer = tm.TfidfTransformer(norm=None).fit(counts).set_params(use_idf=False)
+    assert np.array_equal(transformer.transform(counts).toarray(), counts)
+    assert not hasattr(transformer.set_params(scheme="textbook"), "idf_")

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 from textmill.errors import Error, FormatError, InputError
 
 if TYPE_CHECKING:
-    from textmill._model import load
+    from textmill._loading import load
     from textmill.analyzer import Analyzer, Span
     from textmill.bayes import BernoulliNB, ComplementNB, Explanation, MultinomialNB, TextClassifier
     from textmill.cleaning import CleanedCorpus, CleaningReport, clean
@@ -77,7 +77,7 @@ __all__ = [
 
 # Each area loads on first use, so importing textmill loads neither SciPy nor the compiled core.
 _AREAS = {
-    "_model": ["load"],
+    "_loading": ["load"],
     "analyzer": ["Analyzer", "Span"],
     "bayes": ["BernoulliNB", "ComplementNB", "Explanation", "MultinomialNB", "TextClassifier"],
     "cleaning": ["CleanedCorpus", "CleaningReport", "clean"],

@@ -5,7 +5,7 @@ import os
 import re
 from collections.abc import Iterable
 from numbers import Integral, Real
-from typing import TypeVar
+from typing import Any, TypeVar, cast
 
 from textmill.errors import InputError
 
@@ -30,8 +30,10 @@ def limit(name: str, value: object, low: int = 0) -> int:
 
 
 def number(name: str, value: object, low: float, high: float = math.inf) -> float:
-    if isinstance(value, (float, Real)) and math.isfinite(value) and low <= float(value) <= high:
-        return float(value)
+    # A whole number may be too large for a float.
+    is_real = isinstance(value, (float, Real)) and not (isinstance(value, int) and value.bit_length() > 1000)
+    if is_real and math.isfinite(real := float(cast(float, value))) and low <= real <= high:
+        return real
     limits = f"of at least {low}" if high == math.inf else f"from {low} to {high}"
     raise InputError(f"{name} must be a number {limits}, not {value!r}")
 
@@ -59,6 +61,12 @@ def flag(name: str, value: object) -> bool:
     return choice(name, value, True, False)
 
 
+def items(name: str, value: Any) -> Iterable[Any]:
+    if not isinstance(value, Iterable):
+        raise InputError(f"{name} must be a list, not {value!r}")
+    return value
+
+
 def strings(name: str, value: object) -> list[str]:
     if isinstance(value, Iterable) and not isinstance(value, str):
         # A set has no order of its own, and results must not depend on hash order.
@@ -78,6 +86,13 @@ def apart(outputs: list[str], inputs: list[str]) -> None:
     """Refuses to write over a file that is being read, or twice to one."""
     if len(set(map(os.path.realpath, outputs))) < len(outputs):
         raise InputError(f"{outputs[0]} is given for two outputs; name another file")
+    read = [
+        os.fstat(0) if path == "-" else os.stat(path)
+        for path in inputs
+        if path == "-" or os.path.exists(path)
+    ]
     for output in filter(os.path.exists, outputs):
-        if any(os.path.exists(path) and os.path.samefile(path, output) for path in inputs):
-            raise InputError(f"{output} is part of the corpus; write somewhere else")
+        if any(os.path.samestat(each, os.stat(output)) for each in read):
+            raise InputError(
+                f"{output} is part of the corpus, or a model that is being read; write somewhere else"
+            )

@@ -66,10 +66,38 @@ class Estimator(Model, BaseEstimator):  # type: ignore[misc]
 
     def _validated(self, X: Any, *y: Any, **options: Any) -> Any:
         with as_input_error():
-            if issparse(X) and hasattr(X, "check_format"):
-                # SciPy's own loops trust the indices.
-                X.check_format(full_check=True)
-            return validate_data(self, X, *y, accept_sparse="csr", **options)
+            return validate_data(self, sound(X), *y, accept_sparse="csr", **options)
+
+
+def sound(X: Any) -> Any:
+    """A sparse matrix as CSR, once its indices are known to fit; SciPy's own loops trust them."""
+    if not issparse(X):
+        return X
+    try:
+        if X.format == "lil":
+            if not len(X.rows) == len(X.data) == X.shape[0] or list(map(len, X.rows)) != list(
+                map(len, X.data)
+            ):
+                raise ValueError("its rows and its data differ in length")
+        elif X.format in ("coo", "dia"):
+            # Their constructors check what an assignment does not.
+            X = type(X)(
+                (X.data, X.offsets if X.format == "dia" else getattr(X, "coords", None) or (X.row, X.col)),
+                X.shape,
+            )
+        elif X.format != "dok":
+            _check_compressed(X)
+        return X if X.format == "csr" else _check_compressed(X.tocsr())
+    except (ValueError, TypeError, IndexError, OverflowError) as error:
+        raise InputError(f"the sparse matrix is malformed: {error}") from None
+
+
+def _check_compressed(X: Any) -> Any:
+    X.check_format(full_check=True)
+    # SciPy leaves this out for a matrix that seems empty.
+    if (X.indptr[1:] < X.indptr[:-1]).any():
+        raise ValueError("indptr falls")
+    return X
 
 
 @contextmanager

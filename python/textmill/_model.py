@@ -6,9 +6,8 @@ import os
 from dataclasses import dataclass, field
 from typing import Any, ClassVar, Self, TypeVar
 
-import textmill
 from textmill import _check, _core
-from textmill.errors import FormatError, InputError
+from textmill.errors import FormatError
 
 M = TypeVar("M", bound="Model")
 
@@ -67,13 +66,14 @@ class Model:
 
     @classmethod
     def _open(cls, path: str | os.PathLike[str], *other_kinds: str) -> Self:
+        if is_tokenizer(_check.path(path)):
+            raise FormatError(
+                f"{path} is not a textmill model file of a {cls.__name__}; it seems to be a tokenizer"
+            )
         container = _core.Container.open(_check.path(path))
         if container.kind not in (cls._kind, *other_kinds):
-            found = _class_of(container).__name__
-            raise FormatError(
-                f"{container.origin} holds a {found}, not a {cls.__name__}; open it with tm.load"
-            )
-        return _build(cls, container)
+            raise FormatError(f"{container.origin} holds a {class_name(container)}, not a {cls.__name__}")
+        return build(cls, container)
 
     def __getstate__(self) -> Any:
         return _core.dumps(self._kind, self._contents())
@@ -87,20 +87,21 @@ def write_bytes(path: str | os.PathLike[str], contents: bytes) -> None:
     _core.write_file(_check.path(path), iter([contents]), False)
 
 
-def _class_of(container: _core.Container) -> type[Model]:
+def class_name(container: _core.Container) -> str:
     if container.kind not in KINDS:
         raise FormatError(
             f"{container.origin} holds a model of the unknown kind {container.kind!r}; upgrade textmill"
         )
-    model_class: type[Model] = getattr(textmill, KINDS[container.kind])
-    return model_class
+    return KINDS[container.kind]
 
 
-def _build(model_class: type[M], container: _core.Container) -> M:
+def build(model_class: type[M], container: _core.Container) -> M:
     model = model_class.__new__(model_class)
     try:
         model._restore(container)
-    except (InputError, AttributeError, KeyError, TypeError) as error:
+    except FormatError:
+        raise
+    except (ArithmeticError, AttributeError, LookupError, RecursionError, TypeError, ValueError) as error:
         raise FormatError(f"{container.origin} is damaged: its parameters are wrong ({error})") from None
     return model
 
@@ -122,12 +123,3 @@ def is_tokenizer(path: str) -> bool:
         return True
     is_json = _start_of(path).removeprefix(codecs.BOM_UTF8).lstrip().startswith(b"{")
     return not is_container(path) and (is_json or path.lower().endswith((".json", ".model", ".tiktoken")))
-
-
-def load(path: str | os.PathLike[str]) -> Any:
-    """Open whatever a textmill model's `save` wrote. Loading runs no code from the file."""
-    path = _check.path(path)
-    if is_tokenizer(path):
-        return textmill.Tokenizer.load(path)
-    container = _core.Container.open(path)
-    return _build(_class_of(container), container)

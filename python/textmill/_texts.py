@@ -2,13 +2,12 @@
 
 import itertools
 import os
-import reprlib
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence, Sized
 from typing import Any
 
-from textmill import _core
+from textmill._rows import is_missing, not_a_text
 from textmill.corpus import Corpus, columns
-from textmill.corpus.source import Part, Source
+from textmill.corpus.source import Source
 from textmill.errors import InputError
 
 Texts = Iterable[str] | os.PathLike[str]
@@ -51,41 +50,16 @@ def through(step: Callable[[Any], Any], texts: Any, *, strings_too: bool) -> Sou
     # The user's own step may expect a 2-D array's rows.
     given = source(list(texts) if strings_too and hasattr(texts, "ravel") and texts.ndim == 2 else texts)
     if strings_too:
-        items = (item for part in given.parts for item in _items_of(part))
-        return Source(iter([map(checked_step, items, itertools.count())]), given.size)
+        return Source(iter([map(checked_step, _items_in(given), itertools.count())]), given.size)
     given.step = checked_step
     return given
 
 
 def items(texts: TextsOrTokens) -> Iterator[Any]:
     """The texts as Python objects."""
-    return (item for part in source(texts).parts for item in _items_of(part))
+    return _items_in(source(texts))
 
 
-def _items_of(part: Part) -> Iterator[object]:
-    if isinstance(part, Iterator):
-        yield from part
-    else:
-        documents = _core.Documents(Source(iter([part]), None))
-        while batch := documents.next_batch():
-            yield from batch[0]
-
-
-def is_missing(item: object) -> bool:
-    is_nan = isinstance(item, float) and item != item
-    return item is None or is_nan or type(item).__name__ in ("NAType", "NaTType")
-
-
-def not_a_text(item: object, row: int) -> InputError:
-    if is_missing(item):
-        return InputError(f"row {row} is missing ({item}); drop it, or fill it with ''")
-    fix = "pass a string for each document"
-    if isinstance(item, os.PathLike):
-        fix = "to read files, pass tm.Corpus(paths)"
-    elif isinstance(item, bytes):
-        fix = "decode it first"
-    return InputError(f"row {row} is {type(item).__name__}, not str; {fix}")
-
-
-def not_a_token(token: object, row: int) -> InputError:
-    return InputError(f"row {row} has the token {reprlib.repr(token)}, which is not a str")
+def _items_in(given: Source) -> Iterator[object]:
+    for part in given.parts:
+        yield from part if isinstance(part, Iterator) else Source(iter([part]), None).texts()

@@ -97,7 +97,7 @@ class Analyzer(Model):
         >>> Analyzer().with_phrases([("new", "york")])("New York is new")
         ['new_york', 'is', 'new']
         """
-        checked = {tuple(_check.strings("each phrase", pair)) for pair in pairs}
+        checked = {tuple(_check.strings("each phrase", pair)) for pair in _check.items("pairs", pairs)}
         if odd := [pair for pair in checked if len(pair) != 2]:
             raise InputError(
                 f"a phrase is a pair of words, not {min(odd)}; join longer ones in a second call"

@@ -191,6 +191,7 @@ class LanguageModel(Model):
 
     def advance(self, state: State, word: str) -> tuple[float, State]:
         """A word's score, and the state after it. Two states are equal if the model cannot tell them apart."""
+        state = tuple(_check.items("state", state))
         symbols = (*state, self._symbol(word))
         score, remembered = self._core.advance(state, symbols[-1])
         return score, symbols[len(symbols) - remembered :]

@@ -200,7 +200,7 @@ class TextClassifier(ClassifierMixin, Estimator):  # type: ignore[misc]
         saved, vectorizer = json.loads(container.parameters_json), TfidfVectorizer()
         vectorizer._restore(container)
         self.analyzer = _cut.wrap(container.cut()) if saved["own_analyzer"] else None
-        self.ngram_range, self.alpha = vectorizer.ngram_range, saved["alpha"]
+        self.ngram_range, self.alpha = vectorizer.ngram_range, _check.number("alpha", saved["alpha"], 0)
         self.classes_, by_class = labels.from_json(saved["classes"]), container.f64("by_class")
         arrays = (
             container.f64("evidence"),

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from textmill import _texts
+from textmill._rows import is_missing
 from textmill.errors import InputError
 
 _PLAIN = (str, bool, int, float)
@@ -14,7 +14,7 @@ _PLAIN = (str, bool, int, float)
 
 def encode(labels: Any) -> tuple[NDArray[Any], NDArray[np.uint32]]:
     """The classes in order, and each label's place among them."""
-    if isinstance(labels, str) or not isinstance(labels, Iterable):
+    if isinstance(labels, str | set | frozenset | dict) or not isinstance(labels, Iterable):
         raise InputError(f"labels must be a list with a label for each text, not {labels!r}")
     if len(getattr(labels, "shape", ())) > 1:
         raise InputError("got a table for labels; pass the one column that holds them")
@@ -23,8 +23,8 @@ def encode(labels: Any) -> tuple[NDArray[Any], NDArray[np.uint32]]:
         distinct = list(dict.fromkeys(listed))
     except TypeError:
         raise InputError("each text takes one label, which cannot be a list or a dict") from None
-    if any(map(_texts.is_missing, distinct)):
-        row = next(row for row, label in enumerate(listed) if _texts.is_missing(label))
+    if any(map(is_missing, distinct)):
+        row = next(row for row, label in enumerate(listed) if is_missing(label))
         raise InputError(f"the label of row {row} is missing; drop that row")
     try:
         distinct = sorted(distinct)
@@ -66,4 +66,8 @@ def to_json(classes: NDArray[Any]) -> list[Any]:
 
 
 def from_json(saved: list[Any]) -> NDArray[Any]:
+    if not all(
+        label is None or can_be_saved(tuple(label) if isinstance(label, list) else label) for label in saved
+    ):
+        raise InputError("a label is of no type that can be saved")
     return as_array([tuple(label) if isinstance(label, list) else label for label in saved])

@@ -17,6 +17,7 @@ from textmill.cleaning import filters, piles, writers
 from textmill.cleaning.duplicates import deduplicator
 from textmill.cleaning.piles import Pile
 from textmill.corpus import Corpus, Path
+from textmill.errors import InputError
 
 if TYPE_CHECKING:
     from textmill.bayes import TextClassifier
@@ -79,7 +80,9 @@ def clean(
     """
     texts = Corpus(texts) if isinstance(texts, os.PathLike) else texts
     entries = texts._entries if isinstance(texts, Corpus) else []
-    paths = [_check.path(path) for path in (output, report) if path is not None]
+    paths = [_check.path(path) for path in ([output] if report is None else [output, report])]
+    if "-" in paths or any(map(os.path.isdir, paths)):
+        raise InputError("output and report must be paths of files")
     _check.apart(paths, [entry.path for entry in entries])
     writer = writers.writer_for(paths[0], entries)
     tests = [
@@ -92,11 +95,15 @@ def clean(
     with ExitStack() as stack:
         log = None if report is None else stack.enter_context(tempfile.TemporaryFile())
         sieve = _Sieve(tests, copies, [entry.path for entry in entries] or [None], log)
-        kept = (pile for heap in piles.heaps(texts) for pile in sieve.sift(heap))
-        _core.write_file(paths[0], writer.write(kept), True)
-        if log is not None:
-            log.seek(0)
-            _core.write_file(paths[1], iter(partial(log.read, 1 << 20), b""), True)
+
+        def contents() -> Iterator[bytes]:
+            yield from writer.write(pile for heap in piles.heaps(texts) for pile in sieve.sift(heap))
+            # Before the output takes its place, so that a failure here leaves the earlier one.
+            if log is not None:
+                log.seek(0)
+                _core.write_file(paths[1], iter(partial(log.read, 1 << 20), b""), True)
+
+        _core.write_file(paths[0], contents(), True)
     cleaned = CleanedCorpus(paths[0], **writer.reading)
     cleaned.report = CleaningReport(sieve.read, sieve.read - sieve.dropped.total(), dict(sieve.dropped))
     return cleaned

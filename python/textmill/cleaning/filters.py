@@ -6,9 +6,9 @@ from typing import Any
 
 import numpy as np
 
-import textmill
 from textmill import _check
 from textmill.errors import InputError
+from textmill.language_model import LanguageModel
 
 Verdict = dict[str, Any]
 # Gives the rows that go, in order, each with its reason and the evidence.
@@ -38,8 +38,13 @@ def by_predicate(keep: Callable[[str], object] | None) -> list[Filter]:
 def by_label(classifier: Any, drop_labels: Any) -> list[Filter]:
     if classifier is None and drop_labels is None:
         return []
-    if not isinstance(classifier, textmill.TextClassifier):
-        raise InputError(f"classifier must be a fitted tm.TextClassifier, not {classifier!r}")
+    # Only now, since it loads scikit-learn.
+    from textmill.bayes import TextClassifier
+
+    if not isinstance(classifier, TextClassifier):
+        raise InputError(
+            f"dropping by label needs a fitted TextClassifier as classifier=, not {classifier!r}"
+        )
     classifier._known()
     given = "spam" if drop_labels is None else drop_labels
     unwanted, classes = list(given) if isinstance(given, list | set | tuple) else [given], classifier.classes_
@@ -57,7 +62,7 @@ def by_label(classifier: Any, drop_labels: Any) -> list[Filter]:
 def by_perplexity(model: Any, limits: Any) -> list[Filter]:
     if model is None and limits is None:
         return []
-    if not isinstance(model, textmill.LanguageModel):
+    if not isinstance(model, LanguageModel):
         raise InputError(f"perplexity= needs a tm.LanguageModel as language_model=, not {model!r}")
     if not isinstance(limits, tuple | list) or len(limits) != 2:
         raise InputError(f"perplexity must be the lowest and the highest, such as (10, 1000), not {limits!r}")

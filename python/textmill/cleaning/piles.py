@@ -57,7 +57,8 @@ def _of_file(file: int, entry: Entry) -> Iterator[Pile]:
         for rows in entry.parquet_rows(whole=True):
             yield Pile(file, rows.texts.to_pylist(), rows.numbers.to_pylist(), rows.batch)
         return
-    for texts, records in entry.batches(whole_records=True, keep_line_ends=entry.unit == "file"):
+    has_own_line_ends = entry.unit == "file" or entry.format in ("csv", "tsv")
+    for texts, records in entry.batches(whole_records=True, keep_line_ends=has_own_line_ends):
         wholes = None if entry.field is None else [record[3] for record in records]
         yield Pile(file, texts, [record[0] for record in records], wholes)
 

@@ -51,16 +51,35 @@ def writer_for(path: str, entries: list[Entry]) -> Writer:
     raise InputError(f"{path} cannot hold these documents and their fields unchanged; {USE_JSON_LINES}")
 
 
+def _as_text(value: object) -> str:
+    """For Parquet's dates, decimals and bytes."""
+    try:
+        return value.decode() if isinstance(value, bytes) else str(value)
+    except UnicodeDecodeError:
+        raise InputError(
+            "a column holds bytes that JSON cannot; give the output a name in .parquet"
+        ) from None
+
+
 def _json_lines(names: list[str] | None, piles: Iterable[Pile]) -> Iterator[bytes]:
-    # Parquet's dates and decimals become strings.
-    encode = json.JSONEncoder(ensure_ascii=False, default=str).encode
+    encode = json.JSONEncoder(ensure_ascii=False, default=_as_text).encode
+
+    def of_row(row: dict[str, Any]) -> str:
+        line = encode(row)
+        # JSON has neither.
+        return (
+            encode(json.loads(line, parse_constant=lambda _: None))
+            if "NaN" in line or "Infinity" in line
+            else line
+        )
+
     for pile in piles:
         lines = pile.wholes
         if lines is None:
             origin = {} if names is None else {"path": names[pile.file]}
             lines = [encode({"text": text} | origin) for text in pile.texts]
         elif not isinstance(lines, list):
-            lines = list(map(encode, lines.to_pylist()))
+            lines = list(map(of_row, lines.to_pylist()))
         yield "\n".join([*lines, ""]).encode()
 
 
@@ -78,7 +97,7 @@ def _csv(delimiter: str, piles: Iterable[Pile]) -> Iterator[bytes]:
     header = None
     for pile in piles:
         text = io.StringIO()
-        rows = csv.writer(text, delimiter=delimiter, lineterminator="\n")
+        rows = csv.writer(text, delimiter=delimiter)
         for record in map(json.loads, pile.wholes):
             if header is None:
                 rows.writerow(header := list(record))

@@ -23,6 +23,8 @@ PIPE_CLOSED = 141
 COUNT = click.IntRange(1)
 # Where a flag is not named after its parameter.
 _FLAGS = {"drop_labels": "--drop-label", "special_tokens": "--special-token", "budget": "--memory"}
+# The parameters that name a model which a command reads.
+_MODELS_READ = ("path", "model", "extend", "tokenizer", "classifier", "language_model")
 
 
 def command(example: str, group: click.Group | None = None) -> Callable[[Function], click.Command]:
@@ -39,8 +41,7 @@ def command(example: str, group: click.Group | None = None) -> Callable[[Functio
                 show.results(function(**arguments), as_json)
                 sys.stdout.flush()
             except BrokenPipeError:
-                # Or Python would try to flush again as it ends, and complain.
-                os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+                show.fall_silent()
                 sys.exit(PIPE_CLOSED)
             except tm.Error as error:
                 raise click.ClickException(_with_flags(str(error), made)) from None
@@ -103,7 +104,8 @@ def output(help: str, *, required: bool = True, metavar: str = "FILE") -> Decora
 def require_room(outputs: Iterable[str | None], force: bool, inputs: Iterable[str] = ()) -> None:
     """Before any work, so that an output that cannot be written costs no wait."""
     paths = [_check.path(path) for path in outputs if path is not None]
-    _check.apart(paths, list(inputs))
+    given = click.get_current_context().params
+    _check.apart(paths, [*inputs, *(given[name] for name in _MODELS_READ if given.get(name))])
     for path in paths:
         if path == "-" or os.path.isdir(path):
             raise tm.InputError(f"{path} cannot be the output here; give the path of a file")

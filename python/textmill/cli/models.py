@@ -3,6 +3,7 @@
 import os
 from collections.abc import Iterator
 from itertools import islice
+from pathlib import Path
 from typing import Any
 
 import click
@@ -67,5 +68,6 @@ def explore(
     from textmill.page import PAGE_NAME
 
     require_room([output or os.path.join(folder, PAGE_NAME)], force, names)
-    tokenizers = {name: tm.Tokenizer.load(name) for name in names}
+    # Only a path's end, since the page may be passed on.
+    tokenizers = {"/".join(Path(name).parts[-2:]): tm.Tokenizer.load(name) for name in names}
     yield {"saved": str(tm.explore(folder, output, tokenizers=tokenizers, **choices))}

@@ -1,6 +1,7 @@
 """`textmill ngram`"""
 
 import re
+import warnings
 from collections.abc import Iterator
 from contextlib import nullcontext
 from typing import Any
@@ -80,6 +81,9 @@ def train(
     model = tm.LanguageModel.train(given.corpus(), order, analyzer=analyzer, **estimating)
     if re.search(r"\.arpa(\.\w+)?$", output.lower()):
         model.save_arpa(output)
+        if not repr(model.analyzer).startswith("Analyzer.whitespace()"):
+            advice = "the same options for words" if analyzer else "--lowercase false, which cuts as here"
+            warnings.warn(f"ARPA does not record how text is cut; give ngram score {advice}", stacklevel=1)
         yield {"saved": output, "model": repr(model)}
     else:
         yield saved(model, output)

@@ -26,6 +26,9 @@ def search() -> None:
 @output("The index to write.")
 @click.option("--no-text", is_flag=True, help="Keep no texts; hits then have only ids.")
 @click.option("--add-to", metavar="INDEX", help="Start from this index, with its options.")
+@click.option(
+    "--replace", type=bool, default=False, help="There, whether a new document may replace one with its id."
+)
 @gathered("scoring", _SCORING)
 @analyzer_options(normalize="nfkc", compounds=True)
 @corpus_options()
@@ -34,6 +37,7 @@ def index(
     output: str,
     force: bool,
     no_text: bool,
+    replace: bool,
     add_to: str | None,
     scoring: dict[str, Any],
     analyzer: Any,
@@ -48,7 +52,7 @@ def index(
         else tm.SearchIndex(analyzer=analyzer, store_text=not no_text, **scoring)
     )
     with given.rereadable() as corpus:
-        made.add(corpus)
+        made.add(corpus, replace=replace)
     yield saved(made, output)
 
 

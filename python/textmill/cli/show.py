@@ -2,6 +2,7 @@
 
 import json
 import math
+import os
 import sys
 from collections.abc import Iterable, Sequence
 from itertools import chain, islice
@@ -54,10 +55,19 @@ def results(rows: Iterable[Row], as_json: bool) -> None:
 def section(title: str, rows: Iterable[tuple[str, ...]]) -> None:
     """A heading, and aligned rows under it."""
     table = [list(map(plain, row)) for row in rows]
-    click.secho(plain(title), bold=True)
-    for row in table:
-        click.echo(f"  {_aligned(row, _widths(table))}")
-    click.echo()
+    try:
+        click.secho(plain(title), bold=True)
+        for row in table:
+            click.echo(f"  {_aligned(row, _widths(table))}")
+        click.echo()
+    except BrokenPipeError:
+        # These only accompany work, which goes on.
+        fall_silent()
+
+
+def fall_silent() -> None:
+    """After the pipe has closed. Python would otherwise flush again as it ends, and complain."""
+    os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
 
 
 def _json(row: Row) -> str:

@@ -1,7 +1,6 @@
 """`textmill vectors`"""
 
 import os
-import re
 from collections.abc import Iterable, Iterator
 from typing import Any
 
@@ -40,7 +39,7 @@ def vectors() -> None:
 
 
 @command("vectors train wiki.txt -o vectors.tm --vector-size 300", vectors)
-@output("The model to write.")
+@output("The model to write. A name in .txt, .vec or .bin gives word2vec's format.")
 @click.option("--cbow", is_flag=True, help="CBOW in place of skip-gram.")
 @click.option("--phrases", is_flag=True, help="Join pairs such as new_york first.")
 @gathered("training", _TRAINING)
@@ -51,10 +50,30 @@ def train(
 ) -> Iterator[Row]:
     """Train word2vec on CORPUS."""
     given.require_room([output], force)
+    form = _format_of(output) or "textmill"
     with given.rereadable() as corpus:
         if phrases:
             analyzer = tm.NgramCounts.count(corpus, 2, analyzer=analyzer or tm.Analyzer()).phrases()
-        yield saved(tm.Word2Vec(corpus, sg=int(not cbow), analyzer=analyzer, **training), output)
+        model = tm.Word2Vec(corpus, sg=int(not cbow), analyzer=analyzer, **training)
+    yield saved(model, output) if form == "textmill" else _written(model.wv, output, form)
+
+
+def _format_of(path: str) -> str | None:
+    from textmill.corpus.files import COMPRESSED
+
+    stem, suffix = os.path.splitext(path.lower())
+    form = _FORMATS_BY_NAME.get(os.path.splitext(stem)[1] if suffix in COMPRESSED else suffix)
+    if form == "textmill" and suffix in COMPRESSED:
+        raise click.UsageError(f"textmill's own format is never compressed; leave {suffix} out")
+    return form
+
+
+def _written(table: "tm.KeyedVectors", path: str, form: str) -> Row:
+    if form in ("textmill", "projector"):
+        (table.save if form == "textmill" else table.save_projector)(path)
+    else:
+        table.save_word2vec_format(path, binary=form == "binary", write_header=form != "glove")
+    return {"saved": path, "model": repr(table)}
 
 
 def _knowing(path: str, words: Iterable[str]) -> "tm.KeyedVectors":
@@ -127,16 +146,10 @@ def convert(path: str, output: str, force: bool, to: str | None, limit: int | No
     """Write vectors in another format. text and binary are word2vec's; projector is TensorFlow's."""
     from textmill.vectors import projector
 
-    name = re.sub(r"\.(gz|zst|xz|bz2)$", "", output.lower())
-    if not (to := to or _FORMATS_BY_NAME.get(os.path.splitext(name)[1])):
+    if not (to := to or _format_of(output)):
         raise click.UsageError(f"the name {output} does not say which format; pass --to")
     if to != "projector":
         require_room([output], force, [path])
     elif os.path.isdir(output):
         require_room((os.path.join(output, file) for file in projector.FILES), force, [path])
-    opened = tm.KeyedVectors.load(path, limit=limit)
-    if to in ("textmill", "projector"):
-        (opened.save if to == "textmill" else opened.save_projector)(output)
-    else:
-        opened.save_word2vec_format(output, binary=to == "binary", write_header=to != "glove")
-    yield {"saved": output, "model": repr(opened)}
+    yield _written(tm.KeyedVectors.load(path, limit=limit), output, to)

@@ -53,6 +53,9 @@ def _starts(size: int, can_part: CanPart | None, entry: Entry) -> Iterable[int]:
     encoding, is_csv = layout
     if is_csv:
         return _row_starts(entry, size)
+    if entry.field is not None and entry.options["missing"] != "error":
+        # A range cannot tell a misspelt field from one that its records lack. This reads until one has them all.
+        any(texts for texts, _ in entry.batches(missing="skip"))
     if can_part is not None and entry.is_whole_for_tokenizer:
         return _breaks(entry.path, size, partial(_parting, can_part)) if encoding == "UTF-8" else ()
     if entry.unit == "file":

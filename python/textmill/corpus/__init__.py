@@ -5,7 +5,7 @@ import os
 from collections.abc import Iterable, Iterator
 from typing import Any, Literal
 
-from textmill import _check, _core
+from textmill import _check
 from textmill.corpus import files, parquet
 from textmill.corpus.entry import Entry, Record
 from textmill.corpus.source import File, Source
@@ -77,6 +77,8 @@ class Corpus:
             )
         is_list = isinstance(source, Iterable) and not isinstance(source, str | Corpus)
         sources: list[Any] = list(source) if is_list else [source]  # type: ignore[arg-type]
+        if isinstance(source, set | frozenset):
+            sources.sort(key=str)
         if not sources:
             raise InputError("the corpus is empty: it has no files")
         has_options = any(
@@ -107,9 +109,7 @@ class Corpus:
 
     def __iter__(self) -> Iterator[str]:
         """The documents' texts."""
-        documents = _core.Documents(self._source(for_tokenizer=False))
-        while batch := documents.next_batch():
-            yield from batch[0]
+        return self._source(for_tokenizer=False).texts()
 
     def records(self) -> Iterator[Record]:
         """Each document with its label, id, file and line. Labels and ids from CSV are strings."""

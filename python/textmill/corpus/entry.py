@@ -81,13 +81,19 @@ class Entry:
         if self.format == "parquet":
             for rows in self.parquet_rows():
                 wanted = (rows.numbers, rows.texts, rows.labels, rows.ids)
-                values = ([None] * len(rows.texts) if each is None else each.to_pylist() for each in wanted)
-                for row, text, label, id in zip(*values, strict=True):
+                lists = ([None] * len(rows.texts) if each is None else each.to_pylist() for each in wanted)
+                for row, text, label, id in zip(*lists, strict=True):
                     yield Record(text, label, id, self.path, row)
             return
         for batch in self.batches():
             for text, (line, label, id, _) in zip(*batch, strict=True):
-                yield Record(text, label and json.loads(label), id and json.loads(id), self.path, line)
+                try:
+                    values = [label and json.loads(label), id and json.loads(id)]
+                except (RecursionError, ValueError):
+                    raise InputError(
+                        f"{self.path}, line {line}: the label or id is too deeply nested or too long"
+                    ) from None
+                yield Record(text, values[0], values[1], self.path, line)
 
     def size(self) -> int | None:
         """What reading reports to the progress display, where that is known."""

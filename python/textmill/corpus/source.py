@@ -25,3 +25,7 @@ class Source:
     """What progress counts up to: bytes of files, or rows."""
     step: Callable[[Any, int], Any] | None = None
     """For one iterator: what to make of an item that is no str, given its row."""
+
+    def texts(self) -> Iterator[str]:
+        for some, _ in iter(_core.Documents(self).next_batch, None):
+            yield from some

@@ -11,7 +11,8 @@ from string import Template
 from typing import Any, Literal
 
 from textmill import _check
-from textmill._model import is_container, load, write_bytes
+from textmill._loading import load
+from textmill._model import is_container, write_bytes
 from textmill.errors import InputError
 from textmill.page import panels
 from textmill.tokenizer import Tokenizer
@@ -37,7 +38,7 @@ def explore(
     and the training loss, as far as the models give those.
 
     Args:
-        models: A folder of saved models, as `textmill build` makes; or a list of models.
+        models: A folder of saved models, as `textmill build` makes; or a list of models or of their files.
         output: By default `explore.html`, in that folder or else in the current one.
         tokenizers: More to show side by side, by name.
         sample: The text to cut. By default it comes from a SearchIndex's stored texts, or a LanguageModel makes it.
@@ -48,12 +49,19 @@ def explore(
     count, method = _check.whole("words", words, 1, MAX_WORDS), _check.choice("method", method, "tsne", "pca")
     if isinstance(models, str | os.PathLike):
         folder = Path(_check.path(models))
-        named = {path.name: load(path) for path in sorted(folder.iterdir()) if _is_model(path)}
+        listed: list[Any] = list(filter(_is_model, sorted(folder.iterdir())))
     else:
         folder = Path()
-        listed = models if isinstance(models, Iterable) and not hasattr(models, "save") else [models]
-        named = {f"{number}. {model!r}": model for number, model in enumerate(listed, 1)}
-    if not all(isinstance(each, Tokenizer) for each in (tokenizers or {}).values()):
+        listed = list(models if isinstance(models, Iterable) and not hasattr(models, "save") else [models])
+    paths = [_check.path(each) for each in listed if isinstance(each, str | os.PathLike)]
+    path = folder / PAGE_NAME if output is None else Path(_check.path(output))
+    _check.apart([str(path)], paths)
+    named = {Path(each).name: load(each) for each in paths}
+    given = [each for each in listed if not isinstance(each, str | os.PathLike)]
+    named |= {f"{number}. {model!r}": model for number, model in enumerate(given, 1)}
+    if not isinstance(tokenizers or {}, Mapping) or not all(
+        isinstance(each, Tokenizer) for each in (tokenizers or {}).values()
+    ):
         raise InputError("tokenizers must be a dict of names and Tokenizers")
     shown = panels.gather(
         named | dict(tokenizers or {}), sample, count, method, _check.whole("seed", seed, 0, 2**32 - 1)
@@ -62,7 +70,6 @@ def explore(
         raise InputError(
             "there is nothing to show: explore needs a tokenizer, n-grams, a language model or word vectors"
         )
-    path = folder / PAGE_NAME if output is None else Path(_check.path(output))
     write_bytes(path, _page(shown).encode())
     return path
 

@@ -65,8 +65,8 @@ function chart(points, xName, isLogarithmic) {
   }
   picture.append(shape("polyline", { points: points.map(([a, b]) => `${x.at(a)},${y.at(b)}`).join(" ") }));
   let free = 0;
-  for (const [a, b, word] of points.filter((_, at) => !isLogarithmic || at < points.length - 1)) {
-    if (word !== undefined && x.at(a) < free) continue;
+  for (const [a, b, word] of points) {
+    if (word !== undefined && (x.at(a) < free || x.at(a) > 330)) continue;
     picture.append(shape("circle", { cx: x.at(a), cy: y.at(b), r: 3 }, shape("title", {}, `${a}: ${b}`)));
     if (word !== undefined) picture.append(shape("text", { x: x.at(a) + 5, y: y.at(b) - 4, class: "word" }, word));
     free = x.at(a) + 42;

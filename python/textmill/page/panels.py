@@ -65,7 +65,7 @@ def _map(vectors: KeyedVectors, count: int, method: str, seed: int) -> dict[str,
         tsne = TSNE(perplexity=min(30, len(rows) / 4), init=flat / flat.std() * 1e-4, random_state=seed)
         layouts = {"t-SNE": tsne.fit_transform(rows)} | layouts
     return {
-        "words": list(map(escaped, vectors.index_to_key[:count])),
+        "words": list(map(escaped, vectors._now.words[:count])),
         "total": len(vectors),
         "size": vectors.vector_size,
         "vectors": base64.b64encode(rows.astype("<f4").tobytes()).decode(),
@@ -107,7 +107,7 @@ def _frequencies(counts: NgramCounts | None, vectors: KeyedVectors | None) -> li
     if counts:
         words, (_, numbers) = counts.words, counts.to_arrays(1)
     elif vectors and vectors.counts.any():
-        words, numbers = tuple(vectors.index_to_key), vectors.counts
+        words, numbers = vectors._now.words, vectors.counts
     else:
         return None
     order = np.argsort(~numbers, kind="stable")[: np.count_nonzero(numbers)]

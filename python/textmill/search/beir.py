@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 
 from textmill import _check
 from textmill.corpus import Corpus, Path
+from textmill.corpus.files import COMPRESSED
 from textmill.errors import InputError
 from textmill.search import SearchIndex
 
@@ -53,9 +54,7 @@ class BeirSet:
         root = pathlib.Path(_check.path(folder))
 
         def file(*names: str) -> pathlib.Path:
-            paths = [
-                root / f"{name}{ending}" for name in names for ending in ("", ".gz", ".zst", ".xz", ".bz2")
-            ]
+            paths = [root / f"{name}{ending}" for name in names for ending in ["", *sorted(COMPRESSED)]]
             if found := [path for path in paths if path.is_file()]:
                 return found[0]
             raise InputError(f"{root} is not in BEIR's layout: it has no {names[0]}")

@@ -14,10 +14,11 @@ import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
 from textmill import _check, _core, _texts
-from textmill._model import write_bytes
+from textmill._model import is_container, write_bytes
 from textmill.errors import FormatError, InputError
 from textmill.tokenizer import convert, flat_file, loading, padding, recipes, roles, spec, training
-from textmill.tokenizer.results import EncodedBatch, StreamDecoder, Tokens, pieces
+from textmill.tokenizer.results import EncodedBatch, Tokens, pieces
+from textmill.tokenizer.stream import StreamDecoder
 
 __all__ = ["EncodedBatch", "StreamDecoder", "Tokenizer"]
 
@@ -162,6 +163,10 @@ class Tokenizer:
         """
         place = Path(_check.path(path))
         if not place.is_dir():
+            if recipe is not None:
+                raise InputError(f"recipe= is for a folder, and {place} is none")
+            if is_container(str(place)):
+                raise FormatError(f"{place} holds another kind of textmill model, not a tokenizer")
             return cls(loading.open_file(place, pattern, special_tokens))
         try:
             return cls(*loading.open_folder(place, pattern, special_tokens, recipe))
@@ -357,7 +362,9 @@ class Tokenizer:
 
     def decode_batch(self, rows: Iterable[Iterable[int]], *, skip_special_tokens: bool = False) -> list[str]:
         """`decode` for each row of an EncodedBatch, a matrix or a list."""
-        return [self.decode(ids, skip_special_tokens=skip_special_tokens) for ids in rows]
+        return [
+            self.decode(ids, skip_special_tokens=skip_special_tokens) for ids in _check.items("rows", rows)
+        ]
 
     def decode_stream(self, *, skip_special_tokens: bool = False) -> StreamDecoder:
         """A decoder that takes one id at a time, for generation."""
@@ -414,6 +421,7 @@ class Tokenizer:
 
     def id_to_token(self, id: int) -> str | None:
         """The token with this id, or None."""
+        id = _check.whole("id", id, -_check.LARGEST)
         return self._core.token(id) if 0 <= id < self.vocab_size else None
 
     def __repr__(self) -> str:
@@ -429,6 +437,7 @@ class Tokenizer:
     @cached_property
     def _facts(self) -> dict[str, Any]:
         facts: dict[str, Any] = json.loads(self._core.facts_json())
+        padding.check_stored(facts)
         return facts
 
     @cached_property

@@ -69,9 +69,11 @@ def write(
 ) -> EncodedBatch:
     """`template` has the ids that go before and after each document."""
     fitting = ["uint32"] if core.vocab_size > 2**16 else ["uint16", "uint32"]
-    name = _check.choice(
-        "dtype, for this vocabulary,", fitting[0] if dtype is None else np.dtype(dtype).name, *fitting
-    )
+    try:
+        given = fitting[0] if dtype is None else np.dtype(dtype).name
+    except TypeError:
+        given = repr(dtype)
+    name = _check.choice("dtype, for this vocabulary,", given, *fitting)
     texts = Corpus(texts) if isinstance(texts, os.PathLike) else texts
     _check.apart(_paths(path), texts.files if isinstance(texts, Corpus) else [])
     before, after = template

@@ -1,4 +1,4 @@
-"""What cutting and encoding give, and decoding a token at a time."""
+"""What cutting and encoding give."""
 
 import operator
 import os
@@ -59,8 +59,9 @@ class EncodedBatch:
         size, offsets_size = os.path.getsize(path), os.path.getsize(f"{path}.offsets")
         if offsets_size and offsets_size % 8 == 0:
             offsets = np.memmap(f"{path}.offsets", np.int64, "r")
+            rise = offsets[0] == 0 and not (offsets[1:] < offsets[:-1]).any()
             for dtype in (np.uint16, np.uint32):
-                if int(offsets[-1]) * np.dtype(dtype).itemsize == size:
+                if rise and int(offsets[-1]) * np.dtype(dtype).itemsize == size:
                     # An empty file cannot be mapped.
                     ids: Any = np.memmap(path, dtype, "r") if size else np.empty(0, dtype)
                     return cls(ids, offsets)
@@ -82,51 +83,3 @@ class EncodedBatch:
     def tolist(self) -> list[list[int]]:
         """A list of ids for each document."""
         return [ids.tolist() for ids in self]
-
-
-class StreamDecoder:
-    """Decodes ids as they are generated. What `step` and `finish` return joins to what `decode` gives."""
-
-    def __init__(
-        self,
-        decode: Callable[[list[int]], str],
-        is_fallback_byte: Callable[[int], bool],
-        special_ids: set[int],
-    ) -> None:
-        self._decode = decode
-        self._is_fallback_byte = is_fallback_byte
-        self._special_ids = special_ids
-        self._after_silence = False
-        # A token reads differently at the start of a text, so some that are already out stay in front.
-        self._context: list[int] = []
-        self._context_text = ""
-        self._waiting: list[int] = []
-        self._in_byte_run = False
-
-    def step(self, id: int) -> str:
-        """The text that this id completes. It is empty while a character is still incomplete."""
-        alone = self._decode([id])
-        # Of a run of special tokens that decode to nothing, such as padding, only the first can matter.
-        was_silent, self._after_silence = self._after_silence, not alone and id in self._special_ids
-        if was_silent and self._after_silence:
-            return ""
-        self._waiting.append(id)
-        # A byte that comes later can still spoil the whole run that it is in; a skipped token does not end it.
-        self._in_byte_run = self._is_fallback_byte(id) or (self._in_byte_run and not alone)
-        if self._in_byte_run:
-            return ""
-        text = self._decode(self._context + self._waiting)
-        return "" if text.endswith("\ufffd") else self._release(text)
-
-    def finish(self) -> str:
-        """Whatever is still held back. Call it after the last id."""
-        return self._release(self._decode(self._context + self._waiting))
-
-    def _release(self, text: str) -> str:
-        new = text[len(self._context_text) :]
-        if alone := self._decode(self._waiting):
-            self._context, self._context_text = self._waiting, alone
-        else:
-            self._context, self._context_text = self._context + self._waiting, text
-        self._waiting = []
-        return new

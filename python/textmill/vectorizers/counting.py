@@ -2,7 +2,8 @@
 
 import json
 import warnings
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import replace
 from numbers import Integral
 from typing import Any, Self
@@ -14,7 +15,7 @@ from sklearn.exceptions import NotFittedError
 from sklearn.utils import check_array
 
 from textmill import _check, _core
-from textmill._estimator import as_input_error
+from textmill._estimator import as_input_error, sound
 from textmill._model import Contents
 from textmill.errors import InputError
 from textmill.vectorizers import matrices
@@ -72,12 +73,14 @@ class CountVectorizer(TextVectorizer):
 
     def fit(self, raw_documents: Any, y: object = None) -> Self:
         """Learn the vocabulary."""
-        self._fit(raw_documents, wants_matrix=False)
+        with self._keeping_the_saved_cut():
+            self._fit(raw_documents, wants_matrix=False)
         return self
 
     def fit_transform(self, raw_documents: Any, y: object = None) -> csr_matrix:
         """Learn the vocabulary and return the documents' matrix, reading them once."""
-        return self._fit(raw_documents, wants_matrix=True)
+        with self._keeping_the_saved_cut():
+            return self._fit(raw_documents, wants_matrix=True)
 
     def partial_fit(self, raw_documents: Any, y: object = None) -> Self:
         """Learn from more documents. The result is that of one `fit` on all so far, so columns can move."""
@@ -103,7 +106,7 @@ class CountVectorizer(TextVectorizer):
         """Each row's terms."""
         learned = self._known()
         with as_input_error():
-            matrix = csr_matrix(check_array(X, accept_sparse="csr"))
+            matrix = csr_matrix(check_array(sound(X), accept_sparse="csr"))
         if matrix.shape[1] != len(learned.words):
             raise InputError(
                 f"X has {matrix.shape[1]} columns, but the vocabulary has {len(learned.words)} terms"
@@ -139,8 +142,24 @@ class CountVectorizer(TextVectorizer):
         """Whether the vocabulary was given."""
         return self.vocabulary is not None
 
+    def __setattr__(self, name: str, value: object) -> None:
+        if name == "vocabulary" and value is not self.vocabulary:
+            # What was learned belongs to the other vocabulary.
+            self._learned = None
+        super().__setattr__(name, value)
+
     def _learned_facts(self) -> str:
         return f"{len(self._learned.words) if self._learned else 0:,} terms"
+
+    @contextmanager
+    def _keeping_the_saved_cut(self) -> Iterator[None]:
+        """If fitting fails."""
+        before = self._plan, self._recipe
+        try:
+            yield
+        except BaseException:
+            self._plan, self._recipe = before
+            raise
 
     def _not_fitted(self) -> Exception:
         error: Exception = NotFittedError(f"this {type(self).__name__} is not fitted yet; call fit first")
@@ -174,7 +193,6 @@ class CountVectorizer(TextVectorizer):
                 matrix = (
                     self._matrix(texts, learned, plan) if bags is None else self._block(bags, learned, plan)
                 )
-        # Only now, so that an error or Ctrl-C leaves the vectorizer as it was.
         self._learned = learned
         return matrix
 

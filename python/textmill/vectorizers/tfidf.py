@@ -215,11 +215,19 @@ class TfidfTransformer(
         check_is_fitted(self)
         self._formula()
         counts = self._validated(X, dtype=[np.float64, np.float32], copy=copy, reset=False)
-        idf = getattr(self, "idf_", None)
+        idf = getattr(self, "idf_", None) if self.use_idf else None
+        if idf is not None and np.shape(idf) != counts.shape[1:]:
+            raise InputError(f"X has {counts.shape[1]} columns, but idf_ has {np.size(idf)} numbers")
         weights = self._weigh_in_place(
             counts if issparse(counts) else csr_matrix(counts), None if idf is None else np.asarray(idf)
         )
         return weights if isinstance(weights, matrices.sparse_class()) else matrices.sparse_class()(weights)
+
+    def __setattr__(self, name: str, value: object) -> None:
+        if name == "scheme" and value != vars(self).get(name, value):
+            # Its idf would not go with the other scheme's tf.
+            self.__dict__ = {key: each for key, each in vars(self).items() if not key.endswith("_")}
+        super().__setattr__(name, value)
 
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "idf_") or hasattr(self, "n_features_in_")
@@ -240,5 +248,7 @@ class TfidfTransformer(
         TfidfTransformer.__init__(self, **saved["given"])
         self._formula()
         self._restore_input_facts(saved)
+        if not (np.abs(idf) < 1e30).all():
+            raise InputError("idf is not finite")
         if len(idf):
             self.idf_ = idf.astype(np.float32 if saved["is_narrow"] else np.float64)

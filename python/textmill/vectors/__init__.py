@@ -310,6 +310,8 @@ class KeyedVectors(Model):
 
     def most_similar_to_given(self, key1: str, keys_list: Iterable[str]) -> str:
         """The one of `keys_list` that is nearest to `key1`."""
+        if not (keys_list := list(keys_list)):
+            raise InputError("keys_list is empty")
         return max(keys_list, key=lambda key: self.similarity(key1, key))
 
     def most_similar(
@@ -457,6 +459,8 @@ class KeyedVectors(Model):
 def _weighted(keys: Keys, sign: float) -> list[tuple[Key, float]]:
     if keys is None:
         return []
+    if isinstance(keys, np.ndarray) and keys.ndim == 1 and keys.dtype.kind in "iuf":
+        return [(keys, sign)]
     listed: list[Any] = [keys] if isinstance(keys, str) or not isinstance(keys, Iterable) else list(keys)
     if listed and all(isinstance(key, float | np.floating) for key in listed):
         return [(np.array(listed), sign)]

@@ -15,6 +15,7 @@ mod strings;
 mod text;
 mod texts;
 mod tokenizer;
+mod trainer;
 mod vocab;
 mod word2vec;
 
@@ -41,7 +42,8 @@ mod _core {
         store::{Container, dumps, save, write_file},
         text::Analyzer,
         texts::{ArrowColumn, Documents, divisible},
-        tokenizer::{Tokenizer, Trainer, split_patterns},
+        tokenizer::{Tokenizer, split_patterns},
+        trainer::Trainer,
         vocab::{IdCorpus, Words},
         word2vec::Network,
     };

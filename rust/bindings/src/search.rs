@@ -252,7 +252,7 @@ impl SearchIndex {
             let query = question.query(&self.0, job)?;
             Ok(self
                 .0
-                .shares(&query, position)
+                .shares(&query, position, job)?
                 .into_iter()
                 .map(|(word, share)| (word.into(), share))
                 .collect())
@@ -264,7 +264,7 @@ impl SearchIndex {
     }
 
     fn document_vectors<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyTuple>> {
-        to_arrays(py, py.detach(|| self.0.document_vectors()))
+        to_arrays(py, run(py, |job| self.0.document_vectors(job))?)
     }
 
     fn query_vectors<'py>(&self, py: Python<'py>, questions: Questions) -> PyResult<Bound<'py, PyTuple>> {

@@ -9,16 +9,13 @@ use pyo3::types::{PyBytes, PyDict, PyList};
 use textmill_core::Result;
 use textmill_core::corpus::Edges;
 use textmill_core::runtime::{Job, Lazy};
-use textmill_core::tokenizer::train::Learned;
 use textmill_core::tokenizer::{self, Call, Format, Layout, Split};
-use textmill_core::vocab::IdCorpus;
 
-use crate::arrays::Flat;
 use crate::error::{parse_options, to_python};
 use crate::runtime::{run, run_for};
 use crate::strings::{Text, with_str};
 use crate::texts::Texts;
-use crate::vocab::Words;
+use crate::trainer::{Vocabulary, unpack};
 
 #[pyclass(frozen, module = "textmill._core")]
 pub struct Tokenizer {
@@ -35,50 +32,8 @@ impl From<Arc<tokenizer::Tokenizer>> for Tokenizer {
 
 /// The special tokens that are found in text; `None` for all.
 type Names = Option<Vec<String>>;
-/// Tokens, merges and scores.
-type Vocabulary = (Vec<String>, Vec<(String, String)>, Vec<f64>);
 /// Ids, offsets and type ids.
 type Arrays<'py> = (Bound<'py, PyArray1<u32>>, Bound<'py, PyArray1<i64>>, Bound<'py, PyArray1<u32>>);
-
-fn unpack(Learned { tokens, merges, scores }: Learned) -> Vocabulary {
-    (tokens, merges, scores)
-}
-
-#[pyclass(frozen, module = "textmill._core")]
-pub struct Trainer(tokenizer::train::Trainer);
-
-#[pymethods]
-impl Trainer {
-    #[new]
-    fn new(py: Python<'_>, options_json: &str) -> PyResult<Trainer> {
-        run(py, |_| tokenizer::train::Trainer::new(parse_options(options_json)?)).map(Trainer)
-    }
-
-    fn can_part(&self, before: char, after: char) -> bool {
-        self.0.can_part(before, after)
-    }
-
-    fn train(&self, py: Python<'_>, texts: Texts) -> PyResult<Vocabulary> {
-        run(py, |job| self.0.learn(self.0.count(&mut texts.into_source(), job)?, job)).map(unpack)
-    }
-
-    /// The first half of `train`: the distinct pieces, and their counts.
-    fn count<'py>(&self, py: Python<'py>, texts: Texts) -> PyResult<(Words, Flat<'py, u64>)> {
-        let pieces = run(py, |job| self.0.count(&mut texts.into_source(), job))?;
-        Ok((Words(pieces.words), pieces.counts.into_pyarray(py)))
-    }
-
-    /// The second half.
-    fn learn(
-        &self,
-        py: Python<'_>,
-        pieces: &Words,
-        counts: PyReadonlyArray1<'_, u64>,
-    ) -> PyResult<Vocabulary> {
-        let pieces = IdCorpus::counted(pieces.0.clone(), counts.as_array().to_vec());
-        run(py, |job| self.0.learn(pieces, job)).map(unpack)
-    }
-}
 
 /// The published patterns, by name.
 #[pyfunction]

@@ -91,6 +91,6 @@ impl Items {
 #[cold]
 pub fn refusal(function: &str, item: &Bound<'_, PyAny>, row: u64) -> PyErr {
     let error =
-        item.py().import("textmill._texts").and_then(|texts| texts.call_method1(function, (item, row)));
+        item.py().import("textmill._rows").and_then(|texts| texts.call_method1(function, (item, row)));
     error.map_or_else(|failure| failure, PyErr::from_value)
 }

@@ -45,9 +45,7 @@ pub fn class_sums(
         }
         let mut csr = Csr::default();
         for (first, bits) in (0..).step_by(64).zip(touched.iter_mut()) {
-            while *bits != 0 {
-                let column = first + bits.trailing_zeros() as usize;
-                *bits &= *bits - 1;
+            for column in simd::set_bits(std::mem::take(bits), first) {
                 csr.columns.push(column as i32);
                 csr.values.push(std::mem::take(&mut sums[column]));
             }

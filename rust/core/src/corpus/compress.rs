@@ -25,7 +25,7 @@ pub fn write_file(path: &Path, write: impl FnOnce(Output<'_>) -> Result<()>) -> 
         Some("gz") => {
             through(flate2::write::GzEncoder::new(file, Default::default()), |e| e.finish(), path, write)
         }
-        Some("zst") => {
+        Some("zst" | "zstd") => {
             let mut encoder = zstd::Encoder::new(file, 0).map_err(Error::io(path))?;
             encoder.include_checksum(true).map_err(Error::io(path))?;
             through(encoder, |e| e.finish(), path, write)

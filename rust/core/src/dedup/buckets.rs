@@ -1,7 +1,7 @@
 //! The documents that have each key, in a table that can outgrow memory.
 
 use crate::Result;
-use crate::runtime::Buffer;
+use crate::runtime::{Buffer, Job};
 use crate::simd::prefetch;
 
 /// Pages made from one template share the bands that hold only the template. Past this many they are not filed
@@ -52,12 +52,15 @@ impl Buckets {
         found.dedup();
     }
 
-    pub fn insert(&mut self, keys: &[u32], document: u32) -> Result<()> {
+    pub fn insert(&mut self, keys: &[u32], document: u32, job: &Job) -> Result<()> {
         while 8 * (self.filled + keys.len()) > 5 * self.slots.len() {
             let mut larger = Buffer::zeroed(2 * self.slots.len())?;
             let slots = &mut larger[..];
-            for &slot in self.slots.iter().filter(|&&slot| slot != 0) {
-                slots[probe(slots, (slot >> 32) as u32, |_| ())] = slot;
+            for some in self.slots.chunks(1 << 20) {
+                for &slot in some.iter().filter(|&&slot| slot != 0) {
+                    slots[probe(slots, (slot >> 32) as u32, |_| ())] = slot;
+                }
+                job.check()?;
             }
             self.slots = larger;
         }

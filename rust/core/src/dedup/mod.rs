@@ -88,7 +88,7 @@ impl Kept {
             Input,
             "there are more than the limit of 2^32 distinct documents"
         );
-        self.buckets.insert(sketch.keys, number as u32)?;
+        self.buckets.insert(sketch.keys, number as u32, job)?;
         self.shingles.extend(sketch.shingles)?;
         let [low, high] = sketch.digest;
         self.documents.push([self.rows_seen - 1, self.shingles.len() as u64, low, high]).map(|()| None)

@@ -9,6 +9,8 @@ use crate::store::{Array, Reader, Stored, Writer};
 use crate::vocab::Words;
 use crate::{Result, ensure};
 
+pub(super) const MAX_VECTOR_SIZE: usize = 1 << 20;
+
 pub struct KeyedVectors {
     cut: Cut,
     words: Words,
@@ -21,8 +23,9 @@ pub struct KeyedVectors {
 
 impl KeyedVectors {
     pub fn new(cut: Cut, words: Words, counts: Array<u64>, vectors: Array<f32>, size: usize) -> Result<Self> {
-        let fits =
-            size > 0 && counts.len() == words.len() && words.len().checked_mul(size) == Some(vectors.len());
+        let fits = (1..=MAX_VECTOR_SIZE).contains(&size)
+            && counts.len() == words.len()
+            && words.len().checked_mul(size) == Some(vectors.len());
         ensure!(fits, Input, "it does not have a count and a vector for every word");
         Ok(KeyedVectors { cut, words, counts, vectors, size, inverse_lengths: Lazy::new() })
     }

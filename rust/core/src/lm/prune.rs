@@ -18,6 +18,9 @@ impl LanguageModel {
             moved.fill(NO_ID);
             let (mut keys, mut kept) = (Buffer::default(), Buffer::<u32>::default());
             for (at, parent) in level.parents().enumerate().filter(|&(at, _)| evidence.is_kept(depth, at)) {
+                if kept.len() % (1 << 20) == 0 {
+                    job.check()?;
+                }
                 let symbol = if depth == 0 { kept.len() as u32 } else { symbols[level.symbols[at] as usize] };
                 // No part of an n-gram is rarer than it is, unless the counts are damaged.
                 if parents[parent] != NO_ID && symbol != NO_ID {

@@ -175,7 +175,7 @@ impl<'a, const WORDS: usize> Sorter<'a, WORDS> {
             self.bucket_starts[symbols.clone()].iter().map(|start| start - base).collect();
         // Staging every key and keeping only ours avoids a branch that would be a coin toss.
         let mut staged = [(0, [0; WORDS]); STAGED];
-        let mut kept = 0;
+        let (mut kept, mut read) = (0, 0usize);
         let mut flush = |staged: &mut [(usize, Key<WORDS>)]| {
             // Each bucket becomes a place in `keys`, which loads while the others are worked out.
             for (place, _) in staged.iter_mut() {
@@ -195,7 +195,9 @@ impl<'a, const WORDS: usize> Sorter<'a, WORDS> {
                 staged[kept] = (bucket, key);
                 kept += usize::from(bucket < symbols.len());
                 key = self.packing.push_front(key, symbol);
-                if kept == STAGED {
+                read += 1;
+                // Also where few keys are ours, so that Ctrl-C is seen.
+                if kept == STAGED || read % (1 << 22) == 0 {
                     flush(&mut staged[..std::mem::take(&mut kept)])?;
                 }
             }

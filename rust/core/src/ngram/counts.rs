@@ -148,6 +148,11 @@ impl Stored for NgramCounts {
         let fit = !words.is_empty()
             && levels.iter().zip(&counts).all(|(level, counts)| level.size() == counts.len());
         reader.require(fit, "a count for every n-gram")?;
+        reader.require(words.iter().is_sorted_by(|a, b| a < b), "its words in order")?;
+        reader.require(
+            (0..words.len()).all(|id| counts[0].get(id + FIRST_WORD as usize) > 0),
+            "only words that occur",
+        )?;
         Ok(NgramCounts { cut: Cut::read(reader)?, words, levels, counts })
     }
 }

@@ -1,6 +1,7 @@
 //! An array that grows with the corpus: in memory within the budget, and in a mapped temporary file past it.
 
 use std::fs::File;
+use std::io::{self, Read, Seek, SeekFrom};
 use std::ops::{Deref, DerefMut};
 use std::sync::atomic::AtomicU32;
 
@@ -39,8 +40,15 @@ impl<T> From<Vec<T>> for Buffer<T> {
 }
 
 /// Takes the disk space first: a mapped write that finds none would kill the process.
-fn mapped(file: &File, bytes: usize) -> std::io::Result<MmapMut> {
-    fs4::FileExt::allocate(file, bytes as u64)?;
+fn mapped(mut file: &File, bytes: usize) -> io::Result<MmapMut> {
+    match fs4::FileExt::allocate(file, bytes as u64) {
+        // As on older NFS. Writing zeros takes the space too.
+        Err(error) if error.kind() == io::ErrorKind::Unsupported => {
+            let missing = bytes as u64 - file.seek(SeekFrom::End(0))?;
+            io::copy(&mut io::repeat(0).take(missing), &mut file)?;
+        }
+        outcome => outcome?,
+    }
     file.set_len(bytes as u64)?;
     // SAFETY: no other process can open a file without a name, and only one of our maps of it is ever used.
     unsafe { MmapMut::map_mut(file) }

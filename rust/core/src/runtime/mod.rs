@@ -31,6 +31,12 @@ impl<T> Lazy<T> {
     pub fn get(&self, build: impl FnOnce() -> T) -> &T {
         self.0.get_or_init(|| Box::new(build()))
     }
+
+    /// For a build that can be stopped.
+    #[inline]
+    pub fn try_get(&self, build: impl FnOnce() -> crate::Result<T>) -> crate::Result<&T> {
+        self.0.get_or_try_init(|| build().map(Box::new))
+    }
 }
 
 impl<T> Default for Lazy<T> {

@@ -3,6 +3,7 @@
 use super::Index;
 use super::index::Scoring;
 use super::segment::List;
+use super::statistics::Cosine;
 use crate::Result;
 use crate::corpus::Document;
 use crate::runtime::Job;
@@ -98,18 +99,18 @@ impl Index {
         Ok(query)
     }
 
-    pub(super) fn fit(&self, part: usize) -> Fit<'_> {
+    pub(super) fn fit(&self, part: usize, job: &Job) -> Result<Fit<'_>> {
         let (k1, b) = (self.options.k1, self.options.b);
-        match self.options.scoring {
+        Ok(match self.options.scoring {
             Scoring::Bm25 => {
                 let per_word = (f64::from(k1 * b) / self.mean_length) as f32;
                 Fit::Bm25 { base: k1 * (1.0 - b), per_word, lengths: &self.parts[part].segment.lengths }
             }
-            Scoring::Tfidf => Fit::Cosine {
-                inverse_norms: &self.cosines()[part].inverse_norms,
-                bounds: &self.cosines()[part].bounds,
-            },
-        }
+            Scoring::Tfidf => {
+                let Cosine { inverse_norms, bounds } = &self.cosines(job)?[part];
+                Fit::Cosine { inverse_norms, bounds }
+            }
+        })
     }
 
     /// The share of a term's weight that belongs to the document's vector.
@@ -161,13 +162,14 @@ impl Index {
     }
 
     /// What each term adds to one document's score.
-    pub fn shares<'a>(&self, query: &'a Query, position: u32) -> Vec<(&'a str, f32)> {
+    pub fn shares<'a>(&self, query: &'a Query, position: u32, job: &Job) -> Result<Vec<(&'a str, f32)>> {
         let (query, (part, document)) = (self.weigh(query), self.locate(position));
+        let fit = self.fit(part, job)?;
         let share = |term: &Term<'a>| {
             let count = self.list(&query, term, part)?.1.find(document)?;
-            Some((term.word, term.weight * self.fit(part).of(document, count)))
+            Some((term.word, term.weight * fit.of(document, count)))
         };
-        query.terms.iter().filter_map(share).collect()
+        Ok(query.terms.iter().filter_map(share).collect())
     }
 
     /// The query's row beside `document_vectors`: columns and values.

@@ -16,6 +16,8 @@ use crate::runtime::{Best, Job};
 const FEW_TERMS: usize = 8;
 /// Postings, at most, that one task's queries have.
 const WORK_PER_TASK: usize = 1 << 20;
+/// A query with more postings than this looks for Ctrl-C as it goes.
+const LONG_QUERY: usize = 1 << 20;
 
 pub struct Request {
     pub k: usize,
@@ -60,7 +62,8 @@ impl Index {
         if request.k == 0 || query.terms.is_empty() {
             return Ok(Vec::new());
         }
-        let passes: Vec<_> = (0..self.parts.len()).map(|part| self.pass(&query, part)).collect();
+        let passes: Vec<_> =
+            (0..self.parts.len()).map(|part| self.pass(&query, part, job)).collect::<Result<_>>()?;
         let (mut scratch, mut best) = (SCRATCH.take().unwrap_or_default(), Best::new(request.k));
         // Covers the rounding of a sum of this many terms.
         let (terms, slack) = (&query.terms, 1.0 - 4.0 * f32::EPSILON * query.terms.len() as f32);
@@ -93,7 +96,7 @@ impl Index {
                     }
                 }
             }
-            if postings > WORK_PER_TASK {
+            if postings > LONG_QUERY {
                 job.check()?;
             }
             first = end;
@@ -102,14 +105,14 @@ impl Index {
         Ok(best.finish().into_iter().map(|((), key)| (!(key as u32), score_of(key))).collect())
     }
 
-    fn pass(&self, query: &Weighed<'_>, part: usize) -> Pass<'_> {
-        let (fit, mut cursors) = (self.fit(part), Vec::with_capacity(query.terms.len()));
+    fn pass(&self, query: &Weighed<'_>, part: usize, job: &Job) -> Result<Pass<'_>> {
+        let (fit, mut cursors) = (self.fit(part, job)?, Vec::with_capacity(query.terms.len()));
         cursors.extend(query.terms.iter().enumerate().filter_map(|(rank, each)| {
             let (term, list) = self.list(query, each, part)?;
             Some(Cursor { list, term, rank, weight: each.weight, rest: each.weight * fit.bound(term) })
         }));
         (1..cursors.len()).rev().for_each(|at| cursors[at - 1].rest += cursors[at].rest);
-        Pass { segment: &self.parts[part].segment, fit, cursors }
+        Ok(Pass { segment: &self.parts[part].segment, fit, cursors })
     }
 
     /// Runs `work` on each of the source's queries, on all threads.
@@ -142,7 +145,7 @@ impl Index {
                 Ok(())
             })?;
             if !self.parts.is_empty() {
-                self.fit(0);
+                self.fit(0, job)?;
             }
         }
         let results =

@@ -103,12 +103,7 @@ impl List<'_> {
     /// Each document with its count.
     #[inline(always)]
     pub fn for_each(self, mut visit: impl FnMut(u16, u32)) {
-        for (at, (&document, &count)) in self.documents.iter().zip(self.counts).enumerate() {
-            visit(
-                document,
-                if count == LARGE { large_count(self.large_counts, self.first + at) } else { count.into() },
-            );
-        }
+        self.documents.iter().enumerate().for_each(|(at, &document)| visit(document, self.count(at)));
     }
 
     #[inline(always)]
@@ -199,6 +194,7 @@ impl Segment {
         };
         let is_sound = (1..=CAPACITY).contains(&segment.size())
             && [Some(ids), texts.as_ref()].into_iter().flatten().all(|words| words.len() == segment.size())
+            && ids.iter().all(|id| id.strip_prefix('i').is_none_or(|digits| digits.parse::<i128>().is_ok()))
             && starts.len() == terms.len() + 1
             && starts.is_sorted()
             && [documents.len(), counts.len()] == [starts[terms.len()] as usize; 2]

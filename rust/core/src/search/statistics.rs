@@ -2,6 +2,8 @@
 
 use super::Index;
 use super::index::{Part, Scoring};
+use crate::Result;
+use crate::runtime::Job;
 use crate::sparse::Csr;
 use crate::vocab::{NO_ID, Words};
 
@@ -54,8 +56,8 @@ impl Index {
         &self.whole_vocabulary().words
     }
 
-    pub(super) fn cosines(&self) -> &[Cosine] {
-        self.cosine.get(|| {
+    pub(super) fn cosines(&self, job: &Job) -> Result<&Vec<Cosine>> {
+        self.cosine.try_get(|| {
             let Vocabulary { frequencies, ids, .. } = self.whole_vocabulary();
             let of_part = |(Part { segment, .. }, ids): (&Part, &Vec<u32>)| {
                 let mut squares = vec![0.0; segment.size()];
@@ -74,22 +76,25 @@ impl Index {
                     });
                     bound
                 };
-                Cosine { bounds: (0..ids.len() as u32).map(bound).collect(), inverse_norms }
+                Ok(Cosine { bounds: (0..ids.len() as u32).map(bound).collect(), inverse_norms })
             };
-            self.parts.iter().zip(ids).map(of_part).collect()
+            job.map(self.parts.iter().zip(ids), of_part)
         })
     }
 
     /// A row for each document, whose dot product with a query's vector is its score.
-    pub fn document_vectors(&self) -> Csr<f32> {
+    pub fn document_vectors(&self, job: &Job) -> Result<Csr<f32>> {
         let (Vocabulary { frequencies, ids, .. }, mut csr) = (self.whole_vocabulary(), Csr::default());
         for (number, (part, ids)) in self.parts.iter().zip(ids).enumerate() {
-            let (mut rows, fit) = (vec![Vec::new(); part.segment.size()], self.fit(number));
+            let (mut rows, fit) = (vec![Vec::new(); part.segment.size()], self.fit(number, job)?);
             for (&id, term) in ids.iter().zip(0..).filter(|&(&id, _)| id != NO_ID) {
                 let factor = self.document_factor(frequencies[id as usize]) as f32;
                 part.segment.list(term).for_each(|document, count| {
                     rows[usize::from(document)].push((id as i32, factor * fit.of(document, count)))
                 });
+                if term % 1024 == 0 {
+                    job.check()?;
+                }
             }
             for document in part.living(part.all()) {
                 csr.columns.extend(rows[document].iter().map(|entry| entry.0));
@@ -97,6 +102,6 @@ impl Index {
                 csr.end_row();
             }
         }
-        csr
+        Ok(csr)
     }
 }

@@ -1,7 +1,6 @@
 //! Filtering by bit masks, 64 items at a time.
 //!
-//! Writing every item and advancing by whether it is kept avoids a branch too. But then each store's address waits
-//! for a load, and where speculation past stores is turned off, as on many cloud machines, so does every load after.
+//! Writing every item and advancing by whether it is kept avoids a branch too, but was slower where it was measured.
 
 use std::ops::Range;
 

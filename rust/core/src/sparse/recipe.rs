@@ -44,7 +44,7 @@ pub struct Recipe {
 impl Recipe {
     pub fn new(mut options: Options, cut: Option<Cut>) -> Result<Recipe> {
         ensure!(
-            (1..=options.longest).contains(&options.shortest) && options.longest < 1 << 16,
+            (1..=options.longest).contains(&options.shortest) && options.longest <= 32,
             Input,
             "ngram_range is out of range"
         );
@@ -112,7 +112,10 @@ impl Cutter for Recipe {
             Some(cut) if !self.options.lowercase && self.options.strip_accents.is_none() => {
                 cut.cutter().can_part(before, after)
             }
-            _ => after.is_ascii_whitespace() || after == ',',
+            cut => {
+                (after.is_ascii_whitespace() || after == ',')
+                    && cut.as_ref().is_none_or(|cut| cut.cutter().can_part(before, after))
+            }
         }
     }
 

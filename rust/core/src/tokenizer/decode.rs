@@ -2,7 +2,7 @@
 
 use serde::Deserialize;
 
-use super::front::{Fragment, METASPACE, Pattern, Prepend, replace};
+use super::front::{Fragment, METASPACE, Pattern, Prepend, limit_growth, replace};
 use super::{Tokenizer, byte_chars};
 use crate::{Error, Result};
 
@@ -94,7 +94,10 @@ impl Step {
 }
 
 fn apply_all(steps: &[Step], text: String, is_first: bool, is_last: bool) -> Result<String> {
-    steps.iter().try_fold(text, |text, step| step.apply(text, is_first, is_last))
+    let original = text.len();
+    steps.iter().try_fold(text, |text, step| {
+        step.apply(text, is_first, is_last).and_then(|text| limit_growth(original, text.len()).map(|()| text))
+    })
 }
 
 pub enum Decoder {
@@ -157,6 +160,7 @@ impl Tokenizer {
                         return Ok(Decoded::Fallback(byte));
                     }
                     text = step.apply(text, is_first, is_last)?;
+                    limit_growth(token.len(), text.len())?;
                 }
                 // A special token is its own text, even where that could be read as bytes.
                 let bytes = byte_chars::to_bytes(&text).filter(|_| !self.is_special(id));

@@ -101,8 +101,12 @@ impl Encoder<'_> {
         } else {
             let Tools { splitters, scratch, buffer, pieces, .. } = tools;
             buffer.clear();
-            let mut sink =
-                Cached { direct: Direct { tokenizer, scratch, out }, waiting: buffer, cache: pieces, job };
+            let mut sink = Cached {
+                direct: Direct { job, tokenizer, scratch, out },
+                waiting: buffer,
+                cache: pieces,
+                job,
+            };
             tokenizer.front.run(&whole, edges, allowed, splitters, &mut sink).and_then(|()| sink.flush())
         };
         if text.len() > LONG {
@@ -126,7 +130,7 @@ impl Tools {
         let Tools { splitters, scratch, buffer, chunks, .. } = self;
         let (chunker, text) = (tokenizer.chunker(), &*section.text);
         let mut exactly = |chunk: &str, at_start: bool, edges: Edges, out: &mut Vec<u32>| {
-            let sink = &mut Direct { tokenizer, scratch, out };
+            let sink = &mut Direct { job, tokenizer, scratch, out };
             tokenizer.front.run_section(
                 Fragment::new(chunk, at_start),
                 edges,
@@ -177,6 +181,7 @@ impl Tools {
 
 /// Encodes each piece as it comes.
 struct Direct<'a> {
+    job: &'a Job,
     tokenizer: &'a Tokenizer,
     scratch: &'a mut Scratch,
     out: &'a mut Vec<u32>,
@@ -185,7 +190,7 @@ struct Direct<'a> {
 impl PieceSink for Direct<'_> {
     #[inline]
     fn piece(&mut self, piece: &Fragment<'_>) -> Result<()> {
-        self.tokenizer.model.encode(&self.tokenizer.vocabulary, &piece.text, self.scratch, self.out)
+        self.tokenizer.model.encode(&self.tokenizer.vocabulary, &piece.text, self.scratch, self.out, self.job)
     }
 
     fn added_token(&mut self, id: u32, _: &Fragment<'_>) -> Result<()> {
@@ -205,7 +210,9 @@ struct Cached<'a> {
 impl Direct<'_> {
     fn through(&mut self, cache: &mut Cache, pieces: Pieces<'_>) -> Result<()> {
         let Tokenizer { model, vocabulary, .. } = self.tokenizer;
-        cache.encode(pieces, self.out, &mut |piece, out| model.encode(vocabulary, piece, self.scratch, out))
+        cache.encode(pieces, self.out, &mut |piece, out| {
+            model.encode(vocabulary, piece, self.scratch, out, self.job)
+        })
     }
 }
 
@@ -223,7 +230,7 @@ impl Cached<'_> {
 impl PieceSink for Cached<'_> {
     fn piece(&mut self, piece: &Fragment<'_>) -> Result<()> {
         if piece.text.len() > 256 {
-            return self.flush().and_then(|()| self.direct.piece(piece));
+            return self.flush().and_then(|()| self.direct.piece(piece)).and_then(|()| self.job.check());
         }
         self.waiting.push_word(&piece.text);
         if self.waiting.starts.len() < BLOCK { Ok(()) } else { self.flush().and_then(|()| self.job.check()) }

@@ -35,7 +35,7 @@ fn spaces_at_ends(token: &str) -> [u32; 2] {
 impl PieceSink for Tracking<'_> {
     fn piece(&mut self, piece: &Fragment<'_>) -> Result<()> {
         let Tokenizer { model, vocabulary, .. } = self.tokenizer;
-        model.encode(vocabulary, &piece.text, &mut self.scratch, &mut self.spans)?;
+        model.encode(vocabulary, &piece.text, &mut self.scratch, &mut self.spans, self.job)?;
         let token = |(span, id)| (id, piece.original(span), spaces_at_ends(vocabulary.tokens.get(id)));
         self.tokens.extend(self.spans.drain(..).map(token));
         if self.tokens.len().is_multiple_of(1024) { self.job.check() } else { Ok(()) }

@@ -57,7 +57,7 @@ impl IdCorpus {
         IdCorpus::from_source(source, cutter, rows, true, job)
     }
 
-    /// The words and their counts only, in memory that does not grow with the corpus.
+    /// The words and their counts only, in memory that grows with the corpus only if phrases are joined.
     pub fn count(source: &mut dyn Source, cutter: &dyn Cutter, rows: Rows, job: &Job) -> Result<IdCorpus> {
         IdCorpus::from_source(source, cutter, rows, false, job)
     }

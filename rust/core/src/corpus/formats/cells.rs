@@ -2,7 +2,7 @@
 
 use std::borrow::Cow;
 
-use memchr::{memchr, memchr_iter, memchr2};
+use memchr::{memchr, memchr_iter, memchr3};
 
 #[derive(Clone, Copy)]
 pub(super) struct Dialect {
@@ -51,7 +51,9 @@ impl Dialect {
     /// Reads the row at the start of `text`, which ends at the end of a line or, if `is_last`, of the file.
     pub fn row<'a>(self, text: &'a str, is_last: bool, cells: &mut Vec<Cell<'a>>) -> Row {
         let bytes = text.as_bytes();
-        let ends_cell = |at: usize| bytes.get(at).is_none_or(|&byte| byte == self.delimiter || byte == b'\n');
+        let ends_cell = |at: usize| {
+            bytes.get(at).is_none_or(|&byte| byte == self.delimiter || byte == b'\n' || byte == b'\r')
+        };
         let after_spaces = |at: usize| at + bytes[at..].iter().take_while(|&&byte| byte == b' ').count();
         let in_doubt = self.is_tsv && self.quotes.is_none();
         cells.clear();
@@ -75,12 +77,13 @@ impl Dialect {
             }
             let end = match quoted {
                 Some(close) => after_spaces(close + 1),
-                None => memchr2(self.delimiter, b'\n', &bytes[start..])
+                None => memchr3(self.delimiter, b'\n', b'\r', &bytes[start..])
                     .map_or(bytes.len(), |length| start + length),
             };
             let written = &text[quoted.map_or(start..end, |close| open + 1..close)];
             cells.push(Cell { written, quoted: quoted.is_some() });
-            if bytes.get(end).is_none_or(|&byte| byte == b'\n') {
+            // A CR is seen only where line ends are kept. The LF after it then makes a blank row.
+            if bytes.get(end).is_none_or(|&byte| byte == b'\n' || byte == b'\r') {
                 if in_doubt && self.could_be_rows(&text[..end], cells) {
                     return Row::Broken(
                         "quotes seem to join several rows into one; pass quotes=False if they are just text, or quotes=True",

@@ -124,7 +124,7 @@ impl Csv {
     fn read_rows(&self, batch: &mut Batch) -> Result<usize> {
         let (options, Part { text, line }, is_last) =
             (&*self.reader.options, self.reader.pending(), self.reader.at_end());
-        let text = if is_last { text } else { &text[..text.rfind('\n').map_or(0, |at| at + 1)] };
+        let text = if is_last { text } else { &text[..text.rfind(['\n', '\r']).map_or(0, |at| at + 1)] };
         let mut lines = LineFinder::new(text, *line);
         let (mut start, mut cells) = (0, Vec::new());
         batch.text.reserve(text.len());

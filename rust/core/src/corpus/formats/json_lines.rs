@@ -47,8 +47,9 @@ impl JsonLines {
             });
             self.first.get_or_insert((line, keys));
         }
-        let is_settled =
-            self.reader.at_end() || options.missing == Missing::Error || options.fields[0].is_none();
+        let is_settled = self.reader.at_end() && options.end.is_none()
+            || options.missing == Missing::Error
+            || options.fields[0].is_none();
         if is_settled { self.require_fields() } else { Ok(()) }
     }
 

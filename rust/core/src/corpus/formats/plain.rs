@@ -6,7 +6,7 @@ use crate::Result;
 use crate::corpus::decode::{Part, TextReader};
 use crate::corpus::lines::{LineFinder, count_line_ends, is_blank, line_spans};
 use crate::corpus::options::Unit;
-use crate::corpus::{Batch, CanPart, Chunk, Record, Source};
+use crate::corpus::{BATCH_BYTES, Batch, CanPart, Chunk, Record, Source};
 use crate::runtime::Job;
 
 pub struct Plain {
@@ -71,6 +71,7 @@ fn last_blank_line(text: &str) -> Option<usize> {
 }
 
 fn last_parting(text: &str, can_part: CanPart<'_>) -> Option<usize> {
-    let mut pairs = text.char_indices().rev().zip(text.chars().rev().skip(1));
+    // Near the end only: an endless word would be read through again each time that it doubles.
+    let mut pairs = text.char_indices().rev().zip(text.chars().rev().skip(1)).take(4 * BATCH_BYTES);
     pairs.find(|&((_, after), before)| can_part(before, after)).map(|((at, _), _)| at)
 }

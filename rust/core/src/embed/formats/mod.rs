@@ -8,13 +8,12 @@ use serde::Deserialize;
 pub use write::write;
 
 use super::KeyedVectors;
+use super::vectors::MAX_VECTOR_SIZE;
 use crate::corpus::{Contents, FileOptions, TextReader};
 use crate::cut::Cut;
 use crate::runtime::Job;
 use crate::vocab::WordsBuilder;
 use crate::{Error, Result, ensure};
-
-const MAX_VECTOR_SIZE: usize = 1 << 20;
 
 #[derive(Deserialize)]
 pub struct ReadOptions {

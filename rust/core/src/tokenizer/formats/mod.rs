@@ -45,7 +45,10 @@ impl Format {
         match self {
             Format::Json => hugging_face::parse(file),
             Format::SentencePiece => sentencepiece::parse(file),
-            Format::Tiktoken { pattern, special_tokens } => tiktoken::parse(file, pattern, special_tokens),
+            Format::Tiktoken { pattern, special_tokens } => {
+                limit_lengths(file.split(|&byte| byte == b'\n'))?;
+                tiktoken::parse(file, pattern, special_tokens)
+            }
         }
     }
 }
@@ -68,4 +71,13 @@ fn vocabulary<'a>(
     }
     own.for_each(|(token, id)| is_own[id as usize] = !token.is_empty());
     Ok(Vocabulary::new(Words::from_iter(tokens), is_own, added))
+}
+
+/// For the formats that list no merges. Working them out takes the square of a token's length.
+fn limit_lengths<'a>(mut tokens: impl Iterator<Item = &'a [u8]>) -> Result<(), String> {
+    const MOST_BYTES: usize = 4096;
+    match tokens.position(|token| token.len() > MOST_BYTES) {
+        Some(number) => Err(format!("its token number {number} is past the limit of {MOST_BYTES} bytes")),
+        None => Ok(()),
+    }
 }

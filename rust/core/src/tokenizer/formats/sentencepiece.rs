@@ -93,6 +93,11 @@ pub fn parse(bytes: &[u8]) -> Result<Parts, String> {
             return Err(format!("{name} is not supported"));
         }
     }
+    super::limit_lengths(pieces.iter().map(|piece| piece.text.as_bytes()))?;
+    let mut seen = foldhash::HashSet::default();
+    if let Some(piece) = pieces.iter().find(|piece| piece.text.is_empty() || !seen.insert(&piece.text)) {
+        return Err(format!("the piece {:?} is empty or is there twice", piece.text));
+    }
     let of_kind = |kind: i32| pieces.iter().zip(0u32..).filter(move |(piece, _)| piece.kind() == kind);
     let (_, unknown) = of_kind(UNKNOWN).next().ok_or("it has no unknown piece")?;
     let added_token = |(piece, id): (&Piece, u32)| {

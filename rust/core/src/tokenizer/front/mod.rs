@@ -10,7 +10,7 @@ mod steps;
 pub use added::{AddedToken, Allowed, Finder};
 pub use charsmap::{Charsmap, SentencePieceNormalizer};
 pub use fragment::{Fragment, Span};
-pub use normalizer::{BERT_HAN, Normalizer, replace};
+pub use normalizer::{BERT_HAN, Normalizer, limit_growth, replace};
 pub use pattern::{Pattern, Written};
 pub use steps::{Behavior, Prepend, Step, is_punctuation};
 
@@ -52,14 +52,12 @@ impl Front {
         let tokens = added.iter().filter(|token| !token.special || allows(token)).cloned();
         let (mut normalized, raw): (Vec<_>, Vec<_>) = tokens.partition(|token| token.normalized);
         // SentencePiece's own symbols are written as they stand in normalized text.
-        for normalizer in
-            self.normalizers.iter().filter(|normalizer| !matches!(normalizer, Normalizer::SentencePiece(_)))
-        {
-            for token in &mut normalized {
-                let mut content = Fragment::new(&token.content, true);
-                normalizer.apply(&mut content, Edges::BOTH)?;
-                token.content = content.text.into_owned();
-            }
+        for token in &mut normalized {
+            let normalizers =
+                self.normalizers.iter().filter(|each| !matches!(each, Normalizer::SentencePiece(_)));
+            let mut content = Fragment::new(&token.content, true);
+            normalizer::apply_all(normalizers, &mut content, Edges::BOTH)?;
+            token.content = content.text.into_owned();
         }
         Ok(Allowed { raw: Finder::new(raw), normalized: Finder::new(normalized) })
     }
@@ -93,7 +91,7 @@ impl Front {
         splitters: &mut [Splitter],
         sink: &mut impl PieceSink,
     ) -> Result<()> {
-        self.normalizers.iter().try_for_each(|normalizer| normalizer.apply(&mut text, edges))?;
+        normalizer::apply_all(&self.normalizers, &mut text, edges)?;
         added.split(&text.text, |span, id| match id {
             Some(id) => sink.added_token(id, &text.slice(span)),
             None => steps::split(&self.steps, splitters, &text.slice(span), sink),

@@ -200,9 +200,31 @@ fn to_spaces(fragment: &mut Fragment<'_>, is_space: impl Fn(char) -> bool) {
     fragment.map(&is_space, |character| [if is_space(character) { ' ' } else { character }]);
 }
 
+/// Steps that each double a text would soon fill any memory. NFKD, the worst honest one, grows it elevenfold.
+pub fn limit_growth(original: usize, length: usize) -> Result<()> {
+    crate::ensure!(
+        length / 64 <= original + 64,
+        Format,
+        "the tokenizer's rules make a text over 64 times as long"
+    );
+    Ok(())
+}
+
+pub fn apply_all<'a>(
+    normalizers: impl IntoIterator<Item = &'a Normalizer>,
+    text: &mut Fragment<'_>,
+    edges: Edges,
+) -> Result<()> {
+    let original = text.text.len();
+    normalizers.into_iter().try_for_each(|normalizer| {
+        normalizer.apply(text, edges).and_then(|()| limit_growth(original, text.text.len()))
+    })
+}
+
 /// A replacement stands for the last character that it replaces.
 pub fn replace(fragment: &mut Fragment<'_>, pattern: &Pattern, content: &str) -> Result<()> {
     let matches = pattern.matches(&fragment.text)?;
+    limit_growth(fragment.text.len(), matches.len().saturating_mul(content.len()))?;
     if !matches.is_empty() && !fragment.text.is_empty() {
         fragment.edit(|old, edit| {
             let mut done = 0;

@@ -1,6 +1,8 @@
 //! What normalizers, splitters and decoders look for.
 
+use std::fmt::Display;
 use std::ops::Range;
+use std::time::{Duration, Instant};
 
 use fancy_regex::{Regex, RegexBuilder};
 use serde::Deserialize;
@@ -36,6 +38,27 @@ impl TryFrom<Written> for Pattern {
     }
 }
 
+/// The engine limits the backtracking for one match, but not a pattern that rereads the text for every match.
+#[derive(Default)]
+struct Pace {
+    last: Option<(Instant, usize)>,
+    behind: Duration,
+}
+
+impl Pace {
+    fn keeps_up(&mut self, position: usize) -> bool {
+        const PER_BYTE: Duration = Duration::from_micros(50);
+        // So that it takes many slow stretches in a row, and not a process that was paused.
+        const MOST_AT_ONCE: Duration = Duration::from_millis(100);
+        let now = Instant::now();
+        if let Some((then, start)) = self.last.replace((now, position)) {
+            let allowed = PER_BYTE.saturating_mul((position - start) as u32);
+            self.behind = (self.behind + (now - then).min(allowed + MOST_AT_ONCE)).saturating_sub(allowed);
+        }
+        self.behind < 20 * MOST_AT_ONCE
+    }
+}
+
 impl Pattern {
     /// tokenizers reads patterns with Oniguruma, and tiktoken with the engine that we use.
     pub fn regex(source: &str, as_oniguruma: bool) -> Result<Pattern, String> {
@@ -55,14 +78,21 @@ impl Pattern {
             Pattern::Class(holds) => {
                 text.match_indices(holds).try_for_each(|(at, found)| visit(at..at + found.len()))
             }
-            Pattern::Regex(regex) => regex.find_iter(text).try_for_each(|found| {
-                let gave_up = |error| {
+            Pattern::Regex(regex) => {
+                let gave_up = |cause: &dyn Display| {
                     Error::Input(format!(
-                        "the tokenizer's pattern gave up on a text ({error}); break up its very long runs"
+                        "the tokenizer's pattern gave up on a text ({cause}); break up its very long runs"
                     ))
                 };
-                visit(found.map_err(gave_up)?.range())
-            }),
+                let mut pace = Pace::default();
+                regex.find_iter(text).enumerate().try_for_each(|(number, found)| {
+                    let found = found.map_err(|error| gave_up(&error))?.range();
+                    if number % 16 == 15 && !pace.keeps_up(found.end) {
+                        return Err(gave_up(&"it is hundreds of times as slow as patterns are"));
+                    }
+                    visit(found)
+                })
+            }
         }
     }
 

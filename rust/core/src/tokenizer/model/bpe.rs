@@ -4,6 +4,7 @@ use super::characters::Characters;
 use super::merges::{Merge, Merges, Symbols};
 use super::{Emit, Scratch, Vocabulary, no_token_for};
 use crate::Result;
+use crate::runtime::Job;
 use crate::tokenizer::byte_chars;
 use crate::tokenizer::front::METASPACE;
 use crate::vocab::{NO_ID, Words};
@@ -95,7 +96,7 @@ impl Bpe {
         let whole_pieces =
             options.ignore_merges.then(|| vocabulary.tokens.iter().zip(0..).map(as_piece).collect::<Words>());
         // Its index is built now, or every thread would build one.
-        whole_pieces.as_ref().map(|pieces| pieces.id(""));
+        whole_pieces.iter().for_each(Words::build_index);
         Bpe { options, list, merges, single_ids, whole_pieces, bytes }
     }
 
@@ -121,6 +122,7 @@ impl Bpe {
         piece: &str,
         scratch: &mut Scratch,
         out: &mut impl Emit,
+        job: &Job,
     ) -> Result<()> {
         if let Some(id) = self.whole_pieces.as_ref().and_then(|pieces| pieces.id(piece)) {
             out.token(id, 0..piece.len());
@@ -133,8 +135,7 @@ impl Bpe {
         };
         match self.bytes.as_deref().filter(has_bytes) {
             Some(tables) if 2 * piece.bytes().filter(u8::is_ascii).count() >= piece.len() => {
-                self.merges.apply((piece.as_bytes(), tables), &mut scratch.merging, emit);
-                return Ok(());
+                return self.merges.apply((piece.as_bytes(), tables), &mut scratch.merging, job, emit);
             }
             Some(tables) => {
                 scratch.ids.clear();
@@ -147,8 +148,7 @@ impl Bpe {
             None => self.first_symbols(vocabulary, piece, scratch)?,
         }
         self.merges
-            .apply(&scratch.ids[..], &mut scratch.merging, |id, next| emit(id, scratch.ends[next - 1]));
-        Ok(())
+            .apply(&scratch.ids[..], &mut scratch.merging, job, |id, next| emit(id, scratch.ends[next - 1]))
     }
 
     /// Each byte or character as the vocabulary spells it, and its length in the piece.

@@ -6,6 +6,8 @@ use std::collections::BinaryHeap;
 use fearless_simd::{dispatch, prelude::*, u32x8};
 use foldhash::HashMap;
 
+use crate::Result;
+use crate::runtime::Job;
 use crate::simd;
 
 pub const NO_RANK: u32 = (1 << 24) - 1;
@@ -107,11 +109,18 @@ impl Merges {
 
     /// Gives `emit` each token, and the position of the symbol after it.
     #[inline]
-    pub fn apply(&self, symbols: impl Symbols, scratch: &mut Scratch, emit: impl FnMut(u32, usize)) {
+    pub fn apply(
+        &self,
+        symbols: impl Symbols,
+        scratch: &mut Scratch,
+        job: &Job,
+        emit: impl FnMut(u32, usize),
+    ) -> Result<()> {
         if symbols.count() <= MAX_SCANNED {
             dispatch!(simd::level(), simd => self.by_scanning(simd, symbols, scratch, emit));
+            Ok(())
         } else {
-            self.by_heap(symbols, emit);
+            self.by_heap(symbols, job, emit)
         }
     }
 
@@ -159,7 +168,12 @@ impl Merges {
         }
     }
 
-    fn by_heap(&self, first_symbols: impl Symbols, mut emit: impl FnMut(u32, usize)) {
+    fn by_heap(
+        &self,
+        first_symbols: impl Symbols,
+        job: &Job,
+        mut emit: impl FnMut(u32, usize),
+    ) -> Result<()> {
         #[derive(Clone, Copy)]
         struct Symbol {
             id: u32,
@@ -178,7 +192,12 @@ impl Merges {
         let mut symbols: Vec<Symbol> = (0..length).map(symbol).collect();
         let ranked = symbols.iter().zip(0..).filter(|(symbol, _)| symbol.rank != NO_RANK);
         let mut heap: BinaryHeap<_> = ranked.map(|(symbol, at)| Reverse(pair_key(symbol.rank, at))).collect();
+        let mut popped = 0;
         while let Some(Reverse(entry)) = heap.pop() {
+            popped += 1;
+            if popped % super::STEP == 0 {
+                job.check()?;
+            }
             let (rank, at) = ((entry >> 32) as u32, entry as u32);
             let left = symbols[at as usize];
             if left.rank != rank {
@@ -203,5 +222,6 @@ impl Merges {
         }
         let chain = std::iter::successors(symbols.first(), |symbol| symbols.get(symbol.next as usize));
         chain.for_each(|symbol| emit(symbol.id, symbol.next as usize));
+        Ok(())
     }
 }

@@ -15,11 +15,15 @@ pub use unigram::{Unigram, UnigramOptions};
 pub use wordpiece::WordPiece;
 
 use super::front::AddedToken;
+use crate::runtime::Job;
 use crate::vocab::{NO_ID, Words};
 use crate::{Error, Result};
 
 /// Ids and ranks leave a byte free in 32 bits, which the cache and the merge loop use.
 pub const MAX_VOCAB_SIZE: usize = (1 << 24) - 1;
+
+/// Symbols of one long piece between two looks at Ctrl-C.
+const STEP: usize = 1 << 16;
 
 #[allow(
     clippy::large_enum_variant,
@@ -60,11 +64,12 @@ impl Model {
         piece: &str,
         scratch: &mut Scratch,
         out: &mut impl Emit,
+        job: &Job,
     ) -> Result<()> {
         match self {
-            Model::Bpe(model) => model.encode(vocabulary, piece, scratch, out),
+            Model::Bpe(model) => model.encode(vocabulary, piece, scratch, out, job),
             Model::WordPiece(model) => model.encode(piece, scratch, out),
-            Model::Unigram(model) => model.encode(vocabulary, piece, scratch, out),
+            Model::Unigram(model) => model.encode(vocabulary, piece, scratch, out, job),
         }
     }
 

@@ -5,7 +5,7 @@ use std::ops::Range;
 use super::trie::Trie;
 use super::{Emit, Scratch, Vocabulary, no_token_for};
 use crate::Result;
-use crate::runtime::Random;
+use crate::runtime::{Job, Random};
 use crate::vocab::NO_ID;
 
 /// How much less likely an unknown character is than the rarest token.
@@ -68,13 +68,17 @@ impl Unigram {
         piece: &str,
         scratch: &mut Scratch,
         out: &mut impl Emit,
+        job: &Job,
     ) -> Result<()> {
         let paths = &mut scratch.paths;
         paths.clear();
         paths.resize(piece.len() + 1, UNREACHED);
         paths[0].score = 0.0;
         let mut farthest = 0;
-        for (at, first) in piece.char_indices() {
+        for (number, (at, first)) in piece.char_indices().enumerate() {
+            if (number + 1) % super::STEP == 0 {
+                job.check()?;
+            }
             let mut before = paths[at].score;
             if self.options.as_sentencepiece && before.abs() > SCORE_RESET {
                 paths[at..=farthest]

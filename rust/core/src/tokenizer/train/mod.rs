@@ -256,7 +256,7 @@ impl Tokenizer {
         let encoded = job.map((0..count).step_by(4096), |first| {
             let (mut scratch, mut ids, mut ends) = (Scratch::default(), Vec::new(), vec![0]);
             for piece in first..count.min(first + 4096) {
-                model.encode(&self.vocabulary, pieces.words.get(piece), &mut scratch, &mut ids)?;
+                model.encode(&self.vocabulary, pieces.words.get(piece), &mut scratch, &mut ids, job)?;
                 ends.push(ids.len());
             }
             ids.iter_mut().filter(|id| !mergeable[**id as usize]).for_each(|id| *id = NO_TOKEN);
