@@ -58,8 +58,8 @@ format: $(VENV)/.lint
 # From the source package, so that a file that it lacks is noticed.
 wheel: $(VENV)/.ready
 	rm -rf dist
-	$(BIN)/maturin sdist --quiet --out dist
-	CARGO_TARGET_DIR="$(CURDIR)/target" $(BIN)/pip wheel --quiet --no-deps --no-cache-dir --wheel-dir dist dist/*.tar.gz
+	$(BIN)/maturin sdist --out dist
+	$(BIN)/pip wheel --quiet --no-deps --no-cache-dir --wheel-dir dist dist/*.tar.gz
 	$(BIN)/python scripts/try_install.py dist/*.whl
 
 verify: $(VENV)/.test $(VENV)/tokenizers-1 build

@@ -5,6 +5,7 @@ import os
 import resource
 import subprocess
 import sys
+from contextlib import suppress
 
 import numpy as np
 import pytest
@@ -220,13 +221,18 @@ def unaligned(array):
 
 LAYOUTS = {
     "unaligned": unaligned,
-    "big-endian": lambda array: array.astype(array.dtype.newbyteorder(">")),
     "strided": lambda array: np.repeat(array, 2, axis=-1)[..., ::2],
     "backwards": lambda array: array[..., ::-1].copy()[..., ::-1],
     "by column": np.asfortranarray,
     "read-only": lambda array: np.broadcast_to(array, array.shape),
     "in a record": lambda array: np.rec.fromarrays([array != 0, array])["f1"],
 }
+
+
+def test_big_endian_numbers_are_read_rightly_or_refused():
+    for call in MATRIX_CALLS:
+        with suppress(tm.InputError):
+            assert str(call(COUNTS.astype(">f8"))) == str(call(COUNTS))
 
 
 @pytest.mark.parametrize("name", LAYOUTS)

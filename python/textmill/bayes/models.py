@@ -45,7 +45,8 @@ def checked_weights(sample_weight: ArrayLike | None, rows: int) -> Floats:
         raise InputError(
             f"sample_weight must have a number for each of the {rows} rows, and not all zero weights"
         )
-    return weights
+    # The core would misread a field of a record array, whose stride is no multiple of its size.
+    return np.require(weights, float, ["C", "A"])
 
 
 class NaiveBayes(ClassifierMixin, Estimator):  # type: ignore[misc]

@@ -146,12 +146,17 @@ impl TextReader {
         loop {
             let text = &mut self.pending.text;
             let start = text.len();
-            text.reserve(self.decoder.max_utf8_buffer_length(count - done).expect("the count is small"));
+            let room = self.decoder.max_utf8_buffer_length(count - done).expect("the count is small");
+            // The decoder touches all the spare room that it is given, which in a long line would be quadratic.
+            let mut apart = String::new();
+            let target = if text.capacity() - start > 8 * BATCH_BYTES { &mut apart } else { &mut *text };
+            target.reserve(room);
             let (outcome, read) = self.decoder.decode_to_string_without_replacement(
                 &self.bytes[done..count],
-                text,
+                target,
                 self.at_end,
             );
+            text.push_str(&apart);
             done += read;
             if outcome != DecoderResult::InputEmpty && self.options.errors == Errors::Replace {
                 text.push(char::REPLACEMENT_CHARACTER);
