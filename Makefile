@@ -16,9 +16,11 @@ DEVELOP := env -u CONDA_PREFIX VIRTUAL_ENV="$(CURDIR)/$(VENV)" PIP_QUIET=1 $(BIN
 build: $(VENV)/.ready
 	$(DEVELOP) --skip-install --quiet
 
-$(VENV)/.ready: pyproject.toml
+$(BIN)/maturin:
 	$(PYTHON) -m venv $(VENV)
 	$(BIN)/pip install --quiet "maturin>=1.9.4,<2"
+
+$(VENV)/.ready: pyproject.toml | $(BIN)/maturin
 	$(DEVELOP)
 	touch $@
 
@@ -55,11 +57,13 @@ format: $(VENV)/.lint
 	$(BIN)/ruff format
 	$(BIN)/ruff check --fix
 
-# From the source package, so that a file that it lacks is noticed.
-wheel: $(VENV)/.ready
+# From the source package, so that a file that it lacks is noticed. That has old file times, by which Cargo would
+# take an earlier build for current, so our crates are cleaned first. `make build` can then use this build.
+wheel: | $(BIN)/maturin
 	rm -rf dist
+	cargo clean --quiet --release -p textmill-core -p textmill-bindings
 	$(BIN)/maturin sdist --out dist
-	$(BIN)/pip wheel --quiet --no-deps --no-cache-dir --wheel-dir dist dist/*.tar.gz
+	CARGO_TARGET_DIR="$(CURDIR)/target" $(BIN)/pip wheel --quiet --no-deps --no-cache-dir --wheel-dir dist dist/*.tar.gz
 	$(BIN)/python scripts/try_install.py dist/*.whl
 
 verify: $(VENV)/.test $(VENV)/tokenizers-1 build

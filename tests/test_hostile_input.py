@@ -5,7 +5,6 @@ import os
 import resource
 import subprocess
 import sys
-from contextlib import suppress
 
 import numpy as np
 import pytest
@@ -229,10 +228,9 @@ LAYOUTS = {
 }
 
 
-def test_big_endian_numbers_are_read_rightly_or_refused():
+def test_big_endian_numbers_are_read_rightly():
     for call in MATRIX_CALLS:
-        with suppress(tm.InputError):
-            assert str(call(COUNTS.astype(">f8"))) == str(call(COUNTS))
+        assert str(call(COUNTS.astype(">f8"))) == str(call(COUNTS))
 
 
 @pytest.mark.parametrize("name", LAYOUTS)

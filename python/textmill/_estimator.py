@@ -72,7 +72,10 @@ class Estimator(Model, BaseEstimator):  # type: ignore[misc]
 def sound(X: Any) -> Any:
     """A sparse matrix as CSR, once its indices are known to fit; SciPy's own loops trust them."""
     if not issparse(X):
-        return X
+        # SciPy takes numbers only in this machine's byte order.
+        return (
+            X.astype(X.dtype.newbyteorder("=")) if isinstance(X, np.ndarray) and not X.dtype.isnative else X
+        )
     try:
         if X.format == "lil":
             if not len(X.rows) == len(X.data) == X.shape[0] or list(map(len, X.rows)) != list(
