@@ -142,7 +142,8 @@ impl Pass<'_> {
     /// Most of a step's rows are its negatives'. If each thread has its own, they stay in its caches.
     fn noise(&self, threads: usize) -> Vec<Class> {
         let Network { options, counts, .. } = self.network;
-        let classes = if counts.len() < FEWEST_WORDS { 1 } else { threads.min(MOST_CLASSES) };
+        // It would cost CBOW a point and a half on analogies.
+        let classes = if counts.len() < FEWEST_WORDS || !options.sg { 1 } else { threads.min(MOST_CLASSES) };
         // Four rows together, since neighbours may share a cache line.
         noise::divide(&options.noise(counts), classes, 2)
     }
