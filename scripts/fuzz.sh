@@ -14,6 +14,11 @@ rm -rf $out/textmill
 cp -r python/textmill $out
 cp "$out/$host/fuzz/lib_core.so" $out/textmill/_core.abi3.so
 
+# In memory, since every save waits for the disk.
+TMPDIR=$(mktemp -d -p /dev/shm)
+export TMPDIR
+trap 'rm -rf "$TMPDIR"' EXIT
+
 targets=${*:-$(PYTHONPATH=tests "$python" -c 'import parsers; print(*parsers.TARGETS)')}
 runtime=$("$python" -c 'import atheris; print(atheris.path())')/ubsan_with_fuzzer.so
 printf '%s\n' $targets | xargs -P "$(nproc)" -I{} sh -c "

@@ -13,8 +13,7 @@ from parsers import TARGETS
 def main(name, folder, *flags):
     target, inputs = TARGETS[name], Path(folder, name)
     inputs.mkdir(parents=True, exist_ok=True)
-    # In memory, since every save waits for the disk.
-    scratch = Path(tempfile.mkdtemp(dir="/dev/shm"))
+    scratch = Path(tempfile.mkdtemp())
     for number, seed in enumerate(target.seeds(scratch)):
         (inputs / f"seed-{number}").write_bytes(seed)
 
