@@ -7,7 +7,7 @@ use pyo3::prelude::*;
 use textmill_core::embed::{self, formats};
 
 use crate::arrays::{Flat, view};
-use crate::error::{parse_options, to_python};
+use crate::error::parse_options;
 use crate::runtime::run;
 use crate::strings::Text;
 use crate::text::{AnyCut, cut_to_python};
@@ -27,10 +27,13 @@ impl KeyedVectors {
         vectors: PyReadonlyArray1<'_, f32>,
         size: usize,
     ) -> PyResult<Self> {
-        let (counts, vectors) = (counts.as_array().to_vec().into(), vectors.as_array().to_vec().into());
-        embed::KeyedVectors::new(cut.0, words.0.clone(), counts, vectors, size)
-            .map(KeyedVectors)
-            .map_err(to_python)
+        let (py, counts, given) = (counts.py(), counts.as_array().to_vec(), vectors.as_slice()?);
+        run(py, |job| {
+            let mut vectors = Vec::with_capacity(given.len());
+            job.in_parts(given, |some| vectors.extend_from_slice(some))?;
+            embed::KeyedVectors::new(cut.0, words.0.clone(), counts.into(), vectors.into(), size)
+        })
+        .map(KeyedVectors)
     }
 
     /// Also returns what the user should be warned of.

@@ -5,6 +5,7 @@ mod bayes;
 mod dedup;
 mod embed;
 mod error;
+mod lists;
 mod lm;
 mod ngram;
 mod runtime;

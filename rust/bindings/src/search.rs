@@ -1,18 +1,17 @@
 //! The search index.
 
-use std::fmt::Write;
-
 use pyo3::exceptions::PyKeyError;
 use pyo3::intern;
 use pyo3::prelude::*;
 use pyo3::types::{PyBool, PyList, PyString, PyTuple};
 use textmill_core::corpus::Document;
 use textmill_core::runtime::Job;
-use textmill_core::search::{self, Index, Query, Request};
+use textmill_core::search::{self, Id, Index, Query, Request};
 use textmill_core::sparse::Csr;
-use textmill_core::vocab::{self, WordsBuilder};
+use textmill_core::vocab::WordsBuilder;
 
 use crate::error::{InputError, parse_options, to_python};
+use crate::lists::list_of;
 use crate::runtime::{run, run_for};
 use crate::sparse::to_arrays;
 use crate::strings::{Text, with_text};
@@ -20,23 +19,35 @@ use crate::text::{AnyCut, cut_to_python};
 use crate::texts::Texts;
 use crate::vocab::Words;
 
-/// The core's ids are strings, so a letter in front says which type each has.
 fn spelled(id: &Bound<'_, PyAny>) -> PyResult<String> {
+    // Ids come by the million.
+    id.py().check_signals()?;
+    let mut spelling = String::new();
     if let Ok(text) = id.cast::<PyString>() {
-        return with_text(text, |text| format!("s{text}"));
+        with_text(text, |text| _ = Id::Text(text).spell(&mut spelling))?;
+    } else if let (Ok(number), false) = (id.extract(), id.is_instance_of::<PyBool>()) {
+        Id::Number(number).spell(&mut spelling);
+    } else {
+        return Err(InputError::new_err(format!("an id must be an int or a str, not {}", id.repr()?)));
     }
-    match id.extract::<i128>() {
-        Ok(number) if !id.is_instance_of::<PyBool>() => Ok(format!("i{number}")),
-        _ => Err(InputError::new_err(format!("an id must be an int or a str, not {}", id.repr()?))),
-    }
+    Ok(spelling)
 }
 
-fn unspelled<'py>(py: Python<'py>, id: &str) -> PyResult<Bound<'py, PyAny>> {
-    Ok(match id.strip_prefix('i').map(|digits| (digits.parse::<i64>(), digits)) {
-        Some((Ok(number), _)) => number.into_pyobject(py)?.into_any(),
-        Some((_, digits)) => digits.parse::<i128>()?.into_pyobject(py)?.into_any(),
-        None => PyString::new(py, id.strip_prefix('s').unwrap_or(id)).into_any(),
-    })
+#[derive(IntoPyObject)]
+enum PythonId<'a> {
+    /// Much quicker to make than a wide one.
+    Narrow(i64),
+    Wide(i128),
+    Text(&'a str),
+}
+
+impl<'a> From<Id<'a>> for PythonId<'a> {
+    fn from(id: Id<'a>) -> Self {
+        match id {
+            Id::Number(number) => number.try_into().map_or(PythonId::Wide(number), PythonId::Narrow),
+            Id::Text(text) => PythonId::Text(text),
+        }
+    }
 }
 
 /// A text, or terms with how much each counts.
@@ -94,7 +105,7 @@ impl SearchIndex {
         let py = hit.py();
         let new = py.get_type::<PyTuple>().getattr(intern!(py, "__new__"))?;
         let one = |(position, score): (u32, f32)| {
-            let made = new.call1((hit, (unspelled(py, self.0.id(position))?, score)))?;
+            let made = new.call1((hit, (PythonId::from(self.0.id(position)), score)))?;
             // SAFETY: a tuple is of a type that the collector knows, and one of an id and a number is in no cycle.
             // Collecting a large batch's hits again and again would take as long as finding them.
             unsafe { pyo3::ffi::PyObject_GC_UnTrack(made.as_ptr().cast()) };
@@ -102,7 +113,10 @@ impl SearchIndex {
         };
         found
             .into_iter()
-            .map(|hits| PyList::new(py, hits.into_iter().map(one).collect::<PyResult<Vec<_>>>()?))
+            .map(|hits| {
+                py.check_signals()?;
+                PyList::new(py, hits.into_iter().map(one).collect::<PyResult<Vec<_>>>()?)
+            })
             .collect()
     }
 
@@ -145,12 +159,15 @@ impl SearchIndex {
         self.0.documents()
     }
 
-    fn __contains__(&self, id: &Bound<'_, PyAny>) -> bool {
-        spelled(id).is_ok_and(|id| self.0.position(&id).is_some())
+    fn __contains__(&self, id: &Bound<'_, PyAny>) -> PyResult<bool> {
+        match spelled(id) {
+            Err(error) if error.is_instance_of::<InputError>(id.py()) => Ok(false),
+            spelling => Ok(self.0.position(&spelling?).is_some()),
+        }
     }
 
-    fn ids<'py>(&self, py: Python<'py>) -> PyResult<Vec<Bound<'py, PyAny>>> {
-        self.0.ids().map(|id| unspelled(py, id)).collect()
+    fn ids<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyList>> {
+        list_of(py, py.detach(|| Vec::from_iter(self.0.ids().map(PythonId::from))))
     }
 
     fn text(&self, id: &Bound<'_, PyAny>) -> PyResult<Option<&str>> {
@@ -182,30 +199,13 @@ impl SearchIndex {
         ids: Option<&Bound<'_, PyAny>>,
         replace: bool,
     ) -> PyResult<Self> {
-        let (mut words, mut digits) = (WordsBuilder::default(), String::new());
-        match ids {
-            Some(ids) => ids.try_iter()?.try_for_each(|id| spelled(&id?).map(|id| _ = words.push(&id)))?,
-            None => (self.0.added()..).take(additions.0.documents()).for_each(|number| {
-                digits.clear();
-                write!(digits, "i{number}").expect("a String takes anything");
-                words.push(&digits);
-            }),
-        }
-        let (words, mut replaced): (vocab::Words, _) = (words.finish(), Vec::new());
-        for (id, number) in words.iter().zip(0..) {
-            let position = self.0.position(id);
-            let problem = match position {
-                _ if ids.is_some() && words.id(id) != Some(number) => "is given twice",
-                Some(_) if ids.is_none() => "would be a new document's, but is in use; pass ids=",
-                Some(_) if !replace => "is in the index already; pass replace=True to replace its document",
-                _ => "",
-            };
-            if !problem.is_empty() {
-                return Err(InputError::new_err(format!("the id {} {problem}", unspelled(py, id)?.repr()?)));
-            }
-            replaced.extend(position);
-        }
-        run(py, |job| self.0.with_added(&additions.0, &words, &replaced, job)).map(SearchIndex)
+        let spelled_all = |ids: &Bound<'_, PyAny>| -> PyResult<_> {
+            let mut words = WordsBuilder::default();
+            ids.try_iter()?.try_for_each(|id| spelled(&id?).map(|id| _ = words.push(&id)))?;
+            Ok(words.finish())
+        };
+        let ids = ids.map(spelled_all).transpose()?;
+        run(py, |job| self.0.with_added(&additions.0, ids, replace, job)).map(SearchIndex)
     }
 
     fn without(&self, ids: &Bound<'_, PyAny>) -> PyResult<Self> {

@@ -9,13 +9,14 @@ use textmill_core::vocab::WordsBuilder;
 
 use crate::arrays::Flat;
 use crate::error::{InputError, parse_options, to_python};
+use crate::lists::list_of;
 use crate::runtime::{run, run_for};
 use crate::strings::Text;
 use crate::text::AnyCut;
 use crate::texts::Texts;
 use crate::vocab::{Words, checked_ids};
 
-/// `textmill.vectorizers.matrices.Weighting`
+/// `textmill._matrices.Weighting`
 #[derive(FromPyObject)]
 pub struct Weights<'py>(bool, bool, bool, Option<PyReadonlyArray1<'py, f64>>, Option<String>);
 
@@ -80,7 +81,7 @@ impl Recipe {
             })?;
             Ok(terms.finish())
         })?;
-        PyList::new(py, terms.iter())
+        list_of(py, terms.iter())
     }
 
     fn read(&self, py: Python<'_>, texts: Texts) -> PyResult<Bags> {

@@ -121,7 +121,7 @@ pub struct Container(Reader);
 
 impl Container {
     fn read<T: Stored + Send>(&self, py: Python<'_>) -> PyResult<T> {
-        run(py, |_| T::read(&self.0))
+        run(py, |job| T::read(&self.0, job))
     }
 
     /// The array is the container's own memory, which it keeps mapped.

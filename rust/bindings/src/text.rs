@@ -9,6 +9,7 @@ use textmill_core::text::{self, Cutter};
 use textmill_core::vocab::WordsBuilder;
 
 use crate::error::{parse_options, to_python};
+use crate::lists::list_of;
 use crate::runtime::run_for;
 use crate::strings::Text;
 use crate::tokenizer::Tokenizer;
@@ -35,7 +36,7 @@ impl Analyzer {
             self.0.each_word(&text.0, job, &mut |word| _ = words.push(word))?;
             Ok(words.finish())
         })?;
-        PyList::new(py, words.iter())
+        list_of(py, words.iter())
     }
 
     /// Each word with its start and end, in characters.
@@ -48,7 +49,7 @@ impl Analyzer {
             })?;
             Ok((words.finish(), spans))
         })?;
-        PyList::new(py, words.iter().zip(spans).map(|(word, span)| (word, span.start, span.end)))
+        list_of(py, words.iter().zip(spans).map(|(word, span)| (word, span.start, span.end)))
     }
 }
 

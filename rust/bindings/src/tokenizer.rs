@@ -12,6 +12,7 @@ use textmill_core::runtime::{Job, Lazy};
 use textmill_core::tokenizer::{self, Call, Format, Layout, Split};
 
 use crate::error::{parse_options, to_python};
+use crate::lists::list_of;
 use crate::runtime::{run, run_for};
 use crate::strings::{Text, with_str};
 use crate::texts::Texts;
@@ -65,7 +66,7 @@ impl Tokenizer {
                 slot.get(py).expect("set just now")
             })
         };
-        PyList::new(py, ids.iter().map(int))
+        list_of(py, ids.iter().map(int))
     }
 }
 
@@ -160,15 +161,15 @@ impl Tokenizer {
         self.list(py, &ids)
     }
 
-    fn offsets(
+    fn offsets<'py>(
         &self,
-        py: Python<'_>,
+        py: Python<'py>,
         text: Text,
         pair: Option<Text>,
         allowed: Names,
         layout_json: &str,
-    ) -> PyResult<Vec<(u32, u32)>> {
-        run_for(py, total_length(&text, &pair), |job| {
+    ) -> PyResult<Bound<'py, PyList>> {
+        let offsets = run_for(py, total_length(&text, &pair), |job| {
             let allowed = self.core.allow(allowed.as_deref())?;
             let second = pair.map(|pair| self.core.offsets(&pair.0, &allowed, job)).transpose()?;
             self.core.assemble_one(
@@ -177,7 +178,8 @@ impl Tokenizer {
                 parse_options(layout_json)?,
                 |_| (0, 0),
             )
-        })
+        })?;
+        list_of(py, offsets)
     }
 
     fn sample(
@@ -214,7 +216,7 @@ impl Tokenizer {
             if is_plain {
                 Ok(firsts)
             } else {
-                self.core.assemble(&firsts, pairs.map(encode).transpose()?.as_ref(), layout)
+                self.core.assemble(&firsts, pairs.map(encode).transpose()?.as_ref(), layout, job)
             }
         })?;
         Ok((all.ids.into_pyarray(py), all.offsets.into_pyarray(py), all.type_ids.into_pyarray(py)))
@@ -267,7 +269,10 @@ impl Tokenizer {
         as_text: bool,
     ) -> PyResult<Bound<'py, PyBytes>> {
         let ids = ids.as_slice()?;
-        Ok(PyBytes::new(py, &run_for(py, ids.len(), |_| self.core.decode(ids, skip_special, as_text))?))
+        Ok(PyBytes::new(
+            py,
+            &run_for(py, ids.len(), |job| self.core.decode(ids, skip_special, as_text, job))?,
+        ))
     }
 
     fn extend(&self, py: Python<'_>, texts: Texts, wanted: usize) -> PyResult<Vocabulary> {

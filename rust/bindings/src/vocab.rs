@@ -7,6 +7,7 @@ use pyo3::types::PyList;
 use textmill_core::vocab::{self, Rows, WordsBuilder};
 
 use crate::arrays::Flat;
+use crate::lists::list_of;
 use crate::runtime::{run, run_on};
 use crate::strings::{Text, with_str};
 use crate::text::AnyCut;
@@ -38,7 +39,7 @@ impl Words {
     }
 
     fn to_list<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyList>> {
-        PyList::new(py, self.0.iter())
+        list_of(py, self.0.iter())
     }
 
     fn id(&self, word: Text) -> Option<u32> {

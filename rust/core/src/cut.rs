@@ -43,10 +43,10 @@ impl Stored for Cut {
         }
     }
 
-    fn read(reader: &Reader) -> Result<Cut> {
+    fn read(reader: &Reader, job: &Job) -> Result<Cut> {
         Ok(match Tokenizer::is_in(reader) {
-            true => Cut::Tokenizer(Arc::new(Tokenizer::read(reader)?)),
-            false => Cut::Analyzer(Arc::new(Analyzer::read(reader)?)),
+            true => Cut::Tokenizer(Arc::new(Tokenizer::read(reader, job)?)),
+            false => Cut::Analyzer(Arc::new(Analyzer::read(reader, job)?)),
         })
     }
 }

@@ -119,23 +119,21 @@ impl<'a> Sketcher<'a> {
         let hash = &mut |word: &str| (xxh3_64(word.as_bytes()) as u32).min(NO_ID - 1);
         self.reader.read(Document::Text(text), job, &mut self.words, hash)?;
         self.shingles.clear();
-        let runs = self.words.windows(WORDS_PER_SHINGLE);
-        self.shingles.extend(runs.map(|words| xxh3_64(bytemuck::cast_slice(&words[..WORDS_PER_SHINGLE]))));
+        for (at, words) in self.words.windows(WORDS_PER_SHINGLE).enumerate() {
+            self.shingles.push(xxh3_64(bytemuck::cast_slice(&words[..WORDS_PER_SHINGLE])));
+            job.check_at(at)?;
+        }
         job.sort_here(&mut self.shingles)?;
         self.shingles.dedup();
         Ok(())
     }
 
     fn push_keys(&mut self, bands: &Bands, keys: &mut Vec<u32>, job: &Job) -> Result<()> {
-        const STEP: usize = 1 << 16;
         self.minima.clear();
         self.minima.resize(bands.odd_factors.len(), u32::MAX);
-        for some in self.shingles.chunks(STEP) {
+        job.in_parts(&self.shingles, |some| {
             dispatch!(simd::level(), simd => bands.lower(simd, &mut self.minima, some));
-            if some.len() == STEP {
-                job.check()?;
-            }
-        }
+        })?;
         let count = if self.shingles.is_empty() { 0 } else { bands.count };
         let numbered = self.minima.chunks(bands.width).take(count).zip(0..);
         keys.extend(

@@ -3,7 +3,7 @@
 use fearless_simd::dispatch;
 
 use crate::cut::Cut;
-use crate::runtime::Lazy;
+use crate::runtime::{Job, Lazy};
 use crate::simd::{self, dot};
 use crate::store::{Array, Reader, Stored, Writer};
 use crate::vocab::Words;
@@ -77,9 +77,15 @@ impl Stored for KeyedVectors {
         writer.matrix("vectors", &self.vectors, self.size);
     }
 
-    fn read(reader: &Reader) -> Result<KeyedVectors> {
-        let (words, size) = (Words::read(reader)?, reader.setting::<usize>("vector_size")?);
-        KeyedVectors::new(Cut::read(reader)?, words, reader.array("counts")?, reader.array("vectors")?, size)
-            .map_err(|error| reader.damaged(error))
+    fn read(reader: &Reader, job: &Job) -> Result<KeyedVectors> {
+        let (words, size) = (Words::read(reader, job)?, reader.setting::<usize>("vector_size")?);
+        KeyedVectors::new(
+            Cut::read(reader, job)?,
+            words,
+            reader.array("counts")?,
+            reader.array("vectors")?,
+            size,
+        )
+        .map_err(|error| reader.damaged(error))
     }
 }

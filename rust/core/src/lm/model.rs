@@ -8,7 +8,7 @@ use super::sample::Tables;
 use crate::Result;
 use crate::cut::Cut;
 use crate::ngram::{FIRST_WORD, Level, MAX_ORDER, UNKNOWN_WORD};
-use crate::runtime::Lazy;
+use crate::runtime::{Job, Lazy};
 use crate::store::{Array, Reader, Stored, Writer};
 use crate::vocab::{NO_ID, Words};
 
@@ -193,9 +193,9 @@ impl Stored for LanguageModel {
         }
     }
 
-    fn read(reader: &Reader) -> Result<LanguageModel> {
-        let words = Words::read(reader)?;
-        let levels = Level::read_all(words.len() + FIRST_WORD as usize, reader)?;
+    fn read(reader: &Reader, job: &Job) -> Result<LanguageModel> {
+        let words = Words::read(reader, job)?;
+        let levels = Level::read_all(words.len() + FIRST_WORD as usize, reader, job)?;
         let weights = |name: &str, levels: &[Level]| -> Result<Vec<Array<f32>>> {
             let of_level = |(level, length): (&Level, usize)| {
                 let array: Array<f32> = reader.array(&format!("{length}.{name}"))?;
@@ -204,7 +204,7 @@ impl Stored for LanguageModel {
             levels.iter().zip(1..).map(of_level).collect()
         };
         Ok(LanguageModel {
-            cut: Cut::read(reader)?,
+            cut: Cut::read(reader, job)?,
             smoothing: reader.setting("smoothing")?,
             probabilities: weights("probabilities", &levels)?,
             backoffs: weights("backoffs", &levels[..levels.len() - 1])?,

@@ -6,7 +6,7 @@ use super::model::unknown_symbol;
 use crate::Result;
 use crate::ngram::{FIRST_WORD, Level};
 use crate::runtime::{Buffer, Job};
-use crate::vocab::NO_ID;
+use crate::vocab::{NO_ID, pair_key};
 
 impl LanguageModel {
     pub(super) fn pruned(mut self, evidence: &Evidence<'_>, job: &Job) -> Result<LanguageModel> {
@@ -18,14 +18,12 @@ impl LanguageModel {
             moved.fill(NO_ID);
             let (mut keys, mut kept) = (Buffer::default(), Buffer::<u32>::default());
             for (at, parent) in level.parents().enumerate().filter(|&(at, _)| evidence.is_kept(depth, at)) {
-                if kept.len() % (1 << 20) == 0 {
-                    job.check()?;
-                }
+                job.check_at(kept.len())?;
                 let symbol = if depth == 0 { kept.len() as u32 } else { symbols[level.symbols[at] as usize] };
                 // No part of an n-gram is rarer than it is, unless the counts are damaged.
                 if parents[parent] != NO_ID && symbol != NO_ID {
                     moved[at] = kept.len() as u32;
-                    keys.push(Level::key(parents[parent], symbol))?;
+                    keys.push(pair_key(parents[parent], symbol))?;
                     kept.push(at as u32)?;
                 }
             }

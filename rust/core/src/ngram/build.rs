@@ -161,8 +161,7 @@ impl<'a, const WORDS: usize> Sorter<'a, WORDS> {
         let tasks = self.parts(firsts, keys, KEYS_PER_TASK).into_iter().zip(shares);
         job.map(tasks, |((symbols, keys), mut share)| {
             job.advance(keys.len() as u64);
-            self.write_runs(self.buckets(symbols, keys), &mut share);
-            Ok(())
+            self.write_runs(self.buckets(symbols, keys), &mut share, job)
         })
         .map(drop)
     }
@@ -228,8 +227,14 @@ impl<'a, const WORDS: usize> Sorter<'a, WORDS> {
         Ok(sizes)
     }
 
-    fn write_runs<N: Number>(&self, buckets: Vec<&mut [Key<WORDS>]>, share: &mut [LevelPart<'_, N>]) {
+    fn write_runs<N: Number>(
+        &self,
+        buckets: Vec<&mut [Key<WORDS>]>,
+        share: &mut [LevelPart<'_, N>],
+        job: &Job,
+    ) -> Result<()> {
         for (level, part) in share.iter_mut().enumerate() {
+            job.check()?;
             let (mut written, mut parents, mut count) = (0, 0, 0);
             for bucket in &buckets {
                 if level == 0 {
@@ -254,6 +259,7 @@ impl<'a, const WORDS: usize> Sorter<'a, WORDS> {
                 }
             }
         }
+        Ok(())
     }
 }
 

@@ -5,11 +5,8 @@ use std::cmp::Reverse;
 use super::numbers::Number;
 use super::{FIRST_WORD, Level, NgramCounts, Numbers, START, UNKNOWN_WORD};
 use crate::runtime::{Buffer, Job, split_lengths};
-use crate::vocab::{NO_ID, Words};
+use crate::vocab::{NO_ID, Words, pair_key};
 use crate::{Error, Result, ensure};
-
-/// N-grams between two looks at Ctrl-C.
-const STEP: usize = 1 << 20;
 
 impl NgramCounts {
     /// The counts of both corpora, cut as this one was.
@@ -75,13 +72,9 @@ fn combine(words: Words, parts: &[(&NgramCounts, Vec<u32>)], order: usize, job: 
                 };
                 let (level, parents) = (&part.levels[depth], &moved[..]);
                 for (at, parent) in level.parents().enumerate() {
-                    share[at] = [
-                        Level::key(parents[parent], renamed(level.symbols[at])),
-                        Level::key(number, at as u32),
-                    ];
-                    if at % STEP == 0 {
-                        job.check()?;
-                    }
+                    share[at] =
+                        [pair_key(parents[parent], renamed(level.symbols[at])), pair_key(number, at as u32)];
+                    job.check_at(at)?;
                 }
                 *moved = Buffer::zeroed(level.size())?;
                 Ok(())
@@ -134,9 +127,7 @@ fn add_equals(
         *sum = sum
             .checked_add(count(part, at))
             .ok_or_else(|| Error::Input("a count would pass the limit of 2^64".into()))?;
-        if index % STEP == 0 {
-            job.check()?;
-        }
+        job.check_at(index)?;
     }
     Ok(distinct)
 }

@@ -139,9 +139,9 @@ impl Stored for NgramCounts {
             .for_each(|(counts, length)| counts.write(&format!("{length}.counts"), writer));
     }
 
-    fn read(reader: &Reader) -> Result<NgramCounts> {
-        let words = Words::read(reader)?;
-        let levels = Level::read_all(words.len() + FIRST_WORD as usize, reader)?;
+    fn read(reader: &Reader, job: &Job) -> Result<NgramCounts> {
+        let words = Words::read(reader, job)?;
+        let levels = Level::read_all(words.len() + FIRST_WORD as usize, reader, job)?;
         let counts = (1..=levels.len())
             .map(|length| Numbers::read(&format!("{length}.counts"), reader))
             .collect::<Result<Vec<_>>>()?;
@@ -153,6 +153,6 @@ impl Stored for NgramCounts {
             (0..words.len()).all(|id| counts[0].get(id + FIRST_WORD as usize) > 0),
             "only words that occur",
         )?;
-        Ok(NgramCounts { cut: Cut::read(reader)?, words, levels, counts })
+        Ok(NgramCounts { cut: Cut::read(reader, job)?, words, levels, counts })
     }
 }

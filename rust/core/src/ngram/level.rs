@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use crate::runtime::Buffer;
+use crate::runtime::{Buffer, Job, row_ranges};
 use crate::simd::{blocks, matching, position, prefetch, set_bits};
 use crate::store::{Array, Reader, Writer};
 use crate::vocab::NO_ID;
@@ -34,7 +34,7 @@ impl Level {
         Level { symbols: Vec::from_iter(0..count as u32).into(), starts: vec![0, count as u32].into() }
     }
 
-    /// From each n-gram's `key`, in rising order.
+    /// From the `pair_key` of each n-gram's parent and symbol, in rising order.
     pub fn of_keys(keys: impl ExactSizeIterator<Item = u64>, parents: usize) -> Result<Level> {
         check_size(keys.len())?;
         let mut arrays = [Buffer::zeroed(keys.len())?, Buffer::zeroed(parents + 1)?];
@@ -46,11 +46,6 @@ impl Level {
         (1..=parents).for_each(|parent| starts[parent] += starts[parent - 1]);
         let [symbols, starts] = arrays.map(Into::into);
         Ok(Level { symbols, starts })
-    }
-
-    #[inline(always)]
-    pub fn key(parent: u32, symbol: u32) -> u64 {
-        u64::from(parent) << 32 | u64::from(symbol)
     }
 
     #[inline(always)]
@@ -114,15 +109,11 @@ impl Level {
 
     /// Ranges of parents that are each worth a task, with their children.
     pub fn families(&self) -> Vec<(Range<usize>, Range<usize>)> {
-        let (mut families, mut first, parents) = (Vec::new(), 0, self.starts.len() - 1);
-        while first < parents {
-            let start = self.starts[first] as usize;
-            let end =
-                self.starts.partition_point(|&other| (other as usize) < start + NGRAMS_PER_TASK).min(parents);
-            families.push((first..end, start..self.starts[end] as usize));
-            first = end;
-        }
-        families
+        let with_children = |parents: Range<usize>| {
+            let children = self.starts[parents.start] as usize..self.starts[parents.end] as usize;
+            (parents, children)
+        };
+        row_ranges(&self.starts, NGRAMS_PER_TASK).into_iter().map(with_children).collect()
     }
 
     pub fn write_all<'a>(levels: &'a [Level], writer: &mut Writer<'a>) {
@@ -133,18 +124,25 @@ impl Level {
         }
     }
 
-    pub fn read_all(symbol_count: usize, reader: &Reader) -> Result<Vec<Level>> {
+    pub fn read_all(symbol_count: usize, reader: &Reader, job: &Job) -> Result<Vec<Level>> {
         let order: usize = reader.setting("order")?;
         reader.require((1..=super::MAX_ORDER).contains(&order), "a possible order")?;
         let mut levels = vec![Level::unigrams(symbol_count)];
         for length in 2..=order {
             let (symbols, starts): (Array<u32>, Array<u32>) =
                 (reader.array(&format!("{length}.symbols"))?, reader.array(&format!("{length}.starts"))?);
-            let consistent = starts.len() == levels[length - 2].size() + 1
+            let mut consistent = starts.len() == levels[length - 2].size() + 1
                 && (starts[0], starts[starts.len() - 1] as usize) == (0, symbols.len())
-                && symbols.len() < NO_ID as usize
-                && starts.iter().zip(&starts[1..]).fold(true, |sorted, (a, b)| sorted & (a <= b))
-                && symbols.iter().fold(true, |known, &symbol| known & (symbol < symbol_count as u32));
+                && symbols.len() < NO_ID as usize;
+            let mut last = 0;
+            job.in_parts(&starts, |some| {
+                consistent &=
+                    some.iter().zip(&some[1..]).fold(last <= some[0], |sorted, (a, b)| sorted & (a <= b));
+                last = some[some.len() - 1];
+            })?;
+            job.in_parts(&symbols, |some| {
+                consistent &= some.iter().fold(true, |known, &symbol| known & (symbol < symbol_count as u32));
+            })?;
             reader.require(consistent, "consistent n-gram arrays")?;
             levels.push(Level { symbols, starts });
         }

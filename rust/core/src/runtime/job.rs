@@ -9,6 +9,7 @@ use crate::{Error, Result};
 
 /// Often enough for Ctrl-C to feel immediate, seldom enough that taking the GIL costs nothing.
 pub(super) const WATCH_EVERY: Duration = Duration::from_millis(50);
+const QUICK_STEPS: usize = 1 << 16;
 
 #[derive(Clone, Copy, Debug)]
 pub struct Progress {
@@ -76,6 +77,22 @@ impl Job {
         }
         let due = self.last_watch.lock().expect("no panic under this lock").elapsed() >= WATCH_EVERY;
         if due { self.watch() } else { Ok(()) }
+    }
+
+    /// `check`, for a loop whose steps take nanoseconds.
+    #[inline(always)]
+    pub fn check_at(&self, step: usize) -> Result<()> {
+        if (step + 1).is_multiple_of(QUICK_STEPS) { self.check() } else { Ok(()) }
+    }
+
+    /// `items` in parts, between which it looks for Ctrl-C. For loops too tight for `check_at`.
+    #[inline(always)]
+    pub fn in_parts<T>(&self, items: &[T], mut visit: impl FnMut(&[T])) -> Result<()> {
+        for part in items.chunks(QUICK_STEPS) {
+            visit(part);
+            self.check_at(part.len() - 1)?;
+        }
+        Ok(())
     }
 
     /// Runs the watcher now, as is needed after a signal has interrupted a system call.

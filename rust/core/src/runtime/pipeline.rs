@@ -166,12 +166,12 @@ impl<T> Drop for Closer<'_, T> {
 }
 
 /// Groups the rows that `offsets` bounds into ranges of about `size` items, to serve as tasks.
-pub fn row_ranges(offsets: &[usize], size: usize) -> Vec<Range<usize>> {
-    let rows = offsets.len() - 1;
+pub fn row_ranges<O: Copy + TryInto<usize>>(offsets: &[O], size: usize) -> Vec<Range<usize>> {
+    let (rows, wide) = (offsets.len() - 1, |offset: O| offset.try_into().unwrap_or(usize::MAX));
     let mut ranges = Vec::new();
     let mut start = 0;
     while start < rows {
-        let end = offsets.partition_point(|&offset| offset < offsets[start] + size).min(rows);
+        let end = offsets.partition_point(|&offset| wide(offset) < wide(offsets[start]) + size).min(rows);
         ranges.push(start..end);
         start = end;
     }

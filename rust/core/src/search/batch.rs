@@ -98,7 +98,7 @@ fn invert(
             places[id as usize] += u64::from(std::mem::replace(&mut previous, id) != id);
         }
     }
-    dispatch!(simd::level(), simd => sort_ids(simd, &mut terms, &mut Vec::new()));
+    dispatch!(simd::level(), simd => sort_ids(simd, &mut terms, &mut Vec::new(), job))?;
     let mut postings = Postings::new(terms.iter().map(|&id| places[id as usize] as u32));
     terms.iter().zip(&postings.starts).for_each(|(&id, &start)| places[id as usize] = start);
     for (document, row) in corpus.rows_in(rows.clone()).enumerate() {

@@ -5,9 +5,9 @@ use std::ops::Range;
 use super::index::Part;
 use super::merge::merge;
 use super::segment::CAPACITY;
-use super::{Additions, Index};
+use super::{Additions, Id, Index};
 use crate::runtime::Job;
-use crate::vocab::Words;
+use crate::vocab::{Words, WordsBuilder};
 use crate::{Result, ensure};
 
 /// Every query looks each removed document up in each of its lists, so more than this are rewritten away.
@@ -16,14 +16,29 @@ const MOST_GONE: usize = 64;
 const FAN_IN: usize = 4;
 
 impl Index {
-    /// Adds documents at the end. `ids` are distinct, and `replaced` has the positions of those that are in use.
+    /// Adds documents at the end, under `ids` as `Id::spell` writes them, or else under the next numbers.
     pub fn with_added(
         &self,
         additions: &Additions,
-        ids: &Words,
-        replaced: &[u32],
+        ids: Option<Words>,
+        replace: bool,
         job: &Job,
     ) -> Result<Index> {
+        let are_given = ids.is_some();
+        let ids = ids.map_or_else(|| self.next_ids(additions.documents(), job), Ok)?;
+        let mut replaced = Vec::new();
+        for (number, id) in ids.iter().enumerate() {
+            let position = self.position(id);
+            let problem = match position {
+                _ if are_given && ids.id(id) != Some(number as u32) => "is given twice",
+                Some(_) if !are_given => "would be a new document's, but is in use; pass ids=",
+                Some(_) if !replace => "is in the index already; pass replace=True to replace its document",
+                _ => "",
+            };
+            ensure!(problem.is_empty(), Input, "the id {} {problem}", Id::of(id));
+            replaced.extend(position);
+            job.check_at(number)?;
+        }
         ensure!(
             ids.len() == additions.documents(),
             Input,
@@ -31,8 +46,9 @@ impl Index {
             additions.documents(),
             ids.len()
         );
-        let (mut parts, mut ids) = (self.parts_without(replaced, job)?, ids.iter());
+        let (mut parts, mut ids) = (self.parts_without(&replaced, job)?, ids.iter());
         for segment in &additions.0 {
+            job.check()?;
             parts.push(Part::new(segment.with_ids(ids.by_ref().take(segment.size()).collect())));
             // The longest tail that fits a segment, and whose first part is small beside the rest.
             let (mut total, mut tail) = (0, None);
@@ -49,6 +65,15 @@ impl Index {
             }
         }
         self.with_parts(parts, self.added + (additions.documents() - replaced.len()) as u64)
+    }
+
+    fn next_ids(&self, count: usize, job: &Job) -> Result<Words> {
+        let (mut ids, mut spelling) = (WordsBuilder::default(), String::new());
+        for (step, number) in (self.added..).take(count).enumerate() {
+            ids.push(Id::Number(number.into()).spell(&mut spelling));
+            job.check_at(step)?;
+        }
+        Ok(ids.finish())
     }
 
     pub fn without(&self, positions: &[u32], job: &Job) -> Result<Index> {

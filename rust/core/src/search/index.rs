@@ -5,10 +5,11 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
+use super::Id;
 use super::segment::{List, Segment};
 use super::statistics::{Cosine, Vocabulary};
 use crate::cut::Cut;
-use crate::runtime::Lazy;
+use crate::runtime::{Job, Lazy};
 use crate::store::{Reader, Stored, Writer};
 use crate::{Result, ensure};
 
@@ -120,16 +121,13 @@ impl Index {
         self.documents
     }
 
-    pub fn added(&self) -> u64 {
-        self.added
+    pub fn ids(&self) -> impl Iterator<Item = Id<'_>> {
+        self.parts.iter().flat_map(|part| {
+            part.living(part.all()).map(|document| Id::of(part.segment.ids.get(document as u32)))
+        })
     }
 
-    pub fn ids(&self) -> impl Iterator<Item = &str> {
-        self.parts
-            .iter()
-            .flat_map(|part| part.living(part.all()).map(|document| part.segment.ids.get(document as u32)))
-    }
-
+    /// Of an id as `Id::spell` writes it.
     pub fn position(&self, id: &str) -> Option<u32> {
         self.parts.iter().find_map(|part| {
             let document = part.segment.ids.id(id).filter(|&document| !part.is_gone(document as usize))?;
@@ -143,9 +141,9 @@ impl Index {
         (part, (position as usize - self.parts[part].first) as u16)
     }
 
-    pub fn id(&self, position: u32) -> &str {
+    pub fn id(&self, position: u32) -> Id<'_> {
         let (part, document) = self.locate(position);
-        self.parts[part].segment.ids.get(document.into())
+        Id::of(self.parts[part].segment.ids.get(document.into()))
     }
 
     pub fn text(&self, position: u32) -> Option<&str> {
@@ -175,13 +173,15 @@ impl Stored for Index {
         self.parts.iter().enumerate().for_each(|(number, part)| part.segment.write(number, writer));
     }
 
-    fn read(reader: &Reader) -> Result<Index> {
+    fn read(reader: &Reader, job: &Job) -> Result<Index> {
         let (options, count, added): (Options, usize, u64) = reader.setting("search")?;
         reader.require(
             options.k1 >= 0.0 && (0.0..=1.0).contains(&options.b) && added < 1 << 63,
             "possible parameters",
         )?;
-        let parts = (0..count).map(|number| Segment::read(number, options.store_text, reader).map(Part::new));
-        Index::new(Cut::read(reader)?, options).with_parts(parts.collect::<Result<_>>()?, added)
+        let parts = (0..count).map(|number| {
+            job.check().and_then(|()| Segment::read(number, options.store_text, reader)).map(Part::new)
+        });
+        Index::new(Cut::read(reader, job)?, options).with_parts(parts.collect::<Result<_>>()?, added)
     }
 }

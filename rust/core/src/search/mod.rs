@@ -2,6 +2,7 @@
 
 mod batch;
 mod edit;
+mod id;
 mod index;
 mod merge;
 mod pass;
@@ -11,6 +12,7 @@ mod segment;
 mod statistics;
 
 pub use batch::Additions;
+pub use id::Id;
 pub use index::{Index, Options};
 pub use query::Query;
 pub use rank::Request;

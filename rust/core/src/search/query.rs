@@ -7,7 +7,6 @@ use super::statistics::Cosine;
 use crate::Result;
 use crate::corpus::Document;
 use crate::runtime::Job;
-use crate::text::Joiner;
 use crate::vocab::{NO_ID, WordsBuilder};
 
 /// Words, each with how much it counts. One may come several times.
@@ -86,15 +85,11 @@ impl Index {
         let (mut query, cutter) = (Query::default(), self.cut.cutter());
         match document {
             Document::Text(text) => cutter.each_word(text, job, &mut |word| query.push(word, 1.0))?,
-            Document::Tokens(text, spans) => {
-                let mut joiner = Joiner::new(cutter.phrases(), |word, _| {
-                    let is_known = self.parts.iter().any(|part| part.segment.terms.id(word).is_some());
-                    let written = if is_known { None } else { self.cut.written(word) };
-                    query.push(written.as_deref().unwrap_or(word), 1.0);
-                });
-                spans.iter().for_each(|span| joiner.push(&text[span.clone()], 0..0));
-                joiner.finish();
-            }
+            Document::Tokens(text, spans) => cutter.each_token(text, spans, &mut |word| {
+                let is_known = self.parts.iter().any(|part| part.segment.terms.id(word).is_some());
+                let written = if is_known { None } else { self.cut.written(word) };
+                query.push(written.as_deref().unwrap_or(word), 1.0);
+            }),
         }
         Ok(query)
     }

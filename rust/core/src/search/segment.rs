@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use foldhash::HashMap;
 
+use super::Id;
 use crate::Result;
 use crate::runtime::Lazy;
 use crate::store::{Array, Reader, Writer};
@@ -194,7 +195,7 @@ impl Segment {
         };
         let is_sound = (1..=CAPACITY).contains(&segment.size())
             && [Some(ids), texts.as_ref()].into_iter().flatten().all(|words| words.len() == segment.size())
-            && ids.iter().all(|id| id.strip_prefix('i').is_none_or(|digits| digits.parse::<i128>().is_ok()))
+            && ids.iter().all(|id| Id::parse(id).is_some())
             && starts.len() == terms.len() + 1
             && starts.is_sorted()
             && [documents.len(), counts.len()] == [starts[terms.len()] as usize; 2]

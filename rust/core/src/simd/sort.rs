@@ -3,14 +3,20 @@
 use fearless_simd::{i32x8, prelude::*};
 
 use super::LANES;
+use crate::Result;
+use crate::runtime::Job;
 
 /// Up to this length, comparing every pair is quicker than sorting by digits.
 const SHORT: usize = 160;
 
 /// `spare` is scratch space.
 #[inline(always)]
-pub fn sort_ids<S: Simd>(simd: S, ids: &mut [u32], spare: &mut Vec<u32>) {
-    if ids.len() <= SHORT { sort_by_rank(simd, ids) } else { sort_by_digits(ids, spare) }
+pub fn sort_ids<S: Simd>(simd: S, ids: &mut [u32], spare: &mut Vec<u32>, job: &Job) -> Result<()> {
+    if ids.len() > SHORT {
+        return sort_by_digits(ids, spare, job);
+    }
+    sort_by_rank(simd, ids);
+    Ok(())
 }
 
 /// An id's place is the number of smaller ones.
@@ -46,7 +52,7 @@ fn sort_by_rank<S: Simd>(simd: S, ids: &mut [u32]) {
 }
 
 #[inline(always)]
-fn sort_by_digits(ids: &mut [u32], spare: &mut Vec<u32>) {
+fn sort_by_digits(ids: &mut [u32], spare: &mut Vec<u32>, job: &Job) -> Result<()> {
     spare.resize(spare.len().max(ids.len()), 0);
     let used = ids.iter().fold(0, |used, id| used | id);
     let (mut from, mut to) = (&mut *ids, &mut spare[..]);
@@ -54,18 +60,22 @@ fn sort_by_digits(ids: &mut [u32], spare: &mut Vec<u32>) {
     let digits = (32 - used.leading_zeros()).div_ceil(8);
     for shift in (0..digits).map(|digit| 8 * digit) {
         let mut places = [0usize; 256];
-        from[..length].iter().for_each(|id| places[usize::from((id >> shift) as u8)] += 1);
+        let digit = |id: u32| usize::from((id >> shift) as u8);
+        job.in_parts(&from[..length], |some| some.iter().for_each(|&id| places[digit(id)] += 1))?;
         places.iter_mut().fold(0, |total, place| total + std::mem::replace(place, total));
-        for &id in &from[..length] {
-            let place = &mut places[usize::from((id >> shift) as u8)];
-            to[*place] = id;
-            *place += 1;
-        }
+        job.in_parts(&from[..length], |some| {
+            for &id in some {
+                let place = &mut places[digit(id)];
+                to[*place] = id;
+                *place += 1;
+            }
+        })?;
         (from, to) = (to, from);
     }
     if digits % 2 == 1 {
         ids.copy_from_slice(&spare[..length]);
     }
+    Ok(())
 }
 
 #[cfg(test)]
@@ -83,7 +93,7 @@ mod tests {
                 let mut ids: Vec<u32> = (0..length).map(|_| random.bits() as u32 >> (length % 32)).collect();
                 let mut expected = ids.clone();
                 expected.sort();
-                dispatch!(level, simd => sort_ids(simd, &mut ids, &mut Vec::new()));
+                dispatch!(level, simd => sort_ids(simd, &mut ids, &mut Vec::new(), &Job::new(1))).unwrap();
                 assert_eq!(ids, expected);
             }
         }

@@ -29,17 +29,19 @@ impl Bags {
         let init = || (vec![0u64; corpus.words.len()], Vec::new());
         let tallies = job.for_each(tasks.into_iter().zip(parts), init, |(repeats, spare), (rows, ids)| {
             job.advance(ids.len() as u64);
-            dispatch!(simd::level(), simd => for row in split_lengths(ids, rows.map(|row| offsets[row + 1] - offsets[row])) {
-                sort_ids(simd, row, spare);
-                spare.resize(spare.len().max(row.len()), 0);
-                let mut found = 0;
-                for pair in row.windows(2) {
-                    spare[found] = pair[1];
-                    found += usize::from(pair[0] == pair[1]);
+            dispatch!(simd::level(), simd => {
+                for row in split_lengths(ids, rows.map(|row| offsets[row + 1] - offsets[row])) {
+                    sort_ids(simd, row, spare, job)?;
+                    spare.resize(spare.len().max(row.len()), 0);
+                    let mut found = 0;
+                    for pair in row.windows(2) {
+                        spare[found] = pair[1];
+                        found += usize::from(pair[0] == pair[1]);
+                    }
+                    job.in_parts(&spare[..found], |some| some.iter().for_each(|&id| repeats[id as usize] += 1))?;
                 }
-                spare[..found].iter().for_each(|&id| repeats[id as usize] += 1);
-            });
-            Ok(())
+                Ok(())
+            })
         })?;
         let mut frequencies = corpus.counts.clone();
         for (repeats, _) in tallies {

@@ -8,6 +8,7 @@ use serde::Deserialize;
 
 use super::python_text::{Accents, PythonText};
 use crate::cut::Cut;
+use crate::runtime::Job;
 use crate::text::{Cutter, Knife, PhrasePass, PieceBuffer, Pieces};
 use crate::{Result, ensure};
 
@@ -65,8 +66,8 @@ impl Recipe {
 struct PreparingKnife<'a>(&'a Recipe, Box<dyn Knife + 'a>);
 
 impl Knife for PreparingKnife<'_> {
-    fn cut(&mut self, text: &str) -> Result<Pieces<'_>> {
-        self.1.cut(&self.0.prepare(text))
+    fn cut(&mut self, text: &str, job: &Job) -> Result<Pieces<'_>> {
+        self.1.cut(&self.0.prepare(text), job)
     }
 }
 
@@ -78,7 +79,7 @@ struct PatternKnife<'a> {
 }
 
 impl Knife for PatternKnife<'_> {
-    fn cut(&mut self, text: &str) -> Result<Pieces<'_>> {
+    fn cut(&mut self, text: &str, _: &Job) -> Result<Pieces<'_>> {
         let is_awkward =
             || !text.is_ascii() && self.awkward.iter().any(|finder| finder.find(text.as_bytes()).is_some());
         if self.recipe.lowers_words() && !is_awkward() {

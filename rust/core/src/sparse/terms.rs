@@ -45,7 +45,7 @@ impl<'a> TermCutter<'a> {
                 (&self.buffer.starts, &self.buffer.ends)
             }
             (Unit::Char, Document::Text(text)) => {
-                self.spell_characters(text)?;
+                self.spell_characters(text, job)?;
                 (&self.numbers[..self.numbers.len() - 1], &self.numbers[1..])
             }
             (Unit::CharWb, Document::Text(text)) => return self.cut_within_words(text, job, visit),
@@ -88,7 +88,8 @@ impl<'a> TermCutter<'a> {
         }
         self.reader.read(document, job, &mut self.numbers, &mut |word| self.spellings.push(word))?;
         self.buffer.clear_bounds();
-        for &number in &self.numbers {
+        for (at, &number) in self.numbers.iter().enumerate() {
+            job.check_at(at)?;
             let start = self.text.len();
             self.text.push_str(self.spellings.get(number));
             self.buffer.push_bounds(start, self.text.len());
@@ -98,9 +99,10 @@ impl<'a> TermCutter<'a> {
     }
 
     /// Two or more spaces of any kind become one plain space.
-    fn spell_characters(&mut self, text: &str) -> Result<()> {
+    fn spell_characters(&mut self, text: &str, job: &Job) -> Result<()> {
         let mut after_space = false;
-        for character in self.recipe.prepare(text).chars() {
+        for (at, character) in self.recipe.prepare(text).chars().enumerate() {
+            job.check_at(at)?;
             if std::mem::replace(&mut after_space, is_space(character)) && after_space {
                 self.text.pop();
                 self.text.push(' ');
@@ -116,7 +118,10 @@ impl<'a> TermCutter<'a> {
     fn cut_within_words(&mut self, text: &str, job: &Job, visit: &mut dyn FnMut(Pieces<'_>)) -> Result<()> {
         let options = &self.recipe.options;
         self.text.push(' ');
-        for word in self.recipe.prepare(text).split(is_space).filter(|word| !word.is_empty()) {
+        for (at, word) in
+            self.recipe.prepare(text).split(is_space).filter(|word| !word.is_empty()).enumerate()
+        {
+            job.check_at(at)?;
             self.text.push_str(word);
             self.text.push(' ');
         }

@@ -58,17 +58,19 @@ impl Columns {
         Scratch { ids, spare, row, .. }: &mut Scratch,
         weighting: &Weighting<'_>,
         csr: &mut Csr<V>,
-    ) {
+        job: &Job,
+    ) -> Result<()> {
         let is_hashed = matches!(self, Columns::Hashed { .. });
         dispatch!(simd::level(), simd => {
-            sort_ids(simd, ids, spare);
+            sort_ids(simd, ids, spare, job)?;
             let (start, distinct) = (csr.values.len(), if is_hashed { row.count::<true>(ids) } else { row.count::<false>(ids) });
             csr.columns.resize(start + distinct, 0);
             csr.values.resize(start + distinct, V::default());
             row.weigh(weighting, &mut csr.columns[start..], &mut csr.values[start..]);
-        });
-        csr.end_row();
-        ids.clear();
+            csr.end_row();
+            ids.clear();
+            Ok(())
+        })
     }
 }
 
@@ -97,7 +99,7 @@ impl Recipe {
                     cutter.cut(document, job, &mut |terms| columns.push_ids(terms, scratch))?;
                     scratch.ids.retain(|&id| id != NO_ID);
                 }
-                columns.push_row(scratch, weighting, &mut csr);
+                columns.push_row(scratch, weighting, &mut csr, job)?;
             }
             work(csr)
         };

@@ -16,6 +16,7 @@ pub use reader::Reader;
 pub use writer::Writer;
 
 use crate::Result;
+use crate::runtime::Job;
 
 const FORMAT_VERSION: u32 = 1;
 const METADATA_KEY: &str = "textmill";
@@ -39,7 +40,7 @@ pub trait Stored {
     fn write<'a>(&'a self, writer: &mut Writer<'a>);
 
     /// Checks all that later code relies on: a matching checksum does not make a file honest.
-    fn read(reader: &Reader) -> Result<Self>
+    fn read(reader: &Reader, job: &Job) -> Result<Self>
     where
         Self: Sized;
 }

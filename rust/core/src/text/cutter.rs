@@ -1,6 +1,7 @@
 //! The one way that models cut text.
 
 use std::borrow::Cow;
+use std::ops::Range;
 
 use super::{Joiner, PhrasePass, Pieces};
 use crate::Result;
@@ -30,17 +31,24 @@ pub trait Cutter: Sync {
         let mut knife = self.knife();
         let mut joiner = Joiner::new(self.phrases(), |word, _| visit(word));
         for slice in slices(text, |before, after| self.can_part(before, after)) {
-            let words = knife.cut(slice)?.texts().filter_map(|piece| self.rewrite(piece));
+            let words = knife.cut(slice, job)?.texts().filter_map(|piece| self.rewrite(piece));
             words.for_each(|word| joiner.push(&word, 0..0));
             job.check()?;
         }
         joiner.finish();
         Ok(())
     }
+
+    /// For a text that came already cut, only the phrases are joined.
+    fn each_token(&self, text: &str, spans: &[Range<usize>], visit: &mut dyn FnMut(&str)) {
+        let mut joiner = Joiner::new(self.phrases(), |word, _| visit(word));
+        spans.iter().for_each(|span| joiner.push(&text[span.clone()], 0..0));
+        joiner.finish();
+    }
 }
 
 pub trait Knife: Send {
-    fn cut(&mut self, text: &str) -> Result<Pieces<'_>>;
+    fn cut(&mut self, text: &str, job: &Job) -> Result<Pieces<'_>>;
 }
 
 /// Parts a long text into slices that can be cut one by one, each within the first-level cache.

@@ -9,5 +9,6 @@ mod pieces;
 pub use analyzer::{Analyzer, Options, is_unspaced};
 pub use classes::{Block, CLASSES, ClassTable, Classifier, Spread};
 pub use cutter::{Cutter, Knife, slices};
-pub use phrases::{Joiner, PhrasePass};
+use phrases::Joiner;
+pub use phrases::PhrasePass;
 pub use pieces::{PADDING, Padded, PieceBuffer, Pieces};

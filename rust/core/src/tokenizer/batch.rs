@@ -136,12 +136,14 @@ impl Tokenizer {
         firsts: &Encodings,
         seconds: Option<&Encodings>,
         layout: Layout,
+        job: &Job,
     ) -> Result<Encodings> {
         let (count, mut seconds) = (firsts.rows().len(), seconds.map(Encodings::rows));
         let pairs = seconds.as_ref().map_or(count, ExactSizeIterator::len);
         ensure!(pairs == count, Input, "there are {count} texts but {pairs} in pairs; give one for each");
         let mut all = Encodings::default();
-        for first in firsts.rows() {
+        for (row, first) in firsts.rows().enumerate() {
+            job.check_at(row)?;
             let second = seconds.as_mut().and_then(Iterator::next);
             self.template.lay_out(first.len(), second.map(<[u32]>::len), layout, |part, type_id| {
                 match part {

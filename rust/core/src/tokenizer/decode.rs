@@ -4,6 +4,7 @@ use serde::Deserialize;
 
 use super::front::{Fragment, METASPACE, Pattern, Prepend, limit_growth, replace};
 use super::{Tokenizer, byte_chars};
+use crate::runtime::Job;
 use crate::{Error, Result};
 
 /// One of tokenizer.json's decoders.
@@ -179,12 +180,13 @@ impl Tokenizer {
     }
 
     /// With `as_text`, byte tokens that spell no character become U+FFFD as the tokenizer's own library has it.
-    pub fn decode(&self, ids: &[i64], skip_special: bool, as_text: bool) -> Result<Vec<u8>> {
+    pub fn decode(&self, ids: &[i64], skip_special: bool, as_text: bool, job: &Job) -> Result<Vec<u8>> {
         let table = self.decoded.get(|| {
             (0..self.vocab_size() as u32).map(|id| self.decode_token(id, false, false).ok()).collect()
         });
         let mut kept = Vec::with_capacity(ids.len());
-        for &id in ids {
+        for (index, &id) in ids.iter().enumerate() {
+            job.check_at(index)?;
             let known = u32::try_from(id).ok().filter(|&id| self.token(id).is_some());
             let id = known.ok_or_else(|| {
                 Error::Input(format!(
@@ -196,6 +198,7 @@ impl Tokenizer {
         }
         let (mut text, mut run, mut is_first) = (Vec::new(), Vec::new(), true);
         for (index, &id) in kept.iter().enumerate() {
+            job.check_at(index)?;
             let is_last = index + 1 == kept.len();
             let at_edge;
             let decoded = match &table[id as usize] {

@@ -250,12 +250,7 @@ impl PieceSink for Cached<'_> {
 /// As an analyzer, a tokenizer's words are its tokens, spelled as in its vocabulary.
 impl Cutter for Tokenizer {
     fn knife(&self) -> Box<dyn Knife + '_> {
-        Box::new(TokenKnife {
-            encoder: self.encoder(),
-            ids: Vec::new(),
-            out: PieceBuffer::default(),
-            job: Job::new(1),
-        })
+        Box::new(TokenKnife { encoder: self.encoder(), ids: Vec::new(), out: PieceBuffer::default() })
     }
 
     fn can_part(&self, before: char, after: char) -> bool {
@@ -268,15 +263,13 @@ struct TokenKnife<'a> {
     encoder: Encoder<'a>,
     ids: Vec<u32>,
     out: PieceBuffer,
-    /// Never stopped: whoever cuts looks for Ctrl-C between slices.
-    job: Job,
 }
 
 impl Knife for TokenKnife<'_> {
-    fn cut(&mut self, text: &str) -> Result<Pieces<'_>> {
+    fn cut(&mut self, text: &str, job: &Job) -> Result<Pieces<'_>> {
         let tokenizer = self.encoder.tokenizer;
         self.ids.clear();
-        self.encoder.encode(text, Edges::BOTH, &tokenizer.ordinary, &mut self.ids, &self.job)?;
+        self.encoder.encode(text, Edges::BOTH, &tokenizer.ordinary, &mut self.ids, job)?;
         Ok(self.out.set_words(self.ids.iter().map(|&id| tokenizer.vocabulary.tokens.get(id))))
     }
 }

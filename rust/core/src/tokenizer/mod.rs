@@ -29,7 +29,7 @@ use self::formats::Parts;
 use self::front::{AddedToken, Behavior, Front, Pattern, Step};
 use self::model::{Model, Vocabulary};
 use self::template::Template;
-use crate::runtime::Lazy;
+use crate::runtime::{Job, Lazy};
 use crate::store::{Reader, Stored, Writer};
 use crate::{Error, Result};
 
@@ -177,7 +177,7 @@ impl Stored for Tokenizer {
         writer.array("tokenizer", &self.file);
     }
 
-    fn read(reader: &Reader) -> Result<Tokenizer> {
+    fn read(reader: &Reader, _: &Job) -> Result<Tokenizer> {
         Tokenizer::parse(reader.setting("tokenizer")?, reader.slice("tokenizer")?.to_vec(), reader.origin())
     }
 }

@@ -80,7 +80,7 @@ impl IdCorpus {
             }
             let mut push_row = |text, ends_here| {
                 for (index, slice) in slices(text, can_part).enumerate() {
-                    sink.push(knife.cut(slice)?);
+                    sink.push(knife.cut(slice, job)?);
                     if index > 0 {
                         job.check()?;
                     }

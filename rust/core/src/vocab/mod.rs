@@ -18,3 +18,9 @@ pub use words::{Words, WordsBuilder};
 
 /// Stands where an id would, for a word that has none.
 pub const NO_ID: u32 = u32::MAX;
+
+/// Two numbers as one, which sorts by the first and then the second.
+#[inline(always)]
+pub fn pair_key(first: u32, second: u32) -> u64 {
+    u64::from(first) << 32 | u64::from(second)
+}

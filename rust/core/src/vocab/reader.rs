@@ -5,7 +5,7 @@ use fearless_simd::dispatch;
 use super::{BLOCK, Key, Keys, NO_ID, PieceMap, Visitor, WordsBuilder};
 use crate::corpus::Document;
 use crate::runtime::Job;
-use crate::text::{Cutter, Joiner, Knife, slices};
+use crate::text::{Cutter, Knife, slices};
 use crate::{Result, simd};
 
 /// 32 MB for each thread.
@@ -81,9 +81,7 @@ impl<'a> WordReader<'a> {
             Document::Text(text) if cutter.phrases().is_empty() => text,
             Document::Text(text) => return cutter.each_word(text, job, &mut push),
             Document::Tokens(text, spans) => {
-                let mut joiner = Joiner::new(cutter.phrases(), |word, _| push(word));
-                spans.iter().for_each(|span| joiner.push(&text[span.clone()], 0..0));
-                joiner.finish();
+                cutter.each_token(text, spans, &mut push);
                 return Ok(());
             }
         };
@@ -91,7 +89,7 @@ impl<'a> WordReader<'a> {
             if self.cache.len() > MOST_CACHED {
                 self.forget();
             }
-            let pieces = self.knife.cut(slice)?;
+            let pieces = self.knife.cut(slice, job)?;
             let mut numbering =
                 Numbering { cutter, long_pieces: &mut self.long_pieces, number, found: [0; BLOCK], kept: 0 };
             dispatch!(simd::level(), _ => for block in pieces.chunks(BLOCK) {

@@ -203,7 +203,7 @@ impl Stored for Words {
         self.write_as("words", writer);
     }
 
-    fn read(reader: &Reader) -> Result<Words> {
+    fn read(reader: &Reader, _: &Job) -> Result<Words> {
         Words::read_as("words", reader)
     }
 }

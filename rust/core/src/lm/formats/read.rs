@@ -7,7 +7,7 @@ use crate::lm::{LanguageModel, Smoothing};
 use crate::ngram::{END, FIRST_WORD, Level, START};
 use crate::runtime::Job;
 use crate::text::PieceBuffer;
-use crate::vocab::{Keys, NO_ID, Words, WordsBuilder};
+use crate::vocab::{Keys, NO_ID, Words, WordsBuilder, pair_key};
 use crate::{Error, Result};
 
 /// KenLM's score for an unknown word, where the file has none.
@@ -99,7 +99,7 @@ impl Trie {
             ));
         }
         let keys =
-            parents.into_iter().zip(column(length - 1)).map(|(parent, symbol)| Level::key(parent, symbol));
+            parents.into_iter().zip(column(length - 1)).map(|(parent, symbol)| pair_key(parent, symbol));
         Ok(keys
             .zip(&lines.weights)
             .map(|(key, &[probability, backoff])| Entry { key, probability, backoff })

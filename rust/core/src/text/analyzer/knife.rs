@@ -9,6 +9,7 @@ use super::options::{Form, Mode};
 use super::words::{self, Seen, UNSPACED, WORD, first_class};
 use super::{Analyzer, symbols, whitespace};
 use crate::Result;
+use crate::runtime::Job;
 use crate::text::{Knife, PieceBuffer, Pieces};
 
 type Spans = Vec<Range<usize>>;
@@ -23,7 +24,7 @@ pub(super) struct AnalyzerKnife<'a> {
 }
 
 impl Knife for AnalyzerKnife<'_> {
-    fn cut(&mut self, text: &str) -> Result<Pieces<'_>> {
+    fn cut(&mut self, text: &str, _: &Job) -> Result<Pieces<'_>> {
         self.find(text);
         Ok(self.pieces())
     }

@@ -143,7 +143,7 @@ impl Stored for Analyzer {
         writer.setting("analyzer", &self.options);
     }
 
-    fn read(reader: &Reader) -> Result<Analyzer> {
+    fn read(reader: &Reader, _: &Job) -> Result<Analyzer> {
         let version: u32 = reader.setting("analyzer_version")?;
         ensure!(
             version <= VERSION,

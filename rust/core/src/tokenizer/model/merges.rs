@@ -9,6 +9,7 @@ use foldhash::HashMap;
 use crate::Result;
 use crate::runtime::Job;
 use crate::simd;
+use crate::vocab::pair_key;
 
 pub const NO_RANK: u32 = (1 << 24) - 1;
 /// Stands for the result of a rank that pairs with different results share.
@@ -30,11 +31,6 @@ pub struct Merges {
     /// By rank.
     results: Vec<u32>,
     various: HashMap<u64, u32>,
-}
-
-#[inline(always)]
-pub fn pair_key(left: u32, right: u32) -> u64 {
-    u64::from(left) << 32 | u64::from(right)
 }
 
 /// Symbols as a linked list over their first positions.

@@ -10,7 +10,7 @@ mod wordpiece;
 use std::ops::Range;
 
 pub use bpe::{Bpe, BpeOptions, Unknown};
-pub use merges::{Merge, pair_key};
+pub use merges::Merge;
 pub use unigram::{Unigram, UnigramOptions};
 pub use wordpiece::WordPiece;
 

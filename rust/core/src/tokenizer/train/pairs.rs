@@ -5,7 +5,7 @@ use foldhash::HashMap;
 
 use crate::runtime::Job;
 use crate::simd::prefetch;
-use crate::tokenizer::model::pair_key;
+use crate::vocab::pair_key;
 use crate::{Result, ensure};
 
 /// Between two words, and inside a token. As a symbol, it parts a word.
