@@ -32,6 +32,7 @@ def calls(path, scratch):
         tokenizer = yield f"train {model}", lambda model=model: tm.Tokenizer.train(path, model=model)
         batch = yield f"encode {model}", lambda tokenizer=tokenizer: tokenizer.encode_batch(lines)
     yield "decode", lambda: tokenizer.decode(batch.ids)
+    yield "count tokens as words", lambda: tm.CountVectorizer(analyzer=tokenizer).fit(lines)
     vectorizer = yield "fit TF-IDF", lambda: tm.TfidfVectorizer().fit(lines)
     yield "transform", lambda: vectorizer.transform(lines)
     yield "hash bigrams", lambda: tm.HashingVectorizer(ngram_range=(1, 2)).transform(lines)
@@ -40,6 +41,8 @@ def calls(path, scratch):
     classifier = yield "fit a classifier", lambda: tm.TextClassifier().fit(twice, labels)
     yield "predict", lambda: classifier.predict(lines)
     index = yield "index", lambda: tm.SearchIndex(lines, scoring="tfidf")
+    yield "save the index", lambda: index.save(scratch / "index.tm")
+    yield "load it", lambda: tm.load(scratch / "index.tm")
     yield "first search", lambda: index.search("the king")
     yield "document vectors", index.document_vectors
     counts = yield "count trigrams", lambda: tm.NgramCounts.count(lines)

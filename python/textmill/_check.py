@@ -82,16 +82,19 @@ def path(value: object) -> str:
     raise InputError(f"expected a path, not {type(value).__name__}")
 
 
-def apart(outputs: list[str], inputs: list[str]) -> None:
-    """Refuses to write over a file that is being read, or twice to one."""
-    if len(set(map(os.path.realpath, outputs))) < len(outputs):
-        raise InputError(f"{outputs[0]} is given for two outputs; name another file")
+def outputs(paths: list[str], inputs: list[str]) -> None:
+    """Refuses to write to what is no file, over a file that is being read, or twice to one."""
+    for output in paths:
+        if output == "-" or os.path.isdir(output):
+            raise InputError(f"{output} cannot be the output here; give the path of a file")
+    if len(set(map(os.path.realpath, paths))) < len(paths):
+        raise InputError(f"{paths[0]} is given for two outputs; name another file")
     read = [
         os.fstat(0) if path == "-" else os.stat(path)
         for path in inputs
         if path == "-" or os.path.exists(path)
     ]
-    for output in filter(os.path.exists, outputs):
+    for output in filter(os.path.exists, paths):
         if any(os.path.samestat(each, os.stat(output)) for each in read):
             raise InputError(
                 f"{output} is part of the corpus, or a model that is being read; write somewhere else"

@@ -4,10 +4,10 @@ from typing import ClassVar, TypeAlias, final
 import numpy as np
 from numpy.typing import NDArray
 
+from textmill._matrices import Arrays, Weighting
 from textmill._model import Contents
 from textmill.corpus.source import File, Source
 from textmill.search import Hit, Id
-from textmill.vectorizers.matrices import Arrays, Weighting
 
 __all__ = [
     "MAX_THREADS",

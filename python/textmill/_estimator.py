@@ -5,11 +5,10 @@ from contextlib import contextmanager
 from typing import Any, ClassVar, Self
 
 import numpy as np
-from scipy.sparse import issparse
 from sklearn.base import BaseEstimator
 from sklearn.utils.validation import validate_data
 
-from textmill import _check
+from textmill import _check, _matrices
 from textmill._model import Model
 from textmill.errors import InputError
 
@@ -66,41 +65,7 @@ class Estimator(Model, BaseEstimator):  # type: ignore[misc]
 
     def _validated(self, X: Any, *y: Any, **options: Any) -> Any:
         with as_input_error():
-            return validate_data(self, sound(X), *y, accept_sparse="csr", **options)
-
-
-def sound(X: Any) -> Any:
-    """A sparse matrix as CSR, once its indices are known to fit; SciPy's own loops trust them."""
-    if not issparse(X):
-        # SciPy takes numbers only in this machine's byte order.
-        return (
-            X.astype(X.dtype.newbyteorder("=")) if isinstance(X, np.ndarray) and not X.dtype.isnative else X
-        )
-    try:
-        if X.format == "lil":
-            if not len(X.rows) == len(X.data) == X.shape[0] or list(map(len, X.rows)) != list(
-                map(len, X.data)
-            ):
-                raise ValueError("its rows and its data differ in length")
-        elif X.format in ("coo", "dia"):
-            # Their constructors check what an assignment does not.
-            X = type(X)(
-                (X.data, X.offsets if X.format == "dia" else getattr(X, "coords", None) or (X.row, X.col)),
-                X.shape,
-            )
-        elif X.format != "dok":
-            _check_compressed(X)
-        return X if X.format == "csr" else _check_compressed(X.tocsr())
-    except (ValueError, TypeError, IndexError, OverflowError) as error:
-        raise InputError(f"the sparse matrix is malformed: {error}") from None
-
-
-def _check_compressed(X: Any) -> Any:
-    X.check_format(full_check=True)
-    # SciPy leaves this out for a matrix that seems empty.
-    if (X.indptr[1:] < X.indptr[:-1]).any():
-        raise ValueError("indptr falls")
-    return X
+            return validate_data(self, _matrices.sound(X), *y, accept_sparse="csr", **options)
 
 
 @contextmanager

@@ -15,7 +15,7 @@ from sklearn.base import ClassifierMixin
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
-from textmill import _check, _core, _cut, _notebook, _texts, cluster
+from textmill import _check, _core, _cut, _matrices, _notebook, _texts, cluster
 from textmill._estimator import Estimator
 from textmill._model import Contents
 from textmill.analyzer import Analyzer
@@ -25,7 +25,7 @@ from textmill.bayes.evidence import Evidence, Roles, Sums
 from textmill.bayes.models import checked_weights
 from textmill.corpus import Corpus
 from textmill.errors import InputError
-from textmill.vectorizers import TfidfVectorizer, matrices
+from textmill.vectorizers import TfidfVectorizer
 
 # Calibrating takes time in proportion to the cube of their number.
 MAX_CLASSES = 5000
@@ -86,7 +86,8 @@ class TextClassifier(ClassifierMixin, Estimator):  # type: ignore[misc]
             Analyzer() if self.analyzer is None else self.analyzer,
         )
         _cut.unwrap(analyzer)
-        classes, places = labels.encode(_labels_of(X, y))
+        texts = cluster.shards_of(X) or X
+        classes, places = labels.encode(_labels_of(texts, y))
         if not 2 <= len(classes) <= MAX_CLASSES:
             raise InputError(
                 f"a classifier needs from 2 to {MAX_CLASSES} classes, and the labels have {len(classes)}"
@@ -98,7 +99,7 @@ class TextClassifier(ClassifierMixin, Estimator):  # type: ignore[misc]
         # Only their ratios count, or their scale would undo the smoothing.
         weights = weights / weights.mean()
         roles = Roles.assign(places, weights, len(classes))
-        evidence, scores, true_places, sample_weights = _fit_and_sum(vectorizer, X, roles).judged(
+        evidence, scores, true_places, sample_weights = _fit_and_sum(vectorizer, texts, roles).judged(
             roles, alpha
         )
         scales, biases = calibration.fit(scores, true_places, sample_weights)
@@ -179,7 +180,7 @@ class TextClassifier(ClassifierMixin, Estimator):  # type: ignore[misc]
         learned = self._known()
         contents, (values, columns, starts, _) = (
             learned.vectorizer._contents(),
-            matrices.to_core(learned.evidence.table),
+            _matrices.to_core(learned.evidence.table),
         )
         arrays = {
             "evidence": values,
@@ -216,17 +217,16 @@ class TextClassifier(ClassifierMixin, Estimator):  # type: ignore[misc]
         # Checks the indices, which SciPy would trust.
         _core.SparseTable((*arrays, len(self.classes_)))
         offsets, scales, biases, log_prior = by_class.reshape(4, -1)
-        evidence = Evidence(matrices.from_core(arrays, len(self.classes_)), offsets)
+        evidence = Evidence(_matrices.from_core(arrays, len(self.classes_)), offsets)
         self._learned = _Learned(vectorizer, evidence, scales, biases, log_prior)
 
 
-def _labels_of(X: _texts.TextsOrTokens, y: Any) -> Any:
+def _labels_of(X: _texts.TextsOrTokens | cluster.Shards, y: Any) -> Any:
     if y is not None:
         return y
-    if not isinstance(X, Corpus):
+    if not isinstance(X, Corpus | cluster.Shards):
         raise InputError("this needs labels as y, or a Corpus with a label_field")
-    shards = cluster.shards_of(X)
-    return [label for some in shards.map(Corpus.labels) for label in some] if shards else X.labels()
+    return (cluster.shards_of(X) or X).labels()
 
 
 def _require_labels(texts: int, labels: int) -> None:
@@ -234,11 +234,13 @@ def _require_labels(texts: int, labels: int) -> None:
         raise InputError(f"got {texts} texts but {labels} labels")
 
 
-def _fit_and_sum(vectorizer: TfidfVectorizer, texts: _texts.TextsOrTokens, roles: Roles) -> Sums:
+def _fit_and_sum(
+    vectorizer: TfidfVectorizer, texts: _texts.TextsOrTokens | cluster.Shards, roles: Roles
+) -> Sums:
     """The texts' whole matrix is never in memory."""
     plan = vectorizer._start_fitting()
     learned, bags = vectorizer._learn(texts, plan, wants_bags=True)
-    vectorizer._learned = learned
+    vectorizer._adopt(plan, learned)
     if bags is not None:
         _require_labels(bags.documents, len(roles.places))
         blocks = (
@@ -246,11 +248,10 @@ def _fit_and_sum(vectorizer: TfidfVectorizer, texts: _texts.TextsOrTokens, roles
             for rows in bags.blocks()
         )
         return reduce(Sums.merged, blocks)
-    shards = cluster.shards_of(texts)
-    assert shards is not None
-    bounds = [0, *accumulate(shards.map(lambda shard: sum(1 for _ in shard)))]
+    assert isinstance(texts, cluster.Shards)
+    bounds = [0, *accumulate(texts.documents())]
     _require_labels(bounds[-1], len(roles.places))
-    sums: Sums = shards.reduce(
+    sums: Sums = texts.reduce(
         lambda shard, own: Sums.of(vectorizer.transform(shard), own),
         Sums.merged,
         columns=[[roles.of_rows(slice(*rows)) for rows in pairwise(bounds)]],

@@ -8,10 +8,9 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.sparse import csr_matrix, vstack
 
-from textmill import _core
+from textmill import _core, _matrices
 from textmill.bayes.calibration import Floats
 from textmill.bayes.models import class_sums
-from textmill.vectorizers import matrices
 
 FOLDS = 3
 # Enough to fit two numbers for each class.
@@ -39,12 +38,12 @@ class Evidence:
 
     @cached_property
     def core(self) -> _core.SparseTable:
-        return _core.SparseTable(matrices.to_core(self.table))
+        return _core.SparseTable(_matrices.to_core(self.table))
 
     def scores_of_unseen(self, rows: csr_matrix) -> Floats:
         """As if the vectorizer, too, had not known the terms that this evidence lacks."""
         is_known = (np.diff(self.table.indptr) > 0).astype(float)
-        scores = self.core.scores(matrices.to_core(rows)).reshape(-1, len(self.offsets))
+        scores = self.core.scores(_matrices.to_core(rows)).reshape(-1, len(self.offsets))
         lengths = np.sqrt(rows.power(2) @ is_known)
         return np.asarray(
             (scores + np.outer(rows @ is_known, self.offsets)) / np.where(lengths, lengths, 1)[:, None]

@@ -16,13 +16,12 @@ from sklearn.utils import Tags, check_array
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, check_non_negative
 
-from textmill import _check, _core
+from textmill import _check, _core, _matrices
 from textmill._estimator import Estimator, as_input_error
 from textmill._model import Contents
 from textmill.bayes import labels
 from textmill.bayes.calibration import Floats
 from textmill.errors import InputError
-from textmill.vectorizers import matrices
 
 SMALLEST_ALPHA = 1e-10
 
@@ -31,8 +30,8 @@ def class_sums(
     X: csr_matrix, places: NDArray[np.uint32], weights: Floats, classes: int, *, exactly: bool = False
 ) -> csr_matrix:
     """A row for each class: the weighted sum of its rows."""
-    return matrices.from_core(
-        _core.class_sums(matrices.to_core(X), places, weights, classes, exactly), X.shape[1]
+    return _matrices.from_core(
+        _core.class_sums(_matrices.to_core(X), places, weights, classes, exactly), X.shape[1]
     )
 
 
@@ -95,7 +94,7 @@ class NaiveBayes(ClassifierMixin, Estimator):  # type: ignore[misc]
             return np.asarray(X @ weights.T + offsets)
         table = np.require(weights.T, float, ["C", "A"]).ravel()
         return (
-            _core.class_scores(matrices.to_core(X), table, len(weights)).reshape(-1, len(weights)) + offsets
+            _core.class_scores(_matrices.to_core(X), table, len(weights)).reshape(-1, len(weights)) + offsets
         )
 
     def predict(self, X: Any) -> NDArray[Any]:

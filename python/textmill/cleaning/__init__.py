@@ -11,17 +11,17 @@ from functools import partial
 from typing import IO, TYPE_CHECKING, Any, Literal, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from textmill import _check, _core, _cut, _texts
 from textmill.cleaning import filters, piles, writers
 from textmill.cleaning.duplicates import deduplicator
 from textmill.cleaning.piles import Pile
 from textmill.corpus import Corpus, Path
-from textmill.errors import InputError
+from textmill.language_model import LanguageModel
 
 if TYPE_CHECKING:
     from textmill.bayes import TextClassifier
-    from textmill.language_model import LanguageModel
 
 
 class CleaningReport(NamedTuple):
@@ -48,7 +48,7 @@ def clean(
     max_length: int | None = None,
     classifier: "TextClassifier | None" = None,
     drop_labels: Any = None,
-    language_model: "LanguageModel | None" = None,
+    language_model: LanguageModel | None = None,
     perplexity: tuple[float | None, float | None] | None = None,
     keep: Callable[[str], object] | None = None,
     report: Path | None = None,
@@ -81,9 +81,7 @@ def clean(
     texts = Corpus(texts) if isinstance(texts, os.PathLike) else texts
     entries = texts._entries if isinstance(texts, Corpus) else []
     paths = [_check.path(path) for path in ([output] if report is None else [output, report])]
-    if "-" in paths or any(map(os.path.isdir, paths)):
-        raise InputError("output and report must be paths of files")
-    _check.apart(paths, [entry.path for entry in entries])
+    _check.outputs(paths, [entry.path for entry in entries])
     writer = writers.writer_for(paths[0], entries)
     tests = [
         *filters.by_length(min_length, max_length),
@@ -129,21 +127,28 @@ class _Sieve:
         )
         left = np.arange(len(texts))
         self.read += len(texts)
-        for test in [*self._tests, *([self._repeats] if self._copies else [])]:
-            if test == self._repeats and self._log:
-                self._compared.frombytes(places[left].tobytes())
-            verdicts = dict(test([texts[row] for row in left.tolist()]))
-            self._note(places[left[list(verdicts)]].tolist(), verdicts.values())
-            left = np.delete(left, list(verdicts))
+
+        def without(test: filters.Filter, rows: NDArray[np.intp]) -> NDArray[np.intp]:
+            verdicts = dict(test([texts[row] for row in rows.tolist()]))
+            self._note(places[rows[list(verdicts)]].tolist(), verdicts.values())
+            return np.delete(rows, list(verdicts))
+
+        for test in self._tests:
+            left = without(test, left)
+        if self._copies:
+            left = without(partial(self._repeats, self._copies, places[left]), left)
         start = 0
         for pile in heap:
             first, last = np.searchsorted(left, [start, start + len(pile.texts)])
             yield pile.only((left[first:last] - start).tolist())
             start += len(pile.texts)
 
-    def _repeats(self, texts: list[str]) -> Iterator[tuple[int, filters.Verdict]]:
-        assert self._copies is not None
-        originals, similarities = self._copies.add(_texts.source(texts))
+    def _repeats(
+        self, copies: _core.Deduplicator, places: NDArray[np.int64], texts: list[str]
+    ) -> Iterator[tuple[int, filters.Verdict]]:
+        if self._log:
+            self._compared.frombytes(places.tobytes())
+        originals, similarities = copies.add(_texts.source(texts))
         for row in np.flatnonzero(originals >= 0).tolist():
             verdict: filters.Verdict = {"reason": "duplicate", "similarity": float(similarities[row])}
             if self._log:

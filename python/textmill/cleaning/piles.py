@@ -37,9 +37,11 @@ class Pile(NamedTuple):
 def heaps(texts: _texts.Texts) -> Iterator[list[Pile]]:
     heap, size = list[Pile](), 0
     if isinstance(texts, Corpus):
-        piles = (pile for file, entry in enumerate(texts._entries) for pile in _of_file(file, entry))
+        piles: Iterator[Pile] = (
+            pile for file, entry in enumerate(texts._entries) for pile in _of_file(file, entry)
+        )
     else:
-        piles = (pile for pile in _of_strings(texts))
+        piles = _of_strings(texts)
     for pile in piles:
         heap.append(pile)
         size += sum(map(len, pile.texts)) + OVERHEAD * len(pile.texts)

@@ -34,7 +34,7 @@ def writer_for(path: str, entries: list[Entry]) -> Writer:
         raise InputError("the corpus's files differ in their fields or unit; clean each kind apart")
     [(fields, unit)] = kinds
     is_text = unit in ("line", "paragraph")
-    format = files.format_of(path) or ("text" if is_text or ".txt" in path.lower()[-9:] else "jsonl")
+    format = files.format_of(path) or ("text" if is_text or files.extension(path) == ".txt" else "jsonl")
     reading = dict(zip(parquet.FIELD_OPTIONS, fields, strict=True)) | {"format": format}
     if any(entry.options["missing"] == "empty" for entry in entries):
         reading["missing"] = "empty"

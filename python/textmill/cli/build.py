@@ -38,7 +38,7 @@ def _count_option(name: str, default: int, low: int, high: int | None, help: str
 @_count_option("--epochs", 5, 1, 1_000_000, "Passes over the corpus for the vectors.")
 @_count_option("--seed", 1, 0, 2**63 - 1, "For the vectors.")
 @corpus_options()
-def build(given: Input, output: str, force: bool, as_json: bool, **sizes: int) -> Iterator[Row]:
+def build(given: Input, output: str, force: bool, **sizes: int) -> Iterator[Row]:
     """Train one model of each main kind, and show what it learned.
 
     They are a BPE tokenizer, TF-IDF, a search index, n-gram counts, a language model and word vectors.
@@ -49,6 +49,7 @@ def build(given: Input, output: str, force: bool, as_json: bool, **sizes: int) -
     paths = {stage: str(Path(output, name)) for stage, name in FILES.items()}
     if Path(output).is_dir():
         require_room(paths.values(), force, given.corpus().files)
+    as_json = click.get_current_context().params["as_json"]
     with given.rereadable() as corpus, redirect_stdout(io.StringIO()) if as_json else nullcontext():
         survey = report.survey(corpus)
         # Before training, so that a folder that cannot be written costs no wait.

@@ -6,7 +6,7 @@ from typing import Any
 import click
 
 import textmill as tm
-from textmill.cli.command import command, gathered, output
+from textmill.cli.command import MODEL_FILE, command, gathered, output
 from textmill.cli.corpus import Input, analyzer_options, corpus_options
 from textmill.cli.show import Row
 
@@ -18,9 +18,9 @@ def threshold(text: str) -> float | str:
 _FILTERS: dict[str, dict[str, Any]] = {
     "min_length": {"type": int, "metavar": "N", "help": "In characters."},
     "max_length": {"type": int, "metavar": "N", "help": "In characters."},
-    "classifier": {"metavar": "MODEL", "help": "Drop what this labels as --drop-label."},
+    "classifier": {"type": MODEL_FILE, "metavar": "MODEL", "help": "Drop what this labels as --drop-label."},
     "drop_labels": {"metavar": "LABEL", "multiple": True, "help": "By default spam; may be repeated."},
-    "language_model": {"metavar": "MODEL", "help": "Drop what is outside --perplexity."},
+    "language_model": {"type": MODEL_FILE, "metavar": "MODEL", "help": "Drop what is outside --perplexity."},
     "perplexity": {"type": (float, float), "metavar": "LOW HIGH", "help": "HIGH may be inf."},
     "report": {"metavar": "FILE", "help": "JSON Lines: where each dropped document stood, and why it went."},
 }

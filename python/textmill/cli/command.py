@@ -1,7 +1,6 @@
 """What every command shares."""
 
 import functools
-import inspect
 import os
 import re
 import sys
@@ -23,8 +22,8 @@ PIPE_CLOSED = 141
 COUNT = click.IntRange(1)
 # Where a flag is not named after its parameter.
 _FLAGS = {"drop_labels": "--drop-label", "special_tokens": "--special-token", "budget": "--memory"}
-# The parameters that name a model which a command reads.
-_MODELS_READ = ("path", "model", "extend", "tokenizer", "classifier", "language_model")
+# The type of a parameter that names a model to read, which `require_room` keeps outputs off.
+MODEL_FILE = click.types.StringParamType()
 
 
 def command(example: str, group: click.Group | None = None) -> Callable[[Function], click.Command]:
@@ -33,8 +32,6 @@ def command(example: str, group: click.Group | None = None) -> Callable[[Functio
     def decorate(function: Function) -> click.Command:
         @functools.wraps(function)
         def run(as_json: bool, threads: int | None, memory: str | None, **arguments: Any) -> None:
-            if "as_json" in inspect.signature(function).parameters:
-                arguments["as_json"] = as_json
             try:
                 tm.set_threads(threads)
                 tm.set_memory(memory)
@@ -104,11 +101,10 @@ def output(help: str, *, required: bool = True, metavar: str = "FILE") -> Decora
 def require_room(outputs: Iterable[str | None], force: bool, inputs: Iterable[str] = ()) -> None:
     """Before any work, so that an output that cannot be written costs no wait."""
     paths = [_check.path(path) for path in outputs if path is not None]
-    given = click.get_current_context().params
-    _check.apart(paths, [*inputs, *(given[name] for name in _MODELS_READ if given.get(name))])
+    context = click.get_current_context()
+    models = [context.params[str(each.name)] for each in context.command.params if each.type is MODEL_FILE]
+    _check.outputs(paths, [*inputs, *filter(None, models)])
     for path in paths:
-        if path == "-" or os.path.isdir(path):
-            raise tm.InputError(f"{path} cannot be the output here; give the path of a file")
         if os.path.lexists(path) and not force:
             raise tm.InputError(f"{path} exists; pass --force to replace it")
         if not os.path.isdir(folder := os.path.dirname(path) or os.curdir):

@@ -14,7 +14,7 @@ from typing import Any
 import click
 
 import textmill as tm
-from textmill.cli.command import Decorator, gathered, options, require_room
+from textmill.cli.command import MODEL_FILE, Decorator, gathered, options, require_room
 from textmill.cli.show import Row
 
 DOCUMENTS_AT_A_TIME = 4096
@@ -49,7 +49,11 @@ _CUTTING: dict[str, dict[str, Any]] = {
     "strip_accents": {"is_flag": True, "help": "Fold ó and ł to o and l."},
     "language": {"metavar": "CODE", "help": "zh or ja, for Han characters; tr or az, for the letter I."},
     "tokenized": {"is_flag": True, "help": "The text is already cut, at whitespace."},
-    "tokenizer": {"metavar": "FILE", "help": "Count this tokenizer's tokens in place of words."},
+    "tokenizer": {
+        "type": MODEL_FILE,
+        "metavar": "FILE",
+        "help": "Count this tokenizer's tokens in place of words.",
+    },
 }
 
 

@@ -1,6 +1,5 @@
 """`textmill ngram`"""
 
-import re
 import warnings
 from collections.abc import Iterator
 from contextlib import nullcontext
@@ -77,9 +76,11 @@ def train(
     given: Input, output: str, force: bool, order: int, estimating: dict[str, Any], analyzer: Any
 ) -> Iterator[Row]:
     """Estimate a language model from CORPUS."""
+    from textmill.corpus.files import extension
+
     given.require_room([output], force)
     model = tm.LanguageModel.train(given.corpus(), order, analyzer=analyzer, **estimating)
-    if re.search(r"\.arpa(\.\w+)?$", output.lower()):
+    if extension(output) == ".arpa":
         model.save_arpa(output)
         if not repr(model.analyzer).startswith("Analyzer.whitespace()"):
             advice = "the same options for words" if analyzer else "--lowercase false, which cuts as here"

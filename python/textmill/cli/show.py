@@ -55,10 +55,11 @@ def results(rows: Iterable[Row], as_json: bool) -> None:
 def section(title: str, rows: Iterable[tuple[str, ...]]) -> None:
     """A heading, and aligned rows under it."""
     table = [list(map(plain, row)) for row in rows]
+    widths = _widths(table)
     try:
         click.secho(plain(title), bold=True)
         for row in table:
-            click.echo(f"  {_aligned(row, _widths(table))}")
+            click.echo(f"  {_aligned(row, widths)}")
         click.echo()
     except BrokenPipeError:
         # These only accompany work, which goes on.

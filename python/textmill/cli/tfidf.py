@@ -7,7 +7,7 @@ from typing import Any
 import click
 
 import textmill as tm
-from textmill.cli.command import COUNT, command, gathered, output, saved
+from textmill.cli.command import COUNT, MODEL_FILE, command, gathered, output, saved
 from textmill.cli.corpus import Input, analyzer_options, corpus_options
 from textmill.cli.show import Row
 
@@ -34,7 +34,9 @@ _FITTING: dict[str, dict[str, Any]] = {
 @click.option(
     "--matrix", metavar="FILE", help="Save the matrix, for scipy.sparse.load_npz, and show no terms."
 )
-@click.option("--model", metavar="FILE", help="Use this saved vectorizer, and do not fit one.")
+@click.option(
+    "--model", type=MODEL_FILE, metavar="FILE", help="Use this saved vectorizer, and do not fit one."
+)
 @click.option("--counts", is_flag=True, help="Plain counts: a bag of words.")
 @gathered("fitting", _FITTING)
 @analyzer_options(min_length=2)

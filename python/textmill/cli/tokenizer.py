@@ -8,7 +8,7 @@ from typing import Any
 import click
 
 import textmill as tm
-from textmill.cli.command import COUNT, command, gathered, output, saved
+from textmill.cli.command import COUNT, MODEL_FILE, command, gathered, output, saved
 from textmill.cli.corpus import Input, corpus_options
 from textmill.cli.show import Row
 
@@ -41,7 +41,12 @@ def tokenizer() -> None:
 @command("tokenizer train wiki.txt -o tokenizer.json --vocab-size 16000", tokenizer)
 @output("The tokenizer.json to write.")
 @click.option("--vocab-size", type=COUNT, default=32_000, metavar="N", help="Counts every token.")
-@click.option("--extend", metavar="TOKENIZER", help="Go on training this BPE tokenizer, up to --vocab-size.")
+@click.option(
+    "--extend",
+    type=MODEL_FILE,
+    metavar="TOKENIZER",
+    help="Go on training this BPE tokenizer, up to --vocab-size.",
+)
 @gathered("recipe", _TRAINING)
 @corpus_options()
 def train(
@@ -61,7 +66,7 @@ def train(
 
 
 @command('tokenizer encode tokenizer.json --text "Ala ma kota" --tokens', tokenizer)
-@click.argument("path", metavar="TOKENIZER")
+@click.argument("path", type=MODEL_FILE, metavar="TOKENIZER")
 @click.option("--tokens", is_flag=True, help="Show the tokens beside their ids.")
 @output("Write the ids to this flat file. A plain file is then one document, unless --unit.", required=False)
 @click.option("--end-of-text", metavar="TOKEN", help="In that file, ends each document.")
@@ -83,13 +88,15 @@ def encode(
 
     TOKENIZER is a tokenizer.json, a SentencePiece .model, a .tiktoken file or a model's folder.
     """
+    from textmill.tokenizer.results import offsets_path
+
     model = tm.Tokenizer.load(path)
     how: dict[str, Any] = {
         "add_special_tokens": not flags["no_template"],
         "allowed_special": "all" if flags["allow_special"] else (),
     }
     if output is not None:
-        given.require_room([output, f"{output}.offsets"], force)
+        given.require_room([output, offsets_path(output)], force)
         batch = model.encode_to_file(given.texts or given.corpus(), output, end_of_text=end_of_text, **how)
         yield {
             "saved": output,
@@ -106,7 +113,7 @@ def encode(
 
 
 @command("tokenizer encode tokenizer.json wiki.txt | textmill tokenizer decode tokenizer.json", tokenizer)
-@click.argument("path", metavar="TOKENIZER")
+@click.argument("path", type=MODEL_FILE, metavar="TOKENIZER")
 @click.argument("ids", metavar="[FILE | ID...]", nargs=-1)
 @click.option("--skip-special", is_flag=True, help="Leave special tokens out.")
 def decode(path: str, ids: tuple[str, ...], skip_special: bool) -> Iterator[Row]:
@@ -123,8 +130,10 @@ def decode(path: str, ids: tuple[str, ...], skip_special: bool) -> Iterator[Row]
 
 
 def _documents(paths: Any) -> Iterator[Any]:
+    from textmill.tokenizer.results import offsets_path
+
     for path in paths:
-        if os.path.exists(f"{path}.offsets"):
+        if os.path.exists(offsets_path(path)):
             yield from tm.EncodedBatch.load(path)
             continue
         for record in tm.Corpus(path, format="text").records():

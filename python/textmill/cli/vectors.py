@@ -59,11 +59,10 @@ def train(
 
 
 def _format_of(path: str) -> str | None:
-    from textmill.corpus.files import COMPRESSED
+    from textmill.corpus.files import extension
 
-    stem, suffix = os.path.splitext(path.lower())
-    form = _FORMATS_BY_NAME.get(os.path.splitext(stem)[1] if suffix in COMPRESSED else suffix)
-    if form == "textmill" and suffix in COMPRESSED:
+    form, suffix = _FORMATS_BY_NAME.get(extension(path)), os.path.splitext(path.lower())[1]
+    if form == "textmill" and suffix != extension(path):
         raise click.UsageError(f"textmill's own format is never compressed; leave {suffix} out")
     return form
 

@@ -57,6 +57,8 @@ def on_cluster(client: Any, *, shard_size: int | str | None = None) -> Iterator[
 
 def shards_of(texts: object, can_part: CanPart | None = None) -> "Shards | None":
     """None if the call is to run here. A Tokenizer, which takes plain files whole, says where it `can_part` them."""
+    if isinstance(texts, Shards):
+        return texts
     cluster = _current.get()
     if cluster is None or not isinstance(texts, Corpus | os.PathLike):
         return None
@@ -68,7 +70,7 @@ def _same(value: T) -> T:
 
 
 class Shards:
-    """A corpus in consecutive parts, each a Corpus that one task reads."""
+    """A corpus in consecutive parts, each a Corpus that one task reads. A call with several stages passes it on."""
 
     def __init__(self, cluster: _Cluster, corpus: Corpus, can_part: CanPart | None) -> None:
         if any(entry.is_piped for entry in corpus._entries):
@@ -83,9 +85,19 @@ class Shards:
         large = [(entry,) for entry, length in zip(corpus._entries, sizes, strict=True) if length > size]
         divided = self._gathered(self._submit(partial(planning.divide, size, can_part), large))
         self._shards = planning.grouped(corpus._entries, sizes, size, iter(divided))
+        self._documents: list[int] | None = None
 
     def __len__(self) -> int:
         return len(self._shards)
+
+    def labels(self) -> list[Any]:
+        parts = self.map(Corpus.labels)
+        self._documents = list(map(len, parts))
+        return [label for some in parts for label in some]
+
+    def documents(self) -> list[int]:
+        """How many each shard has."""
+        return self._documents or self.map(lambda shard: sum(1 for _ in shard))
 
     def map(self, work: Callable[..., T], *columns: Sequence[Any]) -> list[T]:
         """`work` takes a shard, and its item of each column."""

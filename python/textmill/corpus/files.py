@@ -54,8 +54,13 @@ def _is_data(path: str) -> bool:
     return not name.startswith((".", "~$")) and name != "_SUCCESS"
 
 
-def format_of(path: str) -> str | None:
+def extension(path: str) -> str:
+    """In lower case, and beneath that of any compression: ".csv" for a.CSV.gz."""
     stem, suffix = os.path.splitext(path.lower())
-    if suffix in WORKBOOKS:
+    return os.path.splitext(stem)[1] if suffix in COMPRESSED else suffix
+
+
+def format_of(path: str) -> str | None:
+    if extension(path) in WORKBOOKS:
         raise InputError(f"{path} is a workbook; save its sheet as CSV")
-    return FORMATS.get(os.path.splitext(stem)[1] if suffix in COMPRESSED else suffix)
+    return FORMATS.get(extension(path))

@@ -55,7 +55,7 @@ def explore(
         listed = list(models if isinstance(models, Iterable) and not hasattr(models, "save") else [models])
     paths = [_check.path(each) for each in listed if isinstance(each, str | os.PathLike)]
     path = folder / PAGE_NAME if output is None else Path(_check.path(output))
-    _check.apart([str(path)], paths)
+    _check.outputs([str(path)], paths)
     named = {Path(each).name: load(each) for each in paths}
     given = [each for each in listed if not isinstance(each, str | os.PathLike)]
     named |= {f"{number}. {model!r}": model for number, model in enumerate(given, 1)}

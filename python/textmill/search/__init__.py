@@ -198,7 +198,7 @@ class SearchIndex(Model):
 
         Rows and columns hold until the index changes.
         """
-        from textmill.vectorizers.matrices import from_core
+        from textmill._matrices import from_core
 
         core = self._core
         return from_core(core.document_vectors(), len(core.terms()))
@@ -207,7 +207,7 @@ class SearchIndex(Model):
         self, queries: _texts.TextsOrTokens, *, expand: Expander | None = None, expand_weight: float = 0.3
     ) -> "csr_matrix":
         """A sparse row for each query, to go with `document_vectors`."""
-        from textmill.vectorizers.matrices import from_core
+        from textmill._matrices import from_core
 
         core = self._core
         return from_core(

@@ -13,13 +13,13 @@ from numpy.typing import DTypeLike
 from textmill import _check, _core, _texts, cluster
 from textmill.corpus import Corpus
 from textmill.errors import InputError
-from textmill.tokenizer.results import EncodedBatch
+from textmill.tokenizer.results import EncodedBatch, offsets_path
 
 COPIED_AT_A_TIME = 1 << 22
 
 
 def _paths(path: str) -> list[str]:
-    return [path, f"{path}.offsets"]
+    return [path, offsets_path(path)]
 
 
 @dataclass(frozen=True)
@@ -49,13 +49,13 @@ def _join(path: str, dtype: str, parts: list[str]) -> None:
         done = 0
         for part in parts:
             yield from (
-                (np.frombuffer(block, np.int64) + done).tobytes() for block in blocks(_paths(part)[1], 8)
+                (np.frombuffer(block, np.int64) + done).tobytes() for block in blocks(offsets_path(part), 8)
             )
             done += os.path.getsize(part) // np.dtype(dtype).itemsize
         # Only now, so that a failure leaves an earlier pair of files together.
         _core.write_file(path, (block for part in parts for block in blocks(part)), False)
 
-    _core.write_file(_paths(path)[1], offsets(), False)
+    _core.write_file(offsets_path(path), offsets(), False)
 
 
 def write(
@@ -75,7 +75,7 @@ def write(
         given = repr(dtype)
     name = _check.choice("dtype, for this vocabulary,", given, *fitting)
     texts = Corpus(texts) if isinstance(texts, os.PathLike) else texts
-    _check.apart(_paths(path), texts.files if isinstance(texts, Corpus) else [])
+    _check.outputs(_paths(path), texts.files if isinstance(texts, Corpus) else [])
     before, after = template
     if end_of_text is not None:
         id = (

@@ -42,6 +42,11 @@ class Tokens(list[str]):
         return list, (list(self),)
 
 
+def offsets_path(path: str) -> str:
+    """Of the file that goes with a flat file of ids."""
+    return f"{path}.offsets"
+
+
 @dataclass(frozen=True, eq=False, repr=False)
 class EncodedBatch:
     """The ids of many documents in one flat array. `batch[i]` is a view of document `i`'s."""
@@ -56,16 +61,16 @@ class EncodedBatch:
     def load(cls, path: str | os.PathLike[str]) -> Self:
         """Open what `Tokenizer.encode_to_file` wrote, by memory map."""
         path = _check.path(path)
-        size, offsets_size = os.path.getsize(path), os.path.getsize(f"{path}.offsets")
+        size, offsets_size = os.path.getsize(path), os.path.getsize(offsets_path(path))
         if offsets_size and offsets_size % 8 == 0:
-            offsets = np.memmap(f"{path}.offsets", np.int64, "r")
+            offsets = np.memmap(offsets_path(path), np.int64, "r")
             rise = offsets[0] == 0 and not (offsets[1:] < offsets[:-1]).any()
             for dtype in (np.uint16, np.uint32):
                 if rise and int(offsets[-1]) * np.dtype(dtype).itemsize == size:
                     # An empty file cannot be mapped.
                     ids: Any = np.memmap(path, dtype, "r") if size else np.empty(0, dtype)
                     return cls(ids, offsets)
-        raise FormatError(f"{path} and {path}.offsets do not belong together; encode the corpus again")
+        raise FormatError(f"{path} and {offsets_path(path)} do not belong together; encode the corpus again")
 
     def __len__(self) -> int:
         return len(self.offsets) - 1

@@ -2,6 +2,9 @@
 
 from collections.abc import Callable
 
+# A character has at most four bytes, and at most every other waiting token has none.
+SPANNING_TOKENS = 8
+
 
 class StreamDecoder:
     """Decodes ids as they are generated. What `step` and `finish` return joins to what `decode` gives."""
@@ -35,7 +38,9 @@ class StreamDecoder:
         if self._in_byte_run:
             return ""
         text = self._decode(self._context + self._waiting)
-        return "" if text.endswith("\ufffd") else self._release(text)
+        if not text.endswith("\ufffd"):
+            return self._release(text)
+        return self._release_settled(text) if len(self._waiting) >= 2 * SPANNING_TOKENS else ""
 
     def finish(self) -> str:
         """Whatever is still held back. Call it after the last id."""
@@ -48,4 +53,11 @@ class StreamDecoder:
         else:
             self._context, self._context_text = self._context + self._waiting, text
         self._waiting = []
+        return new
+
+    def _release_settled(self, text: str) -> str:
+        """Of a run of U+FFFD, only the last can still become a character. Holding them all would be quadratic."""
+        new = text[len(self._context_text) : -1]
+        self._context, self._waiting = self._waiting[-SPANNING_TOKENS:], []
+        self._context_text = self._decode(self._context)[:-1]
         return new

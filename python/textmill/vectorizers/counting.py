@@ -2,8 +2,7 @@
 
 import json
 import warnings
-from collections.abc import Iterable, Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from numbers import Integral
 from typing import Any, Self
@@ -14,13 +13,12 @@ from scipy.sparse import csr_matrix
 from sklearn.exceptions import NotFittedError
 from sklearn.utils import check_array
 
-from textmill import _check, _core
-from textmill._estimator import as_input_error, sound
+from textmill import _check, _core, _matrices, cluster
+from textmill._estimator import as_input_error
+from textmill._matrices import Weighting
 from textmill._model import Contents
 from textmill.errors import InputError
-from textmill.vectorizers import matrices
 from textmill.vectorizers.cutting import Accents, DecodeError, Input, Plan, StopWords, TextVectorizer, Unit
-from textmill.vectorizers.matrices import Weighting
 from textmill.vectorizers.steps import Step
 from textmill.vectorizers.vocabulary import Tally, Vocabulary
 
@@ -73,28 +71,27 @@ class CountVectorizer(TextVectorizer):
 
     def fit(self, raw_documents: Any, y: object = None) -> Self:
         """Learn the vocabulary."""
-        with self._keeping_the_saved_cut():
-            self._fit(raw_documents, wants_matrix=False)
+        self._fit(raw_documents, wants_matrix=False)
         return self
 
     def fit_transform(self, raw_documents: Any, y: object = None) -> csr_matrix:
         """Learn the vocabulary and return the documents' matrix, reading them once."""
-        with self._keeping_the_saved_cut():
-            return self._fit(raw_documents, wants_matrix=True)
+        return self._fit(raw_documents, wants_matrix=True)
 
     def partial_fit(self, raw_documents: Any, y: object = None) -> Self:
         """Learn from more documents. The result is that of one `fit` on all so far, so columns can move."""
         before = self._learned
         plan = self._start_fitting() if before is None else self._current_plan()
         if self.vocabulary is not None:
-            self._learned = self._count_given(plan, raw_documents, before or self._given())[0]
-            return self
-        if before and before.tally is None:
+            learned = self._count_given(plan, raw_documents, before or self._given())[0]
+        elif before and before.tally is None:
             raise InputError(
                 "fit did not keep the counts of the terms that it dropped; call partial_fit from the start"
             )
-        tally = plan.count(raw_documents)[0]
-        self._learned = self._choose(plan, before.tally.merged(tally) if before and before.tally else tally)
+        else:
+            tally = plan.count(raw_documents)[0]
+            learned = self._choose(plan, before.tally.merged(tally) if before and before.tally else tally)
+        self._adopt(plan, learned)
         return self
 
     def transform(self, raw_documents: Any) -> csr_matrix:
@@ -106,7 +103,7 @@ class CountVectorizer(TextVectorizer):
         """Each row's terms."""
         learned = self._known()
         with as_input_error():
-            matrix = csr_matrix(check_array(sound(X), accept_sparse="csr"))
+            matrix = csr_matrix(check_array(_matrices.sound(X), accept_sparse="csr"))
         if matrix.shape[1] != len(learned.words):
             raise InputError(
                 f"X has {matrix.shape[1]} columns, but the vocabulary has {len(learned.words)} terms"
@@ -119,7 +116,7 @@ class CountVectorizer(TextVectorizer):
     def top_terms(self, raw_documents: Any, k: int = 10) -> list[list[tuple[Any, float]]]:
         """Each document's `k` weightiest terms, with their weights. Ties go to the earlier column."""
         terms, matrix = self._known().terms, self.transform(raw_documents)
-        best = _core.highest_in_rows(matrices.to_core(matrix), _check.whole("k", k, 0))
+        best = _core.highest_in_rows(_matrices.to_core(matrix), _check.whole("k", k, 0))
         return [[(terms[column], weight) for column, weight in row] for row in best]
 
     def get_feature_names_out(self, input_features: object = None) -> NDArray[np.object_]:
@@ -151,15 +148,9 @@ class CountVectorizer(TextVectorizer):
     def _learned_facts(self) -> str:
         return f"{len(self._learned.words) if self._learned else 0:,} terms"
 
-    @contextmanager
-    def _keeping_the_saved_cut(self) -> Iterator[None]:
-        """If fitting fails."""
-        before = self._plan, self._recipe
-        try:
-            yield
-        except BaseException:
-            self._plan, self._recipe = before
-            raise
+    def _adopt(self, plan: Plan, learned: Vocabulary) -> None:
+        """A fit's last step, so that an error or Ctrl-C leaves the vectorizer as it was."""
+        self.__dict__.update(_plan=plan, _recipe=plan.recipe, _learned=learned)
 
     def _not_fitted(self) -> Exception:
         error: Exception = NotFittedError(f"this {type(self).__name__} is not fitted yet; call fit first")
@@ -182,7 +173,7 @@ class CountVectorizer(TextVectorizer):
         return given
 
     def _fit(self, texts: Any, wants_matrix: bool) -> Any:
-        plan = self._start_fitting()
+        plan, texts = self._start_fitting(), cluster.shards_of(texts) or texts
         if self.vocabulary is not None:
             learned, counts = self._count_given(plan, texts, self._given())
             matrix = self._weighed(counts, learned, plan) if wants_matrix else None
@@ -193,7 +184,7 @@ class CountVectorizer(TextVectorizer):
                 matrix = (
                     self._matrix(texts, learned, plan) if bags is None else self._block(bags, learned, plan)
                 )
-        self._learned = learned
+        self._adopt(plan, learned)
         return matrix
 
     def _learn(self, texts: Any, plan: Plan, wants_bags: bool) -> tuple[Vocabulary, _core.Bags | None]:
@@ -234,7 +225,7 @@ class CountVectorizer(TextVectorizer):
         )
         return Vocabulary(words, plan.gives == "tokens", tally, kept, self._idf(frequencies, tally.documents))
 
-    def _count_given(self, plan: Plan, texts: Any, given: Vocabulary) -> tuple[Vocabulary, matrices.Arrays]:
+    def _count_given(self, plan: Plan, texts: Any, given: Vocabulary) -> tuple[Vocabulary, _matrices.Arrays]:
         arrays = plan.rows(texts, given.words, "int64", Weighting(bool(self.binary)))
         frequencies, documents = (
             np.bincount(arrays[1], minlength=len(given.words)).astype(np.uint64),
@@ -252,11 +243,11 @@ class CountVectorizer(TextVectorizer):
     def _weighting(self, learned: Vocabulary) -> Weighting:
         return Weighting(bool(self.binary))
 
-    def _weighed(self, counts: matrices.Arrays, learned: Vocabulary, plan: Plan) -> csr_matrix:
+    def _weighed(self, counts: _matrices.Arrays, learned: Vocabulary, plan: Plan) -> csr_matrix:
         return self._finished(counts, learned, plan)
 
-    def _finished(self, arrays: matrices.Arrays, learned: Vocabulary, plan: Plan) -> csr_matrix:
-        return matrices.from_core(arrays, len(learned.words), plan.dtype)
+    def _finished(self, arrays: _matrices.Arrays, learned: Vocabulary, plan: Plan) -> csr_matrix:
+        return _matrices.from_core(arrays, len(learned.words), plan.dtype)
 
     def _parameters(self) -> dict[str, Any]:
         return super()._parameters() | {

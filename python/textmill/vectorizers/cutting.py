@@ -20,12 +20,12 @@ from sklearn.utils import Tags, TransformerTags
 
 from textmill import _check, _core, _cut, _texts, cluster, stop_lists
 from textmill._estimator import Estimator
+from textmill._matrices import Arrays, Weighting, numeric_type, stacked
 from textmill._model import Contents
 from textmill.analyzer import Analyzer
 from textmill.corpus.source import Source
 from textmill.errors import InputError
 from textmill.vectorizers import steps
-from textmill.vectorizers.matrices import Arrays, Weighting, numeric_type, stacked
 from textmill.vectorizers.steps import TOKEN_PATTERN, Step
 from textmill.vectorizers.vocabulary import Tally
 
@@ -110,7 +110,7 @@ class TextVectorizer(Estimator):
     # Both are forgotten when a parameter changes.
     _plan: Plan | None = None
     _recipe: Recipe | None = None
-    """As it was saved, so that another version's word lists and Unicode tables do not change the cut."""
+    """As it was fitted or saved, so that another version's word lists and Unicode tables do not change the cut."""
 
     def __setattr__(self, name: str, value: object) -> None:
         if not name.startswith("_") and not name.endswith("_"):
@@ -249,7 +249,7 @@ class TextVectorizer(Estimator):
         return plan
 
     def _start_fitting(self) -> Plan:
-        self._plan, self._recipe = self._new_plan(), None
+        plan = self._new_plan()
         self._warn_of_unused_parameters()
         if (
             self.analyzer == "word"
@@ -257,7 +257,7 @@ class TextVectorizer(Estimator):
             and self.preprocessor is None
         ):
             self._warn_of_stop_words_that_never_match()
-        return self._plan
+        return plan
 
     def _new_plan(self, *, own_analyzer: bool = True, recipe: Recipe | None = None) -> Plan:
         given, cut = self._parameters(), None

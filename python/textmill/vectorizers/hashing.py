@@ -7,10 +7,9 @@ from numpy.typing import DTypeLike
 from scipy.sparse import csr_matrix
 from sklearn.utils import Tags
 
-from textmill import _check, _texts
-from textmill.vectorizers import matrices
+from textmill import _check, _matrices, _texts
+from textmill._matrices import Weighting
 from textmill.vectorizers.cutting import Accents, DecodeError, Input, StopWords, TextVectorizer, Unit
-from textmill.vectorizers.matrices import Weighting
 from textmill.vectorizers.steps import Step
 
 
@@ -57,7 +56,7 @@ class HashingVectorizer(TextVectorizer):
     def fit(self, X: Any = (), y: object = None) -> Self:
         """Only checks the parameters; the texts are not read."""
         _texts.source(X)
-        self._start_fitting()
+        self._plan, self._recipe = self._start_fitting(), None
         return self
 
     partial_fit = fit
@@ -67,7 +66,7 @@ class HashingVectorizer(TextVectorizer):
         plan, width = self._current_plan(), int(self.n_features)
         weighting = Weighting(bool(self.binary), norm=self.norm)
         arrays = plan.rows(X, (width, bool(self.alternate_sign)), plan.dtype_name, weighting)
-        return matrices.from_core(arrays, width, plan.dtype)
+        return _matrices.from_core(arrays, width, plan.dtype)
 
     def fit_transform(self, X: Any, y: object = None) -> csr_matrix:
         """The same as `transform`."""

@@ -14,14 +14,13 @@ from sklearn.preprocessing import normalize
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
-from textmill import _check, _core
+from textmill import _check, _core, _matrices
 from textmill._estimator import Estimator
+from textmill._matrices import Weighting
 from textmill._model import Contents
 from textmill.errors import InputError
-from textmill.vectorizers import matrices
 from textmill.vectorizers.counting import CountVectorizer
 from textmill.vectorizers.cutting import Accents, DecodeError, Input, Plan, StopWords, Unit
-from textmill.vectorizers.matrices import Weighting
 from textmill.vectorizers.steps import Step
 from textmill.vectorizers.vocabulary import Vocabulary
 
@@ -143,14 +142,14 @@ class TfidfVectorizer(_Formula, CountVectorizer):
         super().__setattr__(name, value)
 
     def _start_fitting(self) -> Plan:
-        if self._output_type() != matrices.numeric_type(self.dtype):
+        if self._output_type() != _matrices.numeric_type(self.dtype):
             warnings.warn(
                 f"weights need float32 or float64, so dtype={self.dtype!r} gives float64", stacklevel=4
             )
         return super()._start_fitting()
 
     def _output_type(self) -> np.dtype[Any]:
-        return np.dtype(np.float32 if matrices.numeric_type(self.dtype) == np.float32 else np.float64)
+        return np.dtype(np.float32 if _matrices.numeric_type(self.dtype) == np.float32 else np.float64)
 
     def _parameters(self) -> dict[str, Any]:
         return super()._parameters() | self._formula()
@@ -163,11 +162,11 @@ class TfidfVectorizer(_Formula, CountVectorizer):
             bool(self.binary), bool(self.sublinear_tf), self.scheme == "textbook", idf, self.norm
         )
 
-    def _weighed(self, counts: matrices.Arrays, learned: Vocabulary, plan: Plan) -> csr_matrix:
-        matrix = matrices.from_core(counts, len(learned.words), plan.dtype)
+    def _weighed(self, counts: _matrices.Arrays, learned: Vocabulary, plan: Plan) -> csr_matrix:
+        matrix = _matrices.from_core(counts, len(learned.words), plan.dtype)
         return self._weigh_in_place(matrix, self._weighting(learned).idf) if matrix.shape[0] else matrix
 
-    def _finished(self, arrays: matrices.Arrays, learned: Vocabulary, plan: Plan) -> csr_matrix:
+    def _finished(self, arrays: _matrices.Arrays, learned: Vocabulary, plan: Plan) -> csr_matrix:
         matrix = super()._finished(arrays, learned, plan)
         if self.scheme == "textbook":
             matrix.eliminate_zeros()
@@ -221,7 +220,7 @@ class TfidfTransformer(
         weights = self._weigh_in_place(
             counts if issparse(counts) else csr_matrix(counts), None if idf is None else np.asarray(idf)
         )
-        return weights if isinstance(weights, matrices.sparse_class()) else matrices.sparse_class()(weights)
+        return weights if isinstance(weights, _matrices.sparse_class()) else _matrices.sparse_class()(weights)
 
     def __setattr__(self, name: str, value: object) -> None:
         if name == "scheme" and value != vars(self).get(name, value):

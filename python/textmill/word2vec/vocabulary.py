@@ -37,6 +37,8 @@ def extended(
         fewest = max(fewest, int(np.sort(counts[is_new])[-1 - room]) + 1)
     is_kept = counts >= fewest
     if trim_rule is not None:
+        if not callable(trim_rule):
+            raise InputError(f"trim_rule must be a function, not {trim_rule!r}")
         rulings = np.array(
             [trim_rule(*entry, fewest) for entry in zip(words.to_list(), counts.tolist(), strict=True)]
         )

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.sparse import csr_array, csr_matrix
+from scipy.sparse import csr_array, csr_matrix, issparse
 from sklearn import get_config
 
 from textmill.errors import InputError
@@ -88,3 +88,37 @@ def to_core(matrix: csr_matrix) -> tuple[NDArray[np.float64], NDArray[np.int32],
         np.require(indptr, np.int64, ["C", "A"]),
         matrix.shape[1],
     )
+
+
+def sound(X: Any) -> Any:
+    """A sparse matrix as CSR, once its indices are known to fit; SciPy's own loops trust them."""
+    if not issparse(X):
+        # SciPy takes numbers only in this machine's byte order.
+        return (
+            X.astype(X.dtype.newbyteorder("=")) if isinstance(X, np.ndarray) and not X.dtype.isnative else X
+        )
+    try:
+        if X.format == "lil":
+            if not len(X.rows) == len(X.data) == X.shape[0] or list(map(len, X.rows)) != list(
+                map(len, X.data)
+            ):
+                raise ValueError("its rows and its data differ in length")
+        elif X.format in ("coo", "dia"):
+            # Their constructors check what an assignment does not.
+            X = type(X)(
+                (X.data, X.offsets if X.format == "dia" else getattr(X, "coords", None) or (X.row, X.col)),
+                X.shape,
+            )
+        elif X.format != "dok":
+            _check_compressed(X)
+        return X if X.format == "csr" else _check_compressed(X.tocsr())
+    except (ValueError, TypeError, IndexError, OverflowError) as error:
+        raise InputError(f"the sparse matrix is malformed: {error}") from None
+
+
+def _check_compressed(X: Any) -> Any:
+    X.check_format(full_check=True)
+    # SciPy leaves this out for a matrix that seems empty.
+    if (X.indptr[1:] < X.indptr[:-1]).any():
+        raise ValueError("indptr falls")
+    return X
