@@ -72,6 +72,18 @@ def test_the_threshold_itself_counts():
     assert [tm.find_duplicates(texts, threshold)[1] for threshold in (0.8, 0.81)] == [0, -1]
 
 
+def test_the_similarity_counts_what_either_text_alone_has():
+    tm.clean(["a b c d e f g h x", "a b c d e f g h y"], "out.txt", dedup=0.5, report="report.jsonl")
+    assert [entry["similarity"] for entry in read_lines("report.jsonl")] == [4 / 6]
+
+
+def test_a_band_remembers_several_documents():
+    template = " ".join(f"t{n}" for n in range(200))
+    pages = [f"{template} {' '.join(f'w{page}x{n}' for n in range(10))}" for page in range(10)]
+    originals = tm.find_duplicates(pages + [f"{page}!" for page in pages], 0.95, permutations=1)
+    assert originals.tolist() == [-1] * 10 + list(range(10))
+
+
 def test_short_texts_are_compared_whole():
     texts = ["C++", "C#", "🙂", "😢", "", "one two three four", "C++", "", "one two three five"]
     assert tm.find_duplicates(texts, 0.1).tolist() == [-1, -1, -1, -1, -1, -1, 0, 4, -1]

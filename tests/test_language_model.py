@@ -77,6 +77,26 @@ def test_a_larger_model_equals_the_twin_and_that_from_counts(order, lines):
     assert pickle.dumps(tm.LanguageModel.train(counts, order, max_vocab=900)) == pickle.dumps(fast)
 
 
+@given(
+    texts=st.lists(st.lists(WORDS, max_size=4), min_size=1, max_size=5), bos=st.booleans(), eos=st.booleans()
+)
+def test_no_context_reaches_from_one_text_of_a_batch_into_the_next(texts, bos, eos):
+    corpus = [list("abcdeabdcaebba"), list("ccaa")]
+    fast, slow = (each.LanguageModel.train(corpus, 3) for each in (tm, reference))
+    assert fast.score_batch(texts, bos, eos) == close([slow.score(text, bos, eos) for text in texts])
+
+
+def test_a_very_long_sentence_keeps_its_context_throughout():
+    lm = tm.LanguageModel.train(["a b a c a b a c"], 4)
+    scores = lm.full_scores("a b a c " * 70_000, eos=False)
+    assert scores[8:] == scores[4:-4]
+
+
+def test_a_token_is_looked_up_as_given_then_as_the_analyzer_writes_it():
+    lm = tm.LanguageModel.train([ALA], analyzer=tm.Analyzer())
+    assert lm.score(["ALA", "ma"]) == lm.score("ala ma") > lm.score(["Ola", "ma"])
+
+
 def test_the_worked_examples():
     lm = tm.LanguageModel.train([ALA], 2, smoothing="mle")
     pairs = [("ma", "ala"), ("lubi", "ala"), ("kota", "ma"), ("lubi", "kot")]

@@ -78,6 +78,11 @@ def test_merged_counts_are_the_bytes_of_counting_at_once(first, second, order):
     assert pickle.dumps(merged) == pickle.dumps(tm.NgramCounts.count(first + second, order))
 
 
+def test_large_counts_merge():
+    counts = tm.NgramCounts.count(["a b"] * 70_000, 2)
+    assert (counts + counts)["a", "b"] == 140_000
+
+
 def test_counts_that_differ_in_kind_do_not_merge():
     for other, message in [({"order": 2}, "orders 3 and 2"), ({"analyzer": tm.Analyzer()}, "same analyzer")]:
         with pytest.raises(tm.InputError, match=message):

@@ -1,6 +1,7 @@
 import pickle
 import random
 from concurrent.futures import ThreadPoolExecutor
+from itertools import combinations
 
 import numpy as np
 import pytest
@@ -109,6 +110,28 @@ def test_pruning_over_several_segments_loses_nothing(scoring):
             best = np.argsort(-scores, kind="stable")[: min(2000, np.count_nonzero(scores))]
             assert_ranks_as(hits, list(zip(ids[best], scores[best], strict=True)), 10)
             assert hits == edited.search(query, 500)[:10]
+
+
+@pytest.mark.parametrize("options", [{}, {"k1": 20, "b": 0}, {"scoring": "tfidf"}], ids=str)
+def test_pruning_allows_for_words_that_a_document_repeats_hundreds_of_times(options):
+    lottery, words = random.Random(0), "abcdefgh"
+    for _ in range(20):
+        texts = [
+            "".join(f"{word} " * lottery.choice([1, 2, 254, 255, 900]) for word in lottery.sample(words, 3))
+            for _ in range(30)
+        ]
+        fast, slow = (each.SearchIndex(texts, **options) for each in (tm, reference))
+        for query in map(" ".join, combinations(words, 2)):
+            assert_ranks_as(fast.search(query, 1), slow.search(query, 30), 1)
+
+
+def test_a_tie_goes_to_the_earlier_document_whichever_term_finds_it():
+    index = tm.SearchIndex(["b"] * 300 + ["a"] * 300, k1=0)
+    assert [hit.id for hit in index.search("a b", 2)] == [0, 1]
+
+
+def test_a_word_that_every_document_has_still_has_a_cosine():
+    assert tm.SearchIndex(["a"], scoring="tfidf").search("a") == [(0, 1)]
 
 
 def test_the_worked_example():

@@ -12,6 +12,8 @@ from textmill.reference.analyzer import without_surrogates
 pytestmark = pytest.mark.filterwarnings("ignore:the texts fill a vocabulary")
 
 SPECIALS = ["<|end|>", "<|end|> of it", "ll"]
+# As the vocabulary spells them: one that continues a character, and one that opens four bytes.
+STRAY_BYTES = ["¡", "ð"]
 WITH_SPECIALS = [*FRAGMENTS, *SPECIALS, "中", "文"]
 
 
@@ -60,6 +62,29 @@ def test_a_cache_that_fills_up_gives_the_same_ids(twins):
     ids, tail = fast.encode(text), slow.encode(text[-11_000:])
     assert ids[-len(tail) :] == tail
     assert fast.decode(ids) == text
+
+
+@given(
+    parts=st.lists(st.tuples(st.sampled_from([*"\ufffd🤗ża", "<|end|>", *STRAY_BYTES]), st.integers(1, 20)))
+)
+def test_a_stream_of_broken_characters_joins_to_the_whole(twins, parts):
+    fast, _ = twins
+    ids = [
+        id
+        for part, times in parts
+        for id in (
+            [fast.token_to_id(part)] if part in STRAY_BYTES else fast.encode(part, allowed_special="all")
+        )
+        * times
+    ]
+    for skip in (False, True):
+        stream = fast.decode_stream(skip_special_tokens=skip)
+        assert "".join(map(stream.step, ids)) + stream.finish() == fast.decode(ids, skip_special_tokens=skip)
+
+
+def test_a_stream_holds_back_only_the_end_of_a_run_of_broken_characters(twins):
+    stream = twins[0].decode_stream()
+    assert len("".join(map(stream.step, [twins[0].token_to_id(STRAY_BYTES[0])] * 1000))) > 980
 
 
 def test_text_never_becomes_a_special_token_by_default(twins):

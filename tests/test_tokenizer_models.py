@@ -48,6 +48,20 @@ def test_merging_equals_the_twin(name, corpus, size):
     assert (fast.get_vocab(), fast.merges) == (slow.get_vocab(), slow.merges)
 
 
+def test_merging_equals_the_twin_on_a_large_alphabet():
+    corpus = [" ".join(map(chr, range(0x4E00, 0x5400))), *prose(20)]
+    fast, slow = (package.Tokenizer.train(corpus, 1600, split="whitespace") for package in (tm, reference))
+    assert fast.merges == slow.merges != []
+
+
+@pytest.mark.parametrize(("coverage", "kept"), [(1, "abcd"), (0.85, "abc"), (0.75, "ab"), (0.5, "a")])
+def test_coverage_drops_the_rarest_characters_and_of_equals_the_later(coverage, kept):
+    tokenizer = tm.Tokenizer.train(
+        ["a a a a a a b b c d"], 9, split="whitespace", unk_token="<unk>", character_coverage=coverage
+    )
+    assert set(tokenizer.get_vocab()) == {"<unk>", *kept}
+
+
 def test_likelihood_equals_the_twin_where_counts_are_large():
     corpus = [line * (1 + 37 * n % 300) for n, line in enumerate(prose(25))]
     fast, slow = (

@@ -100,6 +100,14 @@ def test_partial_fit_and_the_transformer_equal_one_fit_of_the_twin(parameters, s
         assert_same(steps.fit_transform(everything), slow.transform(everything))
 
 
+def test_a_long_row_of_large_counts_equals_the_twin():
+    documents = ["aa bb " * 40_000 + "cc " * 64 + "dd " * 63, "aa"]
+    fast, slow = (each.TfidfVectorizer(sublinear_tf=True) for each in (tm, reference))
+    expected = slow.fit(documents).transform(documents)
+    assert_same(fast.fit_transform(documents), expected)
+    assert_same(fast.transform(documents), expected)
+
+
 def test_partial_fit_goes_on_from_fit_unless_that_dropped_terms():
     assert len(tm.CountVectorizer().fit(REVIEWS[:1]).partial_fit(REVIEWS[1:]).vocabulary_) == 6
     with pytest.raises(tm.InputError, match="partial_fit from the start"):

@@ -399,6 +399,8 @@ def test_corpus_file_is_cut_at_whitespace(tmp_path):
         ({"softmax": True, "hs": 1}, "conflicts"),
         ({"softmax": True, "min_count": 1, "sentences": [list(map(str, range(20_001)))]}, "at most 20,000"),
         ({"callbacks": [3]}, "callback"),
+        ({"callbacks": 5}, "callbacks must be a list"),
+        ({"trim_rule": 5}, "trim_rule must be a function"),
         ({"alpha": 500, "sample": 0, "softmax": True, "sg": 0}, "diverged"),
         ({"alpha": 50, "sample": 0}, "diverged.*lower alpha"),
         ({"alpha": float("nan")}, "alpha"),
