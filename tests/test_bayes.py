@@ -60,6 +60,20 @@ def test_the_worked_example():
     assert (model.predict(row)[0], model.predict_proba(row).max()) == ("ham", pytest.approx(2 / 3))
 
 
+def test_a_given_prior_decides_for_a_row_with_no_features():
+    model = tm.MultinomialNB(class_prior=[0.2, 0.8]).fit(np.eye(2), ["b", "a"])
+    np.testing.assert_allclose(model.predict_proba([[0, 0]]), [[0.2, 0.8]])
+
+
+def test_a_held_out_text_is_scored_as_if_its_new_words_were_not_there():
+    vectorizer = tm.TfidfVectorizer().fit([*MAIL, "qqq"])
+    sums = class_sums(vectorizer.transform(MAIL), np.uint32([0, 0, 1, 1]), np.ones(4), 2)
+    scores = Evidence.of(sums, 0.3).scores_of_unseen(
+        vectorizer.transform(["viagra tanio", "viagra tanio qqq"])
+    )
+    np.testing.assert_allclose(scores[0], scores[1])
+
+
 def test_a_failed_fit_leaves_the_model_as_it_was():
     model, malformed = tm.MultinomialNB().partial_fit(np.eye(2), [0, 1], [0, 1]), csr_matrix(np.eye(3))
     malformed.indices[0] = 10**6

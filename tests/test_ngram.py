@@ -105,6 +105,13 @@ def test_successors_and_tables():
     assert [array.tolist() for array in counts.to_arrays(2, min_count=2)] == [[[1, 2]], [2]]
 
 
+def test_a_pair_that_is_rarer_than_chance_scores_below_zero():
+    scores = dict(
+        tm.NgramCounts.count(["a x"] * 50 + ["y b"] * 50 + ["a b"], 2).collocations(None, min_count=1)
+    )
+    assert scores["a", "b"] < 0 < scores["a", "x"]
+
+
 def test_ngrams():
     assert tm.ngrams(iter("abc"), 2) == [("a", "b"), ("b", "c")]
     assert tm.ngrams("abc", 4) == []
