@@ -7,6 +7,7 @@ THREADS ?= 2
 # Words to pick benchmarks or checks by, as for pytest's -k.
 ONLY ?=
 ROUNDS ?= 3
+PEER_ROUNDS ?= $(ROUNDS)
 SECONDS_EACH ?= 300
 DEVELOP := env -u CONDA_PREFIX VIRTUAL_ENV="$(CURDIR)/$(VENV)" PIP_QUIET=1 $(BIN)/maturin develop --release --locked
 
@@ -74,7 +75,7 @@ fuzz: $(VENV)/.test $(VENV)/.fuzz build
 
 bench: build $(PEERS)/.ready $(PEERS)/tokenizers-1
 	PYTHONPATH="$(CURDIR)/python" $(PEERS)/bin/pytest benches --benchmark-quiet --threads $(THREADS) --rounds $(ROUNDS) \
-		$(if $(CORPUS),--corpus "$(CORPUS)") -k "$(ONLY)"
+		--peer-rounds $(PEER_ROUNDS) $(if $(CORPUS),--corpus "$(CORPUS)") -k "$(ONLY)"
 
 $(PEERS)/.ready: benches/requirements.txt
 	$(PYTHON) -m venv $(PEERS)

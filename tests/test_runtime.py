@@ -64,7 +64,7 @@ def test_a_forked_child_trains_and_answers(name):
 @pytest.mark.parametrize("name", MAKERS)
 def test_threads_share_a_model(name):
     model = MAKERS[name](prose(1000))
-    with ThreadPoolExecutor(4) as pool:
+    with ThreadPoolExecutor(8) as pool:
         assert list(pool.map(answers, [model] * 8)) == [answers(model)] * 8
 
 
