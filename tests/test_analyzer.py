@@ -103,6 +103,12 @@ def test_punctuation(text, tokens):
             "cats it dogs",
             ["cats", "it", "dog"],
         ),
+        (
+            {"keep_words": ["İş Bankası"], "language": "tr"},
+            "iş bankası, İŞ BANKASI, İş bankası",
+            ["iş bankası"] * 3,
+        ),
+        ({"keep_words": ["São Paulo"], "strip_accents": True}, "São Paulo, sao paulo", ["sao paulo"] * 2),
         ({"compounds": True}, "北京大学", ["北京大学", "北京", "大学", "北", "京", "大", "学"]),
         ({"compounds": True}, "麻辣烫 辣", ["麻辣烫", "麻辣", "麻", "辣", "烫", "辣"]),
         ({"compounds": True}, "read_csv データ", ["read_csv", "read", "csv", "データ"]),

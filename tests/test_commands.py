@@ -61,7 +61,7 @@ def test_tokenizer(corpus, tmp_path):
 
 def test_tfidf():
     expected = tm.TfidfVectorizer(ngram_range=(1, 2), min_df=2, max_df=0.5)
-    matrix, options = expected.fit_transform(TEXTS), "--ngram-range 1 2 --min-df 2 --max-df 0.5"
+    matrix, options = expected.fit_transform(TEXTS), "--ngram-range 1 2 --min-df 2 --max-df 5e-1"
     assert column(f"tfidf text.txt {options} --top 3", "terms") == list(
         map(dict, expected.top_terms(TEXTS, 3))
     )

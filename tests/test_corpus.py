@@ -1,9 +1,11 @@
 import bz2
 import gzip
 import lzma
+import os
 import pickle
 import subprocess
 import sys
+import threading
 
 import pytest
 import textmill as tm
@@ -129,6 +131,20 @@ def test_folders_globs_and_lists_come_in_a_fixed_order(tmp_path):
     assert list(pickle.loads(pickle.dumps(nested))) == ["b.txt", "a.txt", "[c].md"]
     with pytest.raises(FileNotFoundError, match=r"\*\.csv"):
         tm.Corpus(f"{tmp_path}/*.csv")
+
+
+@pytest.mark.parametrize("name", COMPRESSORS)
+def test_a_pipe_may_bring_the_signature_in_parts(name):
+    data, (reading, writing) = COMPRESSORS[name](b"a\nb"), os.pipe()
+
+    def write_the_rest():
+        os.write(writing, data[1:])
+        os.close(writing)
+
+    os.write(writing, data[:1])
+    threading.Timer(0.1, write_the_rest).start()
+    assert list(tm.Corpus(f"/dev/fd/{reading}")) == ["a", "b"]
+    os.close(reading)
 
 
 @pytest.mark.parametrize(

@@ -47,6 +47,8 @@ def corpus_of(tmp_path):
         ("tabs.tsv.gz", gzip.compress(as_csv(ROWS, delimiter="\t").encode())),
         ("title.csv", as_csv([["Reviews, by text; 2024", "", ""], [], *ROWS], delimiter=";")),
         ("named.csv", "Text\n\n" + as_csv(ROWS, delimiter=";")),
+        ("dated.csv", as_csv([["Exported", "2024-01-31", "by Ala"], *ROWS])),
+        ("noted.csv", as_csv([["Source", "shop", "Warsaw"], [], *ROWS])),
         ("hint.csv", "sep=|\n" + as_csv(ROWS, delimiter="|")),
         ("case.csv", as_csv([["ID", " Text ", "LABEL"], *ROWS[1:]])),
         ("blanks.csv", as_csv([*ROWS[:2], [], ["", "", ""], [" "], *ROWS[2:], ["", "", ""]])),
@@ -57,6 +59,13 @@ def corpus_of(tmp_path):
 def test_a_table_as_people_save_it(corpus_of, name, contents):
     corpus = corpus_of(name, contents, label_field="label", id_field="id")
     assert (list(corpus), corpus.labels(), corpus.ids()) == (TEXTS, ["a", "b", "a"], ["1", "2", "3"])
+
+
+def test_prose_in_one_column_is_no_header(corpus_of):
+    assert list(corpus_of("a.csv", "text\nHello, text, and more\nsecond, line")) == [
+        "Hello, text, and more",
+        "second, line",
+    ]
 
 
 CELLS = st.lists(st.sampled_from(["a", "ż", ",", ";", "\t", '"', "\n", " ", "\\", "\b", "🤗"])).map("".join)
@@ -180,8 +189,9 @@ def test_records_are_prose_only_when_asked(corpus_of):
         ("a.parquet", with_missing_values("parquet")[:-9], "is not Parquet, or is cut off"),
         ("a.parquet", pd.DataFrame({"text": [1]}).to_parquet(), "holds int64"),
         ("a.xlsx", "PK", "save its sheet as CSV"),
+        ("a.csv", 'n,body,kind\n1,"a\nb",image\n2,c,text\n3,d,text\n4,e,video', 'line 1: .*"body", "kind"'),
     ],
-    ids=range(14),
+    ids=range(15),
 )
 def test_a_broken_record_is_an_error_with_its_place(corpus_of, name, contents, message):
     with pytest.raises(tm.InputError, match=f"{name}.*{message}"):

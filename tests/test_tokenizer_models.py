@@ -261,3 +261,10 @@ def test_comparing_tokenizers():
     }
     stats = tm.compare_tokenizers(tokenizers, iter(["ala ma", "żal ma"]))
     assert stats == {"bytes": (13, 1.0, 13 / 4, 0.0), "words": (4, 13 / 4, 1.0, 1 / 4)}
+
+
+def test_comparing_reads_on_past_skipped_records(tmp_path):
+    records = ['{"text": "a"}', *[f'{{"other": "{"x" * 5000}"}}'] * 4000, '{"text": "bc"}']
+    (tmp_path / "a.jsonl").write_text("\n".join(records))
+    corpus = tm.Corpus(tmp_path / "a.jsonl", "text", missing="skip")
+    assert tm.compare_tokenizers({"bytes": tm.Tokenizer.train(["x"], 256)}, corpus)["bytes"].tokens == 3

@@ -130,3 +130,10 @@ def test_a_saved_word2vec_gives_its_vectors(path):
     model = tm.Word2Vec(["Ala ma kota"], min_count=1)
     model.save(path)
     assert np.array_equal(tm.KeyedVectors.load(path)["ALA"], model.wv["ala"])
+
+
+def test_a_first_word_with_a_tab_needs_the_header(tmp_path):
+    vectors = tm.KeyedVectors(2)
+    vectors.add_vector("windows\t7", [1, 2])
+    with pytest.raises(tm.InputError, match="write the header"):
+        vectors.save_word2vec_format(tmp_path / "a.txt", write_header=False)

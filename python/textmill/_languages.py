@@ -61,3 +61,14 @@ def stemmer_name(stemmer: object) -> str | None:
     if found is None and stemmer is not None:
         raise InputError(f"stemmer must be one of {', '.join(sorted(names.values()))}, not {stemmer!r}")
     return None if found is None else names[found]
+
+
+def turkish_casings(term: str) -> set[str]:
+    """The usual ways to write a term. The core's search cannot fold `İ` and `ı`, as their other case is narrower."""
+
+    def upper(text: str) -> str:
+        return text.replace("i", "İ").upper()
+
+    lower = term.replace("I", "ı").replace("İ", "i").lower()
+    title = re.sub(r"\b\w", lambda first: upper(first[0]), lower)
+    return {lower, upper(lower), upper(lower[:1]) + lower[1:], title}

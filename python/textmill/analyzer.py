@@ -76,6 +76,9 @@ class Analyzer(Model):
             "language": _languages.code(language),
             "phrases": [],
         }
+        if lowercase and options["language"] in ("tr", "az"):
+            terms = options["keep_words"]
+            options["keep_words"] = sorted(set(terms).union(*map(_languages.turkish_casings, terms)))
         stop_lists.warn_of_phrases(options["stop_words"], options["keep_words"])
         self._core = _core.Analyzer(json.dumps(options))
 

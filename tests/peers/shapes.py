@@ -26,6 +26,7 @@ AWKWARD = [
     "\u0340",
     "ﬁ",
     "™",
+    "‾",
     "\ufffd",
     "##",
     "The",
@@ -115,12 +116,20 @@ def unigram(normalizer, pre_tokenizer, added=()):
     )
 
 
+def squeezing(*steps):
+    return unigram(
+        normalizers.Sequence([*steps, normalizers.Replace(Regex(" {2,}"), " ")]), pre_tokenizers.Metaspace()
+    )
+
+
 def mask(**flags):
     return AddedToken("<mask>", special=True, **flags)
 
 
 SHAPES = {
     "Llama 2": llama_2,
+    "a mark that leaves a space": lambda: squeezing(normalizers.NFKD(), normalizers.StripAccents()),
+    "spaces around Han": lambda: squeezing(normalizers.BertNormalizer()),
     "Llama 3": lambda: over_bytes(
         split(PATTERNS["cl100k"]),
         post_processor=processors.Sequence([processors.ByteLevel(trim_offsets=False), template()]),

@@ -13,7 +13,7 @@ from textmill.cli.show import Row
 
 
 def count_or_share(text: str) -> float:
-    return float(text) if "." in text else int(text)
+    return int(text) if text.strip().lstrip("+-").isdecimal() else float(text)
 
 
 _FITTING: dict[str, dict[str, Any]] = {

@@ -34,7 +34,8 @@ def compare_tokenizers(tokenizers: Mapping[str, Tokenizer], texts: _texts.Texts)
     size = words = 0
     tokens, unknown = dict.fromkeys(tokenizers, 0), dict.fromkeys(tokenizers, 0)
     batches = iter(_core.Documents(_texts.source(texts)).next_batch, None)
-    while some := [text for batch, _ in islice(batches, BATCHES_AT_A_TIME) for text in batch]:
+    while heap := list(islice(batches, BATCHES_AT_A_TIME)):
+        some = [text for batch, _ in heap for text in batch]
         size += sum(len(text.encode()) for text in some)
         words += int(_core.IdCorpus(_texts.source(some), Analyzer()._core, False, None).counts().sum())
         for name, tokenizer in tokenizers.items():

@@ -131,8 +131,8 @@ impl ArrowColumn {
         let mut schema = Schema::default();
         let get_schema = stream.get_schema.filter(|_| stream.release.is_some());
         // SAFETY: the stream is live, and the schema is ours to fill.
-        check(get_schema.map(|get_schema| unsafe { get_schema(&mut stream, &mut schema) }))
-            .map_err(to_python)?;
+        let code = get_schema.map(|get_schema| unsafe { get_schema(&mut stream, &mut schema) });
+        stream.check(code).map_err(to_python)?;
         // SAFETY: a filled schema has a format, which ends with NUL.
         let layout = match unsafe { CStr::from_ptr(schema.format) }.to_bytes() {
             b"u" => Layout::Offsets32,
@@ -144,9 +144,19 @@ impl ArrowColumn {
     }
 }
 
-fn check(code: Option<c_int>) -> Result<()> {
-    ensure!(code == Some(0), Input, "the Arrow column could not be read (code {code:?})");
-    Ok(())
+impl Stream {
+    /// `code` is what its last call returned; `None` if it could not be called.
+    fn check(&mut self, code: Option<c_int>) -> Result<()> {
+        ensure!(code.is_some(), Input, "the Arrow column has been read already");
+        if code == Some(0) {
+            return Ok(());
+        }
+        // SAFETY: the stream is live, and its last call failed.
+        let message = self.get_last_error.map(|get| unsafe { get(self) }).filter(|text| !text.is_null());
+        // SAFETY: a message ends with NUL, and lasts until the stream's next call.
+        let cause = message.map_or(c"no cause is given", |text| unsafe { CStr::from_ptr(text) });
+        Err(Error::Input(format!("the Arrow column could not be read: {}", cause.to_string_lossy())))
+    }
 }
 
 impl ArrowColumn {
@@ -166,7 +176,8 @@ impl Source for ColumnSource {
             if *at == array.length as usize {
                 (*array, *at) = (Array::default(), 0);
                 // SAFETY: the stream is live, and the array is ours to fill.
-                check(stream.get_next.map(|get_next| unsafe { get_next(stream, array) }))?;
+                let code = stream.get_next.map(|get_next| unsafe { get_next(stream, array) });
+                stream.check(code)?;
                 if array.release.is_none() {
                     *stream = Stream::default();
                 }

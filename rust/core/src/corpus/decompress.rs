@@ -59,7 +59,7 @@ impl Contents {
             [0xfd, b'7', b'z', b'X', b'Z', 0, ..] => {
                 (Some("xz"), Box::new(liblzma::bufread::XzDecoder::new_multi_decoder(raw)))
             }
-            [b'B', b'Z', b'h', _, b'1', b'A', b'Y', b'&', b'S', b'Y']
+            [b'B', b'Z', b'h', _, b'1', b'A', b'Y', b'&', b'S', b'Y', ..]
             | [b'B', b'Z', b'h', _, 0x17, b'r', ..] => {
                 (Some("bzip2"), Box::new(bzip2::bufread::MultiBzDecoder::new(raw)))
             }

@@ -5,7 +5,7 @@ use std::cmp::Reverse;
 use super::numbers::Number;
 use super::{FIRST_WORD, Level, NgramCounts, Numbers, START, UNKNOWN_WORD};
 use crate::runtime::{Buffer, Job, split_lengths};
-use crate::vocab::{NO_ID, Words, pair_key};
+use crate::vocab::{NO_ID, Words, halves, pair_key};
 use crate::{Error, Result, ensure};
 
 impl NgramCounts {
@@ -121,8 +121,7 @@ fn add_equals(
             entries[distinct] = [key, 0];
             distinct += 1;
         }
-        let (part, at, sum) =
-            ((origin >> 32) as usize, origin as u32 as usize, &mut entries[distinct - 1][1]);
+        let ([part, at], sum) = (halves(origin), &mut entries[distinct - 1][1]);
         moved[part][at] = distinct as u32 - 1;
         *sum = sum
             .checked_add(count(part, at))

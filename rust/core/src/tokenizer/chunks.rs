@@ -6,9 +6,11 @@ use icu_properties::CodePointMapData;
 use icu_properties::props::{GeneralCategory, GeneralCategoryGroup as Group};
 
 use super::front::{
-    AddedToken, Allowed, BERT_HAN, Behavior, Front, METASPACE, Normalizer, Pattern, Prepend, Step,
+    AddedToken, Allowed, BERT_HAN, Behavior, Fragment, Front, METASPACE, Normalizer, Pattern, Prepend, Step,
+    apply_all,
 };
 use super::split::Split;
+use crate::corpus::Edges;
 use crate::simd::{self, AsciiSet};
 use crate::text::{CLASSES, ClassTable, Classifier, PieceBuffer, Spread};
 
@@ -163,13 +165,21 @@ fn solid_characters(normalizers: &[Normalizer]) -> ClassTable {
     } else {
         Group::Letter
     });
+    let ends_solid = |text: &str| text.ends_with(|last: char| !last.is_whitespace() && last != METASPACE);
+    // Together, these can leave a space of a character, as NFKD and StripAccents do of `‾`.
+    let may_erase = normalizers.iter().any(|normalizer| {
+        use Normalizer::{Bert, Nfkc, Nfkd, Nmt, StripAccents};
+        matches!(normalizer, Nfkc | Nfkd | StripAccents | Nmt | Bert { .. })
+    });
+    let charsmaps: Vec<_> = normalizers.iter().filter_map(Normalizer::charsmap).collect();
     let survives = |character: &char| {
-        let text = character.encode_utf8(&mut [0; 4]).to_owned();
-        let mut rules =
-            normalizers.iter().filter_map(Normalizer::charsmap).flat_map(|charsmap| charsmap.rules(&text));
-        rules.all(|(_, new)| new.ends_with(|last: char| !last.is_whitespace() && last != METASPACE))
+        let bytes = &mut [0; 4];
+        let text = &*character.encode_utf8(bytes);
+        let (mut alone, inside) = (Fragment::new(text, false), Edges { start: false, end: false });
+        charsmaps.iter().flat_map(|charsmap| charsmap.rules(text)).all(|(_, new)| ends_solid(new))
+            && (!may_erase || apply_all(normalizers, &mut alone, inside).is_ok() && ends_solid(&alone.text))
     };
-    let has_rules = normalizers.iter().any(|normalizer| normalizer.charsmap().is_some());
+    let has_rules = may_erase || !charsmaps.is_empty();
     let mut table = ClassTable::default();
     table.assign_each(SOLID, '!'..='~');
     for run in CodePointMapData::<GeneralCategory>::new()

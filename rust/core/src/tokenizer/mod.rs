@@ -9,6 +9,7 @@ mod encode;
 mod formats;
 mod front;
 mod model;
+mod sample;
 mod spans;
 mod split;
 mod template;

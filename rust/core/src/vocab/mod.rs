@@ -24,3 +24,9 @@ pub const NO_ID: u32 = u32::MAX;
 pub fn pair_key(first: u32, second: u32) -> u64 {
     u64::from(first) << 32 | u64::from(second)
 }
+
+/// The two numbers of a `pair_key`.
+#[inline(always)]
+pub fn halves(key: u64) -> [usize; 2] {
+    [(key >> 32) as usize, key as u32 as usize]
+}

@@ -32,6 +32,28 @@ struct Header<'a> {
     names: Vec<Cow<'a, str>>,
 }
 
+impl Header<'_> {
+    /// Several cells that all have a name. The first may lack one, as pandas' index does.
+    fn is_full(&self) -> bool {
+        self.names.len() > 1 && self.names[1..].iter().all(|name| !name.trim().is_empty())
+    }
+
+    /// Whether this is a row of the table that an earlier header opens, and only happens to hold the field's name.
+    fn is_data<'a>(&self, all: impl Iterator<Item = Header<'a>>) -> bool {
+        let (mut end, mut has_header) = (0, false);
+        let is_alike = |row: &Header<'_>| {
+            (row.dialect.delimiter, row.dialect.width) == (self.dialect.delimiter, self.dialect.width)
+        };
+        for row in all.take_while(|row| row.start < self.start).filter(is_alike) {
+            // A note such as `Exported,2024-01-31` is no header.
+            let has_names = !row.names.iter().any(|name| name.trim().starts_with(char::is_numeric));
+            has_header = has_header && row.start <= end || row.is_full() && has_names;
+            end = end.max(row.end);
+        }
+        has_header && self.start <= end
+    }
+}
+
 /// For each of the first lines, its readings with each delimiter, the widest first.
 fn possible_headers<'a>(
     text: &'a str,
@@ -84,12 +106,8 @@ impl Csv {
         let names_text = |header: &Header<'_>| {
             options.fields[0].as_ref().is_some_and(|name| !places_of(name, &header.names).is_empty())
         };
-        let Some(header) = headers().find(names_text) else {
-            // For the message only: the first row of several cells that all have a name.
-            let is_full = |header: &Header<'_>| {
-                header.names.len() > 1 && header.names[1..].iter().all(|name| !name.trim().is_empty())
-            };
-            let likely = headers().find(is_full).or_else(|| headers().next());
+        let Some(header) = headers().find(|header| names_text(header) && !header.is_data(headers())) else {
+            let likely = headers().find(Header::is_full).or_else(|| headers().next());
             return Err(match likely {
                 Some(likely) => options.unknown_field(0, line_of(&likely), &likely.names),
                 None => options.error(*line, "there is no header: a quote is never closed"),
@@ -99,6 +117,8 @@ impl Csv {
         let below = headers().find(|below| below.start >= header.end);
         let header = below
             .filter(|below| header.names.len() == 1 && below.names.len() > 1 && names_text(below))
+            // Prose, unlike a header, has a space after each comma.
+            .filter(|below| !below.names[1..].iter().all(|name| name.starts_with(' ')))
             .unwrap_or(header);
         let mut columns = [None; 3];
         for (which, name) in

@@ -16,6 +16,11 @@ pub fn write(vectors: &KeyedVectors, path: &Path, binary: bool, with_header: boo
             "word2vec's formats cannot hold the word {word:?}, which has a space or a line break; use save()"
         )));
     }
+    if let Some(word) = words.iter().next().filter(|word| !with_header && word.contains('\t')) {
+        return Err(Error::Input(format!(
+            "the tab in the first word, {word:?}, would hide the vectors' size; write the header"
+        )));
+    }
     let rows = FLOATS_PER_TASK.div_ceil(size);
     let format = |(): &mut (), first: usize| {
         let (mut bytes, mut digits) = (Vec::new(), ryu::Buffer::new());

@@ -46,7 +46,7 @@ impl<'a> AnalyzerKnife<'a> {
         let normalize_first =
             options.normalize == Form::Nfkc || keep_words.is_some() || options.mode == Mode::Characters;
         let mut text = if normalize_first && !text.is_ascii() {
-            self.analyzer.normalizer().normalize(text)
+            options.normalizer().normalize(text)
         } else {
             text.into()
         };
@@ -133,7 +133,7 @@ fn add_parts(text: &str, compound: Range<usize>, dictionary: &mut Dictionary, ou
         return;
     }
     // The apostrophe of `'s` parts nothing from anything.
-    let mut start = compound.end - word.strip_prefix(['\'', '’']).unwrap_or(word).len();
+    let mut start = compound.end - word.strip_prefix(symbols::APOSTROPHES).unwrap_or(word).len();
     let whole = start..compound.end;
     while start < compound.end {
         let rest = &text[start..compound.end];

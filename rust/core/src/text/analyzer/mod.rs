@@ -18,8 +18,8 @@ pub use options::Options;
 
 use self::keep::KeepWords;
 use self::knife::AnalyzerKnife;
-use self::normalize::{Alignment, NFC, NFKC, Normalizer};
-use self::options::{Form, Mode};
+use self::normalize::Alignment;
+use self::options::Mode;
 use self::rewrite::Rewriter;
 use self::words::{SPACE, SYMBOL, UNSPACED, WORD, class};
 use super::{Cutter, Joiner, Knife, PhrasePass, slices};
@@ -61,7 +61,7 @@ impl Analyzer {
                 Input,
                 "keep_words has {term:?}; a term cannot be empty, hold a line break, or start or end with a space"
             );
-            let term = analyzer.normalizer().normalize(term);
+            let term = analyzer.options.normalizer().normalize(term);
             terms.extend(strip_accents.then(|| accents::strip(&term).into_owned()));
             terms.push(term.into_owned());
         }
@@ -71,10 +71,6 @@ impl Analyzer {
 
     pub fn options(&self) -> &Options {
         &self.options
-    }
-
-    fn normalizer(&self) -> &'static Normalizer {
-        if self.options.normalize == Form::Nfkc { &NFKC } else { &NFC }
     }
 
     /// Each word, with the characters of `text` that it comes from.
@@ -89,7 +85,7 @@ impl Analyzer {
         let mut characters_before = 0;
         for slice in slices(text, |before, after| self.can_part(before, after)) {
             let alignment = match knife.find(slice) {
-                Cow::Owned(normalized) => Some(Alignment::new(slice, &normalized, self.normalizer())),
+                Cow::Owned(normalized) => Some(Alignment::new(slice, &normalized, self.options.normalizer())),
                 Cow::Borrowed(_) => None,
             };
             let starts: Vec<u32> = slice.char_indices().map(|(at, _)| at as u32).collect();

@@ -2,6 +2,8 @@
 
 use serde::{Deserialize, Serialize};
 
+use super::normalize::{NFC, NFKC, Normalizer};
+
 #[derive(Clone, Copy, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub(super) enum Mode {
@@ -45,6 +47,10 @@ pub struct Options {
 }
 
 impl Options {
+    pub(super) fn normalizer(&self) -> &'static Normalizer {
+        if self.normalize == Form::Nfkc { &NFKC } else { &NFC }
+    }
+
     pub(super) fn han_language(&self) -> Option<Language> {
         match self.language.as_deref()? {
             "zh" => Some(Language::Chinese),

@@ -7,8 +7,8 @@ use icu_properties::CodePointMapData;
 use icu_properties::props::EastAsianWidth;
 use snowstem::Stemmer;
 
-use super::normalize::{NFC, NFKC};
-use super::options::{Form, Mode, Options};
+use super::normalize::NFC;
+use super::options::{Mode, Options};
 use super::words::{is_invisible, is_mark};
 use super::{accents, symbols};
 use crate::runtime::Lazy;
@@ -77,7 +77,7 @@ impl Rewriter {
             stop_words: HashSet::default(),
             keep_words: HashSet::default(),
         };
-        let normalizer = if options.normalize == Form::Nfkc { &NFKC } else { &NFC };
+        let normalizer = options.normalizer();
         let listed = |words: &[String]| -> HashSet<String> {
             words
                 .iter()

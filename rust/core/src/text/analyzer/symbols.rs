@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use super::words::{FLAG_HALVES, SKIN_TONES, UNSPACED, WORD, first_class};
 
-const APOSTROPHES: [char; 2] = ['\'', '’'];
+pub(super) const APOSTROPHES: [char; 2] = ['\'', '’'];
 
 /// Puts an apostrophe between two words at the front of the second, and keeps an emoji in one piece.
 pub(super) fn join(text: &str, spans: &mut Vec<Range<usize>>) {

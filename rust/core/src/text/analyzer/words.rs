@@ -86,7 +86,7 @@ fn table() -> &'static ClassTable {
         // The Mongolian vowel separator, the zero-width non-joiner, and the tags of regional flags.
         table.assign_each(MARK, ['\u{180E}', '\u{200C}'].into_iter().chain('\u{E0020}'..='\u{E007F}'));
         table.assign_each(SPACE, ['\u{200B}']);
-        table.assign_each(APOSTROPHE, ['\'', '’']);
+        table.assign_each(APOSTROPHE, super::symbols::APOSTROPHES);
         table.assign_each(JOINER, ['\u{200D}']);
         table.assign_each(EMOJI_PART, SKIN_TONES.chain(FLAG_HALVES));
         table

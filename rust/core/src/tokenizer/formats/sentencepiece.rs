@@ -123,8 +123,7 @@ pub fn parse(bytes: &[u8]) -> Result<Parts, String> {
         unigram(pieces, &vocabulary, unknown, trainer)
     };
 
-    let symbols: Vec<&str> =
-        of_kind(USER_DEFINED).map(|(piece, _)| &*piece.text).filter(|text| !text.is_empty()).collect();
+    let symbols: Vec<&str> = of_kind(USER_DEFINED).map(|(piece, _)| &*piece.text).collect();
     let finder = || {
         AhoCorasick::builder()
             .match_kind(MatchKind::LeftmostLongest)
@@ -162,7 +161,7 @@ pub fn parse(bytes: &[u8]) -> Result<Parts, String> {
 fn bpe(pieces: &[Piece], vocabulary: &Vocabulary, unknown: u32, trainer: &Trainer) -> Model {
     let mut scores: Vec<f32> = pieces.iter().map(|piece| piece.score).collect();
     scores.sort_by(|a, b| b.total_cmp(a));
-    let rank = |id: u32| Some(scores.partition_point(|&score| score > pieces[id as usize].score) as u32);
+    let rank = |id: u32| scores.partition_point(|&score| score > pieces[id as usize].score) as u32;
     let options = BpeOptions {
         unknown: Unknown::Token(unknown),
         fuse_unknown: true,

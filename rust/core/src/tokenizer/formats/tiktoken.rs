@@ -42,7 +42,7 @@ pub fn parse(file: &[u8], pattern: &str, special_tokens: &BTreeMap<String, u32>)
         unknown: Unknown::Refused,
         ..BpeOptions::default()
     };
-    let model = Model::Bpe(Bpe::new(&vocabulary, vocabulary.all_merges(Some), options));
+    let model = Model::Bpe(Bpe::new(&vocabulary, vocabulary.all_merges(|id| id), options));
     let step = match Split::with_pattern(pattern) {
         Some(known) => Step::Known(known),
         None => Step::Pattern {

@@ -10,7 +10,7 @@ mod steps;
 pub use added::{AddedToken, Allowed, Finder};
 pub use charsmap::{Charsmap, SentencePieceNormalizer};
 pub use fragment::{Fragment, Span};
-pub use normalizer::{BERT_HAN, Normalizer, limit_growth, replace};
+pub use normalizer::{BERT_HAN, Normalizer, apply_all, limit_growth, replace};
 pub use pattern::{Pattern, Written};
 pub use steps::{Behavior, Prepend, Step, is_punctuation};
 
@@ -56,7 +56,7 @@ impl Front {
             let normalizers =
                 self.normalizers.iter().filter(|each| !matches!(each, Normalizer::SentencePiece(_)));
             let mut content = Fragment::new(&token.content, true);
-            normalizer::apply_all(normalizers, &mut content, Edges::BOTH)?;
+            apply_all(normalizers, &mut content, Edges::BOTH)?;
             token.content = content.text.into_owned();
         }
         Ok(Allowed { raw: Finder::new(raw), normalized: Finder::new(normalized) })
@@ -91,7 +91,7 @@ impl Front {
         splitters: &mut [Splitter],
         sink: &mut impl PieceSink,
     ) -> Result<()> {
-        normalizer::apply_all(&self.normalizers, &mut text, edges)?;
+        apply_all(&self.normalizers, &mut text, edges)?;
         added.split(&text.text, |span, id| match id {
             Some(id) => sink.added_token(id, &text.slice(span)),
             None => steps::split(&self.steps, splitters, &text.slice(span), sink),

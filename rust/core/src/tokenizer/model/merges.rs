@@ -9,7 +9,7 @@ use foldhash::HashMap;
 use crate::Result;
 use crate::runtime::Job;
 use crate::simd;
-use crate::vocab::pair_key;
+use crate::vocab::{halves, pair_key};
 
 pub const NO_RANK: u32 = (1 << 24) - 1;
 /// Stands for the result of a rank that pairs with different results share.
@@ -191,10 +191,8 @@ impl Merges {
         let mut popped = 0;
         while let Some(Reverse(entry)) = heap.pop() {
             popped += 1;
-            if popped % super::STEP == 0 {
-                job.check()?;
-            }
-            let (rank, at) = ((entry >> 32) as u32, entry as u32);
+            job.check_at(popped)?;
+            let [rank, at] = halves(entry).map(|half| half as u32);
             let left = symbols[at as usize];
             if left.rank != rank {
                 continue;

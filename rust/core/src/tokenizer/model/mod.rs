@@ -22,9 +22,6 @@ use crate::{Error, Result};
 /// Ids and ranks leave a byte free in 32 bits, which the cache and the merge loop use.
 pub const MAX_VOCAB_SIZE: usize = (1 << 24) - 1;
 
-/// Symbols of one long piece between two looks at Ctrl-C.
-const STEP: usize = 1 << 16;
-
 #[allow(
     clippy::large_enum_variant,
     reason = "a tokenizer has one, and boxing would add a hop to every piece"
@@ -133,10 +130,9 @@ impl Vocabulary {
     }
 
     /// For the formats that rank tokens and not pairs: every way that two tokens make up a third.
-    pub fn all_merges(&self, rank_of: impl Fn(u32) -> Option<u32>) -> Vec<Merge> {
+    pub fn all_merges(&self, rank_of: impl Fn(u32) -> u32) -> Vec<Merge> {
         let mut merges = Vec::new();
-        for (token, result, rank) in self.for_text().filter_map(|(token, id)| Some((token, id, rank_of(id)?)))
-        {
+        for (token, result, rank) in self.for_text().map(|(token, id)| (token, id, rank_of(id))) {
             let parts = token
                 .char_indices()
                 .skip(1)

@@ -76,9 +76,7 @@ impl Unigram {
         paths[0].score = 0.0;
         let mut farthest = 0;
         for (number, (at, first)) in piece.char_indices().enumerate() {
-            if (number + 1) % super::STEP == 0 {
-                job.check()?;
-            }
+            job.check_at(number)?;
             let mut before = paths[at].score;
             if self.options.as_sentencepiece && before.abs() > SCORE_RESET {
                 paths[at..=farthest]
@@ -105,13 +103,15 @@ impl Unigram {
         alpha: f64,
         random: &mut Random,
         out: &mut impl Emit,
+        job: &Job,
     ) -> Result<()> {
         // Each position's score is the log of the total weight of the cuts up to it, and its last token is drawn
         // from among theirs as they arrive.
         let mut scratch = Scratch { paths: vec![UNREACHED; piece.len() + 1], ..Scratch::default() };
         let paths = &mut scratch.paths;
         paths[0].score = 0.0;
-        for (at, first) in piece.char_indices() {
+        for (number, (at, first)) in piece.char_indices().enumerate() {
+            job.check_at(number)?;
             let before = paths[at].score;
             self.each_edge(&piece[at..], first, |length, id, score| {
                 let (path, weight) = (&mut paths[at + length], before + alpha * score);

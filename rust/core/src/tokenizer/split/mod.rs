@@ -7,6 +7,7 @@ mod cl100k;
 mod classes;
 mod gpt2;
 mod o200k;
+mod prefixed;
 
 use fearless_simd::{Simd, dispatch};
 

@@ -3,9 +3,9 @@
 use fearless_simd::Simd;
 
 use super::classes::{
-    BLANK, CASELESS, Cursor, Digits, LETTER, LOWER, MARK, NEWLINE, NUMBER, OTHER, UPPER, WHITESPACE,
-    fold_case, mask,
+    BLANK, CASELESS, Cursor, LETTER, LOWER, MARK, NEWLINE, OTHER, UPPER, WHITESPACE, fold_case, mask,
 };
+use super::prefixed::Prefixed;
 use super::{Grammar, Guess};
 use crate::text::{Block, Spread};
 
@@ -17,54 +17,23 @@ pub(super) const PATTERN: &str = concat!(
 
 #[derive(Default)]
 pub(super) struct O200k {
-    letters: Spread,
+    prefixed: Prefixed,
     lowers: Spread,
     caseless: Spread,
-    digits: Digits,
-    others: Spread,
-    blanks: Spread,
-    narrow_blanks: Spread,
-    spaces: Spread,
-    newlines: Spread,
-    whole_prefixes: Spread,
-    prefixes: Spread,
 }
 
 impl Grammar for O200k {
     #[inline(always)]
     fn guess<S: Simd>(&mut self, block: &Block<S>) -> Guess {
-        let (letter, upper, number) = (mask(block, LETTER | MARK), mask(block, UPPER), mask(block, NUMBER));
-        let (other, blank, newline) = (mask(block, OTHER), mask(block, BLANK), mask(block, NEWLINE));
-        let wide = block.bytes.at_least(0x80);
-        let after_letter = self.letters.after(letter);
-        let after_other = self.others.after(other);
-        let after_blank = self.blanks.after(blank);
-        let after_newline = self.newlines.after(newline);
-
-        // One blank, or one symbol that starts a piece, goes in front of a word.
-        let other_starts = other & !after_other & !self.spaces.after(block.bytes.equal_to(b' '));
-        let prefix = self.whole_prefixes.over(other_starts, block.continuation) | blank;
-        let letter_starts = letter & !after_letter & !self.prefixes.after(prefix)
-            | upper & self.lowers.after(mask(block, LOWER));
-
-        let (number_starts, number_doubts) = self.digits.in_threes(number, wide);
-        let newline_starts = newline & !(after_other | after_newline | after_blank);
-        let after_last_blank = (letter | number | other) & self.narrow_blanks.after(blank & !wide);
-        Guess {
-            starts: letter_starts
-                | other_starts
-                | number_starts
-                | newline_starts
-                | blank & !after_blank
-                | after_last_blank >> 1,
-            start_before: after_last_blank & 1 == 1,
-            doubts: upper & self.caseless.after(mask(block, CASELESS | MARK))
-                | mask(block, MARK) & !after_letter
-                | block.bytes.equal_to(b'\'') & after_letter
-                | number_doubts
-                | block.bytes.equal_to(b'/') & after_newline
-                | (newline | blank & wide & !block.continuation) & after_blank,
-        }
+        let (mut guess, found) =
+            self.prefixed.guess(block, mask(block, LETTER | MARK), mask(block, OTHER), 3);
+        let upper = mask(block, UPPER);
+        guess.starts |= upper & self.lowers.after(mask(block, LOWER));
+        guess.doubts |= upper & self.caseless.after(mask(block, CASELESS | MARK))
+            | mask(block, MARK) & !found.after_letter
+            | block.bytes.equal_to(b'\'') & found.after_letter
+            | block.bytes.equal_to(b'/') & found.after_newline;
+        guess
     }
 
     fn piece_end(cursor: Cursor<'_>) -> usize {

@@ -243,9 +243,7 @@ fn repeats(text: &[u32], suffixes: &[Suffix], weights: &[u64], job: &Job) -> Res
             let count = total - run.count;
             found.extend((run.length > 1 && count > 1).then_some(Repeat { end: index + 1, count, ..run }));
         }
-        if index % (1 << 16) == 0 {
-            job.check()?;
-        }
+        job.check_at(index as usize)?;
     }
     Ok(found)
 }

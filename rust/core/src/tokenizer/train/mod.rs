@@ -1,6 +1,7 @@
 //! Learns vocabularies. The façade writes them into a tokenizer.json.
 
 mod counting;
+mod extend;
 mod lattice;
 mod pairs;
 mod ranking;
@@ -14,15 +15,15 @@ use serde_json::Value;
 
 use self::counting::count_pieces;
 use self::pairs::{NO_TOKEN, Pairs};
-use self::ranking::{ByFrequency, ByLikelihood, Ranking, halves};
+use self::ranking::{ByFrequency, ByLikelihood, Ranking};
+use super::byte_chars;
 use super::chunks::Chunker;
 use super::formats::parse_front;
 use super::front::{Allowed, Front};
-use super::model::{MAX_VOCAB_SIZE, Model, Scratch};
-use super::{Tokenizer, byte_chars};
+use super::model::MAX_VOCAB_SIZE;
 use crate::corpus::Source;
 use crate::runtime::Job;
-use crate::vocab::IdCorpus;
+use crate::vocab::{IdCorpus, halves};
 use crate::{Error, Result, ensure};
 
 /// Marks the WordPiece tokens that continue a word.
@@ -229,47 +230,4 @@ fn merge(
         job.check()?;
     }
     Ok(learned)
-}
-
-impl Tokenizer {
-    /// Goes on training from where the merges end, and returns the new tokens and merges.
-    pub fn extend(&self, source: &mut dyn Source, wanted: usize, job: &Job) -> Result<Learned> {
-        let Model::Bpe(model) = &self.model else {
-            return Err(Error::Input(format!(
-                "only a BPE tokenizer can be extended, and this one is {}",
-                self.model.name()
-            )));
-        };
-        let size = self.vocab_size();
-        ensure!(
-            wanted <= MAX_VOCAB_SIZE - size,
-            Input,
-            "new_tokens must be at most {}",
-            MAX_VOCAB_SIZE - size
-        );
-        let pieces = count_pieces(source, &self.front, self.chunker(), &self.ordinary, job)?;
-        require_text(&pieces)?;
-        let mergeable: Vec<bool> = (0..size as u32)
-            .map(|id| self.vocabulary.is_for_text(id) && !self.is_fallback_byte(id))
-            .collect();
-        let count = pieces.words.len() as u32;
-        let encoded = job.map((0..count).step_by(4096), |first| {
-            let (mut scratch, mut ids, mut ends) = (Scratch::default(), Vec::new(), vec![0]);
-            for piece in first..count.min(first + 4096) {
-                model.encode(&self.vocabulary, pieces.words.get(piece), &mut scratch, &mut ids, job)?;
-                ends.push(ids.len());
-            }
-            ids.iter_mut().filter(|id| !mergeable[**id as usize]).for_each(|id| *id = NO_TOKEN);
-            Ok((ids, ends))
-        })?;
-        let words = encoded
-            .iter()
-            .flat_map(|(ids, ends)| ends.windows(2).map(|bounds| ids[bounds[0]..bounds[1]].iter().copied()));
-        let pairs = Pairs::new(words.zip(pieces.counts.iter().copied()), size, job)?;
-        let tokens = self.vocabulary.tokens.iter().map(str::to_owned).collect();
-        let mut learned =
-            merge(pairs, Box::new(ByFrequency::default()), tokens, wanted, &[], &model.options.prefix, job)?;
-        learned.tokens.drain(..size);
-        Ok(learned)
-    }
 }

@@ -231,9 +231,7 @@ fn each_pair(cells: &[Cell], job: &Job, mut visit: impl FnMut(u32, u32, usize)) 
         if two[0].token != NO_TOKEN && two[1].token != NO_TOKEN {
             visit(two[0].token, two[1].token, at);
         }
-        if at % (1 << 20) == 0 {
-            job.check()?;
-        }
+        job.check_at(at)?;
     }
     Ok(())
 }

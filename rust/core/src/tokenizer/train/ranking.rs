@@ -4,6 +4,7 @@ use std::cmp::Reverse;
 use std::collections::BinaryHeap;
 
 use super::pairs::Pairs;
+use crate::vocab::halves;
 
 pub trait Ranking {
     /// Takes the best pair out of the running. The caller merges it, or passes it over.
@@ -11,10 +12,6 @@ pub trait Ranking {
 
     /// The pair has become the next token, `count` times.
     fn merged(&mut self, _key: u64, _count: u64, _pairs: &Pairs) {}
-}
-
-pub fn halves(key: u64) -> [usize; 2] {
-    [(key >> 32) as usize, key as u32 as usize]
 }
 
 /// Counts only fall, so an entry is corrected when it comes to the top.
