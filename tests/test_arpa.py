@@ -115,3 +115,12 @@ def test_what_arpa_cannot_hold_leaves_no_file(word, smoothing, message, tmp_path
     with pytest.raises(tm.InputError, match=message):
         tm.LanguageModel.train([[word]], smoothing=smoothing).save_arpa(tmp_path / "model.arpa")
     assert not list(tmp_path.iterdir())
+
+
+def test_a_backoff_too_large_for_a_float_gives_infinity(tmp_path):
+    unigrams, bigrams = "-1 <s> 0\n-1 </s>\n-1 a 400\n", "-1 <s> a\n"
+    (tmp_path / "lm.arpa").write_text(
+        f"\\data\\\nngram 1=3\nngram 2=1\n\n\\1-grams:\n{unigrams}\n\\2-grams:\n{bigrams}\n\\end\\\n"
+    )
+    lm = tm.LanguageModel.load(tmp_path / "lm.arpa")
+    assert lm.prob("a", ["a"]) == dict(lm.next_words("a"))["a"] == float("inf")

@@ -173,7 +173,7 @@ class LanguageModel(Model):
 
     def prob(self, word: str, context: Text = ()) -> float:
         """The probability of a word after some words or a text. `START` may open a list, and `word` may be `END`."""
-        return float(10 ** self._core.advance(self._context(context), self._symbol(word))[0])
+        return _ten_to_the(self._core.advance(self._context(context), self._symbol(word))[0])
 
     def next_words(
         self, context: Text = (), k: int | None = 10, *, bos: bool = False
@@ -224,7 +224,7 @@ class LanguageModel(Model):
                 f"{unknown / words:.0%} of the words are unknown; is {self.analyzer!r} the right cut?",
                 stacklevel=2,
             )
-        return 10 ** (-score / predictions) if -score / predictions < 300 else math.inf
+        return _ten_to_the(-score / predictions)
 
     def unknown_share(self, texts: _texts.TextsOrTokens) -> float:
         """The share of the texts' words that the model does not know. A high one betrays a wrong cut."""
@@ -317,6 +317,11 @@ class LanguageModel(Model):
 
     def _restore(self, container: _core.Container) -> None:
         self._core = container.language_model()
+
+
+def _ten_to_the(score: float) -> float:
+    """Python raises where a float would overflow, and another's file can hold any score."""
+    return math.inf if score > 308 else float(10**score)
 
 
 def _thresholds(prune: Iterable[int], order: int, smoothing: str) -> list[int]:
