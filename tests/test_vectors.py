@@ -60,6 +60,15 @@ def test_a_batch_equals_single_queries_exactly(vectors, kernels, queries, topn, 
     assert vectors.most_similar_batch(words, topn, restrict_vocab=among) == expected
 
 
+@pytest.mark.parametrize("size", [1, 2, 7, 100, 9001])
+def test_a_batch_tells_apart_words_that_are_nearly_equal(kernels, size):
+    lottery, vectors = np.random.default_rng(size), tm.KeyedVectors(size)
+    rows = lottery.normal(size=size) + lottery.normal(size=(300, size)) / 300
+    vectors.add_vectors(list(map(str, range(300))), rows * 10 ** lottery.uniform(-9, 9, (300, 1)))
+    words = vectors.index_to_key[:20]
+    assert vectors.most_similar_batch(words, 5) == [vectors.most_similar(word, topn=5) for word in words]
+
+
 def test_ties_go_to_the_earlier_word():
     vectors = tm.KeyedVectors(2)
     vectors.add_vectors([f"w{n}" for n in range(99)], [[0, 0], [0, 3], [1, 0]] * 33)

@@ -345,9 +345,11 @@ class KeyedVectors(Model):
         if isinstance(queries, str):
             raise InputError("got one str for queries; pass [word], or call most_similar")
         keys = list(queries)
-        directions = np.array([self._direction(key) for key in keys], np.float32).reshape(
+        directions = np.array([self._direction(key, False) for key in keys], np.float32).reshape(
             -1, self.vector_size
         )
+        are_words = np.array([isinstance(key, str | int | np.integer) for key in keys], bool)
+        directions[are_words] = unit(directions[are_words])
         return self._now.nearest(directions, [self._words_in([key]) for key in keys], topn, restrict_vocab)
 
     def similar_by_word(self, word: str, topn: int = 10, restrict_vocab: int | None = None) -> Neighbours:

@@ -1,25 +1,27 @@
 //! Exact nearest neighbours by cosine.
 //!
-//! For many queries, a blocked matrix product rules most words out, and the rest are scored as they are for
-//! one query. So a query's result does not depend on its batch.
+//! For many queries, a blocked matrix product in 16 bits rules most words out, and the rest are scored as they are
+//! for one query. So a query's result does not depend on its batch.
 
 use std::ops::Range;
 
-use fearless_simd::{dispatch, f32x8, prelude::*};
+use fearless_simd::{dispatch, i32x8, prelude::*};
 
 use super::KeyedVectors;
 use crate::Result;
 use crate::runtime::{Best, Job};
-use crate::simd::{self, LANES, dot};
+use crate::simd::{self, LANES, dot, multiply_pairs, round_to_pairs};
 
 /// About half a millisecond of scanning; less is not worth a thread.
 const FLOATS_PER_TASK: usize = 1 << 20;
 /// Two vectors of queries by six words fill AVX2's registers.
 const PANEL: usize = 2 * LANES;
 const ROWS: usize = 6;
-/// The words that all of a task's queries meet before the next are loaded; they stay in the second-level cache.
-const FLOATS_PER_BLOCK: usize = 1 << 15;
-const QUERIES_PER_TASK: usize = 8 * PANEL;
+/// The words that all of a task's queries meet before the next are loaded; they stay in the first-level cache.
+const PAIRS_PER_BLOCK: usize = 1 << 12;
+const QUERIES_PER_TASK: usize = 16 * PANEL;
+/// The length of a vector in 16 bits.
+const UNIT: f32 = (1 << 14) as f32;
 
 impl KeyedVectors {
     /// For each query, which has length 1, the `count` words among the first `among` with the highest cosine.
@@ -73,23 +75,30 @@ impl KeyedVectors {
             }
             return Ok(());
         }
-        let mut panels = vec![[0.0; PANEL]; best.len().div_ceil(PANEL) * size];
-        let mut floors = vec![[f32::INFINITY; PANEL]; best.len().div_ceil(PANEL)];
+        let pairs = size.div_ceil(2);
+        let block = (PAIRS_PER_BLOCK / pairs).max(1).next_multiple_of(ROWS);
+        let (mut panels, mut rounded) =
+            (vec![[0; PANEL]; best.len().div_ceil(PANEL) * pairs], vec![0; block * pairs]);
+        let mut floors = vec![[i32::MAX; PANEL]; best.len().div_ceil(PANEL)];
         for (number, query) in queries.chunks_exact(size).enumerate() {
-            floors[number / PANEL][number % PANEL] = f32::NEG_INFINITY;
-            panels[number / PANEL * size..]
+            floors[number / PANEL][number % PANEL] = i32::MIN;
+            round_to_pairs(query, UNIT, &mut rounded);
+            panels[number / PANEL * pairs..]
                 .iter_mut()
-                .zip(query)
-                .for_each(|(lanes, &value)| lanes[number % PANEL] = value);
+                .zip(&rounded[..pairs])
+                .for_each(|(lanes, &pair)| lanes[number % PANEL] = pair);
         }
-        // The most by which two orders of summing can differ.
-        let slack = 2.0 * (size + 2) as f32 * f32::EPSILON;
-        let block = (FLOATS_PER_BLOCK / size).max(1).next_multiple_of(ROWS);
+        // Rounding moves each of the two vectors by at most `shift`, and a sum of floats is not exact either.
+        let shift = 0.51 * (size as f32).sqrt() / UNIT;
+        let slack = 2.0 * shift + shift * shift + 2.0 * (size + 2) as f32 * f32::EPSILON;
         for start in words.clone().step_by(block) {
-            for (group, (panel, floors)) in panels.chunks_exact(size).zip(&mut floors).enumerate() {
-                for first in (start..words.end.min(start + block)).step_by(ROWS) {
-                    let ids = std::array::from_fn(|k| (first + k).min(words.end - 1));
-                    let mut passed = self.sift(simd, panel, ids, inverse_lengths, floors);
+            for (id, row) in (start..words.end).zip(rounded.chunks_exact_mut(pairs)) {
+                round_to_pairs(self.row(id), UNIT * inverse_lengths[id], row);
+            }
+            for (group, (panel, floors)) in panels.chunks_exact(pairs).zip(&mut floors).enumerate() {
+                for (first, rows) in (start..words.end).step_by(ROWS).zip(rounded.chunks_exact(ROWS * pairs))
+                {
+                    let mut passed = sift(simd, panel, rows, floors);
                     while passed != 0 {
                         let (id, lane) = (
                             first + passed.trailing_zeros() as usize / PANEL,
@@ -101,7 +110,7 @@ impl KeyedVectors {
                         {
                             let query = &queries[(group * PANEL + lane) * size..][..size];
                             best.offer(id as u32, dot(simd, self.row(id), query) * inverse_lengths[id]);
-                            floors[lane] = best.floor() - slack;
+                            floors[lane] = ((best.floor() - slack) * UNIT * UNIT) as i32;
                         }
                     }
                 }
@@ -110,36 +119,29 @@ impl KeyedVectors {
         }
         Ok(())
     }
+}
 
-    /// Bit `word * PANEL + query` says whether that cosine reaches the query's floor.
-    #[inline(always)]
-    fn sift<S: Simd>(
-        &self,
-        simd: S,
-        panel: &[[f32; PANEL]],
-        ids: [usize; ROWS],
-        inverse_lengths: &[f32],
-        floors: &[f32; PANEL],
-    ) -> u128 {
-        let mut rows = [&[][..]; ROWS];
-        (0..ROWS).for_each(|k| rows[k] = &self.row(ids[k])[..panel.len()]);
-        let mut sums = [[f32x8::splat(simd, 0.0); 2]; ROWS];
-        for at in 0..panel.len() {
-            let halves =
-                [f32x8::from_slice(simd, &panel[at][..LANES]), f32x8::from_slice(simd, &panel[at][LANES..])];
-            for k in 0..ROWS {
-                let value = f32x8::splat(simd, rows[k][at]);
-                sums[k] = [value.mul_add(halves[0], sums[k][0]), value.mul_add(halves[1], sums[k][1])];
-            }
-        }
-        let mut passed = 0;
+/// Bit `word * PANEL + query` says whether that product reaches the query's floor.
+#[inline(always)]
+fn sift<S: Simd>(simd: S, panel: &[[i32; PANEL]], words: &[i32], floors: &[i32; PANEL]) -> u128 {
+    let mut rows = [&[][..]; ROWS];
+    (0..ROWS).for_each(|k| rows[k] = &words[k * panel.len()..][..panel.len()]);
+    let mut sums = [[i32x8::splat(simd, 0); 2]; ROWS];
+    for at in 0..panel.len() {
+        let halves =
+            [i32x8::from_slice(simd, &panel[at][..LANES]), i32x8::from_slice(simd, &panel[at][LANES..])];
         for k in 0..ROWS {
-            for half in 0..2 {
-                let floors = f32x8::from_slice(simd, &floors[half * LANES..][..LANES]);
-                let mask = (sums[k][half] * inverse_lengths[ids[k]]).simd_ge(floors).to_bitmask();
-                passed |= u128::from(mask) << (k * PANEL + half * LANES);
-            }
+            let pair = i32x8::splat(simd, rows[k][at]);
+            sums[k][0] += multiply_pairs(simd, pair, halves[0]);
+            sums[k][1] += multiply_pairs(simd, pair, halves[1]);
         }
-        passed
     }
+    let mut passed = 0;
+    for (k, sums) in sums.iter().enumerate() {
+        for half in 0..2 {
+            let floors = i32x8::from_slice(simd, &floors[half * LANES..][..LANES]);
+            passed |= u128::from(sums[half].simd_ge(floors).to_bitmask()) << (k * PANEL + half * LANES);
+        }
+    }
+    passed
 }

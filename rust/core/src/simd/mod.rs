@@ -5,6 +5,7 @@
 mod bytes;
 mod floats;
 mod masks;
+mod pairs;
 mod search;
 mod sort;
 
@@ -15,6 +16,7 @@ use fearless_simd::Level;
 pub use bytes::{AsciiSet, Bytes64, Positions};
 pub use floats::{LANES, SIGMOID_REACH, dot, sigmoid, sum_each};
 pub use masks::{blocks, matching, set_bits};
+pub use pairs::{multiply_pairs, round_to_pairs};
 pub use search::{count_while, position};
 pub use sort::sort_ids;
 
