@@ -17,6 +17,8 @@ from textmill.vectors import evaluation, projector
 from textmill.vectors.snapshot import Key, Keys, Neighbours, Snapshot, unit
 
 Vectors = NDArray[np.float32]
+# The keys that are not vectors.
+WordOrRow = str | int | np.integer
 Errors = Literal["strict", "replace", "ignore"]
 
 # The share of a corpus at which a word's weight halves (Arora, Liang and Ma, 2017).
@@ -191,7 +193,7 @@ class KeyedVectors(Model):
 
     def has_index_for(self, key: object) -> bool:
         """Whether the word is known."""
-        return isinstance(key, str | int | np.integer) and self.get_index(key, -1) >= 0
+        return isinstance(key, WordOrRow) and self.get_index(key, -1) >= 0
 
     __contains__ = has_index_for
 
@@ -348,7 +350,7 @@ class KeyedVectors(Model):
         directions = np.array([self._direction(key, False) for key in keys], np.float32).reshape(
             -1, self.vector_size
         )
-        are_words = np.array([isinstance(key, str | int | np.integer) for key in keys], bool)
+        are_words = np.array([isinstance(key, WordOrRow) for key in keys], bool)
         directions[are_words] = unit(directions[are_words])
         return self._now.nearest(directions, [self._words_in([key]) for key in keys], topn, restrict_vocab)
 
@@ -430,14 +432,12 @@ class KeyedVectors(Model):
         return self._of(self._now.core)
 
     def _direction(self, key: Key, norm: bool = True) -> Vectors:
-        if isinstance(key, str | int | np.integer):
+        if isinstance(key, WordOrRow):
             return self.get_vector(key, norm)
         return self._now.checked(key, one=True)
 
     def _words_in(self, keys: Iterable[Key]) -> set[str]:
-        return {
-            self._now.words[self.get_index(key)] for key in keys if isinstance(key, str | int | np.integer)
-        }
+        return {self._now.words[self.get_index(key)] for key in keys if isinstance(key, WordOrRow)}
 
     @classmethod
     def _of(cls, core: _core.KeyedVectors) -> Self:
