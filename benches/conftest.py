@@ -1,6 +1,9 @@
 """The options of `make bench`, and its table."""
 
+import json
 import os
+import platform
+import re
 from pathlib import Path
 
 import pytest
@@ -16,21 +19,28 @@ def pytest_addoption(parser):
     parser.addoption("--threads", type=int, default=2)
     parser.addoption("--rounds", type=int, default=3)
     parser.addoption("--peer-rounds", type=int, help="fewer, for peers that take minutes")
+    parser.addoption("--no-peers", action="store_true", help="run only textmill's side of each row")
+    parser.addoption("--times", type=Path, help="a JSON file for textmill's times, to compare two builds")
+
+
+def pytest_collection_modifyitems(config, items):
+    if config.getoption("--no-peers"):
+        items[:] = [item for item in items if item.name.endswith(": textmill]")]
 
 
 @pytest.fixture(scope="session")
 def inputs(request, tmp_path_factory):
     threads = request.config.getoption("--threads")
-    os.environ.update(TEXTMILL_THREADS=str(threads), RAYON_NUM_THREADS=str(threads))
-    # These pin an old, slow BLAS kernel on some machines, which would be unfair to gensim.
+    for name in ("TEXTMILL_THREADS", "RAYON_NUM_THREADS", "OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS"):
+        os.environ[name] = str(threads)
+    # These pin an old, slow BLAS kernel on some machines, which would be unfair to the peers.
     for name in ("OPENBLAS_CORETYPE", "OPENBLAS_L2_SIZE"):
         os.environ.pop(name, None)
     data = request.config.rootpath / os.environ.get("TEXTMILL_DATA", "../shared/data")
+    scratch = request.config.getoption("--scratch") or tmp_path_factory.mktemp("inputs")
+    scratch.mkdir(parents=True, exist_ok=True)
     return Inputs(
-        data,
-        request.config.getoption("--corpus"),
-        request.config.getoption("--scratch") or tmp_path_factory.mktemp("inputs"),
-        threads,
+        data, request.config.getoption("--corpus"), scratch, tmp_path_factory.mktemp("output"), threads
     )
 
 
@@ -40,24 +50,45 @@ def results(request):
     return request.config.stash.setdefault(RESULTS, {})
 
 
+def cpu():
+    """Virtual machines give vague names, so the model number and the widest vector instructions go with it."""
+    info = Path("/proc/cpuinfo")
+    facts = dict(re.findall(r"^(.+?)\s*: (.*)", info.read_text(), re.MULTILINE)) if info.exists() else {}
+    if "model name" not in facts:
+        return platform.processor() or platform.machine()
+    vectors = next((flag for flag in ("avx512f", "avx2") if flag in facts.get("flags", "")), "no avx2")
+    return f"{facts['model name']} (family {facts.get('cpu family')}, model {facts.get('model')}, {vectors})"
+
+
+def table(results):
+    yield "| work | peer | ratio | textmill | peer's time | textmill's peak | peer's peak |"
+    yield "|---|---|--:|--:|--:|--:|--:|"
+    for name, sides in results.items():
+        ours, our_peak, _ = sides["textmill"]
+        if len(sides) == 1:
+            yield f"| {name} | | | {ours:.3f} s | | {our_peak:,.0f} MB | |"
+        for side, (seconds, peak, _) in sides.items():
+            if side != "textmill":
+                times = f"{seconds / ours:.2f}x | {ours:.3f} s | {seconds:.3f} s"
+                yield f"| {name} | {side} | {times} | {our_peak:,.0f} MB | {peak:,.0f} MB |"
+
+
+def notes(results):
+    for name, sides in results.items():
+        for side, (seconds, _, summaries) in sides.items():
+            figures = means(summaries) if isinstance(summaries[0], dict) else {}
+            if "MB" in figures:
+                figures["MB/s"] = figures.pop("MB") / seconds
+            if figures:
+                yield f"{name}, {side}: " + ", ".join(f"{key} {value:.5g}" for key, value in figures.items())
+
+
 @pytest.hookimpl(trylast=True)
 def pytest_terminal_summary(terminalreporter, config):
-    write = terminalreporter.write_line
-    write("| work | peer | ratio | textmill | peer's time | textmill's peak | peer's peak |")
-    write("|---|---|--:|--:|--:|--:|--:|")
-    notes = []
-    for name, sides in config.stash.get(RESULTS, {}).items():
-        for side, (seconds, peak, summaries) in sides.items():
-            if isinstance(summaries[0], dict):
-                if "MB" in summaries[0]:
-                    summaries = [{"MB/s": summaries[0]["MB"] / seconds, "peak MB": peak}]
-                notes.append(
-                    f"{name}, {side}: "
-                    + ", ".join(f"{key} {value:.5g}" for key, value in means(summaries).items())
-                )
-            if side != "textmill":
-                ours, our_peak, _ = sides["textmill"]
-                times = f"{seconds / ours:.1f}x | {ours:.2f} s | {seconds:.2f} s"
-                write(f"| {name} | {side} | {times} | {our_peak:,.0f} MB | {peak:,.0f} MB |")
-    for note in notes:
-        write(note)
+    results = config.stash.get(RESULTS, {})
+    machine = f"{cpu()}, {config.getoption('--threads')} threads, Python {platform.python_version()}"
+    for line in (machine, *table(results), *notes(results)):
+        terminalreporter.write_line(line)
+    if path := config.getoption("--times"):
+        seconds = {name: sides["textmill"][0] for name, sides in results.items()}
+        path.write_text(json.dumps({"machine": machine, "seconds": seconds}, indent=2) + "\n")

@@ -15,6 +15,9 @@ class Inputs:
     corpus: Path | None
     """The user's own text, which stands in for every named corpus."""
     scratch: Path
+    """The folder of derived inputs."""
+    output: Path
+    """The folder for what the timed work writes. It is emptied after each round."""
     threads: int
 
     def needs(self, name):
@@ -23,21 +26,31 @@ class Inputs:
             raise Unavailable(f"needs {path}")
         return path
 
-    def derived(self, name, make_lines):
-        """A file that is made once for all rounds."""
-        path = self.scratch / name
+    def made(self, name, write):
+        """A file that is made once for all rounds. It gets its name only when it is whole."""
+        path, part = self.scratch / name, self.scratch / f"part-{name}"
         if not path.exists():
-            with open(f"{path}.part", "w", encoding="utf-8", newline="") as file:
-                file.writelines(make_lines())
-            Path(f"{path}.part").rename(path)
+            write(part)
+            part.rename(path)
         return path
+
+    def derived(self, name, make_lines):
+        def write(path):
+            with open(path, "w", encoding="utf-8", newline="") as file:
+                file.writelines(make_lines())
+
+        return self.made(name, write)
 
     def file(self, name="en"):
         """The corpus as a plain file."""
-        import textmill as tm
+
+        def lines():
+            from textmill import Corpus
+
+            return (f"{line}\n" for line in Corpus(source))
 
         source = self.corpus or self.needs(f"corpora/{name}.txt.xz")
-        return self.derived(f"{name}.txt", lambda: (f"{line}\n" for line in tm.Corpus(source)))
+        return self.derived(f"{name}.txt", lines)
 
     def lines(self, name="en", megabytes=None):
         with open(self.file(name), "rb") as file:

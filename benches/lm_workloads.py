@@ -1,15 +1,18 @@
 """Language models, beside KenLM and markovify. KenLM's lmplz and build_binary must be on the PATH."""
 
+import hashlib
 import itertools
+import json
 import math
 import random
+import re
 import shutil
 import subprocess
 from functools import partial
 
 import numpy as np
 from inputs import Unavailable
-from workload import Workload
+from workload import Workload, in_every_round
 
 TRAINING_LINES = 285_000
 SENTENCES = 20_000
@@ -29,24 +32,17 @@ def run(program, *arguments):
     return partial(subprocess.run, [program, *map(str, arguments)], check=True, capture_output=True)
 
 
-def estimating(inputs, memory="4G"):
-    arpa = inputs.scratch / "kenlm.arpa"
-    return arpa, run(
-        "lmplz", "-o", 5, "-S", memory, "-T", inputs.scratch, "--text", split(inputs)[0], "--arpa", arpa
+def sample(inputs):
+    """The held-out lines, which back off, and some training lines, which reach the 5-grams."""
+    path, held_out = split(inputs)
+    with open(path, encoding="utf-8") as file:
+        return held_out + [line.strip() for line in itertools.islice(file, 0, None, 100)]
+
+
+def lmplz(inputs, arpa, memory="4G"):
+    return run(
+        "lmplz", "-o", 5, "-S", memory, "-T", inputs.output, "--text", split(inputs)[0], "--arpa", arpa
     )
-
-
-def arpa_file(inputs):
-    arpa, lmplz = estimating(inputs)
-    if not arpa.exists():
-        lmplz()
-    return arpa
-
-
-def binary_file(inputs):
-    if not (path := inputs.scratch / "kenlm.bin").exists():
-        run("build_binary", arpa_file(inputs), path)()
-    return path
 
 
 def trained(path):
@@ -55,96 +51,139 @@ def trained(path):
     return LanguageModel.train(path, 5, analyzer=Analyzer.whitespace())
 
 
+def arpa_file(inputs):
+    return inputs.made("kenlm.arpa", lambda path: lmplz(inputs, path)())
+
+
+def binary_file(inputs):
+    return inputs.made("kenlm.bin", lambda path: run("build_binary", arpa_file(inputs), path)())
+
+
 def own_file(inputs):
-    if not (path := inputs.scratch / "model.tm").exists():
-        trained(split(inputs)[0]).save(path)
-    return path
+    return inputs.made("model.tm", lambda path: trained(split(inputs)[0]).save(path))
+
+
+def summary_of_arpa(arpa, inputs):
+    """The header's counts, and the sample's scores as KenLM reads them from the file."""
+
+    def read():
+        import kenlm
+
+        with open(arpa, encoding="utf-8") as file:
+            headers = (line for line in file if line.startswith("ngram "))
+            sizes = [int(line.split("=")[1]) for line in itertools.islice(headers, 5)]
+        return json.dumps({"sizes": sizes, "scores": list(map(kenlm.Model(str(arpa)).score, sample(inputs)))})
+
+    # KenLM takes a minute to read it, so rounds that wrote the same bytes share one reading.
+    with open(arpa, "rb") as file:
+        checksum = hashlib.file_digest(file, "sha256").hexdigest()
+    return json.loads(inputs.derived(f"{checksum}.json", read).read_text())
 
 
 def train(inputs):
-    path, _ = split(inputs)
+    # Importing is not timed.
+    from textmill import LanguageModel  # noqa: F401
+
+    path, arpa = split(inputs)[0], inputs.output / "model.arpa"
     yield
-    model = trained(path)
+    trained(path).save_arpa(arpa)
     yield
-    yield model.sizes
+    yield summary_of_arpa(arpa, inputs)
 
 
-def train_lmplz(inputs, memory="4G"):
-    arpa, lmplz = estimating(inputs, memory)
+def train_lmplz(memory, inputs):
+    arpa = inputs.output / "model.arpa"
+    estimate = lmplz(inputs, arpa, memory)
     yield
-    lmplz()
+    estimate()
     yield
-    with open(arpa, encoding="utf-8") as file:
-        yield [int(line.split("=")[1]) for line in itertools.islice(file, 1, 6)]
+    yield summary_of_arpa(arpa, inputs)
 
 
-def load_arpa(inputs):
+def convert(inputs):
     from textmill import LanguageModel
 
-    arpa = arpa_file(inputs)
+    arpa, binary = arpa_file(inputs), inputs.output / "model.tm"
     yield
-    model = LanguageModel.load(arpa)
+    LanguageModel.load(arpa).save(binary)
     yield
-    yield model.score_batch(split(inputs)[1])
+    yield {"scores": LanguageModel.load(binary).score_batch(sample(inputs))}
 
 
-def load_arpa_kenlm(inputs):
+def convert_kenlm(inputs):
     import kenlm
 
-    build_binary = run("build_binary", arpa_file(inputs), inputs.scratch / "kenlm.bin")
+    binary = inputs.output / "model.bin"
+    build_binary = run("build_binary", arpa_file(inputs), binary)
     yield
     build_binary()
     yield
-    yield np.array(list(map(kenlm.Model(str(binary_file(inputs))).score, split(inputs)[1])))
+    yield {"scores": list(map(kenlm.Model(str(binary)).score, sample(inputs)))}
 
 
-def score(inputs):
+def own_model(inputs):
+    """The function that opens a saved model, and that model's file."""
     from textmill import LanguageModel
 
-    model, lines = LanguageModel.load(own_file(inputs)), split(inputs)[1]
+    return LanguageModel.load, own_file(inputs)
+
+
+def kenlm_model(inputs):
+    import kenlm
+
+    return kenlm.Model, binary_file(inputs)
+
+
+def open_model(saved, inputs):
+    load, path = saved(inputs)
+    yield
+    model = load(str(path))
+    # With a first score, so that nothing can be put off.
+    first = model.score("the")
+    yield
+    yield {"scores": [first, *map(model.score, sample(inputs))], "file MB": path.stat().st_size / 1e6}
+
+
+def score_batch(inputs):
+    load, path = own_model(inputs)
+    model, lines = load(path), split(inputs)[1]
     yield
     scores = model.score_batch(lines)
     yield
-    yield scores
+    yield {"scores": scores}
 
 
-def score_kenlm(inputs):
-    import kenlm
-
-    model, lines = kenlm.Model(str(binary_file(inputs))), split(inputs)[1]
+def score_each(saved, inputs):
+    load, path = saved(inputs)
+    model, lines = load(str(path)), split(inputs)[1]
     yield
     scores = list(map(model.score, lines))
     yield
-    yield np.array(scores)
-
-
-def open_own(inputs):
-    from textmill import LanguageModel
-
-    path = own_file(inputs)
-    yield
-    score = LanguageModel.load(path).score("the")
-    yield
-    yield {"score": score, "file MB": path.stat().st_size / 1e6}
-
-
-def open_kenlm(inputs):
-    import kenlm
-
-    path = binary_file(inputs)
-    yield
-    score = kenlm.Model(str(path)).score("the")
-    yield
-    yield {"score": score, "file MB": path.stat().st_size / 1e6}
+    yield {"scores": scores}
 
 
 def sentences(inputs):
-    return [
-        sentence.split()
-        for line in inputs.lines(megabytes=30)
-        for sentence in line.split(". ")
-        if sentence.strip()
-    ]
+    """Only Latin words, because textmill joins punctuation and Chinese without the spaces that the check splits at."""
+    texts = (sentence for line in inputs.lines(megabytes=30) for sentence in line.split(". "))
+    if found := [words for text in texts if (words := re.findall(r"[0-9A-Za-zÀ-ÖØ-öø-ž]+", text))]:
+        return found
+    raise Unavailable("needs words in Latin letters")
+
+
+def trigrams(sentences):
+    return (tuple(words[at : at + 3]) for words in sentences for at in range(len(words) - 2))
+
+
+def summary_of_text(made, inputs):
+    seen, made = sentences(inputs), [text.split() for text in made]
+    words = list(itertools.chain(*made))
+    assert words
+    assert not set(words).difference(itertools.chain(*seen))
+    return {
+        "words": len(words),
+        "distinct words": len(set(words)),
+        "unseen trigrams": len(set(trigrams(made)).difference(trigrams(seen))),
+    }
 
 
 def generate(smoothing, inputs):
@@ -154,7 +193,7 @@ def generate(smoothing, inputs):
     yield
     made = [model.generate(max_words=1000, seed=seed) for seed in range(SENTENCES)]
     yield
-    yield {"words": sum(len(text.split()) for text in made)}
+    yield summary_of_text(made, inputs)
 
 
 def generate_markovify(inputs):
@@ -165,33 +204,40 @@ def generate_markovify(inputs):
     yield
     made = [" ".join(chain.walk()) for _ in range(SENTENCES)]
     yield
-    yield {"words": sum(len(text.split()) for text in made)}
+    yield summary_of_text(made, inputs)
 
 
-def same_scores(ours, theirs):
-    return np.allclose(ours[0], theirs[0], rtol=1e-5, atol=1e-3)
+@in_every_round
+def same_model(ours, theirs):
+    same_scores = np.allclose(ours["scores"], theirs["scores"], rtol=1e-5, atol=1e-3)
+    return same_scores and ours.get("sizes") == theirs.get("sizes")
 
 
-def same_score_of_a_word(ours, theirs):
-    return math.isclose(ours[0]["score"], theirs[0]["score"], abs_tol=1e-3)
-
-
-def about_as_long(ours, theirs):
-    return math.isclose(ours[0]["words"], theirs[0]["words"], rel_tol=0.1)
+@in_every_round
+def alike_text(ours, theirs):
+    """The draws differ, but an unsmoothed model can only repeat the corpus's trigrams."""
+    alike = all(math.isclose(ours[name], theirs[name], rel_tol=0.1) for name in ("words", "distinct words"))
+    return alike and ours["unseen trigrams"] == theirs["unseen trigrams"] == 0
 
 
 WORKLOADS = [
-    Workload("5-grams: train", train, {"lmplz": train_lmplz}),
-    Workload("5-grams: load ARPA", load_arpa, {"build_binary": load_arpa_kenlm}, same_scores),
-    Workload("5-grams: open", open_own, {"kenlm": open_kenlm}, same_score_of_a_word),
-    Workload("5-grams: score", score, {"kenlm": score_kenlm}, same_scores),
-    *(
-        Workload(
-            f"generate, {smoothing}",
-            partial(generate, smoothing),
-            {"markovify": generate_markovify},
-            about_as_long,
-        )
-        for smoothing in ("mle", "kneser-ney")
+    Workload("5-grams: train, from text to ARPA", train, {"lmplz": partial(train_lmplz, "4G")}, same_model),
+    Workload("5-grams: convert ARPA to binary", convert, {"build_binary": convert_kenlm}, same_model),
+    Workload(
+        "5-grams: open",
+        partial(open_model, own_model),
+        {"kenlm": partial(open_model, kenlm_model)},
+        same_model,
     ),
+    # KenLM's Python module has no batch call, so a loop is its fastest way in both rows.
+    Workload("5-grams: score a batch", score_batch, {"kenlm": partial(score_each, kenlm_model)}, same_model),
+    Workload(
+        "5-grams: score a line a call",
+        partial(score_each, own_model),
+        {"kenlm": partial(score_each, kenlm_model)},
+        same_model,
+    ),
+    Workload("generate, mle", partial(generate, "mle"), {"markovify": generate_markovify}, alike_text),
+    # markovify has no smoothing, so this row has no peer.
+    Workload("generate, kneser-ney", partial(generate, "kneser-ney")),
 ]

@@ -3,6 +3,7 @@
 import multiprocessing
 import re
 import resource
+import shutil
 from pathlib import Path
 
 import pytest
@@ -29,7 +30,7 @@ def serve(side, inputs, parent):
     parent.recv()
     parent.send(next(steps))
     parent.recv()
-    parent.send((peak_megabytes(), next(steps)))
+    parent.send((peak_megabytes(), next(steps, None)))
 
 
 class Rounds:
@@ -40,6 +41,15 @@ class Rounds:
         self.peaks, self.summaries = [], []
 
     def prepare(self):
+        files = set(self.inputs.scratch.iterdir())
+        self.start()
+        # A process that had to make input files is warm, and its peak is not the workload's.
+        if set(self.inputs.scratch.iterdir()) != files:
+            self.process.kill()
+            self.process.join()
+            self.start()
+
+    def start(self):
         context = multiprocessing.get_context("spawn")
         self.child, other_end = context.Pipe()
         self.process = context.Process(target=serve, args=(self.side, self.inputs, other_end))
@@ -57,3 +67,5 @@ class Rounds:
         self.peaks.append(peak)
         self.summaries.append(summary)
         self.process.join()
+        shutil.rmtree(self.inputs.output)
+        self.inputs.output.mkdir()

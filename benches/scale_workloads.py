@@ -4,13 +4,13 @@ import re
 import threading
 from collections import Counter
 from functools import partial
-from itertools import cycle, islice
+from itertools import islice
 from pathlib import Path
 
 import lm_workloads
 import numpy as np
 from inputs import Unavailable
-from workload import Workload
+from workload import Workload, in_every_round, overlap
 
 COMMON, RARE = 200, 20
 DEDUP_MEGABYTES = 30
@@ -38,43 +38,127 @@ def grown(inputs):
     return inputs.derived("grown.txt", versions)
 
 
-def classify(tm, path, _):
-    corpus = tm.Corpus(path)
+def count_lines(path):
     with open(path, "rb") as file:
-        return tm.TextClassifier().fit(corpus, list(islice(cycle("abcd"), sum(1 for _ in file))))
+        return sum(1 for _ in file)
+
+
+def sample(path):
+    """About 1,000 lines from all over the file, by their numbers. A model that skipped a part misses some."""
+    with open(path, "rb") as file:
+        numbered = islice(enumerate(file), 0, None, count_lines(path) // 1000 + 1)
+        return {number: line.decode().removesuffix("\n") for number, line in numbered}
+
+
+def train_tokenizer(model, tm, path, inputs):
+    yield
+    tokenizer = tm.Tokenizer.train(path, model=model)
+    yield
+    # Without learned pieces, a token would be about one character.
+    lines = list(sample(path).values())
+    assert 0 < tokenizer.count_tokens(lines).sum() < len("".join(lines).encode()) / 2.5
+
+
+def encode_to_file(tm, path, inputs):
+    tokenizer, output = tm.load(inputs.needs("tokenizers/gpt2")), inputs.output / "ids.bin"
+    yield
+    tokenizer.encode_to_file(path, output)
+    yield
+    ids = np.memmap(output, np.uint16)
+    with open(path, "rb") as file:
+        for start in range(0, len(ids), 10**7):
+            decoded = tokenizer.decode_bytes(ids[start : start + 10**7])
+            assert decoded == file.read(len(decoded))
+        assert not file.read(1)
+
+
+def fit_tfidf(tm, path, inputs):
+    vectorizer = tm.TfidfVectorizer()
+    yield
+    vectorizer.fit(path)
+    yield
+    lines = list(sample(path).values())
+    assert vectorizer.transform(lines).nnz == tm.TfidfVectorizer().fit_transform(lines).nnz > 0
+
+
+def fit_classifier(tm, path, inputs):
+    # A line's label is its quarter of the file, which can be learned because neighbours share a topic.
+    classifier, count = tm.TextClassifier(), count_lines(path)
+    labels = np.arange(count) * 4 // count
+    yield
+    classifier.fit(tm.Corpus(path), labels)
+    yield
+    lines = sample(path)
+    assert np.mean(classifier.predict(list(lines.values())) == labels[list(lines)]) > 0.4
+
+
+def count_trigrams(tm, path, inputs):
+    count = tm.NgramCounts.count
+    yield
+    counts = count(path, 3)
+    yield
+    expected = count(list(sample(path).values()), 3).most_common(n=3)
+    assert expected
+    assert all(counts[trigram] >= least for trigram, least in expected)
+
+
+def train_trigrams(tm, path, inputs):
+    train = tm.LanguageModel.train
+    yield
+    model = train(path, 3)
+    yield
+    lines = list(sample(path).values())
+    assert model.unknown_share(lines) == 0
+    # Word frequencies alone would give over 1,000.
+    assert model.perplexity(lines) < 300
+
+
+def build_index(tm, path, inputs):
+    build = tm.SearchIndex
+    yield
+    index = build(path)
+    yield
+    assert len(index) == count_lines(path)
+    lines = dict(islice(sample(path).items(), 0, None, 10))
+    assert np.mean([number in dict(index.search(line)) for number, line in lines.items()]) > 0.8
+
+
+def train_skip_gram(tm, path, inputs):
+    train = tm.Word2Vec
+    yield
+    vectors = train(path, epochs=1).wv
+    yield
+    counts = Counter(word for line in sample(path).values() for word in tm.Analyzer()(line))
+    assert all(word in vectors for word, count in counts.items() if count >= 5)
+    # Untrained vectors would not find this. It says nothing about an unknown corpus.
+    assert inputs.corpus or "three" in dict(vectors.most_similar("two"))
 
 
 TRAINERS = {
-    "BPE": lambda tm, path, _: tm.Tokenizer.train(path),
-    "WordPiece": lambda tm, path, _: tm.Tokenizer.train(path, model="wordpiece"),
-    "Unigram": lambda tm, path, _: tm.Tokenizer.train(path, model="unigram"),
-    "encode to a file": lambda tm, path, inputs: tm.load(inputs.needs("tokenizers/gpt2")).encode_to_file(
-        path, inputs.scratch / "ids.bin"
-    ),
-    "TF-IDF": lambda tm, path, _: tm.TfidfVectorizer().fit(path),
-    "classifier": classify,
-    "trigram counts": lambda tm, path, _: tm.NgramCounts.count(path, 3),
-    "trigram model": lambda tm, path, _: tm.LanguageModel.train(path, 3),
-    "index": lambda tm, path, _: tm.SearchIndex(path),
-    "skip-gram, one epoch": lambda tm, path, _: tm.Word2Vec(path, epochs=1),
+    "BPE": partial(train_tokenizer, "bpe"),
+    "WordPiece": partial(train_tokenizer, "wordpiece"),
+    "Unigram": partial(train_tokenizer, "unigram"),
+    "encode to a file": encode_to_file,
+    "TF-IDF": fit_tfidf,
+    "classifier": fit_classifier,
+    "trigram counts": count_trigrams,
+    "trigram model": train_trigrams,
+    "index": build_index,
+    "skip-gram, one epoch": train_skip_gram,
 }
 
 
 def train(name, is_large, inputs):
     import textmill as tm
 
-    path = grown(inputs) if is_large else inputs.file()
-    tm.TextClassifier, tm.Word2Vec, inputs.needs("tokenizers/gpt2")
-    yield
-    model = TRAINERS[name](tm, path, inputs)
-    yield
-    yield type(model).__name__
+    yield from TRAINERS[name](tm, grown(inputs) if is_large else inputs.file(), inputs)
 
 
 def train_in_budget(inputs):
     import textmill as tm
 
-    path, status, done, peak = lm_workloads.split(inputs)[0], Path("/proc/self/status"), threading.Event(), 0
+    path, arpa = lm_workloads.split(inputs)[0], inputs.output / "model.arpa"
+    status, done, peak = Path("/proc/self/status"), threading.Event(), 0
     if not status.exists():
         raise Unavailable("needs Linux, to tell mapped files from other memory")
 
@@ -86,17 +170,11 @@ def train_in_budget(inputs):
     tm.set_memory("500MB")
     threading.Thread(target=watch, daemon=True).start()
     yield
-    model = lm_workloads.trained(path)
-    yield
+    lm_workloads.trained(path).save_arpa(arpa)
     done.set()
-    assert peak <= 500
-    yield {"n-grams": sum(model.sizes), "peak MB without mapped files": peak}
-
-
-def lmplz_in_budget(inputs):
-    side = lm_workloads.train_lmplz(inputs, "500M")
-    yield from islice(side, 2)
-    yield {"n-grams": sum(next(side))}
+    yield
+    assert peak <= 500, f"took {peak:.0f} MB"
+    yield {"peak MB without mapped files": peak} | lm_workloads.summary_of_arpa(arpa, inputs)
 
 
 def with_copies(inputs):
@@ -107,7 +185,12 @@ def with_copies(inputs):
 
 def shingles(text):
     words = re.findall(r"\w+", text.lower())
-    return [" ".join(words[at : at + 5]) for at in range(len(words) - 4)] or [text]
+    return list(map(" ".join, zip(*(words[start:] for start in range(5)), strict=False))) or [text]
+
+
+def summary_of_duplicates(rows):
+    """The copies and their originals together, because rensa's flags do not tell them apart."""
+    return {"texts with a duplicate": len(set(rows)), "rows": set(rows)}
 
 
 def duplicates(inputs):
@@ -117,32 +200,40 @@ def duplicates(inputs):
     yield
     originals = find_duplicates(texts, 0.8)
     yield
-    yield {"dropped": int((originals >= 0).sum())}
+    copies = np.flatnonzero(originals >= 0)
+    yield summary_of_duplicates(copies.tolist() + originals[copies].tolist())
 
 
 def duplicates_datasketch(inputs):
     from datasketch import MinHash, MinHashLSH
 
-    texts, index, dropped = with_copies(inputs), MinHashLSH(threshold=0.8, num_perm=128), 0
+    texts, index, rows = with_copies(inputs), MinHashLSH(threshold=0.8, num_perm=128), []
     yield
     sketches = MinHash.generator(([each.encode() for each in shingles(text)] for text in texts), num_perm=128)
     for row, sketch in enumerate(sketches):
-        if index.query(sketch):
-            dropped += 1
+        if originals := index.query(sketch):
+            rows += [row, *originals]
         else:
             index.insert(row, sketch, check_duplication=False)
     yield
-    yield {"dropped": dropped}
+    yield summary_of_duplicates(rows)
 
 
 def duplicates_rensa(inputs):
-    from rensa import RMinHashDeduplicator
+    from rensa import RMinHash, RMinHashLSH
 
-    texts, index = with_copies(inputs), RMinHashDeduplicator(threshold=0.8, num_perm=128, use_lsh=True)
+    texts, index = with_copies(inputs), RMinHashLSH(threshold=0.8, num_perm=128, num_bands=8)
     yield
-    added = index.add_pairs((str(row), shingles(text)) for row, text in enumerate(texts))
+    sketches = RMinHash.digest_matrix_from_token_sets(map(shingles, texts), num_perm=128, seed=1)
+    flags = index.query_duplicate_flags_matrix_one_shot(sketches)
     yield
-    yield {"dropped": added.count(False)}
+    yield summary_of_duplicates(np.flatnonzero(flags).tolist())
+
+
+@in_every_round
+def mostly_the_same_texts(ours, theirs):
+    """The peers estimate the similarity, where we work it out."""
+    return overlap(ours["rows"], theirs["rows"]) > 0.9
 
 
 WORKLOADS = [
@@ -150,14 +241,13 @@ WORKLOADS = [
         f"near-duplicates, {DEDUP_MEGABYTES} MB",
         duplicates,
         {"datasketch": duplicates_datasketch, "rensa": duplicates_rensa},
-        # They estimate the similarity, where we work it out.
-        lambda ours, theirs: abs(ours[0]["dropped"] / theirs[0]["dropped"] - 1) < 0.1,
+        mostly_the_same_texts,
     ),
     Workload(
-        "5-grams in a budget of 500 MB",
+        "5-grams in a budget of 500 MB, from text to ARPA",
         train_in_budget,
-        {"lmplz": lmplz_in_budget},
-        lambda ours, theirs: ours[0]["n-grams"] == theirs[0]["n-grams"],
+        {"lmplz": partial(lm_workloads.train_lmplz, "500M")},
+        lm_workloads.same_model,
     ),
     *(
         Workload(

@@ -1,12 +1,12 @@
 """Search, beside tantivy, PISA and bm25s. Queries are timed from their strings, on one thread."""
 
+import math
 import random
 import re
-import tempfile
 from functools import partial
 
 import numpy as np
-from workload import Workload
+from workload import Workload, in_every_round, overlap
 
 QUERIES = 2000
 EDITS = 1000
@@ -28,16 +28,22 @@ def collection(name, inputs):
     return lines, queries
 
 
+def probe_words(inputs):
+    return sorted({text.split()[0] for text in collection("en", inputs)[1][:300]})
+
+
 def index(inputs):
     from textmill import SearchIndex
 
-    lines, path = inputs.lines(), inputs.scratch / "index.tm"
+    lines, path = inputs.lines(), inputs.output / "index.tm"
     yield
     built = SearchIndex(lines)
     built.save(path)
     yield
+    saved = SearchIndex.load(path)
     yield {
-        "documents": len(built),
+        "documents": len(saved),
+        "frequencies": [len(saved.search(word, len(lines))) for word in probe_words(inputs)],
         "percent of the text": 100 * path.stat().st_size / inputs.file().stat().st_size,
     }
 
@@ -45,21 +51,25 @@ def index(inputs):
 def index_tantivy(inputs):
     import tantivy
 
-    lines, schema = (
-        inputs.lines(),
-        tantivy.SchemaBuilder().add_text_field("text", index_option="freq").build(),
-    )
-    folder = tempfile.mkdtemp(dir=inputs.scratch)
+    lines = inputs.lines()
+    schema = tantivy.SchemaBuilder().add_text_field("text", index_option="freq").build()
     yield
-    built = tantivy.Index(schema, folder)
+    built = tantivy.Index(schema, str(inputs.output))
     writer = built.writer(heap_size=1_000_000_000, num_threads=inputs.threads)
     for line in lines:
         writer.add_document(tantivy.Document(text=line))
     writer.commit()
     writer.wait_merging_threads()
-    built.reload()
     yield
-    yield {"documents": built.searcher().num_docs}
+    saved = tantivy.Index.open(str(inputs.output)).searcher()
+    yield {
+        "documents": saved.num_docs,
+        "frequencies": [saved.doc_freq("text", word) for word in probe_words(inputs)],
+    }
+
+
+def ids(found):
+    return [[hit.id for hit in hits] for hits in found]
 
 
 def query(name, inputs):
@@ -72,7 +82,7 @@ def query(name, inputs):
     yield
     found = built.search_batch(queries)
     yield
-    yield [[hit.id for hit in hits] for hits in found]
+    yield ids(found)
 
 
 def query_bm25s(name, inputs):
@@ -89,7 +99,8 @@ def query_bm25s(name, inputs):
     yield
     found = search(cut(queries, return_ids=False))
     yield
-    yield found.documents.tolist()
+    # It fills up short lists with documents that do not match.
+    yield [rows[scores > 0].tolist() for rows, scores in zip(found.documents, found.scores, strict=True)]
 
 
 def query_pisa(algorithm, inputs):
@@ -103,10 +114,13 @@ def query_pisa(algorithm, inputs):
     if not built.built():
         built.index({"docno": str(id), "text": text} for id, text in enumerate(texts))
     search = built.bm25(k1=1.2, b=0.75, num_results=10, threads=1, query_algorithm=algorithm)
-    frame = pd.DataFrame({"qid": map(str, range(len(queries))), "query": queries})
-    search(frame[:3])
+
+    def frame(queries):
+        return pd.DataFrame({"qid": map(str, range(len(queries))), "query": queries})
+
+    search(frame(queries[:3]))
     yield
-    found = search(frame)
+    found = search(frame(queries))
     yield
     hits = found.groupby("qid")["docno"].agg(list)
     yield [list(map(int, hits.get(str(number), []))) for number in range(len(queries))]
@@ -119,29 +133,42 @@ def alternate(with_adds, inputs):
     built = SearchIndex(lines[:-EDITS] if with_adds else lines)
     built.search(lines[0])
     yield
+    found = []
     for line, text in zip(lines[-EDITS:], queries, strict=False):
         if with_adds:
             built.add([line])
-        built.search(text)
+        found.append(built.search(text))
     yield
-    yield built.search_batch(queries)
+    yield ids(found), [list(hits) for hits in built.search_batch(queries)]
 
 
+@in_every_round
+def alike_indexes(ours, theirs):
+    """Each engine splits words a little differently, so some words' document frequencies differ."""
+    pairs = zip(ours["frequencies"], theirs["frequencies"], strict=True)
+    close = np.mean([math.isclose(our, their, rel_tol=0.05) for our, their in pairs])
+    return ours["documents"] == theirs["documents"] and close > 0.9
+
+
+def shared_hits(ours, theirs):
+    return np.mean([overlap(our, their) for our, their in zip(ours, theirs, strict=True)])
+
+
+@in_every_round
 def mostly_the_same_hits(ours, theirs):
-    """Each engine cuts words a little differently, and PISA has another idf."""
-    return (
-        np.mean([len(set(a) & set(b)) / max(len(a), 1) for a, b in zip(ours[0], theirs[0], strict=True)])
-        > 0.8
-    )
+    """Each engine splits words a little differently, and PISA has another idf."""
+    return shared_hits(ours, theirs) > 0.8
+
+
+@in_every_round
+def same_in_the_end(growing, whole):
+    """The timed queries miss the documents that are still to come. Once all are in, the indexes must agree."""
+    (timed, final), (whole_timed, whole_final) = growing, whole
+    return shared_hits(timed, whole_timed) > 0.8 and timed[-1] == whole_timed[-1] and final == whole_final
 
 
 WORKLOADS = [
-    Workload(
-        "search: index",
-        index,
-        {"tantivy": index_tantivy},
-        lambda ours, theirs: ours[0]["documents"] == theirs[0]["documents"],
-    ),
+    Workload("search: index", index, {"tantivy": index_tantivy}, alike_indexes),
     Workload(
         "search: top 10",
         partial(query, "en"),
@@ -162,5 +189,6 @@ WORKLOADS = [
         "search: an add before each query",
         partial(alternate, True),
         {"the queries alone": partial(alternate, False)},
+        same_in_the_end,
     ),
 ]

@@ -11,16 +11,15 @@ SIDES = [
 
 @pytest.mark.parametrize(("workload", "name", "side"), SIDES)
 def test_speed(benchmark, inputs, results, request, workload, name, side):
-    sides = results.setdefault(workload.name, {})
-    if name != "textmill" and "textmill" not in sides:
+    if name != "textmill" and workload.name not in results:
         pytest.skip("textmill's side did not run")
     rounds = Rounds(side, inputs)
     count = (name != "textmill" and request.config.getoption("--peer-rounds")) or request.config.getoption(
         "--rounds"
     )
     benchmark.pedantic(rounds.work, setup=rounds.prepare, teardown=rounds.finish, rounds=count)
+    sides = results.setdefault(workload.name, {})
     # A ratio gets into the table only if the results agree.
     if name != "textmill":
         assert workload.agrees(sides["textmill"][2], rounds.summaries)
-    # The first round's peak may include making the input files.
-    sides[name] = (benchmark.stats["median"], rounds.peaks[-1], rounds.summaries)
+    sides[name] = (benchmark.stats["median"], max(rounds.peaks), rounds.summaries)

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import numpy as np
 from inputs import Unavailable
-from workload import Workload, digest
+from workload import Workload, digest, in_every_round
 
 FILES = {
     "GPT-2": "gpt2/tokenizer.json",
@@ -105,6 +105,8 @@ def encode(load, name, corpus, inputs):
     try:
         call, flatten = load(path, inputs.threads)
     except (RuntimeError, ValueError) as error:
+        if load is ours:
+            raise
         raise Unavailable(f"it does not load {name}: {error}") from None
     yield
     result = call(documents)
@@ -152,9 +154,9 @@ def encode_short(peer, inputs):
     call = as_tiktoken(path).encode_ordinary if peer else Tokenizer.load(path).encode
     texts = [line[:60] for line in inputs.lines()]
     yield
-    count = sum(len(call(text)) for text in texts)
+    rows = list(map(call, texts))
     yield
-    yield count, digest(list(map(call, texts[:9999])))
+    yield digest(rows)
 
 
 def load_gpt2(peer, inputs):
@@ -197,6 +199,13 @@ def train_bpe_tokenizers(inputs):
     yield digest(list(map(tuple, json.loads(tokenizer.to_str())["model"]["merges"])))
 
 
+def summary_of_bpe(tokenizer, corpus, inputs):
+    return {
+        "vocabulary": tokenizer.vocab_size,
+        "tokens": int(tokenizer.count_tokens(inputs.lines(corpus, 5)).sum()),
+    }
+
+
 def train_bpe_file(corpus, inputs):
     from textmill import Tokenizer
 
@@ -204,7 +213,7 @@ def train_bpe_file(corpus, inputs):
     yield
     tokenizer = Tokenizer.train(path, 32_000, split="gpt2")
     yield
-    yield {"tokens": int(tokenizer.count_tokens(inputs.lines(corpus, 5)).sum())}
+    yield summary_of_bpe(tokenizer, corpus, inputs)
 
 
 def train_bpe_gigabpe(corpus, inputs):
@@ -220,7 +229,7 @@ def train_bpe_gigabpe(corpus, inputs):
     tokenizer = Tokenizer(
         spec.compile(spec.file(spec.bpe(vocab, merges), [], pre_tokenizer=spec.byte_level()), "gigabpe's")
     )
-    yield {"tokens": int(tokenizer.count_tokens(inputs.lines(corpus, 5)).sum())}
+    yield summary_of_bpe(tokenizer, corpus, inputs)
 
 
 def train_unigram(peer, inputs):
@@ -238,15 +247,22 @@ def train_unigram(peer, inputs):
             "minloglevel": 2,
         }
         sentencepiece.SentencePieceTrainer.train(sentence_iterator=iter(seen), model_writer=model, **options)
-        encode = sentencepiece.SentencePieceProcessor(model_proto=model.getvalue()).encode
+        tokenizer = sentencepiece.SentencePieceProcessor(model_proto=model.getvalue())
+        encode, size = tokenizer.encode, tokenizer.vocab_size()
     else:
-        encode = Tokenizer.train(seen, 16_000, model="unigram", normalize="nfkc").encode_batch
+        tokenizer = Tokenizer.train(seen, 16_000, model="unigram", normalize="nfkc")
+        encode, size = tokenizer.encode_batch, tokenizer.vocab_size
     yield
-    yield {"tokens": sum(map(len, encode(unseen)))}
+    yield {"vocabulary": size, "tokens": sum(map(len, encode(unseen)))}
 
 
-def no_more_tokens(slack, ours, theirs):
-    return ours[0]["tokens"] <= (1 + slack) * theirs[0]["tokens"]
+def as_few_tokens(slack):
+    """With a vocabulary of the same size, because a larger one would need fewer tokens."""
+    return in_every_round(
+        lambda ours, theirs: (
+            ours["vocabulary"] == theirs["vocabulary"] and ours["tokens"] <= (1 + slack) * theirs["tokens"]
+        )
+    )
 
 
 def against(name, side, peer, *agrees):
@@ -270,9 +286,9 @@ WORKLOADS = [
             f"train BPE from a file, {corpus}",
             partial(train_bpe_file, corpus),
             {"gigabpe": partial(train_bpe_gigabpe, corpus)},
-            partial(no_more_tokens, 0.005),
+            as_few_tokens(0.005),
         )
         for corpus in ("en", "zh")
     ),
-    against("train Unigram, 16k, 30 MB", train_unigram, "sentencepiece", partial(no_more_tokens, 0.02)),
+    against("train Unigram, 16k, 30 MB", train_unigram, "sentencepiece", as_few_tokens(0.02)),
 ]

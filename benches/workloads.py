@@ -11,7 +11,7 @@ import search_workloads
 import tokenizer_workloads
 import vector_workloads
 import vectorizer_workloads
-from workload import Workload
+from workload import Workload, in_every_round
 
 
 def summary_of_counts(counts):
@@ -52,7 +52,17 @@ def count_words(name, inputs, *, format="text", **options):
     yield
     counts = NgramCounts.count(corpus, 1, analyzer=analyzer)
     yield
-    yield {"words": counts.total(), "MB": inputs.file(name).stat().st_size / 1e6}
+    found = Counter({word: count for (word,), count in counts.most_common(n=1)})
+    assert found == Counter(word for line in inputs.lines(name) for word in analyzer(line))
+    yield summary_of_words(found, inputs.file(name))
+
+
+def summary_of_words(counts, path):
+    return {
+        "words": counts.total(),
+        "commonest": dict(counts.most_common(1000)),
+        "MB": path.stat().st_size / 1e6,
+    }
 
 
 def count_words_jieba(inputs):
@@ -69,21 +79,21 @@ def count_words_jieba(inputs):
             Counter(),
         )
     yield
-    yield {
-        "words": sum(count for word, count in counts.items() if word.isalnum()),
-        "MB": path.stat().st_size / 1e6,
-    }
+    yield summary_of_words(Counter({word: count for word, count in counts.items() if word.isalnum()}), path)
 
 
 def count_with_jieba(lines):
     import jieba
 
-    return Counter(word for line in lines for word in jieba.cut(line))
+    return Counter(word for line in lines for word in jieba.cut(line.lower()))
 
 
-def about_as_many_words(ours, theirs):
+@in_every_round
+def about_the_same_words(ours, theirs):
     """We also know traditional characters, and part Latin from Han in our own way."""
-    return abs(ours[0]["words"] / theirs[0]["words"] - 1) < 0.05
+    our_counts, their_counts = Counter(ours["commonest"]), Counter(theirs["commonest"])
+    shared = (our_counts & their_counts).total() / max(our_counts.total(), their_counts.total())
+    return shared > 0.85 and abs(ours["words"] / theirs["words"] - 1) < 0.05
 
 
 WORKLOADS = [
@@ -95,7 +105,7 @@ WORKLOADS = [
     *vector_workloads.WORKLOADS,
     *scale_workloads.WORKLOADS,
     Workload(
-        "count words, zh", partial(count_words, "zh"), {"jieba": count_words_jieba}, about_as_many_words
+        "count words, zh", partial(count_words, "zh"), {"jieba": count_words_jieba}, about_the_same_words
     ),
     Workload("count words, en", partial(count_words, "en")),
     Workload("count words, pl", partial(count_words, "pl")),
