@@ -1,8 +1,11 @@
 import gzip
+from pathlib import Path
 
 import pytest
 import textmill as tm
+from click.testing import CliRunner
 from samples import prose
+from textmill import cli
 
 ARPA = """\\data\\
 ngram 1=5
@@ -124,3 +127,51 @@ def test_a_backoff_too_large_for_a_float_gives_infinity(tmp_path):
     )
     lm = tm.LanguageModel.load(tmp_path / "lm.arpa")
     assert lm.prob("a", ["a"]) == dict(lm.next_words("a"))["a"] == float("inf")
+
+
+@pytest.mark.parametrize(
+    "analyzer",
+    [None, tm.Analyzer(stemmer="polish", keep_words=["ka-to"]), tm.Analyzer.whitespace(lowercase=True)],
+    ids=repr,
+)
+@pytest.mark.parametrize("smoothing", ["kneser-ney", "mle"])
+def test_a_round_trip_keeps_the_analyzer_and_the_scores(analyzer, smoothing, tmp_path):
+    lm = tm.LanguageModel.train(prose(300), 3, analyzer=analyzer, smoothing=smoothing)
+    lm.save_arpa(tmp_path / "lm.arpa")
+    loaded, texts = tm.LanguageModel.load(tmp_path / "lm.arpa"), prose(20) + prose(20, seed=1)
+    assert repr(loaded.analyzer) == repr(lm.analyzer)
+    assert loaded.score_batch(texts).tolist() == lm.score_batch(texts).tolist()
+
+
+@pytest.fixture
+def model_of_tokens(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    tokenizer = tm.Tokenizer.train(prose(200), 400)
+    tokenizer.save("tokenizer.json")
+    model = tm.LanguageModel.train(prose(200), 3, analyzer=tokenizer)
+    model.save_arpa("lm.arpa")
+    return model
+
+
+def test_a_model_of_tokens_asks_for_its_tokenizer(model_of_tokens):
+    with pytest.raises(tm.FormatError, match="give that Tokenizer"):
+        tm.LanguageModel.load("lm.arpa")
+    loaded = tm.LanguageModel.load("lm.arpa", analyzer=model_of_tokens.analyzer)
+    assert loaded.score(prose(1)[0]) == model_of_tokens.score(prose(1)[0])
+
+
+@pytest.mark.parametrize("dedup", ["none", "0.9"])
+def test_clean_gives_the_tokenizer_to_the_model(model_of_tokens, dedup):
+    texts = list(dict.fromkeys(text for text in prose(200) if text.count(" ") > 5))
+    Path("own.txt").write_text("\n".join(texts), encoding="utf-8")
+    options = f"--language-model lm.arpa --tokenizer tokenizer.json --perplexity 0 50 --dedup {dedup}"
+    assert CliRunner().invoke(cli.textmill, f"clean own.txt --unit line -o kept.txt {options}").exit_code == 0
+    assert list(tm.Corpus("kept.txt")) == texts
+
+
+def test_every_use_of_perplexity_tells_of_many_unknown_words(load, tmp_path):
+    model, texts = load(ARPA), prose(50)
+    with pytest.warns(UserWarning, match="unknown"):
+        model.perplexities(texts)
+    with pytest.warns(UserWarning, match="unknown"):
+        tm.clean(texts, tmp_path / "kept.txt", language_model=model, perplexity=(0, 500))

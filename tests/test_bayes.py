@@ -117,7 +117,7 @@ def test_calibration_finds_the_likeliest_scales_and_biases():
         (True, False, True),
         (0.5, 1.5, True),
         (np.int8(3), 2**70, True),
-        (1, "1", True),
+        (1, "one", True),
         (("a", 1), ("b", 2), True),
         (Colour.RED, Colour.BLUE, False),
         (datetime.date(2020, 1, 1), datetime.date(2021, 1, 1), False),
@@ -150,10 +150,18 @@ def test_one_example_among_thousands_is_recognised_at_any_scale_of_weights():
     np.testing.assert_allclose(*(model.predict_proba(texts) for model in models), atol=1e-6)
 
 
-def test_probabilities_stay_calibrated_where_the_words_say_little():
-    labels = ["long" if "ka" in text else "short" for text in prose(3000)]
-    chances = tm.TextClassifier().fit(prose(3000), labels).predict_proba(prose(3000))
-    assert chances[:, 1].mean() == pytest.approx(labels.count("short") / 3000, abs=0.03)
+def test_probabilities_are_calibrated_where_the_words_say_little():
+    """One word in each text tells the label's true probability. The others are noise, which a model can overfit."""
+    lottery, true_chances = np.random.default_rng(0), np.resize([0.1, 0.5, 0.9], 6000)
+    texts = [
+        f"{f'cue{chance * 10:.0f} ' * 8}{text}"
+        for chance, text in zip(true_chances, prose(6000), strict=True)
+    ]
+    labels = lottery.random(6000) < true_chances
+    chances = tm.TextClassifier().fit(texts[:3000], labels[:3000]).predict_proba(texts[3000:])[:, 1]
+    assert chances.std() > 0.15
+    for tenth in np.array_split(np.argsort(chances), 10):
+        assert chances[tenth].mean() == pytest.approx(true_chances[3000:][tenth].mean(), abs=0.12)
 
 
 def test_an_explanation_adds_up_to_the_log_odds():

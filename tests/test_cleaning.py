@@ -59,7 +59,8 @@ def variations(draw):
 @given(variations(), st.sampled_from(["exact", 0.1, 0.3, 0.5, 1.0]))
 @pytest.mark.usefixtures("kernels")
 def test_duplicates_are_the_twins(texts, threshold):
-    found = tm.find_duplicates(texts, threshold, permutations=512)
+    options = {} if threshold == "exact" else {"permutations": 512}
+    found = tm.find_duplicates(texts, threshold, **options)
     expected = reference.find_duplicates(texts, threshold)
     if not np.array_equal(found, expected):
         # MinHash may miss one pair in a hundred right at the threshold; another seed then finds it.
@@ -180,8 +181,13 @@ def test_an_output_that_would_lose_something_is_refused(texts, output, tmp_path)
 def test_it_never_writes_over_its_input(tmp_path):
     write_csv("in.csv", RECORDS)
     before = (tmp_path / "in.csv").read_bytes()
-    (tmp_path / "link.csv").symlink_to("in.csv")
-    for options in [{"output": "in.csv"}, {"output": "link.csv"}, {"output": "out.csv", "report": "in.csv"}]:
+    for link in ("link.csv", "link.jsonl"):
+        (tmp_path / link).symlink_to("in.csv")
+    for options in [
+        {"output": "in.csv"},
+        {"output": "link.csv"},
+        {"output": "out.csv", "report": "link.jsonl"},
+    ]:
         with pytest.raises(tm.InputError, match="part of the corpus"):
             tm.clean(tm.Corpus("in.csv", "text"), **options)
     assert (tmp_path / "in.csv").read_bytes() == before

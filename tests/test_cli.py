@@ -93,7 +93,8 @@ def test_earlier_models_are_replaced_only_by_force_and_only_on_success(tmp_path)
 )
 def test_errors_are_one_line(tmp_path, contents, arguments, cause):
     (tmp_path / "bad.txt").write_bytes(contents)
-    result = textmill("build", "-o", "out", *arguments)
+    output = [] if "-o" in arguments else ["-o", "out"]
+    result = textmill("build", *output, *arguments)
     assert result.returncode != 0
     [line] = result.stderr.splitlines()
     assert cause in line

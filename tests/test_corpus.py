@@ -193,7 +193,7 @@ def test_what_is_no_text_is_refused(texts, message):
 
 
 def test_strings_are_not_left_holding_utf8_copies():
-    text = "".join(["żółć "] * 100)
+    text = "".join(["żółć"] * 100)
     size = sys.getsizeof(text)
     tm.Analyzer()(text)
     tm.NgramCounts.count([text])

@@ -2,6 +2,7 @@
 
 import contextlib
 import functools
+import json
 import re
 import shlex
 from pathlib import Path
@@ -91,12 +92,18 @@ def reading_changes(command, arguments):
     )
     yield from cases(command, f"{arguments} gaps.jsonl --field text", "--missing skip")
     yield from cases(command, f"{arguments} quoted.tsv --field text --quotes false", "--quotes true")
+    # Where labels or ids are not used, their fields still say which records are whole.
+    whole_records = f"{arguments} some-tagged.jsonl --field text --missing skip"
     if command in USE_LABELS:
         yield from usual(command, "--label-field title")
-    elif f"{command} --unit" not in EXEMPT:
-        yield from cases(command, f"{arguments} plain.txt", "--unit paragraph")
+    else:
+        yield from cases(command, whole_records, "--label-field tag")
+        if f"{command} --unit" not in EXEMPT:
+            yield from cases(command, f"{arguments} plain.txt", "--unit paragraph")
     if command in USE_IDS:
         yield from usual(command, "--id-field id")
+    else:
+        yield from cases(command, whole_records, "--id-field tag")
     if "--text" in OPTIONS[command]:
         yield from cases(command, f"{arguments} --text cat", "--text dog")
 
@@ -128,7 +135,7 @@ def changes():
     yield from cases("clean", copies, "--classifier classifier.tm")
     yield from cases("clean", f"{copies} --classifier classifier.tm", "--drop-label ham")
     by_perplexity = f"{copies} --language-model lm.tm --perplexity 0 8"
-    yield from cases("clean", by_perplexity, "--language-model lm.arpa", "--perplexity 8 inf")
+    yield from cases("clean", by_perplexity, "--language-model other-lm.tm", "--perplexity 8 inf")
     yield from word_changes("clean", f"{copies} --dedup 0.5 --report out.jsonl")
 
     yield from usual("explore", "--tokenizer unigram.json", "--sample cat", "--words 5", "--method tsne")
@@ -183,10 +190,7 @@ def reading_refusals(command, arguments):
     parquet = f"{arguments} mail.parquet --field text"
     yield from cases(command, parquet, "--quotes false", "--encoding cp1250", "--errors replace")
     if command not in USE_LABELS:
-        yield from usual(command, "--label-field label")
         yield from cases(command, f"{arguments} plain.txt --unit line", "--missing skip", "--quotes false")
-    if command not in USE_IDS:
-        yield from usual(command, "--id-field id")
     if "--text" in OPTIONS[command]:
         text = f"{arguments} --text cat"
         yield from cases(command, text, "--field text", "--label-field label", "--id-field id", "--unit line")
@@ -211,7 +215,6 @@ def refusals():
 
     yield from usual("ngram train", "--k 0.5")
     yield from usual("ngram train", "--prune 0,1", also="--smoothing mle")
-    yield from usual("ngram score", "--id-field id", also="--total")
     yield from cases("ngram score", "lm.tm --text cat", "--lowercase true", *WORD_OPTIONS, *OTHER_WORDS)
     yield from usual("ngram generate", "--strength 9")
     greedy = "lm.tm --temperature 0"
@@ -222,7 +225,7 @@ def refusals():
     yield from usual("search index", "--add-to index.tm", also="--no-text")
 
     for output in ("--output out.tm", "--matrix out.npz"):
-        yield from usual("tfidf", "--top 3", "--id-field id", also=output)
+        yield from usual("tfidf", "--top 3", also=output)
     yield from usual("tfidf", "--sublinear-tf", also="--counts")
     yield from usual("tfidf", "--model tfidf.tm", also="--min-df 2")
 
@@ -244,9 +247,13 @@ def inputs(tmp_path_factory):
     folder = tmp_path_factory.mktemp("inputs")
     with contextlib.chdir(folder):
         write_inputs()
+        records = [json.loads(line) for line in Path("mail.jsonl").read_text(encoding="utf-8").splitlines()]
+        tagged = [record | {"tag": at} if at % 3 else record for at, record in enumerate(records)]
+        Path("some-tagged.jsonl").write_text("\n".join(map(json.dumps, tagged)))
         Path("other-pairs.tsv").write_text("cat\tcats\t9\nrun\truns\t8\nthe\tcat\t1\n")
         Path("phrases.txt").write_text("".join(f"w{at} x{at}\n" for at in range(200)) + "new york cat\n" * 9)
         tm.TfidfVectorizer(max_features=3).fit(TEXTS).save("tfidf.tm")
+        tm.LanguageModel.train(TEXTS[:20]).save("other-lm.tm")
         tm.SearchIndex(["cat"], ["d0"]).save("named-index.tm")
         for name in ("models", "only-vectors"):
             Path(name).mkdir()
@@ -346,7 +353,7 @@ def test_threads_and_memory_take_effect(command):
 
 @pytest.mark.parametrize("command", [command for command in OPTIONS if "--force" in OPTIONS[command]])
 def test_only_force_replaces_an_output(command):
-    arguments = USUAL[command] if "--output" in USUAL[command] else f"{USUAL[command]} --output out.tm"
+    arguments = USUAL[command] if "--output" in USUAL[command] else f"{USUAL[command]} --output out"
     with new_files():
         assert run(command, arguments).exit_code == 0
         assert "--force" in run(command, arguments).stderr
@@ -359,9 +366,7 @@ def test_every_option_has_a_case_or_a_reason():
         f"{command} {name}" for command, names in OPTIONS.items() for name in names.keys() - tested_apart
     }
     # An option of the corpus that never applies to a command needs only its refusal.
-    never_apply = {
-        case.id for case in REFUSALS if case.id.endswith(("--label-field", "--id-field", "--unit"))
-    }
+    never_apply = {case.id for case in REFUSALS if case.id.endswith("--unit")}
     untested = declared - {case.id for case in CHANGES}
     assert sorted(untested - never_apply - EXEMPT.keys()) == []
     assert sorted(EXEMPT.keys() - untested) == [], "these exemptions are stale"

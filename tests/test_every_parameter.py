@@ -238,6 +238,7 @@ def analyzer_cases():
         language="tr",
     )
     yield from cases(call(tm.Analyzer.whitespace), lowercase=True)
+    yield from cases(call(tm.Analyzer.whitespace), lambda analyzer: analyzer("10\xa0000"), ascii=True)
     yield from cases(call(tm.Analyzer.characters), lowercase=True)
 
 
@@ -355,6 +356,9 @@ def classifier_cases():
         yield from cases(call(kind), on_matrix, alpha=0.1, fit_prior=False, class_prior=[0.1, 0.9])
         yield from cases(call(kind, alpha=1e-12), on_matrix, force_alpha=False)
         yield from cases(call(kind().fit, MATRIX, LABELS), sample_weight=ROW_WEIGHTS)
+        yield from cases(
+            call(kind().fit(MATRIX, LABELS).score, MATRIX, LABELS[::-1]), sample_weight=ROW_WEIGHTS
+        )
         first_batch = call(kind().partial_fit, MATRIX, LABELS, classes=["ham", "spam"])
         yield from cases(first_batch, classes=["ham", "spam", "news"], sample_weight=ROW_WEIGHTS)
     yield from cases(call(tm.ComplementNB), on_matrix, norm=True)
@@ -472,7 +476,7 @@ def keyed_vectors_cases():
     )
     yield from cases(call(load_word2vec, "numbers.vec"), no_header=True)
     yield from cases(call(load_word2vec, "vectors.vec", binary=True), binary=False)
-    yield from cases(call(VECTORS.save_word2vec_format, "saved.vec"), binary=True, write_header=False)
+    yield from cases(call(VECTORS.save_word2vec_format, "saved"), binary=True, write_header=False)
     yield from cases(call(VECTORS.save_projector, "projector"), limit=3)
 
     yield from cases(call(VECTORS.add_vectors, "cat", [1, 2, 3, 4]), replace=True)

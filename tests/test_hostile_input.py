@@ -25,7 +25,7 @@ from pathlib import Path
 for expression in {expressions!r}:
     try:
         print(json.dumps(repr(eval(expression))[:200]))
-    except tm.Error as error:
+    except (tm.Error, MemoryError) as error:
         print(json.dumps(f"refused: {{error}}"))
 """
     result = subprocess.run(

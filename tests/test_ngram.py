@@ -66,7 +66,7 @@ def test_lines_are_sentences_and_markers_in_the_text_stay_text():
 
 def test_a_word_is_looked_up_as_given_then_as_the_analyzer_writes_it():
     counts = tm.NgramCounts.count(["Ala ma kota, ala ma psa"], analyzer=tm.Analyzer())
-    assert (counts["ALA", "ma"], counts["ala ma"], counts["kot"]) == (2, 0, 0)
+    assert (counts["ALA", "ma"], counts["ala ma"], counts["kot"]) == (2, 2, 0)
     assert ("ma", "psa") in counts
     assert tm.NgramCounts.count([["Ala", "ala", "ala"]], analyzer=tm.Analyzer())["Ala"] == 1
 

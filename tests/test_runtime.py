@@ -36,12 +36,20 @@ def ctrl_c_after(seconds):
         signal.signal(signal.SIGINT, handler)
 
 
-@pytest.mark.parametrize("name", TRAINERS)
+# Lock-free training does not repeat on several threads.
+REPEATABLE = TRAINERS | {
+    "word2vec": lambda texts: tm.Word2Vec(texts, vector_size=12, epochs=1, deterministic=True)
+}
+
+
+@pytest.mark.parametrize("name", REPEATABLE)
 def test_the_thread_count_changes_no_byte(name):
+    # Word2vec starts a thread for every 100,000 words.
+    texts = prose(9000) * (4 if name == "word2vec" else 1)
     results = set()
     for threads in (1, 2, 5):
         tm.set_threads(threads)
-        model = TRAINERS[name](prose(9000))
+        model = REPEATABLE[name](texts)
         results.add((pickle.dumps(model), repr(answers(model))))
     assert len(results) == 1
 

@@ -1,6 +1,7 @@
 """Files in saved/ were written by the first release, and every later one must open them. Never write them again."""
 
 import json
+import pickle
 from pathlib import Path
 
 import numpy as np
@@ -44,9 +45,57 @@ def answer(model):
     raise TypeError(model)
 
 
-@pytest.mark.parametrize("name", [*(f"{kind}.tm" for kind in KINDS), "tokenizer.json"])
-def test_a_released_file_gives_its_answers(name):
+FILES = [*(f"{kind}.tm" for kind in KINDS), "tokenizer.json"]
+
+
+def assert_answers_as(model, name):
     expected = json.loads((SAVED / "answers.json").read_text(encoding="utf-8"))[name]
-    words, numbers = answer(tm.load(SAVED / name))
+    words, numbers = answer(model)
     assert words == expected["words"]
     np.testing.assert_allclose(np.ravel(numbers), expected["numbers"], rtol=1e-5, atol=1e-7)
+
+
+@pytest.mark.parametrize("name", FILES)
+def test_a_released_file_gives_its_answers(name):
+    assert_answers_as(tm.load(SAVED / name), name)
+
+
+@pytest.mark.parametrize("name", FILES)
+def test_so_does_a_released_pickle(name):
+    assert_answers_as(pickle.loads((SAVED / name).with_suffix(".pickle").read_bytes()), name)
+
+
+@pytest.fixture(scope="module")
+def others():
+    """What else people pickle."""
+    return pickle.loads((SAVED / "others.pickle").read_bytes())
+
+
+def test_released_unfitted_estimators_can_be_fitted(others):
+    tfidf, counts, hashing, transformer, bayes, classifier = others["unfitted"]
+    assert list(tfidf.fit(REVIEWS).vocabulary_) == ["film", "jest", "ten", "świetny"]
+    assert "świetn" in counts.fit(REVIEWS).vocabulary_
+    assert transformer.fit_transform(hashing.transform(REVIEWS)).shape == (3, 8)
+    assert bayes.fit(np.eye(2), [0, 1]).predict_proba([[1, 0]])[0] == pytest.approx([0.75, 0.25])
+    assert classifier.fit(REVIEWS, [1, 0, 1]).predict(REVIEWS).tolist() == [1, 0, 1]
+
+
+def test_released_estimators_keep_their_code_and_their_fit(others):
+    vectorizer = others["with code"]
+    assert vectorizer.transform(["Świetny film"]).indices.tolist() == [0, 3]
+    assert others["fitted classifier"].predict(REVIEWS).tolist() == ["good", "bad", "good"]
+    assert others["fitted bayes"].predict_proba(np.zeros((1, 10))).tolist() == [[0.5, 0.5]]
+    assert [step("Ten film jest") for step in others["steps"]] == [
+        ["film", "jest", "film jest"],
+        "ten film jest",
+        ["Ten", "film", "jest"],
+    ]
+
+
+def test_released_corpora_and_results_open(others):
+    assert others["batch"].tolist() == tm.load(SAVED / "tokenizer.json").encode_batch(REVIEWS).tolist()
+    assert (others["corpus"].files, others["cleaned"].report.kept) == (["/data/reviews.csv"], 3)
+    hit, explanation, score, span, record, *_ = others["results"]
+    assert (hit.id, explanation.label, score.order, span.word, record.line) == (3, "good", 1, "film", 1)
+    assert others["boundary"] is tm.NgramCounts.END
+    assert isinstance(others["error"], tm.InputError)

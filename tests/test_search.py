@@ -15,7 +15,7 @@ from textmill import reference
 TEXT = st.lists(
     st.sampled_from(["a", "a", "b", "c", "d_e", "e", "Żółć", "sixteen_bytes_xxx", "f " * 300]), max_size=6
 ).map(" ".join)
-IDS = st.integers(-3, -1) | st.sampled_from(["x", "y", "-1", ""])
+IDS = st.integers(-3, -1) | st.sampled_from(["x", "y", "-4", ""])
 
 
 def assert_ranks_as(hits, everything, k):

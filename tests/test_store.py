@@ -3,6 +3,7 @@ import os
 import pickle
 import resource
 import stat
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -28,10 +29,36 @@ def test_saving_and_loading_keeps_the_answers_and_the_bytes(model, path):
     for loaded in [tm.load(path), type(model).load(str(path))]:
         assert type(loaded) is type(model)
         assert answers(loaded) == answers(model)
-        # Over the very file that it is mapped from.
         loaded.save(path)
         assert path.read_bytes() == saved
         assert answers(loaded) == answers(model)
+
+
+def test_a_small_model_outlives_a_copy_over_its_file(model, path):
+    model.save(path)
+    loaded = tm.load(path)
+    # In place, as `cp` does it.
+    with path.open("r+b") as file:
+        file.write(bytes(path.stat().st_size))
+    assert answers(loaded) == answers(model)
+
+
+def test_so_do_token_ids(tmp_path):
+    batch = MAKERS["tokenizer"](prose(300)).encode_to_file(REVIEWS, tmp_path / "ids.bin")
+    expected = batch.tolist()
+    with (tmp_path / "ids.bin").open("r+b") as file:
+        file.write(bytes(10))
+    assert batch.tolist() == expected
+
+
+def test_a_large_model_is_mapped(path):
+    vectors = tm.KeyedVectors(2**20)
+    vectors.add_vectors(list("abcdefghijklmnop"), np.eye(16, 2**20))
+    vectors.save(path)
+    loaded = tm.load(path)
+    assert str(path) in Path("/proc/self/maps").read_text()
+    loaded.save(path)
+    assert np.array_equal(loaded.vectors, vectors.vectors)
 
 
 def test_a_pickle_holds_the_saved_bytes(model, path):

@@ -208,6 +208,7 @@ def test_it_is_clear_what_a_document_is(marked, tmp_path):
         marked.encode_to_file(tm.Corpus(path, unit="line"), tmp_path / "ids.bin", end_of_text="</s>")
     ) == len(prose())
     assert len(marked.encode_to_file([], tmp_path / "ids.bin")) == 0
+    path = path.rename(tmp_path / "text")
     with pytest.raises(tm.InputError, match="part of the corpus"):
         marked.encode_to_file(path, path)
 

@@ -84,7 +84,11 @@ def two_topics(count=400):
 def test_every_step_and_the_loss_equal_the_twins(
     kernels, architecture, objective, sentences, size, window, negative
 ):
-    options = {"negative": negative} | ARCHITECTURES[architecture] | OBJECTIVES[objective]
+    options = (
+        ({} if objective == "softmax" else {"negative": negative})
+        | ARCHITECTURES[architecture]
+        | OBJECTIVES[objective]
+    )
     assert_trains_as_the_twin(
         sentences, vector_size=size, window=window, sample=0, epochs=2, alpha=0.02, **options
     )
@@ -200,6 +204,21 @@ def test_threads_learn_too(options):
         "łódź",
         "gdańsk",
     }
+
+
+def test_skip_gram_learns_as_well_on_more_workers_than_cores():
+    """Sentences keep to one of 100 topics, of 40 words each."""
+    lottery = np.random.default_rng(0)
+    words = lottery.integers(100, size=(60_000, 1)) * 40 + lottery.integers(40, size=(60_000, 20))
+    texts = [" ".join(map(str, sentence)) for sentence in words.tolist()]
+    alone, crowded = (tm.Word2Vec(texts, vector_size=32, epochs=3, workers=workers) for workers in (1, 8))
+    assert crowded.losses == pytest.approx(alone.losses, rel=0.05)
+    assert crowded.losses == sorted(crowded.losses, reverse=True)
+    neighbours = crowded.wv.most_similar_batch([str(word) for word in range(4000)], topn=10)
+    in_topic = [
+        int(other) // 40 == word // 40 for word, nearest in enumerate(neighbours) for other, _ in nearest
+    ]
+    assert np.mean(in_topic) > 0.99
 
 
 @pytest.mark.parametrize("options", [{}, {"sg": 0}, {"hs": 1}, {"max_final_vocab": 500}])

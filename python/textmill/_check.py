@@ -61,6 +61,13 @@ def flag(name: str, value: object) -> bool:
     return choice(name, value, True, False)
 
 
+def unused(reason: str, **given: object) -> None:
+    """Refuses the first of these options that is true, which here means that it was given."""
+    for name, is_given in given.items():
+        if is_given:
+            raise InputError(f"{name}= cannot apply: {reason}")
+
+
 def items(name: str, value: Any) -> Iterable[Any]:
     if not isinstance(value, Iterable):
         raise InputError(f"{name} must be a list, not {value!r}")

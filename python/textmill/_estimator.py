@@ -10,6 +10,7 @@ from sklearn.utils.validation import validate_data
 
 from textmill import _check, _matrices
 from textmill._model import Model
+from textmill._turns import turn_of
 from textmill.errors import InputError
 
 
@@ -44,10 +45,16 @@ class Estimator(Model, BaseEstimator):  # type: ignore[misc]
     @contextmanager
     def _draft(self) -> Iterator[Self]:
         """A copy to fit, so that an error or Ctrl-C leaves the estimator as it was."""
-        draft = object.__new__(type(self))
-        draft.__dict__.update(vars(self))
-        yield draft
-        self.__dict__ = draft.__dict__
+        with turn_of(self):
+            draft = self._snapshot()
+            yield draft
+            self.__dict__ = draft.__dict__
+
+    def _snapshot(self) -> Self:
+        """A copy that shares the arrays, which another thread's fit does not reach."""
+        copy = object.__new__(type(self))
+        copy.__dict__.update(vars(self))
+        return copy
 
     def _input_facts(self) -> dict[str, Any]:
         """What `_validated` has learned."""

@@ -6,7 +6,7 @@ import os
 from dataclasses import dataclass, field
 from typing import Any, ClassVar, Self, TypeVar
 
-from textmill import _check, _core
+from textmill import _check, _core, _outputs
 from textmill.errors import FormatError
 
 M = TypeVar("M", bound="Model")
@@ -57,11 +57,11 @@ class Model:
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the model to one file. If that fails or is interrupted, an earlier file stays as it was."""
-        _core.save(self._kind, self._contents(), _check.path(path))
+        _core.save(self._kind, self._contents(), container_path(path))
 
     @classmethod
     def load(cls, path: str | os.PathLike[str]) -> Self:
-        """Open what `save` wrote, by memory map."""
+        """Open what `save` wrote."""
         return cls._open(path)
 
     @classmethod
@@ -80,6 +80,11 @@ class Model:
 
     def __setstate__(self, state: Any) -> None:
         self._restore(_core.Container.from_bytes(state))
+
+
+def container_path(path: object) -> str:
+    # gensim's users name a model's file .pkl as readily as .model.
+    return _outputs.named(path, "a model in textmill's own format", ".tm", ".safetensors", ".pkl", ".pickle")
 
 
 def write_bytes(path: str | os.PathLike[str], contents: bytes) -> None:

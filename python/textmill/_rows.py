@@ -24,3 +24,10 @@ def not_a_text(item: object, row: int) -> InputError:
 
 def not_a_token(token: object, row: int) -> InputError:
     return InputError(f"row {row} has the token {reprlib.repr(token)}, which is not a str")
+
+
+def table_row(item: object, row: int) -> InputError:
+    return InputError(
+        f"row {row}, {reprlib.repr(item)}, holds whole texts, and each would count as one token; join them into "
+        "one string, or if they are tokens, pass a list with _ for their spaces"
+    )

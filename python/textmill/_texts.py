@@ -2,8 +2,8 @@
 
 import itertools
 import os
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence, Sized
-from typing import Any
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence, Sized
+from typing import Any, cast
 
 from textmill._rows import is_missing, not_a_text
 from textmill.corpus import Corpus, columns
@@ -34,9 +34,30 @@ def source(texts: TextsOrTokens, *, for_tokenizer: bool = False) -> Source:
     # Its rows would pass for token lists of one token.
     if getattr(texts, "shape", ())[1:] == (1,):
         raise InputError("got a 2-D array of one column for texts; pass texts.ravel()")
+    if hasattr(texts, "ravel") and len(getattr(texts, "shape", ())) == 2:
+        # As tuples, which are refused if they hold a table's cells and not tokens.
+        texts = list(map(tuple, texts))
+    if isinstance(texts, zip):
+        raise InputError(
+            "got a zip for texts, whose cells would each count as one token; join them, as in "
+            "map(' '.join, zip(titles, bodies))"
+        )
     if not isinstance(texts, Iterable) or isinstance(texts, bytes):
         raise InputError(f"texts must be an iterable of str, a Path or a Corpus, not {type(texts).__name__}")
     return Source(iter([columns.part_of(texts)]), len(texts) if isinstance(texts, Sized) else None)
+
+
+def refuse_file_names(texts: object) -> None:
+    """For training and cleaning, where a list of files' names is never the corpus that was meant."""
+    is_listed = isinstance(texts, list | tuple | set | frozenset) or hasattr(texts, "__array__")
+    if not is_listed or len(getattr(texts, "shape", [0])) != 1:
+        return
+    names = cast(Collection[object], texts)
+    if len(names) and all(isinstance(name, str) and os.path.isfile(name) for name in names):
+        raise InputError(
+            f"every text is the name of a file, such as {next(iter(names))!r}; to read the files, pass "
+            "tm.Corpus(names), and to use the names themselves, iter(names)"
+        )
 
 
 def through(step: Callable[[Any], Any], texts: Any, *, strings_too: bool) -> Source:
@@ -47,10 +68,13 @@ def through(step: Callable[[Any], Any], texts: Any, *, strings_too: bool) -> Sou
             raise not_a_text(item, row)
         return step(item)
 
-    # The user's own step may expect a 2-D array's rows.
-    given = source(list(texts) if strings_too and hasattr(texts, "ravel") and texts.ndim == 2 else texts)
+    # The user's own step may expect rows of several cells.
+    if strings_too and (isinstance(texts, zip) or (hasattr(texts, "ravel") and texts.ndim == 2)):
+        texts = (row for row in texts)
+    given = source(texts)
     if strings_too:
-        return Source(iter([map(checked_step, _items_in(given), itertools.count())]), given.size)
+        stepped = map(checked_step, _items_in(given), itertools.count())
+        return Source(iter([stepped]), given.size, step_cuts=True)
     given.step = checked_step
     return given
 

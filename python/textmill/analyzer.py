@@ -10,6 +10,7 @@ from typing import Any, Literal, NamedTuple, Self
 
 from textmill import _check, _core, _languages, stop_lists
 from textmill._model import Contents, Model
+from textmill._read_only import FixedOptions
 from textmill.errors import InputError
 
 _SURROGATE_PAIR = re.compile("[\ud800-\udbff][\udc00-\udfff]")
@@ -23,7 +24,7 @@ class Span(NamedTuple):
     end: int
 
 
-class Analyzer(Model):
+class Analyzer(Model, FixedOptions):
     """Cuts text into words, in any script.
 
     A word is a run of letters, digits and `_`, with the marks and joiners that belong to them. Chinese,
@@ -83,9 +84,13 @@ class Analyzer(Model):
         self._core = _core.Analyzer(json.dumps(options))
 
     @classmethod
-    def whitespace(cls, *, lowercase: bool = False) -> Self:
-        """For text that is already tokenized: cuts where `str.split` does, and does not normalize."""
-        return cls(lowercase=lowercase)._in_mode("whitespace")
+    def whitespace(cls, *, lowercase: bool = False, ascii: bool = False) -> Self:
+        """For text that is already tokenized: cuts where `str.split` does, and does not normalize.
+
+        With `ascii`, it cuts where `bytes.split` and KenLM do, so a no-break space stays in its word.
+        """
+        mode = "ascii-whitespace" if _check.flag("ascii", ascii) else "whitespace"
+        return cls(lowercase=lowercase)._in_mode(mode)
 
     @classmethod
     def characters(cls, *, lowercase: bool = False) -> Self:
@@ -140,7 +145,8 @@ class Analyzer(Model):
 
     def __repr__(self) -> str:
         options = self._options()
-        maker = "" if options["mode"] == "words" else options["mode"]
+        options["ascii"] = options["mode"] == "ascii-whitespace"
+        maker = "" if options["mode"] == "words" else options["mode"].removeprefix("ascii-")
         parameters = inspect.signature(getattr(Analyzer, maker, Analyzer)).parameters.values()
         values = {
             each.name: options[each.name]

@@ -11,12 +11,13 @@ from typing import Any, ClassVar, Literal, NamedTuple, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from textmill import _check, _core, _cut, _texts
+from textmill import _check, _core, _cut, _outputs, _texts
 from textmill._model import Contents, Model, is_container
+from textmill._read_only import FixedOptions
 from textmill.analyzer import Analyzer
 from textmill.corpus import Path, model_file
 from textmill.errors import InputError
-from textmill.ngram import Boundary, NgramCounts, counted, symbol_of
+from textmill.ngram import Boundary, NgramCounts, counted, symbols_of
 from textmill.tokenizer import Tokenizer
 from textmill.vectors import KeyedVectors
 
@@ -38,7 +39,7 @@ class WordScore(NamedTuple):
     is_unknown: bool
 
 
-class LanguageModel(Model):
+class LanguageModel(Model, FixedOptions):
     """Predicts each word from those before it. Get one from `LanguageModel.train` or `LanguageModel.load`.
 
     Each line of a text is a sentence. Scores are log10 probabilities, as KenLM's are.
@@ -124,24 +125,34 @@ class LanguageModel(Model):
         encoding: str | None = None,
         errors: Literal["strict", "replace", "ignore"] = "strict",
     ) -> Self:
-        """Open textmill's own file, by memory map; or read an ARPA file, compressed or not.
+        """Open textmill's own file; or read an ARPA file, compressed or not.
 
-        The options are for ARPA, which by default is UTF-8 and means `Analyzer.whitespace()`.
+        The options are for ARPA, which by default is UTF-8. It is cut as `save_arpa` has noted in it, and another
+        tool's file as KenLM does, by `Analyzer.whitespace(ascii=True)`. A model of a Tokenizer's tokens needs it.
         """
         if not is_container(_check.path(path)):
-            return cls(
-                _core.LanguageModel.read_arpa(
-                    model_file(path, encoding, errors), _cut.or_whitespace(analyzer)
-                )
-            )
+            cut = Analyzer.whitespace(ascii=True) if analyzer is None else analyzer
+            return cls._of_arpa(path, cut, analyzer is not None, encoding, errors)
+        _check.unused(f"{path} is textmill's own file", encoding=encoding, errors=errors != "strict")
         model = cls._open(path)
         if analyzer is not None and not _cut.are_same(analyzer, model.analyzer):
-            raise InputError(f"{path} has its own analyzer; leave analyzer= out")
+            raise InputError(
+                f"{path} has its own analyzer, so it takes no other, nor options for cutting words"
+            )
         return model
+
+    @classmethod
+    def _of_arpa(
+        cls, path: Path, cut: _cut.Cut, overrules: bool, encoding: str | None = None, errors: str = "strict"
+    ) -> Self:
+        """Unless it `overrules`, `cut` is only for a file that has no analyzer of its own."""
+        return cls(
+            _core.LanguageModel.read_arpa(model_file(path, encoding, errors), _cut.unwrap(cut), overrules)
+        )
 
     def save_arpa(self, path: Path) -> None:
         """Write the format that KenLM and other toolkits read. A name in .gz, .zst, .xz or .bz2 is compressed."""
-        self._core.write_arpa(_check.path(path))
+        self._core.write_arpa(_outputs.named(path, "ARPA", ".arpa", ".txt", *_outputs.COMPRESSED))
 
     @property
     def order(self) -> int:
@@ -172,8 +183,11 @@ class LanguageModel(Model):
         return isinstance(word, str) and self._core.symbol(word) not in (None, self._core.unknown)
 
     def prob(self, word: str, context: Text = ()) -> float:
-        """The probability of a word after some words or a text. `START` may open a list, and `word` may be `END`."""
-        return _ten_to_the(self._core.advance(self._context(context), self._symbol(word))[0])
+        """The probability of a word after some words or a text. `START` may open a list, and `word` may be `END`.
+
+        A word that the analyzer cuts into several, such as `don't`, has the probability of them all in turn.
+        """
+        return _ten_to_the(self._core.advance(self._context(context), self._symbols(word))[0])
 
     def next_words(
         self, context: Text = (), k: int | None = 10, *, bos: bool = False
@@ -192,8 +206,9 @@ class LanguageModel(Model):
     def advance(self, state: State, word: str) -> tuple[float, State]:
         """A word's score, and the state after it. Two states are equal if the model cannot tell them apart."""
         state = tuple(_check.items("state", state))
-        symbols = (*state, self._symbol(word))
-        score, remembered = self._core.advance(state, symbols[-1])
+        new = self._symbols(word)
+        score, remembered = self._core.advance(state, new)
+        symbols = (*state, *new)
         return score, symbols[len(symbols) - remembered :]
 
     def score(self, text: Text, bos: bool = True, eos: bool = True) -> float:
@@ -212,18 +227,14 @@ class LanguageModel(Model):
 
     def perplexities(self, texts: _texts.TextsOrTokens) -> NDArray[np.float64]:
         """Each text's perplexity. Unknown words and sentence ends count, as in KenLM."""
-        scores, predictions, _, _ = self._totals(texts)
-        with np.errstate(over="ignore"):
-            return np.asarray(10 ** (-scores / predictions))
+        perplexities, words, unknown = self._perplexities(texts)
+        self._warn_if_unknown(words, unknown)
+        return perplexities
 
     def perplexity(self, texts: _texts.TextsOrTokens) -> float:
         """The perplexity of all the texts together. Those without words are left out."""
         score, predictions, words, unknown = self._sums(texts)
-        if unknown > SUSPICIOUS_SHARE * words and words >= 100:
-            warnings.warn(
-                f"{unknown / words:.0%} of the words are unknown; is {self.analyzer!r} the right cut?",
-                stacklevel=2,
-            )
+        self._warn_if_unknown(words, unknown)
         return _ten_to_the(-score / predictions)
 
     def unknown_share(self, texts: _texts.TextsOrTokens) -> float:
@@ -257,8 +268,11 @@ class LanguageModel(Model):
             strength: From 0 to 100.
         """
         is_greedy = _check.number("temperature", temperature, 0, 1e6) < 1e-6
-        if is_greedy and guide is not None:
-            raise InputError("at temperature=0 there is no choice for a guide to sway")
+        if is_greedy:
+            is_narrowed = {"top_k": top_k not in (None, 1), "top_p": top_p not in (None, 1)}
+            _check.unused("at temperature=0 there is no choice", guide=guide is not None, **is_narrowed)
+        if guide is None:
+            _check.unused("there is no guide=", strength=strength != 5)
         options = (
             _check.whole("max_words", max_words, 0, MAX_WORDS),
             1.0 if is_greedy else float(temperature),
@@ -294,17 +308,31 @@ class LanguageModel(Model):
             guide = self._guide = _core.Guide(self._core, vectors._now.core)
         return guide
 
-    def _symbol(self, word: str) -> int:
-        return symbol_of(word, self._core, self._core.unknown)
+    def _symbols(self, word: str) -> list[int]:
+        return symbols_of(word, self._core, self._core.unknown)
 
     def _context(self, context: Text, bos: bool = False) -> list[int]:
         if isinstance(context, str):
             return self._core.opening(context)[0 if bos else 1 :]
-        return [self._symbol(word) for word in [self.START] * bool(bos) + _check.strings("context", context)]
+        words = _check.strings("context", context)
+        return [symbol for word in ([self.START, *words] if bos else words) for symbol in self._symbols(word)]
 
     def _totals(self, texts: _texts.TextsOrTokens, bos: bool = True, eos: bool = True) -> NDArray[np.float64]:
         """Rows of each text's score, and of its numbers of predictions, words and unknown words."""
         return self._core.document_scores(_texts.source(texts), bool(bos), bool(eos)).reshape(-1, 4).T
+
+    def _perplexities(self, texts: _texts.TextsOrTokens) -> tuple[NDArray[np.float64], float, float]:
+        """Also the numbers of all the words, and of the unknown ones."""
+        scores, predictions, words, unknown = self._totals(texts)
+        with np.errstate(over="ignore"):
+            return np.asarray(10 ** (-scores / predictions)), words.sum(), unknown.sum()
+
+    def _warn_if_unknown(self, words: float, unknown: float) -> None:
+        if unknown > SUSPICIOUS_SHARE * words and words >= 100:
+            warnings.warn(
+                f"{unknown / words:.0%} of the words are unknown; is {self.analyzer!r} the right cut?",
+                stacklevel=3,
+            )
 
     def _sums(self, texts: _texts.TextsOrTokens) -> list[float]:
         totals = self._totals(texts)

@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 from textmill import _check, _core, _cut, _texts, cluster
 from textmill._model import Contents, Model
+from textmill._read_only import FixedOptions
 from textmill.analyzer import Analyzer
 from textmill.errors import InputError
 
@@ -41,12 +42,21 @@ class Boundary(enum.StrEnum):
 _SYMBOLS: dict[str, int] = {Boundary.START: _core.NgramCounts.START, Boundary.END: _core.NgramCounts.END}
 
 
-def symbol_of(word: str, model: _core.NgramCounts | _core.LanguageModel, unknown: int = 0) -> int:
-    """A plain `<s>` or `</s>` means the boundary, unless the model has it as a word."""
-    return (None if isinstance(word, Boundary) else model.symbol(word)) or _SYMBOLS.get(word, unknown)
+def symbols_of(key: str, model: _core.NgramCounts | _core.LanguageModel, unknown: int = 0) -> list[int]:
+    """One symbol for a word, and several for a key that the analyzer cuts, such as `don't`.
+
+    A plain `<s>` or `</s>` means the boundary, unless the model has it as a word.
+    """
+    if isinstance(key, Boundary):
+        return [_SYMBOLS[key]]
+    symbols = model.symbols(key)
+    if key in _SYMBOLS and (len(symbols) > 1 or symbols == [unknown]):
+        return [_SYMBOLS[key]]
+    # The unknown word's name is no three tokens.
+    return [unknown] if key == "<unk>" and len(symbols) > 1 else symbols
 
 
-class NgramCounts(Model):
+class NgramCounts(Model, FixedOptions):
     """How often each n-gram occurs, for every length up to an order. Get them from `NgramCounts.count`.
 
     >>> counts = NgramCounts.count(["ala ma kota", "ala ma psa"], order=2)
@@ -94,7 +104,10 @@ class NgramCounts(Model):
         return tuple(self._core.words().to_list())
 
     def __getitem__(self, ngram: str | Sequence[str]) -> int:
-        """The count of a word or of a tuple of words; 0 if it never occurs."""
+        """The count of a word or of a tuple of words; 0 if it never occurs.
+
+        A key that the analyzer cuts into several words, such as `don't`, is that n-gram.
+        """
         return self._core.get(self._symbols(ngram, 1, self.order))
 
     def __contains__(self, ngram: str | Sequence[str]) -> bool:
@@ -207,7 +220,13 @@ class NgramCounts(Model):
     def _symbols(self, ngram: str | Sequence[str], fewest: int, most: int) -> list[int]:
         words = ngram if isinstance(ngram, Sequence) and not isinstance(ngram, str) else [ngram]
         _check.whole("the number of words, for these counts,", len(words), fewest, most)
-        return [symbol_of(word, self._core) for word in words]
+        symbols = [symbol for word in words for symbol in symbols_of(word, self._core)]
+        # With an unknown word, the answer is known to be none.
+        if len(symbols) > most and all(symbols):
+            raise InputError(
+                f"the analyzer cuts {ngram!r} into {len(symbols)} words, too many for counts of order={self.order}"
+            )
+        return symbols
 
     def _pairs(self, min_count: int) -> tuple[NDArray[np.uint32], Counts, Counts, Counts]:
         """The bigrams without punctuation, their counts, and those of their first and of their second words."""
@@ -241,6 +260,7 @@ def counted(
     """What `finish` makes of the texts' counts. On a cluster, it runs where they are."""
     cut = Analyzer(lowercase=False, punctuation=True) if analyzer is None else analyzer
     _cut.unwrap(cut)
+    _texts.refuse_file_names(texts)
     count = partial(_count, cut, _check.whole("order", order, 1, _core.NgramCounts.MAX_ORDER))
     if shards := cluster.shards_of(texts):
         result: T = shards.reduce(count, _merge, partial(_finish, finish))

@@ -42,6 +42,26 @@ def test_kenlm_reads_our_files(treebank, options, tmp_path):
     assert_same_scores(ours, kenlm.Model(str(tmp_path / "ours.arpa")), treebank["test"][:1000])
 
 
+def test_kenlm_passes_over_our_note_of_the_analyzer(tmp_path):
+    ours = tm.LanguageModel.train(["Ala ma kota.", "Ola ma psa!"], 3)
+    ours.save_arpa(tmp_path / "ours.arpa")
+    assert (tmp_path / "ours.arpa").read_text().startswith("# textmill")
+    assert kenlm.Model(str(tmp_path / "ours.arpa")).score("Ala ma psa .") == pytest.approx(
+        ours.score("Ala ma psa.")
+    )
+
+
+@pytest.mark.parametrize("word", ["10\xa0000", "a\u3000b", "a\x1cb", "a\x0cb", "a\x0bb"])
+def test_words_and_texts_are_parted_where_kenlm_parts_them(word, tmp_path):
+    path = tmp_path / "model.arpa"
+    unigrams = f"-3\t<unk>\n-99\t<s>\t-0.5\n-1\t</s>\n-0.7\t{word}\t-0.2\n-1.5\ta\t-0.1\n"
+    contents = (
+        f"\\data\\\nngram 1=5\nngram 2=1\n\n\\1-grams:\n{unigrams}\n\\2-grams:\n-0.1\t<s> {word}\n\n\\end\\\n"
+    )
+    path.write_text(contents, encoding="utf-8")
+    assert_same_scores(tm.LanguageModel.load(path), kenlm.Model(str(path)), [word, f"a {word} a"])
+
+
 REFUSED = {
     "irstlm-phones-2gram.arpa": "header says 43 1-grams, but there are 42",
     "irstlm-phones-2gram.iarpa": "iARPA",

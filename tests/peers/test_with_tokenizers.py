@@ -191,3 +191,30 @@ def test_every_character_is_split_alike(whole, tmp_path, split):
     ]
     ours, theirs = tm.load(tmp_path / "tokenizer.json"), tokenizers.Tokenizer.from_str(json.dumps(file))
     assert_same(ours, theirs, documents, offsets_of_every=1000)
+
+
+POSIX_CLASSES = "alnum alpha ascii blank cntrl digit graph lower print punct space upper word xdigit"
+ONIGURUMAS_OWN = [
+    *(f"[[:{name}:]]+" for name in POSIX_CLASSES.split()),
+    *[
+        r"[[:^alpha:]]+",
+        r"[^[:upper:]\d]+",
+        r"\w+",
+        r"[\w]+",
+        r"\W+",
+        r"\b.",
+        r"\B.",
+        r"(?m).+",
+        r"(?i)\p{Lu}+",
+    ],
+]
+
+
+@pytest.mark.parametrize("pattern", ONIGURUMAS_OWN)
+def test_an_imported_regex_means_what_it_does_to_tokenizers(pattern, tmp_path):
+    text = "café Żółw_2 ½² ٣x a\u200db\tहिन्दी\xa0«€5»\x07 北京\nΣς"
+    theirs = tokenizers.Tokenizer(tokenizers.models.BPE({each: id for id, each in enumerate(set(text))}, []))
+    # What is left of the text shows what matched.
+    theirs.normalizer = tokenizers.normalizers.Replace(tokenizers.Regex(pattern), "")
+    theirs.save(str(tmp_path / "tokenizer.json"))
+    assert tm.Tokenizer.load(tmp_path / "tokenizer.json").tokenize(text) == theirs.encode(text).tokens

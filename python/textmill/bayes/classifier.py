@@ -22,7 +22,7 @@ from textmill.analyzer import Analyzer
 from textmill.bayes import calibration, labels
 from textmill.bayes.calibration import Floats
 from textmill.bayes.evidence import Evidence, Roles, Sums
-from textmill.bayes.models import checked_weights
+from textmill.bayes.models import accuracy, checked_weights
 from textmill.corpus import Corpus
 from textmill.errors import InputError
 from textmill.vectorizers import TfidfVectorizer
@@ -86,12 +86,14 @@ class TextClassifier(ClassifierMixin, Estimator):  # type: ignore[misc]
             Analyzer() if self.analyzer is None else self.analyzer,
         )
         _cut.unwrap(analyzer)
+        _texts.refuse_file_names(X)
         texts = cluster.shards_of(X) or X
         classes, places = labels.encode(_labels_of(texts, y))
         if not 2 <= len(classes) <= MAX_CLASSES:
             raise InputError(
                 f"a classifier needs from 2 to {MAX_CLASSES} classes, and the labels have {len(classes)}"
             )
+        labels.refuse_twins(classes)
         vectorizer = TfidfVectorizer(analyzer=analyzer, ngram_range=self.ngram_range, sublinear_tf=True)
         weights = checked_weights(sample_weight, len(places))
         if weights.min() < 0:
@@ -99,9 +101,9 @@ class TextClassifier(ClassifierMixin, Estimator):  # type: ignore[misc]
         # Only their ratios count, or their scale would undo the smoothing.
         weights = weights / weights.mean()
         roles = Roles.assign(places, weights, len(classes))
-        evidence, scores, true_places, sample_weights = _fit_and_sum(vectorizer, texts, roles).judged(
-            roles, alpha
-        )
+        evidence, scores, true_places, sample_weights = _fit_and_sum(
+            vectorizer, texts, roles, self.analyzer is None
+        ).judged(roles, alpha)
         scales, biases = calibration.fit(scores, true_places, sample_weights)
         log_prior = np.log(np.maximum(np.bincount(places, weights) / weights.sum(), 1e-300))
         self.__dict__.update(
@@ -131,13 +133,8 @@ class TextClassifier(ClassifierMixin, Estimator):  # type: ignore[misc]
 
     def score(self, X: _texts.TextsOrTokens, y: Any = None, sample_weight: ArrayLike | None = None) -> float:
         """The share of the texts that get the right label."""
-        classes, places = labels.encode(_labels_of(X, y))
-        predicted = self.predict(X)
-        _require_labels(len(predicted), len(places))
-        right = [
-            ours == theirs for ours, theirs in zip(predicted.tolist(), classes[places].tolist(), strict=True)
-        ]
-        return float(np.average(right, weights=checked_weights(sample_weight, len(right))))
+        true = _labels_of(X, y)
+        return accuracy(self.predict(X), true, self.classes_, sample_weight)
 
     def explain(self, text: str, k: int | None = 10) -> Explanation:
         """The `k` words that did most to decide between the text's label and the next likeliest."""
@@ -235,12 +232,15 @@ def _require_labels(texts: int, labels: int) -> None:
 
 
 def _fit_and_sum(
-    vectorizer: TfidfVectorizer, texts: _texts.TextsOrTokens | cluster.Shards, roles: Roles
+    vectorizer: TfidfVectorizer,
+    texts: _texts.TextsOrTokens | cluster.Shards,
+    roles: Roles,
+    is_default_cut: bool,
 ) -> Sums:
     """The texts' whole matrix is never in memory."""
     plan = vectorizer._start_fitting()
     learned, bags = vectorizer._learn(texts, plan, wants_bags=True)
-    vectorizer._adopt(plan, learned)
+    vectorizer._adopt(plan.for_terms_of(bags) if is_default_cut else plan, learned)
     if bags is not None:
         _require_labels(bags.documents, len(roles.places))
         blocks = (

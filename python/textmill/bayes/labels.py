@@ -1,6 +1,7 @@
 """Class labels of any ordinary type."""
 
 from collections.abc import Iterable
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
@@ -32,6 +33,50 @@ def encode(labels: Any) -> tuple[NDArray[Any], NDArray[np.uint32]]:
         distinct = sorted(distinct, key=repr)
     places = {label: place for place, label in enumerate(distinct)}
     return as_array(distinct), np.fromiter(map(places.__getitem__, listed), np.uint32, len(listed))
+
+
+def _spelling(label: object) -> object:
+    """The same for a number or a truth value, and for the ways in which a CSV file writes it."""
+    if not isinstance(label, str):
+        return label
+    with suppress(ValueError):
+        return int(label)
+    with suppress(ValueError):
+        return float(label)
+    return {"true": True, "false": False}.get(label.lower(), label)
+
+
+def _by_spelling(classes: Iterable[Any]) -> dict[tuple[bool, object], Any]:
+    return {(isinstance(label, str), _spelling(label)): label for label in classes}
+
+
+def refuse_twins(classes: NDArray[Any]) -> None:
+    """`1` from JSON and `"1"` from CSV would be two classes."""
+    known = _by_spelling(classes.tolist())
+    for (is_text, spelling), label in known.items():
+        if is_text and (False, spelling) in known:
+            twin = known[False, spelling]
+            raise InputError(
+                f"the labels have both the str {label!r} and the {type(twin).__name__} {twin!r}; give them one type"
+            )
+
+
+def as_classes(labels: Any, classes: NDArray[Any]) -> list[Any]:
+    """Each label as the class that it names: from CSV, the class `1` comes as `"1"`."""
+    distinct, places = encode(labels)
+    own, known = set(classes.tolist()), _by_spelling(classes.tolist())
+    named = [
+        label if label in own else known.get((not isinstance(label, str), _spelling(label)), label)
+        for label in distinct.tolist()
+    ]
+    are_texts = [{isinstance(label, str) for label in side} for side in (named, own)]
+    if named and are_texts[0].isdisjoint(are_texts[1]):
+        label, first = named[0], classes.tolist()[0]
+        raise InputError(
+            f"the labels are {type(label).__name__}, such as {label!r}, but the classes are "
+            f"{type(first).__name__}, such as {first!r}"
+        )
+    return [named[place] for place in places.tolist()]
 
 
 def _plain(label: Any) -> Any:

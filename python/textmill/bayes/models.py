@@ -48,6 +48,16 @@ def checked_weights(sample_weight: ArrayLike | None, rows: int) -> Floats:
     return np.require(weights, float, ["C", "A"])
 
 
+def accuracy(
+    predicted: NDArray[Any], y: Any, classes: NDArray[Any], sample_weight: ArrayLike | None
+) -> float:
+    true = labels.as_classes(y, classes)
+    if len(predicted) != len(true):
+        raise InputError(f"got {len(predicted)} texts but {len(true)} labels")
+    right = [ours == theirs for ours, theirs in zip(predicted.tolist(), true, strict=True)]
+    return float(np.average(right, weights=checked_weights(sample_weight, len(right))))
+
+
 class NaiveBayes(ClassifierMixin, Estimator):  # type: ignore[misc]
     _FITTED = ("feature_count_", "class_count_", "feature_log_prob_", "class_log_prior_")
     feature_count_: Floats
@@ -74,22 +84,23 @@ class NaiveBayes(ClassifierMixin, Estimator):  # type: ignore[misc]
         self, X: Any, y: ArrayLike, classes: ArrayLike | None = None, sample_weight: ArrayLike | None = None
     ) -> Self:
         """Add to the counts. The first call needs all the `classes` that there will be."""
-        first = not self.__sklearn_is_fitted__()
-        if first and classes is None:
-            raise InputError("the first call of partial_fit needs classes=")
         if classes is not None and len(np.unique(classes)) != np.size(classes):
             raise InputError("classes= must have each class once")
-        if not first and classes is not None and not np.array_equal(np.unique(classes), self.classes_):
-            raise InputError(f"classes={classes!r} differs from the first call's, {self.classes_!r}")
         with self._draft() as draft:
+            first = not draft.__sklearn_is_fitted__()
+            if first and classes is None:
+                raise InputError("the first call of partial_fit needs classes=")
+            if not first and classes is not None and not np.array_equal(np.unique(classes), draft.classes_):
+                raise InputError(f"classes={classes!r} differs from the first call's, {draft.classes_!r}")
             draft._add(X, y, sample_weight, classes, first)
         return self
 
     def predict_joint_log_proba(self, X: Any) -> Floats:
         """Each class's score for each row."""
         check_is_fitted(self)
-        X = self._features(self._validated(X, reset=False))
-        weights, offsets = self._weights()
+        fitted = self._snapshot()
+        X = fitted._features(fitted._validated(X, reset=False))
+        weights, offsets = fitted._weights()
         if not issparse(X):
             return np.asarray(X @ weights.T + offsets)
         table = np.require(weights.T, float, ["C", "A"]).ravel()
@@ -109,6 +120,12 @@ class NaiveBayes(ClassifierMixin, Estimator):  # type: ignore[misc]
     def predict_proba(self, X: Any) -> Floats:
         """Each class's probability for each row, in the order of `classes_`."""
         return np.exp(self.predict_log_proba(X))
+
+    def score(self, X: Any, y: ArrayLike, sample_weight: ArrayLike | None = None) -> float:
+        """The share of the rows that get the right label."""
+        predicted, given = self.predict(X), np.asarray(y, dtype=object)
+        column = given.ravel() if given.shape[1:] == (1,) else given
+        return accuracy(predicted, column, self.classes_, sample_weight)
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the model to one file."""

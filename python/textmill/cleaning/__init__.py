@@ -13,11 +13,11 @@ from typing import IO, TYPE_CHECKING, Any, Literal, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from textmill import _check, _core, _cut, _texts
+from textmill import _check, _core, _cut, _outputs, _texts
 from textmill.cleaning import filters, piles, writers
 from textmill.cleaning.duplicates import deduplicator
 from textmill.cleaning.piles import Pile
-from textmill.corpus import Corpus, Path
+from textmill.corpus import Corpus, Path, files
 from textmill.language_model import LanguageModel
 
 if TYPE_CHECKING:
@@ -72,36 +72,44 @@ def clean(
         drop_labels: One label, or a list. By default "spam".
         language_model: Drops the documents whose perplexity is outside `perplexity`.
         perplexity: The lowest and the highest; either may be None.
-        keep: Takes a text, and says whether it stays.
+        keep: Takes a text, and says whether it stays: True or False, or a regex's match or None.
         report: A JSON Lines file for where each dropped document stood, and why it went.
-        analyzer: What finds the words for `dedup`; by default `Analyzer()`.
+        analyzer: What finds the words of near-duplicates; by default `Analyzer()`.
         permutations: MinHash's, with which candidates are found.
         seed: For those.
     """
     texts = Corpus(texts) if isinstance(texts, os.PathLike) else texts
+    _texts.refuse_file_names(texts)
     entries = texts._entries if isinstance(texts, Corpus) else []
-    paths = [_check.path(path) for path in ([output] if report is None else [output, report])]
+    paths = [_outputs.named(output, "documents", *writers.ENDINGS)]
+    if report is not None:
+        paths.append(_outputs.named(report, "JSON Lines", *writers.REPORT_ENDINGS))
     _check.outputs(paths, [entry.path for entry in entries])
     writer = writers.writer_for(paths[0], entries)
-    tests = [
+    by_perplexity = filters.by_perplexity(language_model, perplexity)
+    tests: list[filters.Filter] = [
         *filters.by_length(min_length, max_length),
         *filters.by_predicate(keep),
         *filters.by_label(classifier, drop_labels),
-        *filters.by_perplexity(language_model, perplexity),
+        *by_perplexity,
     ]
-    copies = None if dedup is None else deduplicator("dedup", dedup, analyzer, permutations, seed)
+    copies = deduplicator("dedup", "exact" if dedup is None else dedup, analyzer, permutations, seed)
     with ExitStack() as stack:
+        staged = stack.enter_context(_outputs.together(paths))
         log = None if report is None else stack.enter_context(tempfile.TemporaryFile())
-        sieve = _Sieve(tests, copies, [entry.path for entry in entries] or [None], log)
+        names = [files.printable(entry.path) for entry in entries]
+        sieve = _Sieve(tests, None if dedup is None else copies, names or [None], log)
 
         def contents() -> Iterator[bytes]:
             yield from writer.write(pile for heap in piles.heaps(texts) for pile in sieve.sift(heap))
-            # Before the output takes its place, so that a failure here leaves the earlier one.
-            if log is not None:
-                log.seek(0)
-                _core.write_file(paths[1], iter(partial(log.read, 1 << 20), b""), True)
+            # Before the output takes its place, which a warning that is raised then prevents.
+            for test in by_perplexity:
+                test.warn_if_unknown()
 
-        _core.write_file(paths[0], contents(), True)
+        _core.write_file(staged[0], contents(), True)
+        if log is not None:
+            log.seek(0)
+            _core.write_file(staged[1], iter(partial(log.read, 1 << 20), b""), True)
     cleaned = CleanedCorpus(paths[0], **writer.reading)
     cleaned.report = CleaningReport(sieve.read, sieve.read - sieve.dropped.total(), dict(sieve.dropped))
     return cleaned

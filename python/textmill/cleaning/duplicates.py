@@ -32,6 +32,7 @@ def find_duplicates(
         permutations: MinHash's, with which candidates are found. Each candidate is then verified.
         seed: For those.
     """
+    _texts.refuse_file_names(texts)
     return deduplicator("threshold", threshold, analyzer, permutations, seed).add(_texts.source(texts))[0]
 
 
@@ -41,6 +42,9 @@ def deduplicator(
     if isinstance(threshold, bool):
         # True would pass for 1.0.
         threshold = str(threshold)
+    if threshold == "exact":
+        given = {"analyzer": analyzer is not None, "permutations": permutations != 128, "seed": seed != 1}
+        _check.unused(f"it is for near-duplicates, which need a number such as 0.8 as {name}", **given)
     return _core.Deduplicator(
         _cut.unwrap(Analyzer() if analyzer is None else analyzer),
         None if threshold == "exact" else _check.number(f"{name}, unless 'exact',", threshold, 0.1, 1),

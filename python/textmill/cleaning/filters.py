@@ -1,6 +1,8 @@
 """Each function checks its options, and returns one filter, or none if they ask for none."""
 
 import math
+import re
+import reprlib
 from collections.abc import Callable, Iterator
 from typing import Any
 
@@ -32,7 +34,23 @@ def by_predicate(keep: Callable[[str], object] | None) -> list[Filter]:
         return []
     if not callable(keep):
         raise InputError(f"keep must be a function that takes a text, not {keep!r}")
-    return [lambda texts: ((row, {"reason": "keep"}) for row, text in enumerate(texts) if not keep(text))]
+
+    def test(texts: list[str]) -> Iterator[tuple[int, Verdict]]:
+        for row, text in enumerate(texts):
+            if not _truth_value(keep(text)):
+                yield row, {"reason": "keep"}
+
+    return [test]
+
+
+def _truth_value(answer: object) -> bool:
+    """Python would take `(False, "too short")`, "no" and a score of 0.01 for true."""
+    is_flag = isinstance(answer, int | np.bool_ | np.integer) and answer in (0, 1)
+    # `text and ...` gives an empty text back.
+    is_empty_text = isinstance(answer, str) and not answer
+    if is_flag or is_empty_text or isinstance(answer, re.Match | None):
+        return bool(answer)
+    raise InputError(f"keep must return a truth value, True or False, not {reprlib.repr(answer)}")
 
 
 def by_label(classifier: Any, drop_labels: Any) -> list[Filter]:
@@ -42,9 +60,7 @@ def by_label(classifier: Any, drop_labels: Any) -> list[Filter]:
     from textmill.bayes import TextClassifier
 
     if not isinstance(classifier, TextClassifier):
-        raise InputError(
-            f"dropping by label needs a fitted TextClassifier as classifier=, not {classifier!r}"
-        )
+        raise InputError(f"drop_labels= needs a fitted TextClassifier as classifier=, not {classifier!r}")
     classifier._known()
     given = "spam" if drop_labels is None else drop_labels
     unwanted, classes = list(given) if isinstance(given, list | set | tuple) else [given], classifier.classes_
@@ -59,7 +75,26 @@ def by_label(classifier: Any, drop_labels: Any) -> list[Filter]:
     return [test]
 
 
-def by_perplexity(model: Any, limits: Any) -> list[Filter]:
+class ByPerplexity:
+    def __init__(self, model: LanguageModel, lowest: float, highest: float) -> None:
+        self._model, self._lowest, self._highest = model, lowest, highest
+        self._words = self._unknown = 0.0
+
+    def __call__(self, texts: list[str]) -> Iterator[tuple[int, Verdict]]:
+        scores, words, unknown = self._model._perplexities(texts)
+        self._words += words
+        self._unknown += unknown
+        is_within = (self._lowest <= scores) & (scores <= self._highest)
+        for row in np.flatnonzero(~is_within).tolist():
+            # JSON has no infinity.
+            score = scores[row] if np.isfinite(scores[row]) else None
+            yield row, {"reason": "perplexity", "perplexity": score}
+
+    def warn_if_unknown(self) -> None:
+        self._model._warn_if_unknown(self._words, self._unknown)
+
+
+def by_perplexity(model: Any, limits: Any) -> list[ByPerplexity]:
     if model is None and limits is None:
         return []
     if not isinstance(model, LanguageModel):
@@ -69,14 +104,4 @@ def by_perplexity(model: Any, limits: Any) -> list[Filter]:
     lowest = _check.number("the lowest perplexity", limits[0] or 0, 0)
     is_open = limits[1] in (None, math.inf)
     highest = math.inf if is_open else _check.number("the highest perplexity", limits[1], lowest)
-
-    def test(texts: list[str]) -> Iterator[tuple[int, Verdict]]:
-        scores = model.perplexities(texts)
-        for row in np.flatnonzero(~((lowest <= scores) & (scores <= highest))).tolist():
-            # JSON has no infinity.
-            yield (
-                row,
-                {"reason": "perplexity", "perplexity": scores[row] if np.isfinite(scores[row]) else None},
-            )
-
-    return [test]
+    return [ByPerplexity(model, lowest, highest)]

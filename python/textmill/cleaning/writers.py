@@ -7,12 +7,15 @@ from collections.abc import Callable, Iterable, Iterator
 from functools import partial
 from typing import Any, NamedTuple
 
+from textmill._outputs import COMPRESSED
 from textmill.cleaning.piles import Pile
 from textmill.corpus import files, parquet
 from textmill.corpus.entry import Entry
 from textmill.errors import InputError
 
 USE_JSON_LINES = "give the output a name in .jsonl"
+ENDINGS = (*files.FORMATS, ".txt", *COMPRESSED)
+REPORT_ENDINGS = (".jsonl", ".ndjson", ".json", ".txt", *COMPRESSED)
 
 
 class Writer(NamedTuple):
@@ -40,7 +43,7 @@ def writer_for(path: str, entries: list[Entry]) -> Writer:
         reading["missing"] = "empty"
     formats = {entry.format for entry in entries}
     if format == "jsonl":
-        names = [entry.path for entry in entries] if unit == "file" else None
+        names = [files.printable(entry.path) for entry in entries] if unit == "file" else None
         return Writer(partial(_json_lines, names), reading | {"field": fields[0] or "text"})
     if format == "text" and is_text:
         return Writer(partial(_text, unit == "line"), {"unit": unit, "format": format})

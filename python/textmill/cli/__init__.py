@@ -11,7 +11,7 @@ from textmill.cli.clean import clean
 from textmill.cli.models import explore, info
 from textmill.cli.ngram import ngram
 from textmill.cli.search import search
-from textmill.cli.show import plain
+from textmill.cli.show import fall_silent, plain
 from textmill.cli.tfidf import tfidf
 from textmill.cli.tokenizer import tokenizer
 from textmill.cli.vectors import vectors
@@ -32,6 +32,8 @@ def textmill() -> None:
 
 def main() -> None:
     """Runs a command. Whatever goes wrong with its input is told in one line."""
+    if sys.stdout is None:
+        _fail("standard output is closed; to discard the results, send them to /dev/null")
     warnings.formatwarning = lambda message, *_, **__: f"textmill: warning: {plain(str(message))}\n"
     try:
         sys.exit(textmill.main(prog_name="textmill", standalone_mode=False))
@@ -45,9 +47,17 @@ def main() -> None:
     except (Error, ImportError) as error:
         _fail(str(error))
     except OSError as error:
+        _drop_unwritable_results()
         _fail(f"{error.filename}: {error.strerror}" if error.filename else str(error))
-    except MemoryError:
-        _fail("there is not enough memory")
+    except MemoryError as error:
+        _fail(str(error) or "there is not enough memory")
+
+
+def _drop_unwritable_results() -> None:
+    try:
+        sys.stdout.flush()
+    except OSError:
+        fall_silent()
 
 
 def _fail(message: str, code: int = 1) -> None:

@@ -10,6 +10,7 @@ from typing import Any
 import click
 
 import textmill as tm
+from textmill._outputs import together
 from textmill.cli import report
 from textmill.cli.command import Decorator, command, output, require_room
 from textmill.cli.corpus import Input, corpus_options
@@ -58,8 +59,9 @@ def build(given: Input, output: str, force: bool, **sizes: int) -> Iterator[Row]
         section("Corpus", [(size,)])
         models, seconds = _train(corpus, survey, sizes)
     # After training, so that a failure there leaves an earlier set of models whole.
-    for stage, model in models.items():
-        model.save(paths[stage])
+    with together(list(paths.values())) as staged:
+        for model, path in zip(models.values(), staged, strict=True):
+            model.save(path)
     if as_json:
         yield from (
             {"saved": paths[stage], "model": repr(models[stage]), "seconds": seconds[stage]}

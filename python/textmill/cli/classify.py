@@ -55,10 +55,12 @@ def predict(path: str, given: Input, explain: bool) -> Iterator[Row]:
 @corpus_options()
 def evaluate(path: str, given: Input) -> Iterator[Row]:
     """Show precision, recall and F1 for each label. The last row is of all, so its figures are the accuracy."""
+    from textmill.bayes.labels import as_classes
+
     model = tm.TextClassifier.load(path)
     with given.rereadable() as corpus:
-        # As text, since a label from CSV is a string whatever the training file's was.
-        pairs = list(zip(map(str, corpus.labels()), map(str, model.predict(corpus).tolist()), strict=True))
+        labels = as_classes(corpus.labels(), model.classes_)
+        pairs = list(zip(map(str, labels), map(str, model.predict(corpus).tolist()), strict=True))
     if not pairs:
         raise tm.InputError("the corpus is empty: it has no documents")
     true, predicted = (Counter(side) for side in zip(*pairs, strict=True))

@@ -7,7 +7,8 @@ import click
 
 import textmill as tm
 from textmill.cli.command import MODEL_FILE, command, gathered, output
-from textmill.cli.corpus import Input, analyzer_options, corpus_options
+from textmill.cli.corpus import Input, analyzer_options, corpus_options, unused_word_options
+from textmill.cli.ngram import load_language_model
 from textmill.cli.show import Row
 
 
@@ -35,16 +36,32 @@ _FILTERS: dict[str, dict[str, Any]] = {
 def clean(
     given: Input, output: str, force: bool, dedup: Any, filters: dict[str, Any], analyzer: Any
 ) -> Iterator[Row]:
-    """Drop duplicates and unwanted documents. Plain text needs --unit."""
+    """Drop duplicates and unwanted documents. Plain text needs --unit.
+
+    The options for words are for near-duplicates, if those are sought, and else for an ARPA --language-model.
+    --tokenizer is for both.
+    """
     given.require_room([output, filters.get("report")], force)
+    is_near = dedup not in ("exact", "none")
     if "language_model" in filters:
-        filters["language_model"] = tm.LanguageModel.load(filters["language_model"])
+        filters["language_model"] = _language_model(filters["language_model"], analyzer, is_near)
+    elif not is_near:
+        unused_word_options("words matter only to a --dedup such as 0.8, or to an ARPA --language-model")
     if "classifier" in filters:
         filters["classifier"] = tm.TextClassifier.load(filters["classifier"])
         labels = {str(label): label for label in filters["classifier"].classes_.tolist()}
         filters["drop_labels"] = [labels.get(name, name) for name in filters.get("drop_labels", ["spam"])]
-    report = tm.clean(
-        given.corpus(), output, dedup=None if dedup == "none" else dedup, analyzer=analyzer, **filters
-    ).report
+    dedup, analyzer = None if dedup == "none" else dedup, analyzer if is_near else None
+    report = tm.clean(given.corpus(), output, dedup=dedup, analyzer=analyzer, **filters).report
     yield {"outcome": "kept", "documents": report.kept}
     yield from ({"outcome": reason, "documents": count} for reason, count in report.dropped.items())
+
+
+def _language_model(path: str, analyzer: Any, is_near: bool) -> "tm.LanguageModel":
+    from textmill._model import is_container
+
+    if not is_near:
+        return load_language_model(path, analyzer)
+    if isinstance(analyzer, tm.Tokenizer) and not is_container(path):
+        return tm.LanguageModel._of_arpa(path, analyzer, overrules=False)
+    return tm.LanguageModel.load(path)

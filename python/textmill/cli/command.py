@@ -4,10 +4,12 @@ import functools
 import os
 import re
 import sys
+from collections import Counter
 from collections.abc import Callable, Iterable
 from typing import Any
 
 import click
+from click.core import ParameterSource
 
 import textmill as tm
 from textmill import _check
@@ -24,6 +26,24 @@ COUNT = click.IntRange(1)
 _FLAGS = {"drop_labels": "--drop-label", "special_tokens": "--special-token", "budget": "--memory"}
 # The type of a parameter that names a model to read, which `require_room` keeps outputs off.
 MODEL_FILE = click.types.StringParamType()
+
+
+class _Command(click.Command):
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        """click would keep only the last value of an option that is given twice."""
+        _, _, given = self.make_parser(ctx).parse_args(list(args))
+        for option, times in Counter(given).items():
+            if times > 1 and isinstance(option, click.Option) and not (option.multiple or option.is_flag):
+                raise click.UsageError(f"{option.opts[-1]} is given {times} times, but takes one value")
+        return super().parse_args(ctx, args)
+
+
+def unused(reason: str, *names: str) -> None:
+    """Refuses any of these parameters that the user has given."""
+    context = click.get_current_context()
+    for option in context.command.params:
+        if option.name in names and context.get_parameter_source(option.name) is ParameterSource.COMMANDLINE:
+            raise click.UsageError(f"{option.opts[-1]} cannot apply: {reason}")
 
 
 def command(example: str, group: click.Group | None = None) -> Callable[[Function], click.Command]:
@@ -43,7 +63,8 @@ def command(example: str, group: click.Group | None = None) -> Callable[[Functio
             except tm.Error as error:
                 raise click.ClickException(_with_flags(str(error), made)) from None
 
-        made = (group.command if group else click.command)(epilog=f"\b\nExample:\n  textmill {example}")(run)
+        make_command = group.command if group else click.command
+        made = make_command(cls=_Command, epilog=f"\b\nExample:\n  textmill {example}")(run)
         made.params += [
             click.Option(["--json", "as_json"], is_flag=True, help="Give the results as JSON Lines."),
             click.Option(["--threads"], type=int, metavar="N", help="By default, all cores."),
@@ -101,6 +122,8 @@ def output(help: str, *, required: bool = True, metavar: str = "FILE") -> Decora
 def require_room(outputs: Iterable[str | None], force: bool, inputs: Iterable[str] = ()) -> None:
     """Before any work, so that an output that cannot be written costs no wait."""
     paths = [_check.path(path) for path in outputs if path is not None]
+    if not paths:
+        unused("there is no output to replace", "force")
     context = click.get_current_context()
     models = [context.params[str(each.name)] for each in context.command.params if each.type is MODEL_FILE]
     _check.outputs(paths, [*inputs, *filter(None, models)])

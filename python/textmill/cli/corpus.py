@@ -14,7 +14,7 @@ from typing import Any
 import click
 
 import textmill as tm
-from textmill.cli.command import MODEL_FILE, Decorator, gathered, options, require_room
+from textmill.cli.command import MODEL_FILE, Decorator, gathered, options, require_room, unused
 from textmill.cli.show import Row
 
 DOCUMENTS_AT_A_TIME = 4096
@@ -105,8 +105,12 @@ class Input:
 
 
 def _input(paths: tuple[str, ...], texts: tuple[str, ...], reading: dict[str, Any]) -> Input:
+    if "-" in paths and sys.stdin is None:
+        raise tm.InputError("standard input is closed")
     if bool(paths) == bool(texts):
         raise click.UsageError("give either CORPUS (a file, or - for standard input) or --text")
+    if texts:
+        unused("it is for reading files, and --text names none", *_READING)
     return Input(paths, texts, reading)
 
 
@@ -130,6 +134,10 @@ def corpus_options(*, or_text: bool = False) -> Decorator:
         )(gather)
 
     return decorate
+
+
+def unused_word_options(reason: str) -> None:
+    unused(reason, *_CUTTING)
 
 
 def analyzer_options(**usual: Any) -> Decorator:

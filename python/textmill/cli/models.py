@@ -69,5 +69,7 @@ def explore(
 
     require_room([output or os.path.join(folder, PAGE_NAME)], force, names)
     # Only a path's end, since the page may be passed on.
-    tokenizers = {"/".join(Path(name).parts[-2:]): tm.Tokenizer.load(name) for name in names}
+    ends = ["/".join(Path(name).parts[-2:]) for name in names]
+    labels = [end if ends.count(end) == 1 else f"{number}. {end}" for number, end in enumerate(ends, 1)]
+    tokenizers = {label: tm.Tokenizer.load(name) for label, name in zip(labels, names, strict=True)}
     yield {"saved": str(tm.explore(folder, output, tokenizers=tokenizers, **choices))}

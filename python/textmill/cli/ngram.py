@@ -1,6 +1,5 @@
 """`textmill ngram`"""
 
-import warnings
 from collections.abc import Iterator
 from contextlib import nullcontext
 from typing import Any
@@ -8,8 +7,8 @@ from typing import Any
 import click
 
 import textmill as tm
-from textmill.cli.command import COUNT, command, gathered, output, saved
-from textmill.cli.corpus import Input, analyzer_options, corpus_options
+from textmill.cli.command import COUNT, command, gathered, output, saved, unused
+from textmill.cli.corpus import Input, analyzer_options, corpus_options, unused_word_options
 from textmill.cli.show import Row
 
 _order = click.option(
@@ -41,6 +40,17 @@ _DRAWING: dict[str, dict[str, Any]] = {
 }
 
 
+def load_language_model(path: str, analyzer: Any) -> "tm.LanguageModel":
+    from textmill._cut import are_same
+    from textmill._model import is_container
+
+    is_own_format = is_container(path)
+    model = tm.LanguageModel.load(path, analyzer=None if is_own_format else analyzer)
+    if is_own_format and analyzer is not None and not are_same(analyzer, model.analyzer):
+        unused_word_options(f"{path} has its own analyzer")
+    return model
+
+
 @click.group(epilog="Example: textmill ngram train wiki.txt -o lm.tm")
 def ngram() -> None:
     """Count n-grams; train and use language models."""
@@ -58,6 +68,8 @@ def count(
 ) -> Iterator[Row]:
     """Show the most frequent n-grams of CORPUS."""
     given.require_room([output], force)
+    if collocations and output is None and order > 2:
+        unused("collocations are pairs", "order")
     counted = tm.NgramCounts.count(given.corpus(), order, analyzer=analyzer)
     if output is not None:
         counted.save(output)
@@ -82,9 +94,6 @@ def train(
     model = tm.LanguageModel.train(given.corpus(), order, analyzer=analyzer, **estimating)
     if extension(output) == ".arpa":
         model.save_arpa(output)
-        if not repr(model.analyzer).startswith("Analyzer.whitespace()"):
-            advice = "the same options for words" if analyzer else "--lowercase false, which cuts as here"
-            warnings.warn(f"ARPA does not record how text is cut; give ngram score {advice}", stacklevel=1)
         yield {"saved": output, "model": repr(model)}
     else:
         yield saved(model, output)
@@ -100,7 +109,7 @@ def score(path: str, given: Input, total: bool, analyzer: Any) -> Iterator[Row]:
 
     MODEL is textmill's own, or an ARPA file. Only that takes options for cutting words.
     """
-    model = tm.LanguageModel.load(path, analyzer=analyzer)
+    model = load_language_model(path, analyzer)
     if total:
         with given.rereadable() if given.paths else nullcontext(given.texts) as texts:
             yield {"perplexity": model.perplexity(texts), "unknown_share": model.unknown_share(texts)}
@@ -121,6 +130,8 @@ def generate(
     path: str, prompt: str, sentences: int, seed: int | None, guide: str | None, drawing: dict[str, Any]
 ) -> Iterator[Row]:
     """Continue PROMPT to the end of its sentence."""
+    if guide is None:
+        unused("there is no --guide", "strength")
     model, vectors = tm.LanguageModel.load(path), None if guide is None else tm.KeyedVectors.load(guide)
     for number in range(sentences):
         yield {

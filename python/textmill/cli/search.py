@@ -6,7 +6,7 @@ from typing import Any
 import click
 
 import textmill as tm
-from textmill.cli.command import COUNT, command, gathered, output, saved
+from textmill.cli.command import COUNT, command, gathered, output, saved, unused
 from textmill.cli.corpus import Input, analyzer_options, corpus_options
 from textmill.cli.show import Row
 
@@ -46,9 +46,11 @@ def index(
     given.require_room([output], force)
     if add_to is not None and (scoring or analyzer or no_text):
         raise click.UsageError("--add-to keeps that index's options, and takes no others")
+    if add_to is None:
+        unused("a new index has no documents; it goes with --add-to", "replace")
     made = (
         tm.SearchIndex.load(add_to)
-        if add_to
+        if add_to is not None
         else tm.SearchIndex(analyzer=analyzer, store_text=not no_text, **scoring)
     )
     with given.rereadable() as corpus:

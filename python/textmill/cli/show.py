@@ -22,7 +22,7 @@ WIDEST_COLUMN = 60
 
 def plain(text: str, keep: str = "") -> str:
     """`text` on one line, with what a terminal would obey or fail to write as escapes."""
-    encoding = sys.stdout.encoding or "utf-8"
+    encoding = getattr(sys.stdout, "encoding", None) or "utf-8"
     return escaped(text, keep).encode(encoding, "backslashreplace").decode(encoding)
 
 

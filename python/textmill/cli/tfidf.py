@@ -7,7 +7,8 @@ from typing import Any
 import click
 
 import textmill as tm
-from textmill.cli.command import COUNT, MODEL_FILE, command, gathered, output, saved
+from textmill._outputs import named, together
+from textmill.cli.command import COUNT, MODEL_FILE, command, gathered, output, unused
 from textmill.cli.corpus import Input, analyzer_options, corpus_options
 from textmill.cli.show import Row
 
@@ -46,24 +47,40 @@ def tfidf(
 ) -> Iterator[Row]:
     """Weigh each document's terms by TF-IDF."""
     given.require_room([output, matrix], force)
+    if output is not None or matrix is not None:
+        unused("with --output or --matrix, no terms are shown", "top")
     with given.rereadable() as corpus:
         vectorizer = _fitted(corpus, **choices)
-        if output is not None:
-            yield saved(vectorizer, output)
-        if matrix is not None:
-            from scipy.sparse import save_npz
-
-            from textmill._model import write_bytes
-
-            save_npz(contents := io.BytesIO(), rows := vectorizer.transform(corpus), compressed=False)
-            write_bytes(matrix, contents.getvalue())
-            yield {
-                "saved": matrix,
-                "model": f"a matrix of {rows.shape[0]} documents and {rows.shape[1]} terms",
-            }
-        for ids, texts in given.batches(corpus) if output is None and matrix is None else ():
+        if output is not None or matrix is not None:
+            yield from _save(vectorizer, corpus, output, matrix)
+            return
+        for ids, texts in given.batches(corpus):
             for id, terms in zip(ids, vectorizer.top_terms(texts, top), strict=True):
                 yield id | {"terms": {str(term): weight for term, weight in terms}}
+
+
+def _save(
+    vectorizer: "tm.CountVectorizer", corpus: "tm.Corpus", output: str | None, matrix: str | None
+) -> list[Row]:
+    """The matrix's columns are the vectorizer's terms, so the two files change together."""
+    from scipy.sparse import save_npz
+
+    from textmill._model import container_path, write_bytes
+
+    paths = [] if output is None else [container_path(output)]
+    paths += [] if matrix is None else [named(matrix, "a sparse matrix", ".npz")]
+    results: list[Row] = []
+    with together(paths) as staged:
+        if output is not None:
+            vectorizer.save(staged[0])
+            results.append({"saved": output, "model": repr(vectorizer)})
+        if matrix is not None:
+            rows, contents = vectorizer.transform(corpus), io.BytesIO()
+            save_npz(contents, rows, compressed=False)
+            write_bytes(staged[-1], contents.getvalue())
+            size = f"a matrix of {rows.shape[0]} documents and {rows.shape[1]} terms"
+            results.append({"saved": matrix, "model": size})
+    return results
 
 
 def _fitted(

@@ -8,7 +8,7 @@ from typing import Any
 import click
 
 import textmill as tm
-from textmill.cli.command import COUNT, MODEL_FILE, command, gathered, output, saved
+from textmill.cli.command import COUNT, MODEL_FILE, command, gathered, output, saved, unused
 from textmill.cli.corpus import Input, corpus_options
 from textmill.cli.show import Row
 
@@ -96,6 +96,7 @@ def encode(
         "allowed_special": "all" if flags["allow_special"] else (),
     }
     if output is not None:
+        unused("--output writes only ids", "tokens")
         given.require_room([output, offsets_path(output)], force)
         batch = model.encode_to_file(given.texts or given.corpus(), output, end_of_text=end_of_text, **how)
         yield {
@@ -107,6 +108,7 @@ def encode(
     elif end_of_text is not None:
         raise click.UsageError("--end-of-text needs --output")
     else:
+        unused("there is no output to replace", "force")
         for _, texts in given.batches():
             for ids in model.encode_batch(texts, **how).tolist():
                 yield {"ids": ids} | ({"tokens": list(map(model.id_to_token, ids))} if tokens else {})

@@ -95,6 +95,22 @@ class Corpus:
                     Entry(path, format or files.format_of(path), unit, options)
                     for path in files.expand(_check.path(each))
                 ]
+        self._refuse_unused(options)
+
+    def _refuse_unused(self, options: dict[str, Any]) -> None:
+        """An option must apply to at least one of the files."""
+        formats = {entry.format for entry in self._entries if entry.options is options}
+        has_quotes = options["quotes"] is not None
+        # With no field, a file of records is refused when it is read, with its fields listed.
+        if formats and formats <= {None, "text"} and options["fields"][0] is None:
+            _check.unused(
+                "plain text has no fields", missing=options["missing"] != "error", quotes=has_quotes
+            )
+        if formats and formats <= {"jsonl", "parquet"}:
+            _check.unused("it is for CSV and TSV", quotes=has_quotes)
+        if formats == {"parquet"}:
+            is_lenient = options["errors"] != "strict"
+            _check.unused("Parquet's text is always UTF-8", encoding=options["encoding"], errors=is_lenient)
 
     @staticmethod
     def _of(entries: list[Entry]) -> "Corpus":
@@ -130,10 +146,9 @@ class Corpus:
         more = len(self._entries) - 1
         return f"Corpus({self._entries[0].path!r}{f' and {more} more' if more else ''})"
 
-    def _takes_one_plain_file_whole(self) -> bool:
-        """Whether a Tokenizer would get one document without the user having said so."""
-        [first, *others] = self._entries
-        return not others and first.unit is None and first.field is None
+    def _files_without_unit(self) -> list[str]:
+        """Those that a Tokenizer would take whole without the user having said so."""
+        return [entry.path for entry in self._entries if entry.unit is None and entry.field is None]
 
     def _has_ids(self) -> bool:
         return any(entry.options["fields"][2] is not None for entry in self._entries)

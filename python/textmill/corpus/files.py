@@ -5,10 +5,10 @@ import glob
 import os
 from pathlib import PurePath
 
+from textmill._outputs import COMPRESSED
 from textmill.errors import InputError
 
 STANDARD_INPUT = "-"
-COMPRESSED = {".gz", ".zst", ".zstd", ".xz", ".bz2"}
 FORMATS = {
     ".jsonl": "jsonl",
     ".ndjson": "jsonl",
@@ -64,3 +64,8 @@ def format_of(path: str) -> str | None:
     if extension(path) in WORKBOOKS:
         raise InputError(f"{path} is a workbook; save its sheet as CSV")
     return FORMATS.get(extension(path))
+
+
+def printable(path: str) -> str:
+    """As valid Unicode, with an escape such as `\\xff` for each byte that is not UTF-8."""
+    return os.fsencode(path).decode(errors="backslashreplace")

@@ -25,6 +25,8 @@ class Source:
     """What progress counts up to: bytes of files, or rows."""
     step: Callable[[Any, int], Any] | None = None
     """For one iterator: what to make of an item that is no str, given its row."""
+    step_cuts: bool = False
+    """Whether that step is the user's way to cut a text."""
 
     def texts(self) -> Iterator[str]:
         for some, _ in iter(_core.Documents(self).next_batch, None):

@@ -10,7 +10,7 @@ from pathlib import Path
 from string import Template
 from typing import Any, Literal
 
-from textmill import _check
+from textmill import _check, _outputs
 from textmill._loading import load
 from textmill._model import is_container, write_bytes
 from textmill.errors import InputError
@@ -28,7 +28,7 @@ def explore(
     *,
     tokenizers: Mapping[str, Tokenizer] | None = None,
     sample: str | None = None,
-    words: int = 3000,
+    words: int = panels.WORDS,
     method: Literal["tsne", "pca"] = "tsne",
     seed: int = 1,
 ) -> Path:
@@ -41,7 +41,7 @@ def explore(
         models: A folder of saved models, as `textmill build` makes; or a list of models or of their files.
         output: By default `explore.html`, in that folder or else in the current one.
         tokenizers: More to show side by side, by name.
-        sample: The text to cut. By default it comes from a SearchIndex's stored texts, or a LanguageModel makes it.
+        sample: The text to cut. By default a sentence of textmill's own, and never one of the corpus.
         words: How many of the commonest words the page knows.
         method: How the map is laid out at first. PCA is quicker, and is always there too.
         seed: For t-SNE.
@@ -56,15 +56,18 @@ def explore(
     paths = [_check.path(each) for each in listed if isinstance(each, str | os.PathLike)]
     path = folder / PAGE_NAME if output is None else Path(_check.path(output))
     _check.outputs([str(path)], paths)
-    named = {Path(each).name: load(each) for each in paths}
+    _outputs.named(path, "a web page", ".html")
+    named = [(Path(each).name, load(each)) for each in paths]
     given = [each for each in listed if not isinstance(each, str | os.PathLike)]
-    named |= {f"{number}. {model!r}": model for number, model in enumerate(given, 1)}
+    named += [(f"{number}. {model!r}", model) for number, model in enumerate(given, 1)]
     if not isinstance(tokenizers or {}, Mapping) or not all(
         isinstance(each, Tokenizer) for each in (tokenizers or {}).values()
     ):
         raise InputError("tokenizers must be a dict of names and Tokenizers")
+    if not isinstance(models, str | os.PathLike):
+        panels.require_room_for([model for _, model in named])
     shown = panels.gather(
-        named | dict(tokenizers or {}), sample, count, method, _check.whole("seed", seed, 0, 2**32 - 1)
+        [*named, *(tokenizers or {}).items()], sample, count, method, _check.whole("seed", seed, 0, 2**32 - 1)
     )
     if not shown:
         raise InputError(

@@ -2,18 +2,17 @@
 
 import base64
 import math
-from collections.abc import Mapping
 from typing import Any, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
 
+from textmill import _check
 from textmill._plain import escaped
 from textmill.analyzer import Analyzer
 from textmill.errors import InputError
 from textmill.language_model import LanguageModel
 from textmill.ngram import NgramCounts
-from textmill.search import SearchIndex
 from textmill.tokenizer import Tokenizer
 from textmill.tokenizer.results import pieces
 from textmill.vectors import KeyedVectors
@@ -22,28 +21,48 @@ from textmill.word2vec import Word2Vec
 
 T = TypeVar("T")
 
-SAMPLE_LENGTH, LONGEST_SAMPLE = 400, 20_000
+LONGEST_SAMPLE = 20_000
+# The page may be passed on, so it shows no document, nor what a model has learned by heart of one.
 OWN_SAMPLE = "The miller's 3 mills grind words into numbers. Młyn miele słowa na liczby. 磨坊把词语磨成数字。"
+WORDS = 3000
 SUCCESSORS = 8
 CURVE_POINTS = 300
 # With fewer, t-SNE has no neighbourhoods to keep.
 FEWEST_FOR_TSNE = 20
 
 
+def require_room_for(models: list[Any]) -> None:
+    """Of a list, no second model of a kind is passed over. A folder may hold whatever it likes."""
+    kinds: dict[str, Any] = {
+        "set of word vectors": Word2Vec | KeyedVectors,
+        "NgramCounts": NgramCounts,
+        "LanguageModel": LanguageModel,
+    }
+    for name, kind in kinds.items():
+        if sum(isinstance(model, kind) for model in models) > 1:
+            raise InputError(f"a page shows one {name}; make a page for each")
+
+
 def gather(
-    models: Mapping[str, Any], sample: str | None, words: int, method: str, seed: int
+    models: list[tuple[str, Any]], sample: str | None, words: int, method: str, seed: int
 ) -> dict[str, Any]:
     def first(kind: type[T]) -> T | None:
-        return next((model for model in models.values() if isinstance(model, kind)), None)
+        return next((model for _, model in models if isinstance(model, kind)), None)
 
     trained, counts, model = first(Word2Vec), first(NgramCounts), first(LanguageModel)
     vectors = trained.wv if trained else first(KeyedVectors)
-    tokenizers = {name: each for name, each in models.items() if isinstance(each, Tokenizer)}
+    tokenizers = [(name, each) for name, each in models if isinstance(each, Tokenizer)]
     if sample is not None and (not isinstance(sample, str) or len(sample) > LONGEST_SAMPLE):
         raise InputError(f"sample must be a text of at most {LONGEST_SAMPLE:,} characters")
+    if not tokenizers:
+        _check.unused("there is no tokenizer to cut it", sample=sample is not None)
+    if not vectors:
+        _check.unused("there are no word vectors to lay out", method=method != "tsne", seed=seed != 1)
+    if not (vectors or counts or model):
+        _check.unused("no model here has words to show", words=words != WORDS)
     panels = {
         "map": vectors and _map(vectors, words, method, seed),
-        "tokens": tokenizers and _tokens(tokenizers, sample or _sample(first(SearchIndex), model)),
+        "tokens": tokenizers and _tokens(tokenizers, OWN_SAMPLE if sample is None else sample),
         "frequencies": _frequencies(counts, vectors),
         "successors": _successors(model, counts, words),
         "losses": trained
@@ -79,18 +98,9 @@ def _in_unit_square(points: NDArray[Any]) -> Any:
     return (centred / np.where(spans, spans, 1) + 0.5).round(4).tolist()
 
 
-def _sample(index: SearchIndex | None, model: LanguageModel | None) -> str:
-    if index and index.stores_text:
-        ids = index.ids
-        texts = [index.text(id)[:SAMPLE_LENGTH] for id in ids[:: max(1, len(ids) // 200)]]
-        # A full paragraph, and one of words rather than of figures.
-        return max(texts, key=lambda text: sum(map(str.isalpha, text)) + text.count(" "))
-    return " ".join(model.generate(seed=seed) for seed in range(3))[:SAMPLE_LENGTH] if model else OWN_SAMPLE
-
-
-def _tokens(tokenizers: Mapping[str, Tokenizer], sample: str) -> list[dict[str, Any]]:
+def _tokens(tokenizers: list[tuple[str, Tokenizer]], sample: str) -> list[dict[str, Any]]:
     columns: list[dict[str, Any]] = []
-    for name, tokenizer in tokenizers.items():
+    for name, tokenizer in tokenizers:
         try:
             cut = [[escaped(piece, keep="\n\t"), ids] for piece, ids in pieces(tokenizer, sample)]
             note = (

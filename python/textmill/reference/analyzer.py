@@ -102,9 +102,9 @@ class Analyzer:
     passes: tuple[set[tuple[str, str]], ...] = field(default=(), init=False)
 
     @classmethod
-    def whitespace(cls, *, lowercase: bool = False) -> Self:
+    def whitespace(cls, *, lowercase: bool = False, ascii: bool = False) -> Self:
         analyzer = cls(lowercase=lowercase)
-        analyzer.mode = "whitespace"
+        analyzer.mode = "ascii-whitespace" if ascii else "whitespace"
         return analyzer
 
     @classmethod
@@ -134,6 +134,8 @@ class Analyzer:
         text = without_surrogates(text)
         if self.mode == "whitespace":
             return [self._lower(token) for token in text.split()]
+        if self.mode == "ascii-whitespace":
+            return [self._lower(token.decode()) for token in text.encode().split()]
         if self.mode == "characters":
             return [self._lower(character) for character in unicodedata.normalize("NFC", text)]
         kept, dropped = (

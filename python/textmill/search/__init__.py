@@ -1,16 +1,18 @@
 """Ranked search."""
 
 import json
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 
 from textmill import _check, _core, _cut, _notebook, _texts
 from textmill._model import Contents, Model
+from textmill._read_only import FixedOptions
+from textmill._turns import turn_of
 from textmill.analyzer import Analyzer
 from textmill.corpus import Corpus
 from textmill.corpus.source import Source
 from textmill.errors import InputError
-from textmill.search.expansion import Expander, Query, Terms, expanded
+from textmill.search.expansion import EXPAND_WEIGHT, Expander, Query, Terms, expanded
 
 if TYPE_CHECKING:
     from scipy.sparse import csr_matrix
@@ -49,7 +51,7 @@ def _shown(hits: list[Hit], core: _core.SearchIndex) -> Hits:
     return shown
 
 
-class SearchIndex(Model):
+class SearchIndex(Model, FixedOptions):
     """Finds the documents that best match a query, exactly. Documents can be added and removed at any time.
 
     >>> index = SearchIndex(["Ten film jest świetny", "Polecam książkę"])
@@ -89,6 +91,7 @@ class SearchIndex(Model):
             raise InputError("k1= and b= are for scoring='bm25'")
         cut = _cut.unwrap(Analyzer(normalize="nfkc", compounds=True) if analyzer is None else analyzer)
         self._core = _core.SearchIndex(cut, json.dumps(options))
+        _texts.refuse_file_names(texts)
         self.add(texts, ids)
 
     def add(
@@ -103,13 +106,17 @@ class SearchIndex(Model):
         if isinstance(ids, set | frozenset):
             raise InputError("ids must be in the texts' order, and a set has none")
         listed = None if ids is None else _listed("ids", ids)
+        if listed is None:
+            _check.unused("without ids=, every document is new", replace=replace)
         additions = self._core.prepare(_texts.source(texts))
-        self._change(lambda core: core.with_added(additions, listed, bool(replace)))
+        with turn_of(self):
+            self._core = self._core.with_added(additions, listed, bool(replace))
 
     def remove(self, ids: Id | Iterable[Id]) -> None:
         """Remove documents, all or none. An unknown id is a KeyError."""
         listed = _listed("ids", [ids] if isinstance(ids, str) or not isinstance(ids, Iterable) else ids)
-        self._change(lambda core: core.without(listed))
+        with turn_of(self):
+            self._core = self._core.without(listed)
 
     def search(
         self,
@@ -135,7 +142,8 @@ class SearchIndex(Model):
             return _shown(
                 core.search_batch(_questions(core, [query], expand, expand_weight), count, ids, Hit)[0], core
             )
-        question = query if expand is None else expanded(core, query, expand, expand_weight)
+        is_plain = expand is None and expand_weight == EXPAND_WEIGHT
+        question = query if is_plain else expanded(core, query, expand, expand_weight)
         return _shown(core.search(question, count, ids, Hit), core)
 
     def search_batch(
@@ -226,23 +234,7 @@ class SearchIndex(Model):
         )
 
     def _allowed(self, allowed: Iterable[Id] | None) -> list[Id] | None:
-        if allowed is None:
-            return None
-        ids = _listed("allowed", allowed)
-        if ids and not isinstance(ids[0], str) and ids[0] not in self and str(ids[0]) in self:
-            raise InputError(
-                f"allowed has the number {ids[0]}, but the index has the string '{ids[0]}'; ids from CSV are strings"
-            )
-        return ids
-
-    def _change(self, changed: Callable[[_core.SearchIndex], _core.SearchIndex]) -> None:
-        # If another thread got in first, this change is made again on top. A lock could be inherited by a fork.
-        while True:
-            old = self._core
-            new = changed(old)
-            if self._core is old:
-                self._core = new
-                return
+        return None if allowed is None else _listed("allowed", allowed)
 
     def _contents(self) -> Contents:
         return Contents([self._core.compacted()])
@@ -260,6 +252,6 @@ def _listed(name: str, ids: Any) -> list[Id]:
 def _questions(
     core: _core.SearchIndex, queries: _texts.TextsOrTokens, expand: Expander | None, weight: float
 ) -> Source | list[Terms]:
-    if expand is None:
+    if expand is None and weight == EXPAND_WEIGHT:
         return _texts.source(queries)
     return [expanded(core, query, expand, weight) for query in _texts.items(queries)]

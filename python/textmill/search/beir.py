@@ -6,8 +6,8 @@ from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
 from textmill import _check
+from textmill._outputs import COMPRESSED
 from textmill.corpus import Corpus, Path
-from textmill.corpus.files import COMPRESSED
 from textmill.errors import InputError
 from textmill.search import SearchIndex
 
@@ -61,10 +61,11 @@ class BeirSet:
 
         # Many sets have no titles.
         documents = list(Corpus(file("corpus.jsonl"), "text", id_field="_id").records())
-        titles = [
-            record.label
-            for record in Corpus(file("corpus.jsonl"), "text", label_field="title", missing="empty").records()
-        ]
+        try:
+            titles = Corpus(file("corpus.jsonl"), "text", label_field="title", missing="empty").labels()
+        except InputError:
+            # The file was sound a moment ago, so no record has the key.
+            titles = [None] * len(documents)
         self.ids = [str(record.id) for record in documents]
         self.texts = [
             f"{title} {record.text}" if title else record.text

@@ -1,6 +1,6 @@
 """Adds words of like meaning to a query."""
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 
 from textmill import _check, _core, _cut, _texts
 from textmill.analyzer import Analyzer
@@ -11,17 +11,27 @@ Query = str | Sequence[str]
 Terms = list[tuple[str, float]]
 Expander = KeyedVectors | Mapping[str, Iterable[str]] | Callable[[str], Iterable[str]]
 
+EXPAND_WEIGHT = 0.3
 NEIGHBOURS = 3
+# In a query of more tokens, trying every run of them costs more than reading a mapping's keys.
+FEW_TOKENS = 12
 LOWEST_COSINE = 0.5
+
+_TOKENS = Analyzer(punctuation=True)
 
 
 def expanded(index: _core.SearchIndex, query: Query, expander: Expander | None, weight: float) -> Terms:
     """The query's terms, each counting 1, and the added ones with how much they count."""
     weight, analyzer = _check.number("expand_weight", weight, 0, 1), _cut.wrap(index.cut)
+    if expander is None:
+        _check.unused("there is no expand=", expand_weight=weight != EXPAND_WEIGHT)
     cut = analyzer if isinstance(analyzer, Analyzer) else analyzer.tokenize
     [terms] = index.words(_texts.source([query]))
     added: dict[str, float] = {}
-    for word in [] if expander is None else dict.fromkeys(_as_typed(query, analyzer)):
+    typed = [] if expander is None else _as_typed(query, analyzer)
+    if isinstance(expander, Mapping):
+        typed += [phrase for phrase in _phrases(query, expander) if _synonyms(phrase, expander)]
+    for word in dict.fromkeys(typed):
         own_idf = max(map(index.idf, cut(word)), default=0.0)
         for other, likeness in _alternatives(word, expander):
             parts = cut(other.replace("_", " "))
@@ -46,6 +56,24 @@ def _as_typed(query: Query, analyzer: _cut.Cut) -> list[str]:
     return words
 
 
+def _phrases(query: Query, synonyms: Mapping[str, Iterable[str]]) -> Iterator[str]:
+    """Each run of a query's words and symbols that could be a key, such as `cell phone` or `C++`."""
+    text = " ".join(query.split() if isinstance(query, str) else query)
+    spans = _TOKENS.offsets(text)
+    longest_key = len(text)
+    if len(spans) > FEW_TOKENS:
+        longest_key = max((len(key) for key in synonyms if isinstance(key, str)), default=0)
+    for first, (_, start, _) in enumerate(spans):
+        for _, _, end in spans[first : first + longest_key]:
+            if end - start > longest_key:
+                break
+            yield text[start:end]
+
+
+def _synonyms(word: str, synonyms: Mapping[str, Iterable[str]]) -> Iterable[str]:
+    return synonyms.get(word) or synonyms.get(word.lower(), ())
+
+
 def _alternatives(word: str, expander: object) -> list[tuple[str, float]]:
     if isinstance(expander, KeyedVectors):
         known = [each for each in (word, word.lower()) if each in expander]
@@ -56,7 +84,7 @@ def _alternatives(word: str, expander: object) -> list[tuple[str, float]]:
             if entry[1] >= LOWEST_COSINE
         ]
     if isinstance(expander, Mapping):
-        found = expander.get(word) or expander.get(word.lower(), ())
+        found = _synonyms(word, expander)
     elif callable(expander):
         found = expander(word) or ()
     else:

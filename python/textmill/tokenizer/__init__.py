@@ -13,8 +13,10 @@ from typing import Any, Literal, Self, overload
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
-from textmill import _check, _core, _texts
+from textmill import _check, _core, _outputs, _texts
 from textmill._model import is_container, write_bytes
+from textmill._read_only import FixedOptions
+from textmill.corpus import Corpus
 from textmill.errors import FormatError, InputError
 from textmill.tokenizer import convert, flat_file, loading, padding, recipes, roles, spec, training
 from textmill.tokenizer.results import EncodedBatch, Tokens, pieces
@@ -29,7 +31,7 @@ FilePath = str | os.PathLike[str]
 _LONGEST_REAL_LIMIT = 10**9
 
 
-class Tokenizer:
+class Tokenizer(FixedOptions):
     """A BPE, WordPiece or Unigram tokenizer. Get one from `train`, `load` or `from_pretrained`.
 
     The methods that encode share these arguments:
@@ -141,6 +143,7 @@ class Tokenizer:
         """A larger BPE tokenizer, with more merges learned from `texts`. Every old id keeps its meaning."""
         wanted = _check.whole("new_tokens", new_tokens, 1)
         self._warn_of_conversion()
+        _texts.refuse_file_names(texts)
         core = training.extend(self._core, self._roles, _texts.source(texts, for_tokenizer=True), wanted)
         return type(self)(core, self._config)._expect_size(self.vocab_size + wanted)
 
@@ -178,24 +181,33 @@ class Tokenizer:
     @classmethod
     def from_pretrained(cls, name: FilePath, *, revision: str | None = None) -> Self:
         """Open a local folder, or download a model's tokenizer from the Hugging Face Hub."""
-        return cls.load(name if os.path.isdir(name) else loading.download(os.fspath(name), revision))
+        if os.path.isdir(name):
+            _check.unused(f"{name} is a local folder", revision=revision)
+            return cls.load(name)
+        return cls.load(loading.download(os.fspath(name), revision))
 
     def save(self, path: FilePath) -> None:
         """Write a Hugging Face tokenizer.json. If that fails, an earlier file stays as it was."""
         self._warn_of_conversion()
-        write_bytes(path, convert.to_json(self._core, self._roles))
+        write_bytes(
+            _outputs.named(path, "a tokenizer.json", ".json", ".txt", ".tm"),
+            convert.to_json(self._core, self._roles),
+        )
 
     def save_pretrained(self, folder: FilePath) -> None:
-        """Write a folder that transformers' AutoTokenizer opens."""
+        """Write a folder that transformers' AutoTokenizer opens. An earlier tokenizer's settings there are removed."""
         place = Path(_check.path(folder))
         place.mkdir(parents=True, exist_ok=True)
-        self.save(place / "tokenizer.json")
         config = (
             {"tokenizer_class": "PreTrainedTokenizerFast", "clean_up_tokenization_spaces": False}
             | self._config
             | self._roles
         )
-        write_bytes(place / "tokenizer_config.json", json.dumps(config, indent=2).encode())
+        paths = [str(place / name) for name in ("tokenizer.json", "tokenizer_config.json")]
+        stale = [str(place / name) for name in loading.SIDE_FILES]
+        with _outputs.together(paths, stale) as (new_tokenizer, new_config):
+            self.save(new_tokenizer)
+            write_bytes(new_config, json.dumps(config, indent=2).encode())
 
     def to_tiktoken(self) -> dict[str, Any]:
         """The arguments for `tiktoken.Encoding(name, **arguments)`."""
@@ -205,7 +217,7 @@ class Tokenizer:
         """Write a tiktoken rank file. It holds neither the pattern nor the special tokens; `to_tiktoken` gives them."""
         ranks = self.to_tiktoken()["mergeable_ranks"]
         write_bytes(
-            path,
+            _outputs.named(path, "tiktoken's ranks", ".tiktoken", ".txt"),
             b"".join(b"%s %d\n" % (base64.b64encode(token), id) for token, id in ranks.items()),
         )
 
@@ -297,8 +309,8 @@ class Tokenizer:
         pad_id = self.pad_id if pad_id is None else _check.whole("pad_id", pad_id, -(2**63))
         if pad_id is None:
             raise InputError("the tokenizer has no padding token; pass pad_id=, such as its eos_id")
-        chosen = side or self._config.get("padding_side") or stored.get("direction", "right").lower()
-        chosen = _check.choice("side", chosen, "left", "right")
+        usual = self._config.get("padding_side") or stored.get("direction", "right").lower()
+        chosen = _check.choice("side", usual if side is None else side, "left", "right")
         batch = self._encode_batch(
             texts,
             pairs,
@@ -334,7 +346,7 @@ class Tokenizer:
         add_special_tokens: bool = True,
         allowed_special: AllowedSpecial = (),
     ) -> EncodedBatch:
-        """Write a corpus's ids to a flat file in constant memory, and return it, mapped.
+        """Write a corpus's ids to a flat file in constant memory, and return it, opened.
 
         Each string or record is a document, and so is each plain file, unless its Corpus has a `unit`. Where each
         document starts goes to `path + ".offsets"`, as int64.
@@ -348,8 +360,9 @@ class Tokenizer:
             allowed_special: As for `encode`.
         """
         template = self._facts["around"] if add_special_tokens else [[], []]
+        ids_path = _outputs.named(path, "ids in a flat array with no header, usually named .bin")
         return flat_file.write(
-            self._core, texts, _check.path(path), dtype, _allowed(allowed_special), template, end_of_text
+            self._core, texts, ids_path, dtype, _allowed(allowed_special), template, end_of_text
         )
 
     def decode(self, ids: Iterable[int], *, skip_special_tokens: bool = False) -> str:
@@ -485,11 +498,23 @@ class Tokenizer:
         *,
         with_type_ids: bool,
     ) -> EncodedBatch:
+        if json.loads(layout)["max_length"] is not None:
+            _refuse_whole_files(texts)
+            _refuse_whole_files(pairs)
         seconds = None if pairs is None else _texts.source(pairs, for_tokenizer=True)
         ids, offsets, type_ids = self._core.encode_batch(
             _texts.source(texts, for_tokenizer=True), seconds, _allowed(allowed), layout, with_type_ids
         )
         return EncodedBatch(ids, offsets, type_ids if with_type_ids else None)
+
+
+def _refuse_whole_files(texts: object) -> None:
+    corpus = Corpus(texts) if isinstance(texts, os.PathLike) else texts
+    if isinstance(corpus, Corpus) and (whole := corpus._files_without_unit()):
+        raise InputError(
+            f"{whole[0]} would be one text, and truncating would drop the rest of the file; say what a text is: "
+            "unit='line', unit='paragraph' or unit='file'"
+        )
 
 
 def _allowed(allowed_special: AllowedSpecial) -> list[str] | None:

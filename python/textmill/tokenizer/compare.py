@@ -1,6 +1,7 @@
 """How well tokenizers fit a corpus."""
 
-from collections.abc import Mapping
+import os
+from collections.abc import Iterator, Mapping
 from itertools import islice
 from typing import NamedTuple
 
@@ -8,6 +9,7 @@ import numpy as np
 
 from textmill import _core, _texts
 from textmill.analyzer import Analyzer
+from textmill.corpus import Corpus
 from textmill.errors import InputError
 from textmill.tokenizer import Tokenizer
 
@@ -26,29 +28,32 @@ class TokenizerStats(NamedTuple):
 
 
 def compare_tokenizers(tokenizers: Mapping[str, Tokenizer], texts: _texts.Texts) -> dict[str, TokenizerStats]:
-    """Each named tokenizer's figures on `texts`, which are read once. A plain file is read line by line."""
+    """Each named tokenizer's figures on `texts`. As for `count_tokens`, a plain file is one text, line ends and all."""
     if not isinstance(tokenizers, Mapping) or not all(
         isinstance(each, Tokenizer) for each in tokenizers.values()
     ):
         raise InputError("tokenizers must be a dict of names and Tokenizers")
-    size = words = 0
-    tokens, unknown = dict.fromkeys(tokenizers, 0), dict.fromkeys(tokenizers, 0)
-    batches = iter(_core.Documents(_texts.source(texts)).next_batch, None)
-    while heap := list(islice(batches, BATCHES_AT_A_TIME)):
-        some = [text for batch, _ in heap for text in batch]
-        size += sum(len(text.encode()) for text in some)
+    _texts.refuse_file_names(texts)
+    words, totals = 0, {name: np.zeros(3, np.int64) for name in tokenizers}
+    for some in _rereadable_parts(texts):
         words += int(_core.IdCorpus(_texts.source(some), Analyzer()._core, False, None).counts().sum())
         for name, tokenizer in tokenizers.items():
-            ids = tokenizer.encode_batch(some, add_special_tokens=False).ids
-            tokens[name] += len(ids)
-            unknown[name] += (
-                int(np.count_nonzero(ids == tokenizer._facts["unknown"]))
-                if tokenizer._facts["unknown"] is not None
-                else 0
-            )
-    if not words or not all(tokens.values()):
+            totals[name] += tokenizer._core.measure(_texts.source(some, for_tokenizer=True))
+    figures = {name: total.tolist() for name, total in totals.items()}
+    if not words or not all(tokens for _, tokens, _ in figures.values()):
         raise InputError("the corpus is empty: it has no words to compare tokenizers on")
     return {
-        name: TokenizerStats(count, size / count, count / words, unknown[name] / count)
-        for name, count in tokens.items()
+        name: TokenizerStats(tokens, size / tokens, tokens / words, unknown / tokens)
+        for name, (size, tokens, unknown) in figures.items()
     }
+
+
+def _rereadable_parts(texts: _texts.Texts) -> Iterator[_texts.Texts]:
+    """Files are streamed for each tokenizer. What can be read only once is kept, a part at a time."""
+    corpus = Corpus(texts) if isinstance(texts, os.PathLike) else texts
+    if isinstance(corpus, Corpus) and not any(entry.is_piped for entry in corpus._entries):
+        yield corpus
+        return
+    batches = iter(_core.Documents(_texts.source(corpus, for_tokenizer=True)).next_batch, None)
+    while some := list(islice(batches, BATCHES_AT_A_TIME)):
+        yield [text for batch, _ in some for text in batch]

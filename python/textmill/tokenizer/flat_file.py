@@ -10,7 +10,7 @@ from functools import partial
 import numpy as np
 from numpy.typing import DTypeLike
 
-from textmill import _check, _core, _texts, cluster
+from textmill import _check, _core, _outputs, _texts, cluster
 from textmill.corpus import Corpus
 from textmill.errors import InputError
 from textmill.tokenizer.results import EncodedBatch, offsets_path
@@ -34,7 +34,8 @@ class _Encoder:
 
     def write(self, texts: _texts.Texts, path: str) -> list[str]:
         source = _texts.source(texts, for_tokenizer=True)
-        self.core.encode_to_files(source, self.allowed, self.around, self.is_narrow, _paths(path))
+        with _outputs.together(_paths(path)) as staged:
+            self.core.encode_to_files(source, self.allowed, self.around, self.is_narrow, staged)
         return [path]
 
 
@@ -52,10 +53,10 @@ def _join(path: str, dtype: str, parts: list[str]) -> None:
                 (np.frombuffer(block, np.int64) + done).tobytes() for block in blocks(offsets_path(part), 8)
             )
             done += os.path.getsize(part) // np.dtype(dtype).itemsize
-        # Only now, so that a failure leaves an earlier pair of files together.
-        _core.write_file(path, (block for part in parts for block in blocks(part)), False)
 
-    _core.write_file(offsets_path(path), offsets(), False)
+    with _outputs.together(_paths(path)) as (new_ids, new_offsets):
+        _core.write_file(new_ids, (block for part in parts for block in blocks(part)), False)
+        _core.write_file(new_offsets, offsets(), False)
 
 
 def write(
@@ -70,11 +71,12 @@ def write(
     """`template` has the ids that go before and after each document."""
     fitting = ["uint32"] if core.vocab_size > 2**16 else ["uint16", "uint32"]
     try:
-        given = fitting[0] if dtype is None else np.dtype(dtype).name
+        given = fitting[0] if dtype is None else str(np.dtype(dtype))
     except TypeError:
         given = repr(dtype)
     name = _check.choice("dtype, for this vocabulary,", given, *fitting)
     texts = Corpus(texts) if isinstance(texts, os.PathLike) else texts
+    _texts.refuse_file_names(texts)
     _check.outputs(_paths(path), texts.files if isinstance(texts, Corpus) else [])
     before, after = template
     if end_of_text is not None:
@@ -86,14 +88,16 @@ def write(
         if id is None or core.token(id) is None:
             raise InputError(f"end_of_text={end_of_text!r} is not in the vocabulary")
         after = after if after[-1:] == [id] else [*after, id]
-        if isinstance(texts, Corpus) and texts._takes_one_plain_file_whole():
+        if isinstance(texts, Corpus) and len(texts.files) == 1 and texts._files_without_unit():
             fix = "give the Corpus unit='line', 'paragraph' or 'file'"
             warnings.warn(f"the whole file is one document, with one end_of_text; {fix}", stacklevel=3)
     encoder = _Encoder(core, allowed, [before, after], name == "uint16")
     if shards := cluster.shards_of(texts, encoder.can_part):
         # Beside the output, where the workers can write too.
         beside = os.path.dirname(os.path.abspath(path))
-        with tempfile.TemporaryDirectory(".tmp", ".textmill-", beside, ignore_cleanup_errors=True) as folder:
+        with tempfile.TemporaryDirectory(
+            ".tmp", _outputs.TEMPORARY_PREFIX, beside, ignore_cleanup_errors=True
+        ) as folder:
             parts = [os.path.join(folder, str(number)) for number in range(len(shards))]
             shards.reduce(encoder.write, list.__add__, partial(_join, os.path.abspath(path), name), [parts])
     else:

@@ -8,7 +8,7 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from textmill import _core, _extras
+from textmill import _check, _core, _extras, _outputs
 from textmill.errors import FormatError, InputError
 from textmill.tokenizer import recipes, spec
 
@@ -36,6 +36,8 @@ SPELLINGS = {
     r" ?[^\s\p{L}\p{N}]++[\r\n]*+|\s++$|\s*[\r\n]|\s+(?!\S)|\s": "cl100k-tiktoken",
 }
 CONFIGS = ["config.json", "special_tokens_map.json", "tokenizer_config.json"]
+# Another tokenizer's would overrule, or add to, what `save_pretrained` writes.
+SIDE_FILES = ["special_tokens_map.json", "added_tokens.json", "chat_template.jinja"]
 FILES = [
     "tokenizer.json",
     "*.model",
@@ -89,6 +91,10 @@ def open_folder(
     folder: Path, pattern: str | None, special_tokens: Mapping[str, int] | None, recipe: str | None
 ) -> tuple[_core.Tokenizer, dict[str, Any]]:
     """Also returns the settings in the folder's configuration files."""
+    if not (folder / "tokenizer.json").exists() and any(folder.glob(f"{_outputs.TEMPORARY_PREFIX}*")):
+        raise FormatError(
+            f"a save to {folder} has not finished; save again, or delete its {_outputs.TEMPORARY_PREFIX}* leftovers"
+        )
     config: dict[str, Any] = {}
     for name in CONFIGS:
         config |= recipes.read_json(folder / name) if (folder / name).exists() else {}
@@ -106,7 +112,9 @@ def open_folder(
                     f"{folder} has no tokenizer.json, and {named} may number tokens differently from {found[0].name}; "
                     "give that file's path for SentencePiece's own ids"
                 )
+            _check.unused(f"{folder} has {found[0].name}, and not only a vocabulary", recipe=recipe)
             return open_file(found[0], pattern, special_tokens), config
+    _check.unused(f"{folder} has no rank file", pattern=pattern, special_tokens=special_tokens)
     return spec.compile(recipes.build(folder, config, recipe), str(folder)), config
 
 

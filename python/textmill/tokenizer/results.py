@@ -4,12 +4,12 @@ import operator
 import os
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from typing import Any, Self
+from typing import Any, BinaryIO, Self
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import DTypeLike, NDArray
 
-from textmill import _check, _notebook
+from textmill import _check, _core, _notebook
 from textmill.errors import FormatError
 
 
@@ -47,6 +47,12 @@ def offsets_path(path: str) -> str:
     return f"{path}.offsets"
 
 
+def _array_in(file: BinaryIO, size: int, dtype: DTypeLike) -> NDArray[Any]:
+    if size >= _core.SMALLEST_MAPPED:
+        return np.memmap(file, dtype, "r")
+    return np.frombuffer(file.read(), dtype)
+
+
 @dataclass(frozen=True, eq=False, repr=False)
 class EncodedBatch:
     """The ids of many documents in one flat array. `batch[i]` is a view of document `i`'s."""
@@ -59,17 +65,18 @@ class EncodedBatch:
 
     @classmethod
     def load(cls, path: str | os.PathLike[str]) -> Self:
-        """Open what `Tokenizer.encode_to_file` wrote, by memory map."""
+        """Open what `Tokenizer.encode_to_file` wrote. Large files are mapped."""
         path = _check.path(path)
-        size, offsets_size = os.path.getsize(path), os.path.getsize(offsets_path(path))
-        if offsets_size and offsets_size % 8 == 0:
-            offsets = np.memmap(offsets_path(path), np.int64, "r")
-            rise = offsets[0] == 0 and not (offsets[1:] < offsets[:-1]).any()
-            for dtype in (np.uint16, np.uint32):
-                if rise and int(offsets[-1]) * np.dtype(dtype).itemsize == size:
-                    # An empty file cannot be mapped.
-                    ids: Any = np.memmap(path, dtype, "r") if size else np.empty(0, dtype)
-                    return cls(ids, offsets)
+        with open(path, "rb") as ids_file, open(offsets_path(path), "rb") as offsets_file:
+            size, offsets_size = (os.fstat(file.fileno()).st_size for file in (ids_file, offsets_file))
+            # A writer takes the ids away first, so if they are still there, the offsets are theirs.
+            is_current = os.path.samestat(os.fstat(ids_file.fileno()), os.stat(path))
+            if is_current and offsets_size and offsets_size % 8 == 0:
+                offsets = _array_in(offsets_file, offsets_size, np.int64)
+                rise = offsets[0] == 0 and not (offsets[1:] < offsets[:-1]).any()
+                for dtype in (np.uint16, np.uint32):
+                    if rise and int(offsets[-1]) * np.dtype(dtype).itemsize == size:
+                        return cls(_array_in(ids_file, size, dtype), offsets)
         raise FormatError(f"{path} and {offsets_path(path)} do not belong together; encode the corpus again")
 
     def __len__(self) -> int:

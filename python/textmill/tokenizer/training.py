@@ -20,7 +20,6 @@ NORMALIZERS = {
     "nfkc": "NFKC",
     "nfkd": "NFKD",
     "lowercase": "Lowercase",
-    "strip_accents": "StripAccents",
 }
 # Without a token of its own, a character that is one in 2,000 of the text still comes back whole from its bytes.
 COVERAGE_WITH_FALLBACK = 0.9995
@@ -53,7 +52,7 @@ class Recipe:
             )
         if self.byte_fallback and (self.model == "wordpiece" or self.split not in OVER_CHARACTERS):
             raise InputError(
-                "byte_fallback is for BPE or unigram over characters; over bytes nothing is unknown"
+                "byte_fallback= is for BPE or unigram over characters; over bytes nothing is unknown"
             )
         for wanted, role in [(self.add_bos, "bos_token"), (self.add_eos, "eos_token")]:
             if wanted and role not in self.roles:
@@ -64,17 +63,29 @@ class Recipe:
         if "" in self.specials:
             raise InputError("a special token cannot be empty")
 
+    def normalizers(self) -> list[spec.Json]:
+        steps: list[spec.Json] = []
+        is_decomposed = False
+        for given in self.normalize:
+            name = _check.choice("normalize", given, *NORMALIZERS, "strip_accents")
+            if name == "strip_accents":
+                # Accents can only be stripped once they stand apart. What is left is put together again.
+                steps += [{"type": "NFD"}, spec.replace(_core.ACCENTS, "", "Regex")]
+                if not is_decomposed:
+                    steps.append({"type": "NFC"})
+            else:
+                steps.append({"type": NORMALIZERS[name]})
+                is_decomposed = is_decomposed if name == "lowercase" else name in ("nfd", "nfkd")
+        return steps
+
     def front(self) -> dict[str, spec.Json | None]:
-        names = [_check.choice("normalize", name, *NORMALIZERS) for name in self.normalize]
-        # Accents can only be stripped once they stand apart.
-        names = [step for name in names for step in (["nfd", name] if name == "strip_accents" else [name])]
         digits = [{"type": "Digits", "individual_digits": True}] * self.split_digits
         if self.split in OVER_CHARACTERS:
             steps = [OVER_CHARACTERS[self.split], *digits]
         else:
-            steps = digits + spec.split_into_bytes(spec.PATTERNS.get(self.split, self.split))
+            steps = digits + spec.split_into_bytes(spec.PATTERNS.get(self.split) or _with_braces(self.split))
         return {
-            "normalizer": spec.sequence("normalizers", [{"type": NORMALIZERS[name]} for name in names]),
+            "normalizer": spec.sequence("normalizers", self.normalizers()),
             "pre_tokenizer": spec.sequence("pretokenizers", steps),
         }
 
@@ -98,6 +109,15 @@ class Recipe:
                 "decoders", [*spaces, *(spec.metaspace_decoder(byte_fallback=False) or {})["decoders"]]
             )
         return spec.metaspace_decoder(byte_fallback=self.byte_fallback)
+
+
+def _with_braces(pattern: str) -> str:
+    r"""tokenizers would read `\pL` as two letters, so it is saved as `\p{L}`."""
+    return re.sub(
+        r"(\\[pP])([A-Za-z])|\\.",
+        lambda found: f"{found[1]}{{{found[2]}}}" if found[1] else found[0],
+        pattern,
+    )
 
 
 class _Trainer:
@@ -131,6 +151,9 @@ def train(
 ) -> _core.Tokenizer:
     if score != "frequency" and recipe.model != "wordpiece":
         raise InputError(f"score={score!r} is for model='wordpiece'")
+    if recipe.split not in OVER_CHARACTERS:
+        _check.unused("over bytes, every character is covered", character_coverage=coverage not in (None, 1))
+    _texts.refuse_file_names(texts)
     reserved = recipe.specials + [f"<0x{byte:02X}>" for byte in range(256) if recipe.byte_fallback]
     coverage = coverage or (COVERAGE_WITH_FALLBACK if recipe.byte_fallback else 1.0)
     options = {

@@ -17,6 +17,7 @@ from textmill import _check, _core, _matrices, cluster
 from textmill._estimator import as_input_error
 from textmill._matrices import Weighting
 from textmill._model import Contents
+from textmill._turns import takes_turns
 from textmill.errors import InputError
 from textmill.vectorizers.cutting import Accents, DecodeError, Input, Plan, StopWords, TextVectorizer, Unit
 from textmill.vectorizers.steps import Step
@@ -78,8 +79,10 @@ class CountVectorizer(TextVectorizer):
         """Learn the vocabulary and return the documents' matrix, reading them once."""
         return self._fit(raw_documents, wants_matrix=True)
 
+    @takes_turns
     def partial_fit(self, raw_documents: Any, y: object = None) -> Self:
         """Learn from more documents. The result is that of one `fit` on all so far, so columns can move."""
+        self._check_texts(raw_documents)
         before = self._learned
         plan = self._start_fitting() if before is None else self._current_plan()
         if self.vocabulary is not None:
@@ -89,7 +92,8 @@ class CountVectorizer(TextVectorizer):
                 "fit did not keep the counts of the terms that it dropped; call partial_fit from the start"
             )
         else:
-            tally = plan.count(raw_documents)[0]
+            tally, bags = plan.count(raw_documents)
+            plan = self._plan_after(plan, bags)
             learned = self._choose(plan, before.tally.merged(tally) if before and before.tally else tally)
         self._adopt(plan, learned)
         return self
@@ -125,12 +129,13 @@ class CountVectorizer(TextVectorizer):
 
     @property
     def vocabulary_(self) -> dict[Any, int]:
-        """Each term's column. It is built when first read. To change it, assign a whole new one."""
+        """Each term's column. It is read-only; to change it, assign a whole new one."""
         if self._learned is None:
             raise self._not_fitted()
         return self._learned.columns
 
     @vocabulary_.setter
+    @takes_turns
     def vocabulary_(self, terms: Mapping[Any, int]) -> None:
         self._learned = replace(Vocabulary.given(terms), idf=self._learned.idf if self._learned else None)
 
@@ -152,6 +157,10 @@ class CountVectorizer(TextVectorizer):
         """A fit's last step, so that an error or Ctrl-C leaves the vectorizer as it was."""
         self.__dict__.update(_plan=plan, _recipe=plan.recipe, _learned=learned)
 
+    def _plan_after(self, plan: Plan, bags: _core.Bags | None) -> Plan:
+        # An Analyzer that the user gave stays as it is.
+        return plan.for_terms_of(bags) if self.analyzer == "word" else plan
+
     def _not_fitted(self) -> Exception:
         error: Exception = NotFittedError(f"this {type(self).__name__} is not fitted yet; call fit first")
         return error
@@ -169,16 +178,19 @@ class CountVectorizer(TextVectorizer):
         given = Vocabulary.given(() if self.vocabulary is None else self.vocabulary)
         lowers = self.lowercase and isinstance(self.analyzer, str) and self.preprocessor is None
         if lowers and (capitals := [word for word in given.words.to_list() if word != word.lower()]):
-            warnings.warn(f"with lowercase=True, terms such as {capitals[0]!r} never match", stacklevel=4)
+            warnings.warn(f"with lowercase=True, terms such as {capitals[0]!r} never match", stacklevel=5)
         return given
 
+    @takes_turns
     def _fit(self, texts: Any, wants_matrix: bool) -> Any:
+        self._check_texts(texts)
         plan, texts = self._start_fitting(), cluster.shards_of(texts) or texts
         if self.vocabulary is not None:
             learned, counts = self._count_given(plan, texts, self._given())
             matrix = self._weighed(counts, learned, plan) if wants_matrix else None
         else:
             learned, bags = self._learn(texts, plan, wants_matrix)
+            plan = self._plan_after(plan, bags)
             matrix = None
             if wants_matrix:
                 matrix = (

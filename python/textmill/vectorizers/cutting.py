@@ -10,7 +10,7 @@ import re
 import unicodedata
 import warnings
 from collections.abc import Callable, Collection
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
 from operator import methodcaller
 from typing import Any, Literal
@@ -23,6 +23,7 @@ from textmill._estimator import Estimator
 from textmill._matrices import Arrays, Weighting, numeric_type, stacked
 from textmill._model import Contents
 from textmill.analyzer import Analyzer
+from textmill.corpus import Corpus
 from textmill.corpus.source import Source
 from textmill.errors import InputError
 from textmill.vectorizers import steps
@@ -82,6 +83,17 @@ class Plan:
             return shards.reduce(lambda shard: self.count(shard)[0], Tally.merged), None
         bags = self.recipe.core.read(self.source(texts))
         return Tally.of(bags), bags
+
+    def for_terms_of(self, bags: _core.Bags | None) -> "Plan":
+        """After token lists with capitals, strings keep their case too. Or none could ever give those terms."""
+        if bags is None or self.gives != "itself" or not bags.already_cut:
+            return self
+        if all(term == term.lower() for term in bags.words().to_list()):
+            return self
+        cut = self.recipe.cut
+        if isinstance(cut, Analyzer):
+            cut = Analyzer._of(_core.Analyzer(json.dumps(cut._options() | {"lowercase": False})))
+        return replace(self, recipe=Recipe(self.recipe.options | {"lowercase": False}, cut))
 
     def rows(
         self, texts: Any, columns: _core.Words | tuple[int, bool], dtype: str, weights: Weighting
@@ -248,6 +260,13 @@ class TextVectorizer(Estimator):
         plan = self._plan = self._plan or self._new_plan(recipe=self._recipe)
         return plan
 
+    def _check_texts(self, texts: Any) -> None:
+        if self.input == "content":
+            _texts.refuse_file_names(texts)
+        if self.input == "content" and isinstance(texts, Corpus | os.PathLike):
+            given = {"encoding": self.encoding != "utf-8", "decode_error": self.decode_error != "strict"}
+            _check.unused("a Corpus decodes its files itself, by its own encoding= and errors=", **given)
+
     def _start_fitting(self) -> Plan:
         plan = self._new_plan()
         self._warn_of_unused_parameters()
@@ -339,7 +358,7 @@ class TextVectorizer(Estimator):
             }
             unused |= {name: "analyzer is a function" for name in is_given if is_given[name]}
         for name, reason in unused.items():
-            warnings.warn(f"{name} is not used, since {reason}", stacklevel=5)
+            warnings.warn(f"{name} is not used, since {reason}", stacklevel=6)
 
     def _warn_of_stop_words_that_never_match(self) -> None:
         if self._overrides("build_preprocessor") or self._overrides("build_tokenizer"):
@@ -357,7 +376,7 @@ class TextVectorizer(Estimator):
         if missed:
             warnings.warn(
                 f"cutting the stop words gives {sorted(missed)}, which are not stop words; add them",
-                stacklevel=5,
+                stacklevel=6,
             )
 
     def _contents(self) -> Contents:

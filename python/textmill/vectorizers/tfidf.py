@@ -18,6 +18,7 @@ from textmill import _check, _core, _matrices
 from textmill._estimator import Estimator
 from textmill._matrices import Weighting
 from textmill._model import Contents
+from textmill._turns import takes_turns
 from textmill.errors import InputError
 from textmill.vectorizers.counting import CountVectorizer
 from textmill.vectorizers.cutting import Accents, DecodeError, Input, Plan, StopWords, Unit
@@ -122,6 +123,7 @@ class TfidfVectorizer(_Formula, CountVectorizer):
         return idf
 
     @idf_.setter
+    @takes_turns
     def idf_(self, weights: ArrayLike) -> None:
         # The vocabulary may be assigned next.
         is_first = self._learned is None and self.vocabulary is None
@@ -144,7 +146,7 @@ class TfidfVectorizer(_Formula, CountVectorizer):
     def _start_fitting(self) -> Plan:
         if self._output_type() != _matrices.numeric_type(self.dtype):
             warnings.warn(
-                f"weights need float32 or float64, so dtype={self.dtype!r} gives float64", stacklevel=4
+                f"weights need float32 or float64, so dtype={self.dtype!r} gives float64", stacklevel=5
             )
         return super()._start_fitting()
 

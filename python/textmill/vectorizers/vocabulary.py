@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from textmill import _core
+from textmill._read_only import ReadOnlyDict
 from textmill._tally import Counted
 from textmill.errors import InputError
 from textmill.vectorizers import steps
@@ -91,7 +92,7 @@ class Vocabulary:
 
     @cached_property
     def columns(self) -> dict[Any, int]:
-        return {term: column for column, term in enumerate(self.terms.tolist())}
+        return ReadOnlyDict(zip(self.terms.tolist(), range(len(self.terms)), strict=True))
 
     def arrays(self) -> dict[str, NDArray[Any]]:
         tally = (

@@ -9,8 +9,10 @@ from typing import Any, Literal, Self
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from textmill import _check, _core, _cut, _texts
+from textmill import _check, _core, _cut, _outputs, _texts
 from textmill._model import Contents, Model, is_container
+from textmill._read_only import FixedOptions
+from textmill._turns import takes_turns
 from textmill.corpus import Path, model_file
 from textmill.errors import InputError
 from textmill.vectors import evaluation, projector
@@ -43,11 +45,12 @@ class UnknownWord(KeyError):
         return KeyError, (str(self),)
 
 
-class KeyedVectors(Model):
+class KeyedVectors(Model, FixedOptions):
     """Word vectors, with gensim's interface. Get them from a Word2Vec's `wv` or from `KeyedVectors.load`, or
     start with none and call `add_vectors`.
 
-    A word is looked up as given, then as the analyzer would write it, so `Warszawa` finds `warszawa`.
+    A word is looked up as given, then as the analyzer would write it, so `Warszawa` finds `warszawa`. No
+    character of it is dropped, so `C++` never finds `c`.
 
     Args:
         vector_size: The length of each vector.
@@ -72,7 +75,7 @@ class KeyedVectors(Model):
         errors: Errors = "strict",
         mmap: str | None = None,
     ) -> Self:
-        """Open textmill's own file, by memory map; or read word2vec's text or binary format, GloVe's, or
+        """Open textmill's own file; or read word2vec's text or binary format, GloVe's, or
         fastText's .vec, compressed or not.
 
         Args:
@@ -80,13 +83,14 @@ class KeyedVectors(Model):
             limit: Keep only the first words, which in most files are the most frequent.
             analyzer: How to cut texts and spell words. Other tools' files mean `Analyzer.whitespace()`.
             encoding: Of another tool's file; by default UTF-8.
-            errors: What to do about bytes of a text file that are not valid in the encoding.
+            errors: What to do about bytes that are not valid in the encoding.
             mmap: gensim's option, which is not needed.
         """
         if not is_container(_check.path(path)):
             return cls.load_word2vec_format(
                 path, limit=limit, analyzer=analyzer, encoding=encoding, unicode_errors=errors
             )
+        _check.unused(f"{path} is textmill's own file", encoding=encoding, errors=errors != "strict")
         whole = cls._open(path, "word2vec")
         if limit is None and analyzer is None:
             return whole
@@ -124,9 +128,11 @@ class KeyedVectors(Model):
         """Write the format that gensim and most tools read. A name in .gz, .zst, .xz or .bz2 is compressed."""
         if binary and not write_header:
             raise InputError("a binary file cannot be read without its header")
-        self._now.core.write(
-            _check.path(fname), _check.flag("binary", binary), _check.flag("write_header", write_header)
+        endings = () if binary else (".txt", ".vec")
+        path = _outputs.named(
+            fname, f"word2vec's {'binary' if binary else 'text'} format", *endings, *_outputs.COMPRESSED
         )
+        self._now.core.write(path, _check.flag("binary", binary), _check.flag("write_header", write_header))
 
     def save_projector(self, folder: Path, *, limit: int | None = None) -> None:
         """Write vectors.tsv and metadata.tsv for the TensorFlow Embedding Projector, and TensorBoard's configuration.
@@ -213,6 +219,7 @@ class KeyedVectors(Model):
     def __len__(self) -> int:
         return len(self.vectors)
 
+    @takes_turns
     def add_vectors(self, keys: str | Iterable[str], weights: ArrayLike, *, replace: bool = False) -> None:
         """Add words with their vectors. A word that is there keeps its vector, unless `replace`.
 

@@ -75,8 +75,7 @@ class Lexicon:
 
     def spelled(self, word: str) -> str:
         """A word of the file as the vocabulary has it, which may be as a stem."""
-        stems = self._cut(word) if self._cut else []
-        return self.fold(stems[0] if len(stems) == 1 else word)
+        return self.fold(self._cut._core.other_spellings(word)[-1] if self._cut else word)
 
 
 def _lines(path: Path, encoding: str | None = None) -> Iterator[tuple[int, str]]:

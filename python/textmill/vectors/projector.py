@@ -6,7 +6,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from textmill import _core
+from textmill import _core, _outputs
 from textmill._model import write_bytes
 from textmill._plain import cell
 from textmill.vectors.snapshot import Snapshot
@@ -23,13 +23,13 @@ def write(snapshot: Snapshot, folder: str, limit: int) -> None:
             yield text.getvalue()
 
     os.makedirs(folder, exist_ok=True)
-    vectors, metadata, config = (os.path.join(folder, name) for name in FILES)
-    _core.write_file(vectors, numbers(), False)
     # The projector skips blank lines; with a second column, a word that is a space makes none.
     rows = zip(snapshot.words[:limit], snapshot.core.counts().tolist(), strict=False)
-    write_bytes(
-        metadata, "".join(["word\tcount\n", *(f"{cell(word)}\t{count}\n" for word, count in rows)]).encode()
-    )
-    write_bytes(
-        config, f'embeddings {{\n  tensor_path: "{FILES[0]}"\n  metadata_path: "{FILES[1]}"\n}}\n'.encode()
-    )
+    labels = "".join(f"{cell(word)}\t{count}\n" for word, count in rows)
+    with _outputs.together([os.path.join(folder, name) for name in FILES]) as (vectors, metadata, config):
+        _core.write_file(vectors, numbers(), False)
+        write_bytes(metadata, f"word\tcount\n{labels}".encode())
+        write_bytes(
+            config,
+            f'embeddings {{\n  tensor_path: "{FILES[0]}"\n  metadata_path: "{FILES[1]}"\n}}\n'.encode(),
+        )

@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from textmill import _check, _core
+from textmill._read_only import ReadOnlyDict, ReadOnlyList
 from textmill.errors import InputError
 
 Key = str | int | NDArray[np.floating[Any]]
@@ -33,12 +34,11 @@ class Snapshot:
 
     @cached_property
     def index_to_key(self) -> list[str]:
-        """The user's copy, which no result depends on."""
-        return list(self.words)
+        return ReadOnlyList(self.words)
 
     @cached_property
     def key_to_index(self) -> dict[str, int]:
-        return {word: index for index, word in enumerate(self.words)}
+        return ReadOnlyDict(zip(self.words, range(len(self.words)), strict=True))
 
     def checked(self, vectors: ArrayLike, one: bool = False) -> NDArray[np.float32]:
         try:

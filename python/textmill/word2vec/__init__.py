@@ -3,14 +3,16 @@
 import json
 import math
 import warnings
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from dataclasses import replace
 from typing import Any, Literal, Self
 
 import numpy as np
 
 from textmill import _check, _core, _cut, _texts
-from textmill._model import Contents, Model
+from textmill._model import Contents, Model, container_path
+from textmill._turns import turn_of
 from textmill.analyzer import Analyzer
 from textmill.corpus import Corpus, Path
 from textmill.errors import InputError
@@ -18,6 +20,7 @@ from textmill.vectors import KeyedVectors
 from textmill.vectors.snapshot import Neighbours
 from textmill.word2vec import parameters as _parameters
 from textmill.word2vec.callbacks import Listeners
+from textmill.word2vec.edits import Edits
 from textmill.word2vec.state import (
     FACTS,
     NO_TABLE,
@@ -31,6 +34,8 @@ from textmill.word2vec.state import (
     taken_from,
 )
 from textmill.word2vec.vocabulary import TrimRule, Vocabulary
+
+DEFAULT_MIN_ALPHA = 0.0001
 
 
 class Word2Vec(Model):
@@ -90,7 +95,7 @@ class Word2Vec(Model):
         hs: int = 0,
         softmax: bool = False,
         alpha: float = 0.05,
-        min_alpha: float = 0.0001,
+        min_alpha: float = DEFAULT_MIN_ALPHA,
         epochs: int = 5,
         shrink_windows: bool = True,
         seed: int = 1,
@@ -111,10 +116,15 @@ class Word2Vec(Model):
         empty = KeyedVectors(
             self.parameters["vector_size"], analyzer=Analyzer() if analyzer is None else analyzer
         )
+        if self.softmax:
+            _check.unused(
+                "softmax=True draws no negatives",
+                negative=negative not in (0, 5),
+                ns_exponent=ns_exponent != 0.75,
+            )
         self._state = State(empty, NO_TABLE, NO_TABLE, analyzer is not None)
         if sentences is not None or corpus_file is not None:
-            corpus, state = self._read(sentences, corpus_file, self._state)
-            self._grow_and_train(corpus, state, trim_rule, self.parameters, callbacks, checkpoint)
+            self._learn(sentences, corpus_file, trim_rule, self._with_schedule(), callbacks, checkpoint)
         elif trim_rule is not None or callbacks or checkpoint is not None:
             raise InputError(
                 "without texts, give trim_rule to build_vocab, and callbacks and checkpoint to train"
@@ -131,12 +141,17 @@ class Word2Vec(Model):
     ) -> None:
         """Count the words and give each a first vector. With `update`, add to the words that the model has."""
         _parameters.refuse(others)
-        if len(self.wv) and not update:
-            raise InputError("the model has a vocabulary; pass update=True to add to it, or make a new model")
-        parameters = self.parameters
-        corpus, state = self._read(corpus_iterable, corpus_file, self._state, keep_ids=False)
-        vocabulary, state = grown(state, corpus, parameters, trim_rule)
-        self._state = taken_from(network_for(state, vocabulary, parameters), state, vocabulary, last=True)
+        with self._changing() as state:
+            if len(state.wv) and not update:
+                raise InputError(
+                    "the model has a vocabulary; pass update=True to add to it, or make a new model"
+                )
+            parameters = self.parameters
+            corpus, state = self._read(corpus_iterable, corpus_file, state, keep_ids=False)
+            vocabulary, state = grown(state, corpus, parameters, trim_rule)
+            self._publish(
+                taken_from(network_for(state, vocabulary, parameters), state, vocabulary, last=True)
+            )
 
     def train(
         self,
@@ -155,24 +170,26 @@ class Word2Vec(Model):
         Returns the number of known words and of all words, over all epochs.
         """
         _parameters.refuse(others)
-        parameters, state = self._with_schedule(epochs, start_alpha, end_alpha), self._state
-        if not len(state.wv):
-            raise InputError("the model has no vocabulary; call build_vocab first, or update")
-        corpus, _ = self._read(corpus_iterable, corpus_file, state)
-        counts, vocabulary = corpus.counts(), state.vocabulary()
-        if not len(counts):
-            raise InputError(
-                "the corpus is empty; if build_vocab used a generator up, call update, which reads once"
+        parameters = self._with_schedule(epochs, start_alpha, end_alpha)
+        with self._changing() as state:
+            if not len(state.wv):
+                raise InputError("the model has no vocabulary; call build_vocab first, or update")
+            corpus, _ = self._read(corpus_iterable, corpus_file, state)
+            counts, vocabulary = corpus.counts(), state.vocabulary()
+            if not len(counts):
+                raise InputError(
+                    "the corpus is empty; if build_vocab used a generator up, call update, which reads once"
+                )
+            missed = (
+                counts[vocabulary.words.ids_of(corpus.words()) == _core.Words.NO_ID]
+                >= parameters["min_count"]
             )
-        missed = (
-            counts[vocabulary.words.ids_of(corpus.words()) == _core.Words.NO_ID] >= parameters["min_count"]
-        )
-        if missed.any() and parameters["max_final_vocab"] is None:
-            warnings.warn(
-                f"{missed.sum()} words reach min_count but are unknown, and are not trained; update adds them",
-                stacklevel=2,
-            )
-        self._run(corpus, state, vocabulary, parameters, callbacks, checkpoint)
+            if missed.any() and parameters["max_final_vocab"] is None:
+                warnings.warn(
+                    f"{missed.sum()} words reach min_count but are unknown, and are not trained; update adds them",
+                    stacklevel=2,
+                )
+            self._run(corpus, state, vocabulary, parameters, callbacks, checkpoint)
         return int(corpus.counts().sum()) * parameters["epochs"], int(counts.sum()) * parameters["epochs"]
 
     def update(
@@ -188,8 +205,7 @@ class Word2Vec(Model):
     ) -> None:
         """Learn from more text, and add its new words: `build_vocab(update=True)` and `train` in one reading."""
         parameters = self._with_schedule(epochs, start_alpha, end_alpha)
-        corpus, state = self._read(corpus_iterable, corpus_file, self._state)
-        self._grow_and_train(corpus, state, None, parameters, callbacks, checkpoint)
+        self._learn(corpus_iterable, corpus_file, None, parameters, callbacks, checkpoint)
 
     @property
     def parameters(self) -> dict[str, Any]:
@@ -259,7 +275,7 @@ class Word2Vec(Model):
 
     @classmethod
     def load(cls, path: Path, mmap: str | None = None) -> Self:
-        """Open what `save` wrote. It is always mapped, so gensim's `mmap` is not needed."""
+        """Open what `save` wrote. A large file is always mapped, so gensim's `mmap` is not needed."""
         return cls._open(path)
 
     def __repr__(self) -> str:
@@ -273,18 +289,26 @@ class Word2Vec(Model):
         return rows
 
     def _with_schedule(
-        self, epochs: int | None, alpha: float | None, min_alpha: float | None
+        self, epochs: int | None = None, alpha: float | None = None, min_alpha: float | None = None
     ) -> dict[str, Any]:
         given = {"epochs": epochs, "alpha": alpha, "min_alpha": min_alpha}
-        return _parameters.checked(
+        parameters = _parameters.checked(
             vars(self) | {name: value for name, value in given.items() if value is not None}
         )
+        first, last = parameters["alpha"], parameters["min_alpha"]
+        # The default gives way to a first rate that is lower still.
+        if last > max(first, DEFAULT_MIN_ALPHA):
+            raise InputError(
+                f"the learning rate only falls, so min_alpha or end_alpha ({last}) cannot be above {first}"
+            )
+        return parameters
 
     def _read(
         self, texts: _texts.TextsOrTokens | None, file: Path | None, state: State, keep_ids: bool = True
     ) -> tuple[_core.IdCorpus, State]:
         """Also returns the state of a model that has counted the corpus."""
         wv = cutter = state.wv
+        _texts.refuse_file_names(texts)
         if file is not None and texts is None:
             texts = Corpus(file, format="text")
             cutter = wv if state.has_cut else KeyedVectors(wv.vector_size)
@@ -302,17 +326,34 @@ class Word2Vec(Model):
             state, corpus_count=corpus.documents, corpus_total_words=int(corpus.counts().sum())
         )
 
-    def _grow_and_train(
+    @contextmanager
+    def _changing(self) -> Iterator[State]:
+        """Waits for this model's turn, and gives the state to go on from."""
+        with turn_of(self):
+            self._edits = Edits(self.wv)
+            try:
+                yield replace(self._state, wv=self._edits.unedited)
+            finally:
+                del self._edits
+
+    def _publish(self, state: State) -> None:
+        with turn_of(self.wv):
+            self._edits.carry_over(self.wv, state.wv)
+            self._state = state
+
+    def _learn(
         self,
-        corpus: _core.IdCorpus,
-        state: State,
+        texts: _texts.TextsOrTokens | None,
+        file: Path | None,
         trim_rule: TrimRule | None,
         parameters: dict[str, Any],
         callbacks: Iterable[object],
         checkpoint: Path | None,
     ) -> None:
-        vocabulary, state = grown(state, corpus, parameters, trim_rule)
-        self._run(corpus, state, vocabulary, parameters, callbacks, checkpoint)
+        with self._changing() as state:
+            corpus, state = self._read(texts, file, state)
+            vocabulary, state = grown(state, corpus, parameters, trim_rule)
+            self._run(corpus, state, vocabulary, parameters, callbacks, checkpoint)
 
     def _run(
         self,
@@ -323,7 +364,7 @@ class Word2Vec(Model):
         callbacks: Iterable[object],
         checkpoint: Path | None,
     ) -> None:
-        listeners, before = Listeners(callbacks), self._state
+        listeners, before, attributes = Listeners(callbacks), self._state, self.parameters
         corpus.adopt(vocabulary.words, parameters["workers"])
         if corpus.longest_document < 2:
             raise InputError(
@@ -340,13 +381,13 @@ class Word2Vec(Model):
 
         def show(state: State, *events: str) -> None:
             if listeners.calls or checkpoint is not None:
-                self._state = taken_from(network, state, vocabulary)
+                self._publish(taken_from(network, state, vocabulary))
             if checkpoint is not None:
                 contents = self._contents()
                 _core.save(
                     self._kind,
                     replace(contents, parameters=contents.parameters | {"run": run}),
-                    _check.path(checkpoint),
+                    container_path(checkpoint),
                 )
             listeners.tell(self, *events)
 
@@ -355,6 +396,10 @@ class Word2Vec(Model):
             show(state, "on_train_begin")
             for epoch in range(len(state.epochs) - state.first_epoch, parameters["epochs"]):
                 listeners.tell(self, "on_epoch_begin")
+                if listeners.calls and self.parameters != attributes:
+                    raise InputError(
+                        "a callback has changed a parameter, which a run that has begun cannot follow"
+                    )
                 loss = network.train(
                     corpus, epoch_json(parameters, state.first_epoch, epoch), parameters["workers"]
                 )
@@ -369,7 +414,7 @@ class Word2Vec(Model):
             if error is not listeners.raised:
                 self._state = before
             raise
-        self._state = taken_from(network, state, vocabulary, last=True)
+        self._publish(taken_from(network, state, vocabulary, last=True))
         listeners.tell(self, "on_train_end")
 
     def _contents(self) -> Contents:

@@ -11,7 +11,7 @@ from textmill.errors import InputError
 
 # Takes a word, its count and min_count, and answers with one of gensim's constants.
 TrimRule = Callable[[str, int, int], int | None]
-RULE_DISCARD, RULE_KEEP = 1, 2
+RULE_DEFAULT, RULE_DISCARD, RULE_KEEP = 0, 1, 2
 
 # Every step of the full softmax updates every word.
 MAX_SOFTMAX_WORDS = 20_000
@@ -20,6 +20,15 @@ MAX_SOFTMAX_WORDS = 20_000
 class Vocabulary(NamedTuple):
     words: _core.Words
     counts: NDArray[np.uint64]
+
+
+def _ruling(answer: object) -> int:
+    # True equals RULE_DISCARD, the opposite of what it would mean.
+    if isinstance(answer, bool | np.bool_) or answer not in (None, RULE_DEFAULT, RULE_DISCARD, RULE_KEEP):
+        raise InputError(
+            f"trim_rule must return 0 or None (by min_count), 1 (discard) or 2 (keep), not {answer!r}"
+        )
+    return answer or RULE_DEFAULT
 
 
 def extended(
@@ -39,9 +48,8 @@ def extended(
     if trim_rule is not None:
         if not callable(trim_rule):
             raise InputError(f"trim_rule must be a function, not {trim_rule!r}")
-        rulings = np.array(
-            [trim_rule(*entry, fewest) for entry in zip(words.to_list(), counts.tolist(), strict=True)]
-        )
+        entries = zip(words.to_list(), counts.tolist(), strict=True)
+        rulings = np.array([_ruling(trim_rule(word, count, fewest)) for word, count in entries])
         is_kept = (rulings == RULE_KEEP) | is_kept & (rulings != RULE_DISCARD)
     new = np.flatnonzero(is_new & is_kept)
     new = new[np.argsort(~counts[new], kind="stable")]

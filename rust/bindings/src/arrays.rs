@@ -1,12 +1,20 @@
-//! Shows a model's arrays to NumPy without copying them.
+//! A model's arrays as NumPy's.
 
 use numpy::ndarray::ArrayView1;
-use numpy::{Element, PyArray1, PyArrayMethods};
+use numpy::{Element, IntoPyArray, PyArray1, PyArrayMethods};
 use pyo3::PyClass;
 use pyo3::prelude::*;
 use pyo3::pyclass::boolean_struct::True;
+use textmill_core::runtime::copied;
+
+use crate::runtime::run_here;
 
 pub type Flat<'py, T> = Bound<'py, PyArray1<T>>;
+
+/// The numpy crate's own copy panics where memory is short.
+pub fn copy<'py, T: Element + Clone>(py: Python<'py>, items: &[T]) -> PyResult<Flat<'py, T>> {
+    Ok(run_here(|| Ok(copied(items)))?.into_pyarray(py))
+}
 
 /// A read-only array over what `select` borrows from `owner`, which the array keeps alive.
 pub fn view<'py, O, T>(owner: &Bound<'py, O>, select: impl FnOnce(&O) -> &[T]) -> Bound<'py, PyArray1<T>>

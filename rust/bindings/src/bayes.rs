@@ -7,7 +7,7 @@ use textmill_core::bayes::{self, Table};
 use textmill_core::sparse::{Columns, Csr, CsrView};
 
 use crate::arrays::Flat;
-use crate::runtime::run;
+use crate::runtime::{run, run_here};
 use crate::sparse::{Matrix, Recipe, Weights, to_arrays};
 use crate::texts::Texts;
 use crate::vocab::Words;
@@ -44,7 +44,8 @@ pub struct SparseTable(Csr<f64>, usize);
 impl SparseTable {
     #[new]
     fn new(table: Matrix<'_>) -> PyResult<SparseTable> {
-        table.get().map(|table| SparseTable(table.to_owned(), table.width))
+        let table = table.get()?;
+        run_here(|| Ok(SparseTable(table.to_owned(), table.width)))
     }
 
     fn scores<'py>(&self, py: Python<'py>, matrix: Matrix<'_>) -> PyResult<Flat<'py, f64>> {

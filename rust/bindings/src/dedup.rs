@@ -3,6 +3,7 @@
 use numpy::IntoPyArray;
 use pyo3::prelude::*;
 use textmill_core::dedup;
+use textmill_core::runtime::collected;
 
 use crate::arrays::Flat;
 use crate::runtime::run;
@@ -22,9 +23,11 @@ impl Deduplicator {
 
     /// For each text, the row of the one that it repeats, or -1; and their similarity.
     fn add<'py>(&mut self, py: Python<'py>, texts: Texts) -> PyResult<(Flat<'py, i64>, Flat<'py, f64>)> {
-        let found = run(py, |job| self.0.add(&mut texts.into_source(), job))?.into_iter();
-        let (rows, similarities): (Vec<_>, Vec<_>) =
-            found.map(|original| original.map_or((-1, 0.0), |it| (it.row as i64, it.similarity))).unzip();
+        let (rows, similarities) = run(py, |job| {
+            let found = self.0.add(&mut texts.into_source(), job)?;
+            let rows = collected(found.iter().map(|original| original.map_or(-1, |it| it.row as i64)));
+            Ok((rows, collected(found.iter().map(|original| original.map_or(0.0, |it| it.similarity)))))
+        })?;
         Ok((rows.into_pyarray(py), similarities.into_pyarray(py)))
     }
 }

@@ -5,10 +5,11 @@ use std::path::PathBuf;
 use numpy::{IntoPyArray, PyArray1, PyReadonlyArray1};
 use pyo3::prelude::*;
 use textmill_core::embed::{self, formats};
+use textmill_core::runtime::with_capacity;
 
 use crate::arrays::{Flat, view};
 use crate::error::parse_options;
-use crate::runtime::run;
+use crate::runtime::{run, run_here};
 use crate::strings::Text;
 use crate::text::{AnyCut, cut_to_python};
 use crate::texts::{File, Texts};
@@ -29,7 +30,7 @@ impl KeyedVectors {
     ) -> PyResult<Self> {
         let (py, counts, given) = (counts.py(), counts.as_array().to_vec(), vectors.as_slice()?);
         run(py, |job| {
-            let mut vectors = Vec::with_capacity(given.len());
+            let mut vectors = with_capacity(given.len());
             job.in_parts(given, |some| vectors.extend_from_slice(some))?;
             embed::KeyedVectors::new(cut.0, words.0.clone(), counts.into(), vectors.into(), size)
         })
@@ -70,8 +71,8 @@ impl KeyedVectors {
         view(this, |vectors| vectors.0.vectors())
     }
 
-    fn index(&self, word: Text) -> Option<u32> {
-        self.0.cut().look_up(self.0.words(), &word.0)
+    fn index(&self, word: Text) -> PyResult<Option<u32>> {
+        run_here(|| Ok(self.0.cut().look_up(self.0.words(), &word.0)))
     }
 
     fn inverse_lengths<'py>(this: &Bound<'py, Self>) -> Bound<'py, PyArray1<f32>> {

@@ -3,7 +3,7 @@
 use std::io;
 use std::path::PathBuf;
 
-use pyo3::exceptions::{PyOSError, PyRuntimeError};
+use pyo3::exceptions::{PyMemoryError, PyOSError, PyRuntimeError};
 use pyo3::prelude::*;
 use textmill_core::Error;
 
@@ -14,6 +14,13 @@ pub fn to_python(error: Error) -> PyErr {
     match error {
         Error::Input(message) => InputError::new_err(message),
         Error::Format(message) => FormatError::new_err(message),
+        Error::OutOfMemory | Error::TooLarge(_) => PyMemoryError::new_err(error.to_string()),
+        // A limit on the address space counts mapped files too.
+        Error::Io { source, .. } | Error::Spill { source, .. }
+            if source.kind() == io::ErrorKind::OutOfMemory =>
+        {
+            to_python(Error::OutOfMemory)
+        }
         Error::Io { path, source } => os_error(path, &source, ""),
         Error::Spill { folder, source } => os_error(
             folder,

@@ -23,12 +23,18 @@ mod word2vec;
 #[global_allocator]
 static ALLOCATOR: textmill_core::runtime::HugePages = textmill_core::runtime::HugePages;
 
-#[pyo3::pymodule]
+// Python objects swap their snapshots, and Python's strings are read, under the GIL.
+#[pyo3::pymodule(gil_used = true)]
 mod _core {
     #[pymodule_export]
     const VERSION: &str = env!("CARGO_PKG_VERSION");
     #[pymodule_export]
     const MAX_THREADS: usize = textmill_core::runtime::MAX_THREADS;
+
+    #[pymodule_export]
+    const ACCENTS: &str = textmill_core::tokenizer::ACCENTS;
+    #[pymodule_export]
+    const SMALLEST_MAPPED: u64 = textmill_core::store::SMALLEST_MAPPED;
 
     #[pymodule_export]
     use crate::{

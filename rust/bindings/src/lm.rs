@@ -5,7 +5,8 @@ use std::path::PathBuf;
 use numpy::IntoPyArray;
 use pyo3::prelude::*;
 use textmill_core::embed::Pairing;
-use textmill_core::lm::{self, Generation, Markers, formats};
+use textmill_core::lm::formats::{self, CutChoice};
+use textmill_core::lm::{self, Generation, Markers};
 use textmill_core::ngram::{END, FIRST_WORD};
 
 use crate::arrays::Flat;
@@ -34,7 +35,7 @@ pub struct Guide {
 impl Guide {
     #[new]
     fn new(py: Python<'_>, model: Py<LanguageModel>, vectors: Py<KeyedVectors>) -> PyResult<Guide> {
-        let pairing = py.detach(|| Pairing::new(&model.get().0, &vectors.get().0));
+        let pairing = run(py, |_| Ok(Pairing::new(&model.get().0, &vectors.get().0)))?;
         Ok(Guide {
             pairing: pairing.ok_or_else(|| InputError::new_err("the guide has none of the model's words"))?,
             model,
@@ -60,8 +61,9 @@ impl LanguageModel {
     }
 
     #[staticmethod]
-    fn read_arpa(py: Python<'_>, file: File, cut: AnyCut) -> PyResult<Self> {
-        run(py, |job| formats::read(file.into_options()?, cut.0, job)).map(Self)
+    fn read_arpa(py: Python<'_>, file: File, cut: AnyCut, is_given: bool) -> PyResult<Self> {
+        let choice = if is_given { CutChoice::Given(cut.0) } else { CutChoice::OwnOr(cut.0) };
+        run(py, |job| formats::read(file.into_options()?, choice, job)).map(Self)
     }
 
     fn write_arpa(&self, py: Python<'_>, path: PathBuf) -> PyResult<()> {
@@ -96,16 +98,22 @@ impl LanguageModel {
         self.0.symbol(&word.0)
     }
 
+    fn symbols(&self, key: Text) -> Vec<u32> {
+        self.0.symbols(&key.0)
+    }
+
     fn opening(&self, py: Python<'_>, text: Text) -> PyResult<Vec<u32>> {
         run_for(py, text.0.len(), |job| self.0.opening(&text.0, job))
     }
 
-    /// The log10 probability of a symbol after others, and how many of them all can still matter.
-    fn advance(&self, context: Vec<u32>, symbol: u32) -> PyResult<(f32, usize)> {
-        self.context(&[symbol])?;
-        let mut context = self.context(&context)?;
-        let score = self.0.score(&context, symbol);
-        self.0.push(&mut context, symbol);
+    /// The log10 probability of some symbols after others, and how many of them all can still matter.
+    fn advance(&self, context: Vec<u32>, symbols: Vec<u32>) -> PyResult<(f32, usize)> {
+        self.context(&symbols)?;
+        let (mut context, mut score) = (self.context(&context)?, 0.0);
+        for symbol in symbols {
+            score += self.0.score(&context, symbol);
+            self.0.push(&mut context, symbol);
+        }
         Ok((score, self.0.memory(&context)))
     }
 

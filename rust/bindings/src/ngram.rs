@@ -6,7 +6,7 @@ use pyo3::types::{PyList, PyString, PyTuple};
 use textmill_core::ngram;
 
 use crate::arrays::Flat;
-use crate::runtime::run;
+use crate::runtime::{run, run_here};
 use crate::strings::Text;
 use crate::text::{AnyCut, cut_to_python};
 use crate::texts::Texts;
@@ -40,8 +40,8 @@ impl NgramCounts {
         self.0.order()
     }
 
-    fn symbol(&self, word: Text) -> Option<u32> {
-        self.0.symbol(&word.0)
+    fn symbols(&self, key: Text) -> PyResult<Vec<u32>> {
+        run_here(|| Ok(self.0.symbols(&key.0)))
     }
 
     fn get(&self, symbols: Vec<u32>) -> u64 {

@@ -4,7 +4,7 @@ use std::path::PathBuf;
 use std::sync::{Arc, OnceLock};
 
 use pyo3::prelude::*;
-use textmill_core::runtime::{self, Job, Progress};
+use textmill_core::runtime::{self, Job, Progress, catch_out_of_memory, refill_reserve};
 use textmill_core::{Result, simd};
 
 use crate::error::{from_python, to_python};
@@ -26,7 +26,8 @@ pub fn run_on<T: Send>(
     let watched_display = display.clone();
     let watcher =
         move |progress| Python::attach(|py| watch(py, &watched_display, progress)).map_err(from_python);
-    let outcome = py.detach(|| work(&Job::watched(threads, watcher)));
+    refill_reserve().map_err(to_python)?;
+    let outcome = py.detach(|| catch_out_of_memory(|| work(&Job::watched(threads, watcher))));
     if let Some(display) = display.get() {
         display.call_method0(py, "close")?;
     }
@@ -39,7 +40,12 @@ pub fn run_for<T: Send>(
     bytes: usize,
     work: impl FnOnce(&Job) -> Result<T> + Send,
 ) -> PyResult<T> {
-    if bytes < WORTH_DETACHING { work(&Job::new(1)).map_err(to_python) } else { run(py, work) }
+    if bytes < WORTH_DETACHING { run_here(|| work(&Job::new(1))) } else { run(py, work) }
+}
+
+/// For work that keeps the GIL, but may need much memory.
+pub fn run_here<T>(work: impl FnOnce() -> Result<T>) -> PyResult<T> {
+    catch_out_of_memory(work).map_err(to_python)
 }
 
 fn watch(py: Python<'_>, display: &OnceLock<Py<PyAny>>, progress: Progress) -> PyResult<()> {

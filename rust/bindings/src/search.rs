@@ -5,7 +5,7 @@ use pyo3::intern;
 use pyo3::prelude::*;
 use pyo3::types::{PyBool, PyList, PyString, PyTuple};
 use textmill_core::corpus::Document;
-use textmill_core::runtime::Job;
+use textmill_core::runtime::{Job, collected};
 use textmill_core::search::{self, Id, Index, Query, Request};
 use textmill_core::sparse::Csr;
 use textmill_core::vocab::WordsBuilder;
@@ -88,9 +88,23 @@ impl SearchIndex {
         }
     }
 
+    /// An id that the index lacks allows nothing, unless it is plainly one of its ids in another type.
+    fn allowed_position(&self, id: &Bound<'_, PyAny>) -> PyResult<Option<u32>> {
+        let spelling = spelled(id)?;
+        let position = self.0.position(&spelling);
+        if position.is_none() && self.0.position(&Id::of(&spelling).other_type()).is_some() {
+            let [given, kept] = if id.is_instance_of::<PyString>() { ["str", "int"] } else { ["int", "str"] };
+            return Err(InputError::new_err(format!(
+                "allowed has the {given} {}, but the index has that id as {kept}; ids from CSV are strings",
+                Id::of(&spelling)
+            )));
+        }
+        Ok(position)
+    }
+
     fn request(&self, k: usize, allowed: Option<&Bound<'_, PyAny>>) -> PyResult<Request> {
         let positions = |ids: &Bound<'_, PyAny>| {
-            let position = |id: PyResult<_>| Ok(self.0.position(&spelled(&id?)?));
+            let position = |id: PyResult<_>| self.allowed_position(&id?);
             ids.try_iter()?.map(position).filter_map(Result::transpose).collect::<PyResult<Vec<_>>>()
         };
         Ok(self.0.request(k, allowed.map(positions).transpose()?.as_deref()))
@@ -167,7 +181,7 @@ impl SearchIndex {
     }
 
     fn ids<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyList>> {
-        list_of(py, py.detach(|| Vec::from_iter(self.0.ids().map(PythonId::from))))
+        list_of(py, run(py, |_| Ok(collected(self.0.ids().map(PythonId::from))))?)
     }
 
     fn text(&self, id: &Bound<'_, PyAny>) -> PyResult<Option<&str>> {
@@ -259,8 +273,8 @@ impl SearchIndex {
         })
     }
 
-    fn terms(&self, py: Python<'_>) -> Words {
-        Words(py.detach(|| self.0.terms().clone()))
+    fn terms(&self, py: Python<'_>) -> PyResult<Words> {
+        run(py, |_| Ok(Words(self.0.terms().clone())))
     }
 
     fn document_vectors<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyTuple>> {
@@ -269,7 +283,10 @@ impl SearchIndex {
 
     fn query_vectors<'py>(&self, py: Python<'py>, questions: Questions) -> PyResult<Bound<'py, PyTuple>> {
         let mut csr = Csr::default();
-        py.detach(|| self.0.terms().build_index());
+        run(py, |_| {
+            self.0.terms().build_index();
+            Ok(())
+        })?;
         for row in self.each(py, questions, |query, _| Ok(self.0.query_vector(&query)))? {
             csr.columns.extend(row.iter().map(|entry| entry.0 as i32));
             csr.values.extend(row.iter().map(|entry| entry.1));

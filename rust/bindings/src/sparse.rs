@@ -1,13 +1,13 @@
 //! The steps from texts to a sparse matrix. The vectorizers in Python choose among them.
 
-use numpy::{IntoPyArray, PyArray1, PyReadonlyArray1};
+use numpy::{IntoPyArray, PyReadonlyArray1};
 use pyo3::prelude::*;
 use pyo3::types::{PyList, PyTuple};
 use textmill_core::corpus::Document;
 use textmill_core::sparse::{self, Columns, Csr, CsrView, Norm, TermCutter, Value, Weighting};
 use textmill_core::vocab::WordsBuilder;
 
-use crate::arrays::Flat;
+use crate::arrays::{Flat, copy};
 use crate::error::{InputError, parse_options, to_python};
 use crate::lists::list_of;
 use crate::runtime::{run, run_for};
@@ -137,16 +137,21 @@ impl Bags {
         self.0.corpus.rows
     }
 
+    #[getter]
+    fn already_cut(&self) -> bool {
+        self.0.corpus.already_cut
+    }
+
     fn words(&self) -> Words {
         Words(self.0.corpus.words.clone())
     }
 
-    fn counts<'py>(&self, py: Python<'py>) -> Flat<'py, u64> {
-        PyArray1::from_slice(py, &self.0.corpus.counts)
+    fn counts<'py>(&self, py: Python<'py>) -> PyResult<Flat<'py, u64>> {
+        copy(py, &self.0.corpus.counts)
     }
 
-    fn document_frequencies<'py>(&self, py: Python<'py>) -> Flat<'py, u64> {
-        PyArray1::from_slice(py, &self.0.frequencies)
+    fn document_frequencies<'py>(&self, py: Python<'py>) -> PyResult<Flat<'py, u64>> {
+        copy(py, &self.0.frequencies)
     }
 
     fn keep(&mut self, py: Python<'_>, ids: PyReadonlyArray1<'_, u32>) -> PyResult<()> {

@@ -39,6 +39,11 @@ impl Analyzer {
         list_of(py, words.iter())
     }
 
+    /// The ways to write a key that lose none of it, besides the given one.
+    fn other_spellings(&self, key: Text) -> Vec<String> {
+        Cut::Analyzer(self.0.clone()).other_spellings(&key.0).collect()
+    }
+
     /// Each word with its start and end, in characters.
     fn spans<'py>(&self, py: Python<'py>, text: Text) -> PyResult<Bound<'py, PyList>> {
         let (words, spans) = run_for(py, text.0.len(), |job| {

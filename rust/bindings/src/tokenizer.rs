@@ -241,6 +241,11 @@ impl Tokenizer {
         Ok(all.offsets.into_pyarray(py))
     }
 
+    /// The numbers of the texts' bytes, of their tokens, and of the unknown tokens among those.
+    fn measure(&self, py: Python<'_>, texts: Texts) -> PyResult<[u64; 3]> {
+        run(py, |job| self.core.measure(&mut texts.into_source(), job))
+    }
+
     /// `around` are the ids that go before and after each document.
     fn encode_to_files(
         &self,

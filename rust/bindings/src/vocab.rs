@@ -1,14 +1,15 @@
 //! A numbered list of words, and a corpus as ids.
 
-use numpy::{IntoPyArray, PyArray1, PyReadonlyArray1};
+use numpy::{IntoPyArray, PyReadonlyArray1};
 use pyo3::exceptions::PyIndexError;
 use pyo3::prelude::*;
 use pyo3::types::PyList;
+use textmill_core::runtime::collected;
 use textmill_core::vocab::{self, Rows, WordsBuilder};
 
-use crate::arrays::Flat;
+use crate::arrays::{Flat, copy};
 use crate::lists::list_of;
-use crate::runtime::{run, run_on};
+use crate::runtime::{run, run_here, run_on};
 use crate::strings::{Text, with_str};
 use crate::text::AnyCut;
 use crate::texts::Texts;
@@ -34,8 +35,8 @@ impl Words {
         self.0.len()
     }
 
-    fn followed_by(&self, other: &Words) -> Words {
-        Words(self.0.iter().chain(other.0.iter()).collect())
+    fn followed_by(&self, other: &Words) -> PyResult<Words> {
+        run_here(|| Ok(Words(self.0.iter().chain(other.0.iter()).collect())))
     }
 
     fn to_list<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyList>> {
@@ -50,13 +51,14 @@ impl Words {
         Ok(run(py, |job| self.0.ids_of(&others.0, job))?.into_pyarray(py))
     }
 
-    fn merged<'py>(&self, py: Python<'py>, other: &Words) -> (Words, Vec<Flat<'py, u32>>) {
-        let (words, new_ids) = py.detach(|| vocab::Words::merged(&[&self.0, &other.0]));
-        (Words(words), new_ids.into_iter().map(|ids| ids.into_pyarray(py)).collect())
+    fn merged<'py>(&self, py: Python<'py>, other: &Words) -> PyResult<(Words, Vec<Flat<'py, u32>>)> {
+        let (words, new_ids) = run(py, |_| Ok(vocab::Words::merged(&[&self.0, &other.0])))?;
+        Ok((Words(words), new_ids.into_iter().map(|ids| ids.into_pyarray(py)).collect()))
     }
 
     fn select(&self, ids: PyReadonlyArray1<'_, u32>) -> PyResult<Words> {
-        Ok(Words(self.0.select(&checked_ids(&ids, &self.0)?)))
+        let ids = checked_ids(&ids, &self.0)?;
+        run_here(|| Ok(Words(self.0.select(&ids))))
     }
 }
 
@@ -98,8 +100,8 @@ impl IdCorpus {
         Words(self.0.words.clone())
     }
 
-    fn counts<'py>(&self, py: Python<'py>) -> Flat<'py, u64> {
-        PyArray1::from_slice(py, &self.0.counts)
+    fn counts<'py>(&self, py: Python<'py>) -> PyResult<Flat<'py, u64>> {
+        copy(py, &self.0.counts)
     }
 
     fn adopt(&mut self, py: Python<'_>, vocabulary: &Words, threads: Option<usize>) -> PyResult<()> {
@@ -112,7 +114,8 @@ impl IdCorpus {
 }
 
 pub fn checked_ids(ids: &PyReadonlyArray1<'_, u32>, words: &vocab::Words) -> PyResult<Vec<u32>> {
-    let ids = ids.as_array().to_vec();
+    let ids = ids.as_array();
+    let ids = run_here(|| Ok(collected(ids.iter().copied())))?;
     match ids.iter().find(|&&id| id as usize >= words.len()) {
         Some(id) => Err(PyIndexError::new_err(format!("there is no word {id}"))),
         None => Ok(ids),

@@ -69,9 +69,13 @@ impl Network {
         last: bool,
     ) -> PyResult<(KeyedVectors, Flat<'py, f32>, Flat<'py, f32>)> {
         let tables = &mut self.tables;
-        let dense = py.detach(|| {
-            if last { tables.take().map(Tables::into_dense) } else { tables.as_mut().map(Tables::to_dense) }
-        });
+        let dense = run(py, |_| {
+            Ok(if last {
+                tables.take().map(Tables::into_dense)
+            } else {
+                tables.as_mut().map(Tables::to_dense)
+            })
+        })?;
         let Tables { inputs, outputs, nodes } = dense.ok_or_else(finished)?;
         let vectors = embed::KeyedVectors::new(
             cut.0,

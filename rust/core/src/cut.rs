@@ -23,15 +23,36 @@ impl Cut {
         }
     }
 
-    /// Looks `word` up as given, then as this cut would write it, if that is one word.
+    /// Looks `word` up as given, and then in each of its other spellings.
     pub fn look_up(&self, words: &Words, word: &str) -> Option<u32> {
-        words.id(word).or_else(|| words.id(&self.written(word)?))
+        words.id(word).or_else(|| self.other_spellings(word).find_map(|spelling| words.id(&spelling)))
     }
 
-    pub fn written(&self, word: &str) -> Option<String> {
-        let mut written = Vec::new();
-        self.cutter().each_word(word, &Job::new(1), &mut |word| written.push(word.to_owned())).ok()?;
-        written.pop().filter(|_| written.is_empty())
+    /// `word` in this cut's case and normal form; then as the one word that it is cut into, such as a stem.
+    pub fn other_spellings(&self, word: &str) -> impl Iterator<Item = String> {
+        let respelled = match self {
+            Cut::Analyzer(analyzer) => Some(analyzer.respell(word)),
+            Cut::Tokenizer(_) => None,
+        };
+        let only_word = move || self.words_of_key(word).filter(|words| words.len() == 1)?.pop();
+        respelled.into_iter().chain(std::iter::once_with(only_word).flatten())
+    }
+
+    /// The ids of the n-gram that a key stands for, with `None` for each unknown word. There is at least one.
+    pub fn look_up_ngram(&self, words: &Words, key: &str) -> Vec<Option<u32>> {
+        if let Some(id) = self.look_up(words, key) {
+            return vec![Some(id)];
+        }
+        let ids = |parts: Vec<String>| parts.iter().map(|part| words.id(part)).collect();
+        self.words_of_key(key).map_or(vec![None], ids)
+    }
+
+    /// `None` if the words would not spell the key, as `c` does not spell `C++`.
+    fn words_of_key(&self, key: &str) -> Option<Vec<String>> {
+        match self {
+            Cut::Analyzer(analyzer) => analyzer.words_of_key(key),
+            Cut::Tokenizer(tokenizer) => tokenizer.tokens_of_key(key),
+        }
     }
 }
 

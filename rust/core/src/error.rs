@@ -16,6 +16,10 @@ pub enum Error {
     Io { path: PathBuf, source: io::Error },
     /// It refused a temporary file for what does not fit the memory budget.
     Spill { folder: PathBuf, source: io::Error },
+    /// The system refused memory.
+    OutOfMemory,
+    /// The same, where we can say what was too large.
+    TooLarge(String),
     /// Another thread of the job failed first; its error is the one reported.
     Stopped,
     /// Raised by the caller's own code, such as an iterator or a signal handler; handed back unchanged.
@@ -47,9 +51,10 @@ macro_rules! ensure {
 impl fmt::Display for Error {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
-            Error::Input(message) | Error::Format(message) => f.write_str(message),
+            Error::Input(message) | Error::Format(message) | Error::TooLarge(message) => f.write_str(message),
             Error::Io { path, source } => write!(f, "{}: {source}", path.display()),
             Error::Spill { folder, source } => write!(f, "temporary files in {}: {source}", folder.display()),
+            Error::OutOfMemory => f.write_str("there is not enough memory"),
             Error::Stopped => f.write_str("the job was stopped"),
             Error::Foreign(error) => error.fmt(f),
         }

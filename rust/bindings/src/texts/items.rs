@@ -1,7 +1,7 @@
 //! Texts from a Python iterator.
 
 use pyo3::prelude::*;
-use pyo3::types::{PyByteArray, PyBytes, PyDict, PyFrozenSet, PyIterator, PySet, PyString};
+use pyo3::types::{PyByteArray, PyBytes, PyDict, PyFrozenSet, PyIterator, PySet, PyString, PyTuple};
 use textmill_core::Result;
 use textmill_core::corpus::{Batch, CanPart, Chunk, Source};
 use textmill_core::runtime::Job;
@@ -15,6 +15,8 @@ pub struct Items {
     iterator: Option<Py<PyIterator>>,
     /// Takes an item that is no string, and its row.
     step: Option<Py<PyAny>>,
+    /// Whether that step makes the token lists.
+    step_cuts: bool,
     row: u64,
     are_lists: Option<bool>,
 }
@@ -29,8 +31,8 @@ impl Source for Items {
 }
 
 impl Items {
-    pub fn new(iterator: Py<PyIterator>, step: Option<Py<PyAny>>) -> Items {
-        Items { iterator: Some(iterator), step, row: 0, are_lists: None }
+    pub fn new(iterator: Py<PyIterator>, step: Option<Py<PyAny>>, step_cuts: bool) -> Items {
+        Items { iterator: Some(iterator), step, step_cuts, row: 0, are_lists: None }
     }
 
     fn fill(&mut self, py: Python<'_>) -> PyResult<Batch> {
@@ -67,10 +69,18 @@ impl Items {
             return Err(refusal("not_a_text", item, self.row));
         };
         self.expect_lists(true)?;
+        let first = batch.spans.len();
         for token in tokens {
             match token?.cast_into::<PyString>() {
                 Ok(token) => with_text(&token, |token| batch.push(token))?,
                 Err(other) => return Err(refusal("not_a_token", &other.into_inner(), self.row)),
+            }
+        }
+        // What the user's own function has cut is taken as it is.
+        if !self.step_cuts {
+            let mut tokens = batch.spans[first..].iter().map(|span| &batch.text[span.clone()]);
+            if tokens.any(if item.is_instance_of::<PyTuple>() { has_several_words } else { is_prose }) {
+                return Err(refusal("table_row", item, self.row));
             }
         }
         batch.end_list().map_err(crate::error::to_python)
@@ -85,6 +95,16 @@ impl Items {
             self.row
         )))
     }
+}
+
+/// A tuple with such a token is the cells of a table and no token list.
+fn has_several_words(token: &str) -> bool {
+    token.split_whitespace().nth(1).is_some() || token.chars().count() > 2 && token.contains(['，', '。'])
+}
+
+/// A list may hold phrases and names as tokens, but none is this long.
+fn is_prose(token: &str) -> bool {
+    token.len() > 48 && token.split([' ', '，', '。']).filter(|part| !part.is_empty()).nth(11).is_some()
 }
 
 /// The error for an item that is no text, as the façade's `function` words it.

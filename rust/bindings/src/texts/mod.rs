@@ -22,6 +22,7 @@ pub struct Texts {
     parts: Py<PyIterator>,
     size: Option<u64>,
     step: Option<Py<PyAny>>,
+    step_cuts: bool,
 }
 
 #[derive(FromPyObject)]
@@ -75,7 +76,9 @@ impl Source for Parts {
             });
             self.current = Some(match part.map_err(from_python)? {
                 None => return Ok(None),
-                Some(Part::Items(iterator)) => Box::new(Items::new(iterator, self.texts.step.take())),
+                Some(Part::Items(iterator)) => {
+                    Box::new(Items::new(iterator, self.texts.step.take(), self.texts.step_cuts))
+                }
                 Some(Part::Column(column)) => Box::new(ArrowColumn::source(column)),
                 Some(Part::File(file)) => corpus::open(file.into_options()?, job)?,
             });

@@ -5,7 +5,7 @@ use std::ops::Range;
 use fearless_simd::dispatch;
 
 use crate::corpus::Source;
-use crate::runtime::{Job, split_lengths};
+use crate::runtime::{Grow, Job, split_lengths, zeroed};
 use crate::sparse::{Columns, Csr, CsrView, Recipe, Weighting};
 use crate::{Result, ensure, simd};
 
@@ -46,15 +46,15 @@ pub fn class_sums(
         let mut csr = Csr::default();
         for (first, bits) in (0..).step_by(64).zip(touched.iter_mut()) {
             for column in simd::set_bits(std::mem::take(bits), first) {
-                csr.columns.push(column as i32);
-                csr.values.push(std::mem::take(&mut sums[column]));
+                csr.columns.grown_for(1).push(column as i32);
+                csr.values.grown_for(1).push(std::mem::take(&mut sums[column]));
             }
         }
         csr.end_row();
         Ok(csr)
     };
     let (mut members, mut all) = (members.into_iter(), Csr::default());
-    let init = |_| (vec![0.0; rows.width], vec![0; rows.width.div_ceil(64)]);
+    let init = |_| (zeroed(rows.width), zeroed(rows.width.div_ceil(64)));
     job.pipeline(
         || Ok(members.next()),
         init,
@@ -103,7 +103,7 @@ impl Table<'_> {
     /// The product of `matrix` and the table.
     pub fn scores(&self, matrix: CsrView<'_>, job: &Job) -> Result<Vec<f64>> {
         let classes = self.classes(matrix.width)?;
-        let mut scores = vec![0.0; matrix.rows() * classes];
+        let mut scores = zeroed(matrix.rows() * classes);
         let parts = split_lengths(&mut scores, matrix.tasks().map(|rows| rows.len() * classes));
         job.map(matrix.tasks().zip(parts), |(rows, scores)| {
             self.add_scores(matrix, rows, scores);
@@ -124,7 +124,7 @@ impl Table<'_> {
         let classes = self.classes(width)?;
         let score = |csr: Csr<f64>| {
             let matrix = CsrView::of(&csr, width);
-            let mut scores = vec![0.0; matrix.rows() * classes];
+            let mut scores = zeroed(matrix.rows() * classes);
             self.add_scores(matrix, 0..matrix.rows(), &mut scores);
             Ok([
                 scores,
@@ -132,7 +132,7 @@ impl Table<'_> {
             ])
         };
         recipe.transform(source, layout, job, score, |some: [Vec<f64>; 2]| {
-            all.iter_mut().zip(some).for_each(|(all, some)| all.extend(some));
+            all.iter_mut().zip(some).for_each(|(all, some)| all.grown_for(some.len()).extend(some));
             Ok(())
         })?;
         Ok(all)

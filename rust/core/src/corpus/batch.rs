@@ -3,6 +3,7 @@
 use std::ops::Range;
 
 use super::Record;
+use crate::runtime::Grow;
 use crate::{Result, ensure};
 
 /// Small enough to stay in a core's cache from reading to counting, large enough to hide the handing over.
@@ -30,7 +31,7 @@ impl Batch {
     #[inline]
     pub fn push(&mut self, text: &str) {
         self.spans.push(self.text.len()..self.text.len() + text.len());
-        self.text.push_str(text);
+        self.text.grown_for(text.len()).push_str(text);
     }
 
     /// Makes one document of the tokens pushed since the last.

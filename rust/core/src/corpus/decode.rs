@@ -106,9 +106,12 @@ impl TextReader {
         }
         let wanted = (length + length.max(BATCH_BYTES)).min(MAX_DOCUMENT_BYTES + 1);
         if self.pending.text.try_reserve_exact(wanted - length + 4 * READ_SIZE + 16).is_err() {
+            if length < 4 * BATCH_BYTES {
+                return Err(Error::OutOfMemory);
+            }
             let cause =
                 format!("a document of over {length} bytes does not fit in memory; break it into lines");
-            return Err(self.options.error(self.pending.line, cause));
+            return Err(Error::TooLarge(self.options.error(self.pending.line, cause).to_string()));
         }
         while self.pending.text.len() < wanted && !self.at_end {
             let count = self.contents.read(&mut self.bytes, job)?.map_err(|cause| self.error_here(&cause))?;

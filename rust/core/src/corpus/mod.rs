@@ -16,7 +16,7 @@ pub use decode::{Part, TextReader};
 pub use decompress::Contents;
 pub use file::{divisible, open};
 pub use lines::{lines, numbered_lines};
-pub use options::FileOptions;
+pub use options::{Errors, FileOptions};
 pub use records::Record;
 
 use crate::Result;

@@ -29,7 +29,7 @@ pub(super) enum Unit {
 /// What to do about bytes that are not valid in the encoding.
 #[derive(Clone, Copy, PartialEq, Deserialize)]
 #[serde(rename_all = "lowercase")]
-pub(super) enum Errors {
+pub enum Errors {
     Strict,
     Replace,
     Ignore,
@@ -55,7 +55,7 @@ pub struct FileOptions {
     /// Otherwise CRLF and a lone CR are read as LF.
     pub(super) keep_line_ends: bool,
     pub(super) encoding: Option<String>,
-    pub(super) errors: Errors,
+    pub errors: Errors,
     /// The names of the text, the label and the id.
     pub(super) fields: [Option<String>; 3],
     pub(super) missing: Missing,

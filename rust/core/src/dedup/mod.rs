@@ -9,7 +9,7 @@ use self::buckets::Buckets;
 use self::sketch::{Bands, Sketch, Sketcher, Sketches};
 use crate::corpus::{Chunk, Source};
 use crate::cut::Cut;
-use crate::runtime::{Buffer, Job};
+use crate::runtime::{Buffer, Grow, Job};
 use crate::{Result, ensure};
 
 /// A kept document that a later one repeats.
@@ -56,7 +56,7 @@ impl Deduplicator {
                 let mut ahead = sketches.iter().skip(1);
                 for sketch in sketches.iter() {
                     ahead.next().inspect(|next| kept.buckets.prefetch(next.keys));
-                    found.push(kept.add(sketch, threshold, job)?);
+                    found.grown_for(1).push(kept.add(sketch, threshold, job)?);
                 }
                 Ok(())
             },

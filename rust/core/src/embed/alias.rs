@@ -1,6 +1,6 @@
 //! Draws from a fixed distribution in constant time, by Walker's alias method.
 
-use crate::runtime::Random;
+use crate::runtime::{Random, collected};
 use crate::simd::prefetch;
 
 pub(super) struct AliasTable {
@@ -11,8 +11,8 @@ pub(super) struct AliasTable {
 impl AliasTable {
     pub fn new(weights: &[f64]) -> AliasTable {
         let mean = weights.iter().sum::<f64>() / weights.len() as f64;
-        let mut heights: Vec<f64> = weights.iter().map(|weight| weight / mean).collect();
-        let mut columns: Vec<_> = (0..weights.len() as u32).map(|outcome| (u32::MAX, outcome)).collect();
+        let mut heights: Vec<f64> = collected(weights.iter().map(|weight| weight / mean));
+        let mut columns: Vec<_> = collected((0..weights.len() as u32).map(|outcome| (u32::MAX, outcome)));
         let (mut short, mut tall): (Vec<usize>, Vec<usize>) =
             (0..weights.len()).partition(|&at| heights[at] < 1.0);
         while let (Some(filled), Some(&donor)) = (short.pop(), tall.last()) {

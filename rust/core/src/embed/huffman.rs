@@ -1,6 +1,7 @@
 //! The tree of hierarchical softmax: a word is a path of yes-or-no choices, short for a frequent word.
 
 use super::kernel::NO;
+use crate::runtime::{Grow, collected, filled};
 
 pub(super) struct Paths {
     /// Each word's inner nodes from the leaf up, marked with `NO` where its path takes the second branch.
@@ -12,10 +13,10 @@ impl Paths {
     /// Huffman's tree, which has one inner node fewer than there are words.
     pub fn new(counts: &[u64]) -> Paths {
         let words = counts.len();
-        let mut leaves: Vec<usize> = (0..words).collect();
+        let mut leaves: Vec<usize> = collected(0..words);
         leaves.sort_by_key(|&word| counts[word]);
-        let mut weights: Vec<u128> = counts.iter().map(|&count| count.max(1).into()).collect();
-        let mut parents = vec![None; 2 * words];
+        let mut weights: Vec<u128> = collected(counts.iter().map(|&count| count.max(1).into()));
+        let mut parents = filled(None, 2 * words);
         // Inner nodes are made in order of weight, so two queues do for a heap.
         let (mut leaves, mut next_inner) = (leaves.into_iter().peekable(), words);
         for node in 1..words as u32 {
@@ -30,14 +31,16 @@ impl Paths {
                 parents[child] = Some((node - 1) | branch);
                 weight += weights[child];
             }
-            weights.push(weight);
+            weights.grown_for(1).push(weight);
         }
         let mut paths = Paths { targets: Vec::new(), starts: vec![0] };
         for word in 0..words {
-            paths.targets.extend(std::iter::successors(parents[word], |target| {
-                parents[words + (target & !NO) as usize]
-            }));
-            paths.starts.push(paths.targets.len());
+            for target in
+                std::iter::successors(parents[word], |target| parents[words + (target & !NO) as usize])
+            {
+                paths.targets.grown_for(1).push(target);
+            }
+            paths.starts.grown_for(1).push(paths.targets.len());
         }
         paths
     }

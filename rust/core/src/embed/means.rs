@@ -4,7 +4,7 @@ use fearless_simd::dispatch;
 
 use super::KeyedVectors;
 use crate::corpus::Source;
-use crate::runtime::{Job, row_ranges, split_lengths};
+use crate::runtime::{Job, collected, row_ranges, split_lengths, zeroed};
 use crate::vocab::{IdCorpus, Rows};
 use crate::{Result, ensure, simd};
 
@@ -22,9 +22,9 @@ impl KeyedVectors {
         let find = |word| {
             if corpus.already_cut { self.cut().look_up(self.words(), word) } else { self.words().id(word) }
         };
-        let known: Vec<Option<u32>> = corpus.words.iter().map(find).collect();
+        let known: Vec<Option<u32>> = collected(corpus.words.iter().map(find));
         let (size, ranges) = (self.size(), row_ranges(&corpus.offsets, IDS_PER_TASK));
-        let mut means = vec![0.0; corpus.rows as usize * size];
+        let mut means = zeroed(corpus.rows as usize * size);
         let parts = split_lengths(&mut means, ranges.iter().map(|rows| rows.len() * size));
         job.begin("averaging", Some(corpus.rows));
         job.for_each(ranges.into_iter().zip(parts), || vec![0f64; size], |sums, (rows, means)| {

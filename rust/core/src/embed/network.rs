@@ -5,7 +5,7 @@ use serde::Deserialize;
 use super::huffman::Paths;
 use super::plan::Sampler;
 use super::weights::Weights;
-use crate::runtime::{Job, Random};
+use crate::runtime::{Job, Random, collected};
 use crate::{Error, Result, ensure};
 
 const ROWS_PER_TASK: usize = 1 << 12;
@@ -33,7 +33,7 @@ pub struct Options {
 impl Options {
     /// The weights by which negatives are drawn.
     pub(super) fn noise(&self, counts: &[u64]) -> Vec<f64> {
-        counts.iter().map(|&count| (count.max(1) as f64).powf(self.ns_exponent)).collect()
+        collected(counts.iter().map(|&count| (count.max(1) as f64).powf(self.ns_exponent)))
     }
 }
 
@@ -77,7 +77,7 @@ impl Network {
         let words = self.counts.len();
         let table = |is_used: bool, earlier: &[f32]| {
             let mut table = Weights::zeros(if is_used { words } else { 0 }, size).ok_or_else(|| {
-                Error::Input(format!(
+                Error::TooLarge(format!(
                     "{words} vectors of size {size} do not fit in memory; lower vector_size or raise min_count"
                 ))
             })?;

@@ -3,13 +3,13 @@
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
 use super::alias::AliasTable;
-use crate::runtime::Random;
+use crate::runtime::{Random, collected};
 
 /// In a smaller vocabulary, the classes are too uneven for threads to gain.
 pub(super) const FEWEST_WORDS: usize = 1000;
 pub(super) const MOST_CLASSES: usize = 8;
-/// How many tasks a class may be ahead of its share.
-const SLACK: f64 = 8.0;
+/// For each of a class's workers, how many tasks the class may be ahead.
+const SLACK: f64 = 2.0;
 
 pub(super) struct Class {
     pub words: AliasTable,
@@ -35,7 +35,7 @@ pub(super) fn divide(weights: &[f64], classes: usize, run_bits: u32) -> Vec<Clas
     let total: f64 = weights.iter().sum();
     let class = |number: usize| {
         let own: Vec<f64> =
-            weights.chunks(1 << run_bits).skip(number).step_by(classes).flatten().copied().collect();
+            collected(weights.chunks(1 << run_bits).skip(number).step_by(classes).flatten().copied());
         let (words, share, tasks) =
             (AliasTable::new(&own), own.iter().sum::<f64>() / total, AtomicU64::new(0));
         Class { words, run_bits, number: number as u32, classes: classes as u32, share, tasks }
@@ -43,16 +43,39 @@ pub(super) fn divide(weights: &[f64], classes: usize, run_bits: u32) -> Vec<Clas
     (0..classes).map(class).collect()
 }
 
-/// The class for a worker's next task: its own, unless that has had more than its share.
-pub(super) fn next_for(classes: &[Class], worker: usize) -> &Class {
-    let done: u64 = classes.iter().map(|class| class.tasks.load(Relaxed)).sum();
-    let lead = |class: &Class| class.tasks.load(Relaxed) as f64 - class.share * done as f64;
-    let mut chosen = &classes[worker % classes.len()];
-    if lead(chosen) > SLACK {
-        chosen = classes.iter().min_by(|a, b| lead(a).total_cmp(&lead(b))).unwrap_or(chosen);
+/// Deals the classes out to workers, each of which keeps to its own.
+///
+/// That is sound only while all classes are trained at once. Otherwise the model learns to tell the class that
+/// is busy from the others, and not the words' meanings. So a worker that is ahead, as happens when threads
+/// take turns on a core, draws from the whole vocabulary.
+pub(super) struct Noise {
+    whole: Class,
+    /// None, for one thread.
+    classes: Vec<Class>,
+    /// How many tasks a class may be ahead of the one that is furthest behind.
+    slack: f64,
+}
+
+impl Noise {
+    pub fn new(weights: &[f64], threads: usize) -> Noise {
+        let count = if weights.len() < FEWEST_WORDS { 1 } else { threads.min(MOST_CLASSES) };
+        // Four rows together, since neighbours may share a cache line.
+        let classes = if count > 1 { divide(weights, count, 2) } else { Vec::new() };
+        let whole = divide(weights, 1, 2).remove(0);
+        Noise { whole, classes, slack: SLACK * threads.div_ceil(count) as f64 }
     }
-    chosen.tasks.fetch_add(1, Relaxed);
-    chosen
+
+    /// What a worker's next task draws from.
+    pub fn next_for(&self, worker: usize) -> &Class {
+        let Some(own) = self.classes.get(worker % self.classes.len().max(1)) else { return &self.whole };
+        let progress = |class: &Class| class.tasks.load(Relaxed) as f64 / class.share;
+        let slowest = self.classes.iter().map(progress).fold(f64::INFINITY, f64::min);
+        if (progress(own) - slowest) * own.share >= self.slack {
+            return &self.whole;
+        }
+        own.tasks.fetch_add(1, Relaxed);
+        own
+    }
 }
 
 #[cfg(test)]
@@ -61,13 +84,13 @@ mod tests {
 
     #[test]
     fn uneven_workers_still_draw_by_the_weights() {
-        let weights: Vec<f64> = (1..=50).map(|rank| 1.0 / f64::from(rank)).collect();
-        let (classes, mut random, mut drawn) = (divide(&weights, 3, 2), Random::new(1), [0.0; 50]);
+        let weights: Vec<f64> = (1..=1000).map(|rank| 1.0 / f64::from(rank)).collect();
+        let (noise, mut random, mut drawn) = (Noise::new(&weights, 3), Random::new(1), [0.0; 1000]);
         for task in 0..400_000 {
-            drawn[next_for(&classes, usize::from(task % 10 == 0)).draw(&mut random) as usize] += 1.0;
+            drawn[noise.next_for([0, 1, 0, 2, 0][task % 5]).draw(&mut random) as usize] += 1.0;
         }
         let total: f64 = weights.iter().sum();
-        for (drawn, weight) in drawn.iter().zip(weights) {
+        for (drawn, weight) in drawn.iter().zip(weights).take(50) {
             assert!((drawn / 400_000.0 * total / weight - 1.0).abs() < 0.1);
         }
     }

@@ -7,7 +7,7 @@ use serde::Deserialize;
 
 use super::blocks::Blocks;
 use super::kernel::{Learner, MAX_INPUTS, MAX_OUTPUTS, NO, load, sign};
-use super::noise::{self, Class, FEWEST_WORDS, MOST_CLASSES};
+use super::noise::{Class, Noise};
 use super::plan::Plan;
 use super::softmax::Softmax;
 use super::weights::{Row, Shared, Weights};
@@ -140,12 +140,10 @@ impl Pass<'_> {
     }
 
     /// Most of a step's rows are its negatives'. If each thread has its own, they stay in its caches.
-    fn noise(&self, threads: usize) -> Vec<Class> {
+    fn noise(&self, threads: usize) -> Noise {
         let Network { options, counts, .. } = self.network;
-        // It would cost CBOW a point and a half on analogies.
-        let classes = if counts.len() < FEWEST_WORDS || !options.sg { 1 } else { threads.min(MOST_CLASSES) };
-        // Four rows together, since neighbours may share a cache line.
-        noise::divide(&options.noise(counts), classes, 2)
+        // Classes would cost CBOW a point and a half on analogies.
+        Noise::new(&options.noise(counts), if options.sg { threads } else { 1 })
     }
 
     fn samples(&self) -> Vec<Sample> {
@@ -153,7 +151,7 @@ impl Pass<'_> {
         let (mut plan, mut samples) = (Plan::default(), Vec::new());
         let noise = self.noise(1);
         for task in self.tasks() {
-            self.plan(task.clone(), &noise[0], &mut plan);
+            self.plan(task.clone(), noise.next_for(0), &mut plan);
             for step in 0..plan.len() {
                 let mut push = |kind, targets: &[u32]| {
                     samples.push((
@@ -179,9 +177,9 @@ impl Pass<'_> {
             job.limit_threads(1);
         }
         let (mut tasks, mut total) = (self.tasks(), (0.0, 0));
-        let classes = self.noise(job.threads());
+        let noise = self.noise(job.threads());
         let work = |(worker, scratch): &mut (usize, Scratch), task: Stretch| {
-            let noise = noise::next_for(&classes, *worker);
+            let noise = noise.next_for(*worker);
             job.advance(task.ids.len() as u64);
             Ok(dispatch!(simd::level(), simd => self.run(simd, tables, task, noise, scratch)))
         };

@@ -1,5 +1,6 @@
 //! A table of vectors that all threads update at once, without locks (Hogwild: Niu et al., 2011).
 
+use crate::runtime::with_capacity;
 use crate::simd::LANES;
 
 /// Floats in a cache line.
@@ -42,7 +43,7 @@ impl Weights {
 
     /// The rows, one after another without padding.
     pub fn to_dense(&mut self) -> Vec<f32> {
-        let mut dense = Vec::with_capacity(self.rows * self.size);
+        let mut dense = with_capacity(self.rows * self.size);
         self.groups(1).flatten().for_each(|row| dense.extend_from_slice(row));
         dense
     }

@@ -97,6 +97,12 @@ impl LanguageModel {
         Some(self.cut.look_up(&self.words, word)? + FIRST_WORD)
     }
 
+    /// The n-gram that a key stands for.
+    pub fn symbols(&self, key: &str) -> Vec<u32> {
+        let ids = self.cut.look_up_ngram(&self.words, key);
+        ids.into_iter().map(|id| id.map_or(self.unknown, |id| id + FIRST_WORD)).collect()
+    }
+
     pub fn spelling(&self, symbol: u32) -> &str {
         symbol
             .checked_sub(FIRST_WORD)

@@ -5,7 +5,7 @@ use super::estimate::Evidence;
 use super::model::unknown_symbol;
 use crate::Result;
 use crate::ngram::{FIRST_WORD, Level};
-use crate::runtime::{Buffer, Job};
+use crate::runtime::{Buffer, Job, collected};
 use crate::vocab::{NO_ID, pair_key};
 
 impl LanguageModel {
@@ -37,7 +37,7 @@ impl LanguageModel {
             if depth == 0 {
                 self.words = self
                     .words
-                    .select(&Vec::from_iter(kept.iter().filter_map(|symbol| symbol.checked_sub(FIRST_WORD))));
+                    .select(&collected(kept.iter().filter_map(|symbol| symbol.checked_sub(FIRST_WORD))));
                 (self.unknown, symbols) = (unknown_symbol(&self.words), moved.to_vec());
             }
             job.check()?;

@@ -5,7 +5,7 @@ use super::sweep::Sweep;
 use crate::Result;
 use crate::corpus::{Chunk, Document, Source, lines};
 use crate::ngram::{END, FIRST_WORD, START};
-use crate::runtime::Job;
+use crate::runtime::{Grow, Job};
 use crate::vocab::WordReader;
 
 /// Positions that are scored together.
@@ -140,7 +140,7 @@ impl LanguageModel {
             init,
             score,
             |totals| {
-                all.extend(totals);
+                all.grown_for(totals.len()).extend(totals);
                 Ok(())
             },
         )?;

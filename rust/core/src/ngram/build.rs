@@ -11,7 +11,7 @@ use super::level::{Level, check_size};
 use super::numbers::{Number, Numbers};
 use super::{END, FIRST_WORD, MAX_ORDER, START};
 use crate::Result;
-use crate::runtime::{Buffer, Job, memory_for_buffers, row_ranges, split_lengths};
+use crate::runtime::{Buffer, Job, collected, memory_for_buffers, row_ranges, split_lengths};
 use crate::simd::prefetch;
 use crate::vocab::IdCorpus;
 
@@ -32,7 +32,7 @@ pub(super) fn levels(corpus: &IdCorpus, order: usize, job: &Job) -> Result<Vec<(
 
 fn levels_in<N: Number>(corpus: &IdCorpus, order: usize, job: &Job) -> Result<Vec<(Level, Numbers)>> {
     let counts: Vec<N> =
-        [0, corpus.rows, corpus.rows].iter().chain(&corpus.counts).map(|&count| N::of(count)).collect();
+        collected([0, corpus.rows, corpus.rows].iter().chain(&corpus.counts).map(|&count| N::of(count)));
     let bits = counts.len().next_power_of_two().ilog2() as usize;
     let unigrams = (Level::unigrams(counts.len()), N::pack(counts.into()));
     let longer = match (bits * (order - 1)).div_ceil(64) {
@@ -72,7 +72,7 @@ impl<'a, const WORDS: usize> Sorter<'a, WORDS> {
         // Nothing follows `END`, so its bucket is empty.
         let sizes = [0, 0, corpus.rows, 0].into_iter().chain(corpus.counts.iter().copied());
         let bucket_starts = sizes.scan(0, |total, size| Some(std::mem::replace(total, *total + size) + size));
-        let bucket_starts = bucket_starts.map(|start| start as usize).collect();
+        let bucket_starts = collected(bucket_starts.map(|start| start as usize));
         Sorter { corpus, packing: Packing::new(bits, order - 1), depth: order - 1, bucket_starts }
     }
 
@@ -171,7 +171,7 @@ impl<'a, const WORDS: usize> Sorter<'a, WORDS> {
         const STAGED: usize = 1 << 10;
         let base = self.bucket_starts[symbols.start];
         let mut next_free: Vec<usize> =
-            self.bucket_starts[symbols.clone()].iter().map(|start| start - base).collect();
+            collected(self.bucket_starts[symbols.clone()].iter().map(|start| start - base));
         // Staging every key and keeping only ours avoids a branch that would be a coin toss.
         let mut staged = [(0, [0; WORDS]); STAGED];
         let (mut kept, mut read) = (0, 0usize);

@@ -4,7 +4,7 @@ use std::cmp::Reverse;
 
 use super::numbers::Number;
 use super::{FIRST_WORD, Level, NgramCounts, Numbers, START, UNKNOWN_WORD};
-use crate::runtime::{Buffer, Job, split_lengths};
+use crate::runtime::{Buffer, Job, collected, split_lengths};
 use crate::vocab::{NO_ID, Words, halves, pair_key};
 use crate::{Error, Result, ensure};
 
@@ -33,7 +33,7 @@ impl NgramCounts {
     ) -> Result<Option<NgramCounts>> {
         let count = |id: u32| self.counts[0].get((id + FIRST_WORD) as usize);
         let ordinary = || (0..self.words.len() as u32).filter(|&id| self.words.get(id) != UNKNOWN_WORD);
-        let mut kept: Vec<u32> = ordinary().filter(|&id| count(id) >= min_count).collect();
+        let mut kept: Vec<u32> = collected(ordinary().filter(|&id| count(id) >= min_count));
         if kept.len() > most {
             kept.sort_by_key(|&id| Reverse(count(id)));
             kept.truncate(most);

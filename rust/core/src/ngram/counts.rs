@@ -5,7 +5,7 @@ use std::cmp::Reverse;
 use super::{END, FIRST_WORD, Level, MAX_ORDER, Numbers, START, build};
 use crate::corpus::Source;
 use crate::cut::Cut;
-use crate::runtime::Job;
+use crate::runtime::{Grow, Job, collected, zeroed};
 use crate::store::{Reader, Stored, Writer};
 use crate::vocab::{IdCorpus, Rows, Words};
 use crate::{Result, ensure};
@@ -43,8 +43,10 @@ impl NgramCounts {
         &self.words
     }
 
-    pub fn symbol(&self, word: &str) -> Option<u32> {
-        Some(self.cut.look_up(&self.words, word)? + FIRST_WORD)
+    /// The n-gram that a key stands for. An unknown word is 0, which no n-gram has.
+    pub fn symbols(&self, key: &str) -> Vec<u32> {
+        let ids = self.cut.look_up_ngram(&self.words, key);
+        ids.into_iter().map(|id| id.map_or(0, |id| id + FIRST_WORD)).collect()
     }
 
     fn find(&self, symbols: &[u32]) -> Option<usize> {
@@ -92,7 +94,7 @@ impl NgramCounts {
         let mut lowest = 0;
         for (index, count) in self.plain(length)? {
             if count > lowest {
-                best.push((Reverse(count), index));
+                best.grown_for(1).push((Reverse(count), index));
             }
             if best.len() > limit.saturating_mul(2).max(1 << 12) {
                 lowest = best.select_nth_unstable(limit).1.0.0;
@@ -101,20 +103,23 @@ impl NgramCounts {
         }
         job.sort_by(&mut best, Ord::cmp)?;
         best.truncate(limit);
-        let (counts, indices): (_, Vec<_>) =
-            best.into_iter().map(|(Reverse(count), index)| (count, index)).unzip();
+        let counts = collected(best.iter().map(|&(Reverse(count), _)| count));
+        let indices = collected(best.iter().map(|&(_, index)| index));
         Ok((self.spell(&indices, length, job)?, counts))
     }
 
     /// The same for all that occur `min_count` times, in the order of their words.
     pub fn at_least(&self, min_count: u64, length: usize, job: &Job) -> Result<(Vec<u32>, Vec<u64>)> {
-        let (indices, counts): (Vec<_>, _) =
-            self.plain(length)?.filter(|&(_, count)| count >= min_count).unzip();
+        let (mut indices, mut counts) = (Vec::new(), Vec::new());
+        for (index, count) in self.plain(length)?.filter(|&(_, count)| count >= min_count) {
+            indices.grown_for(1).push(index);
+            counts.grown_for(1).push(count);
+        }
         Ok((self.spell(&indices, length, job)?, counts))
     }
 
     fn spell(&self, indices: &[usize], length: usize, job: &Job) -> Result<Vec<u32>> {
-        let mut ids = vec![0; indices.len() * length];
+        let mut ids = zeroed(indices.len() * length);
         job.map(ids.chunks_mut(length << 12).zip(indices.chunks(1 << 12)), |(ids, indices)| {
             for (ids, &(mut index)) in ids.chunks_mut(length).zip(indices) {
                 for (id, level) in ids.iter_mut().zip(&self.levels).rev() {

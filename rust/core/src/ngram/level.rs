@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use crate::runtime::{Buffer, Job, row_ranges};
+use crate::runtime::{Buffer, Job, collected, row_ranges};
 use crate::simd::{blocks, matching, position, prefetch, set_bits};
 use crate::store::{Array, Reader, Writer};
 use crate::vocab::NO_ID;
@@ -31,7 +31,7 @@ pub fn check_size(ngrams: usize) -> Result<()> {
 impl Level {
     /// A unigram's index is its symbol.
     pub fn unigrams(count: usize) -> Level {
-        Level { symbols: Vec::from_iter(0..count as u32).into(), starts: vec![0, count as u32].into() }
+        Level { symbols: collected(0..count as u32).into(), starts: vec![0, count as u32].into() }
     }
 
     /// From the `pair_key` of each n-gram's parent and symbol, in rising order.

@@ -2,8 +2,16 @@
 
 use std::alloc::{GlobalAlloc, Layout, System};
 
-/// The system allocator, which also asks Linux to back large blocks with huge pages.
+use super::reserve::retry_with_reserve;
+
+/// The system allocator, which also asks Linux to back large blocks with huge pages, and has a reserve.
 pub struct HugePages;
+
+#[inline]
+fn allocated(size: usize, allocate: impl Fn() -> *mut u8) -> *mut u8 {
+    let block = allocate();
+    advised(if block.is_null() { retry_with_reserve(size, allocate) } else { block }, size)
+}
 
 #[inline]
 fn advised(block: *mut u8, size: usize) -> *mut u8 {
@@ -26,17 +34,17 @@ fn advised(block: *mut u8, size: usize) -> *mut u8 {
 unsafe impl GlobalAlloc for HugePages {
     unsafe fn alloc(&self, layout: Layout) -> *mut u8 {
         // SAFETY: the caller keeps the same contract.
-        advised(unsafe { System.alloc(layout) }, layout.size())
+        allocated(layout.size(), || unsafe { System.alloc(layout) })
     }
 
     unsafe fn alloc_zeroed(&self, layout: Layout) -> *mut u8 {
         // SAFETY: the caller keeps the same contract.
-        advised(unsafe { System.alloc_zeroed(layout) }, layout.size())
+        allocated(layout.size(), || unsafe { System.alloc_zeroed(layout) })
     }
 
     unsafe fn realloc(&self, block: *mut u8, layout: Layout, size: usize) -> *mut u8 {
-        // SAFETY: the caller keeps the same contract.
-        advised(unsafe { System.realloc(block, layout, size) }, size)
+        // SAFETY: the caller keeps the same contract, and a failure leaves the block as it was.
+        allocated(size, || unsafe { System.realloc(block, layout, size) })
     }
 
     unsafe fn dealloc(&self, block: *mut u8, layout: Layout) {

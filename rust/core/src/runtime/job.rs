@@ -5,6 +5,7 @@ use std::sync::atomic::{AtomicBool, AtomicU64, AtomicUsize, Ordering::Relaxed};
 use std::thread::{self, ThreadId};
 use std::time::{Duration, Instant};
 
+use super::reserve::shortages;
 use crate::{Error, Result};
 
 /// Often enough for Ctrl-C to feel immediate, seldom enough that taking the GIL costs nothing.
@@ -26,6 +27,8 @@ pub struct Job {
     watcher: Watcher,
     last_watch: Mutex<Instant>,
     stopped: AtomicBool,
+    /// Those of memory that came before this job.
+    earlier_shortages: usize,
     stage: Mutex<(&'static str, Option<u64>)>,
     done: AtomicU64,
 }
@@ -44,6 +47,7 @@ impl Job {
             watcher: Box::new(watcher),
             last_watch: Mutex::new(Instant::now()),
             stopped: AtomicBool::new(false),
+            earlier_shortages: shortages(),
             stage: Mutex::new(("working", None)),
             done: AtomicU64::new(0),
         }
@@ -69,6 +73,9 @@ impl Job {
 
     /// Fails once the job should stop. Every long loop calls it, on any thread, every few milliseconds.
     pub fn check(&self) -> Result<()> {
+        if shortages() != self.earlier_shortages {
+            return Err(Error::OutOfMemory);
+        }
         if self.is_stopped() {
             return Err(Error::Stopped);
         }

@@ -21,12 +21,7 @@ pub fn set_memory(bytes: Option<usize>, folder: Option<PathBuf>) {
 /// What `set_memory` chose, else three quarters of what was available when this was first asked.
 pub fn memory() -> usize {
     if BUDGET.load(Relaxed) == 0 {
-        let mut system = sysinfo::System::new();
-        system.refresh_memory();
-        // A container's free memory leaves out its page cache, which it would give up.
-        let in_container =
-            system.cgroup_limits().map(|limits| limits.total_memory.saturating_sub(limits.rss));
-        let available = system.available_memory().min(in_container.unwrap_or(u64::MAX));
+        let available = super::limits::available_memory();
         BUDGET.store(usize::try_from(available / 4 * 3).unwrap_or(usize::MAX).max(1), Relaxed);
     }
     BUDGET.load(Relaxed)

@@ -3,20 +3,25 @@
 mod alloc;
 mod best;
 mod buffer;
+mod fallible;
 mod job;
+mod limits;
 mod memory;
 mod pipeline;
 mod random;
+mod reserve;
 mod sort;
 mod threads;
 
 pub use alloc::HugePages;
 pub use best::Best;
 pub use buffer::Buffer;
+pub use fallible::{Grow, catch_out_of_memory, collected, copied, filled, with_capacity, zeroed};
 pub use job::{Job, Progress};
 pub use memory::{memory, memory_for_buffers, set_memory};
 pub use pipeline::{row_ranges, split_lengths};
 pub use random::Random;
+pub use reserve::refill_reserve;
 pub use threads::{MAX_THREADS, set_threads, set_threads_here, threads};
 
 /// A value built on first use. It takes no lock, so a `fork` during the build cannot hang the child.

@@ -37,12 +37,12 @@ impl Job {
         let helper = |number: usize| {
             let sender = sender.clone();
             move || {
-                let mut state = init(number);
+                let mut state = catch_unwind(AssertUnwindSafe(|| init(number)))?;
                 while let Some((index, task)) = queue.wait_for_task() {
                     let result = catch_unwind(AssertUnwindSafe(|| work(&mut state, task)));
                     sender.send((index, result)).expect("the receiver outlives the helpers");
                 }
-                state
+                thread::Result::Ok(state)
             }
         };
         thread::scope(|scope| {
@@ -89,7 +89,8 @@ impl Job {
             }
             closer.finished = true;
             drop(closer);
-            let joined = helpers.into_iter().map(|h| h.join().unwrap_or_else(|panic| resume_unwind(panic)));
+            let joined =
+                helpers.into_iter().map(|h| h.join().flatten().unwrap_or_else(|panic| resume_unwind(panic)));
             Ok(std::iter::once(own_state).chain(joined).collect())
         })
     }

@@ -8,17 +8,20 @@ use super::Index;
 use super::segment::{CAPACITY, Postings, Segment};
 use crate::Result;
 use crate::corpus::{CanPart, Chunk, Document, Source};
-use crate::runtime::Job;
+use crate::runtime::{Job, zeroed};
 use crate::simd::{self, sort_ids};
 use crate::sparse::Bags;
 use crate::vocab::{IdCorpus, Rows, Words, WordsBuilder};
 
 /// Their ids are still to be given.
-pub struct Additions(pub(super) Vec<Segment>);
+pub struct Additions {
+    pub(super) segments: Vec<Segment>,
+    pub(super) are_token_lists: bool,
+}
 
 impl Additions {
     pub fn documents(&self) -> usize {
-        self.0.iter().map(Segment::size).sum()
+        self.segments.iter().map(Segment::size).sum()
     }
 }
 
@@ -69,14 +72,14 @@ impl Index {
         };
         job.pipeline(
             || Ok(tasks.next()),
-            |_| vec![0; corpus.words.len()],
+            |_| zeroed(corpus.words.len()),
             invert,
             |segment| {
                 segments.push(segment);
                 Ok(())
             },
         )?;
-        Ok(Additions(segments))
+        Ok(Additions { segments, are_token_lists: corpus.already_cut })
     }
 }
 

@@ -32,6 +32,9 @@ impl Index {
             let problem = match position {
                 _ if are_given && ids.id(id) != Some(number as u32) => "is given twice",
                 Some(_) if !are_given => "would be a new document's, but is in use; pass ids=",
+                None if replace && are_given && self.position(&Id::of(id).other_type()).is_some() => {
+                    "is not in the index, but its twin of the other type is; ids from CSV are str, not int"
+                }
                 Some(_) if !replace => "is in the index already; pass replace=True to replace its document",
                 _ => "",
             };
@@ -47,7 +50,7 @@ impl Index {
             ids.len()
         );
         let (mut parts, mut ids) = (self.parts_without(&replaced, job)?, ids.iter());
-        for segment in &additions.0 {
+        for segment in &additions.segments {
             job.check()?;
             parts.push(Part::new(segment.with_ids(ids.by_ref().take(segment.size()).collect())));
             // The longest tail that fits a segment, and whose first part is small beside the rest.
@@ -64,7 +67,8 @@ impl Index {
                 parts.splice(first.., [Part::new(merged)]);
             }
         }
-        self.with_parts(parts, self.added + (additions.documents() - replaced.len()) as u64)
+        let index = self.with_parts(parts, self.added + (additions.documents() - replaced.len()) as u64)?;
+        Ok(Index { has_token_lists: self.has_token_lists || additions.are_token_lists, ..index })
     }
 
     fn next_ids(&self, count: usize, job: &Job) -> Result<Words> {

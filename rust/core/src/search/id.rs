@@ -19,6 +19,14 @@ impl<'a> Id<'a> {
         spelling
     }
 
+    /// The spelling of `"3"` for `3`, and the other way round.
+    pub fn other_type(self) -> String {
+        match self {
+            Id::Number(number) => format!("s{number}"),
+            Id::Text(text) => format!("i{text}"),
+        }
+    }
+
     /// `None` for what `spell` never writes.
     pub(super) fn parse(spelling: &'a str) -> Option<Id<'a>> {
         match spelling.split_at_checked(1)? {
@@ -28,7 +36,7 @@ impl<'a> Id<'a> {
         }
     }
 
-    pub(super) fn of(spelling: &'a str) -> Id<'a> {
+    pub fn of(spelling: &'a str) -> Id<'a> {
         Id::parse(spelling).expect("a segment's ids are checked when it is read")
     }
 }

@@ -78,6 +78,8 @@ pub struct Index {
     pub(super) parts: Vec<Part>,
     /// How many documents have ever been added, replacements aside. It is the next default id.
     pub(super) added: u64,
+    /// Whether any document came as a token list, whose terms the analyzer has not written.
+    pub(super) has_token_lists: bool,
     pub(super) documents: usize,
     pub(super) mean_length: f64,
     pub(super) vocabulary: Lazy<Vocabulary>,
@@ -91,6 +93,7 @@ impl Index {
             options,
             parts: Vec::new(),
             added: 0,
+            has_token_lists: false,
             documents: 0,
             mean_length: 0.0,
             vocabulary: Lazy::new(),
@@ -106,7 +109,8 @@ impl Index {
         ensure!(positions < u32::MAX as usize, Input, "an index holds at most 2^32 documents");
         let documents = parts.iter().map(Part::size).sum();
         let mean_length = parts.iter().map(|part| part.total_length).sum::<u64>() as f64 / documents as f64;
-        Ok(Index { parts, added, documents, mean_length, ..Index::new(self.cut.clone(), self.options) })
+        let (has_token_lists, empty) = (self.has_token_lists, Index::new(self.cut.clone(), self.options));
+        Ok(Index { parts, added, has_token_lists, documents, mean_length, ..empty })
     }
 
     pub fn cut(&self) -> &Cut {
@@ -170,6 +174,9 @@ impl Stored for Index {
         assert!(self.parts.iter().all(|part| part.gone.is_empty()), "removed documents are not saved");
         self.cut.write(writer);
         writer.setting("search", &(self.options, self.parts.len(), self.added));
+        if self.has_token_lists {
+            writer.setting("has_token_lists", &true);
+        }
         self.parts.iter().enumerate().for_each(|(number, part)| part.segment.write(number, writer));
     }
 
@@ -182,6 +189,8 @@ impl Stored for Index {
         let parts = (0..count).map(|number| {
             job.check().and_then(|()| Segment::read(number, options.store_text, reader)).map(Part::new)
         });
-        Index::new(Cut::read(reader, job)?, options).with_parts(parts.collect::<Result<_>>()?, added)
+        let has_token_lists = reader.setting::<Option<bool>>("has_token_lists")?.unwrap_or(false);
+        let empty = Index { has_token_lists, ..Index::new(Cut::read(reader, job)?, options) };
+        empty.with_parts(parts.collect::<Result<_>>()?, added)
     }
 }

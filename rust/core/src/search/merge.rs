@@ -4,6 +4,7 @@ use std::ops::Range;
 
 use super::index::Part;
 use super::segment::{Postings, Segment};
+use crate::runtime::zeroed;
 use crate::vocab::{NO_ID, Words};
 
 /// Each part comes with the range of its documents to take. They are at most a segment's worth.
@@ -31,7 +32,7 @@ pub(super) fn merge(parts: &[(&Part, Range<usize>)]) -> Segment {
         })
     };
 
-    let mut sizes = vec![0; terms.len()];
+    let mut sizes: Vec<u32> = zeroed(terms.len());
     for (term, list, numbers) in lists() {
         sizes[term] += list
             .documents
@@ -41,7 +42,7 @@ pub(super) fn merge(parts: &[(&Part, Range<usize>)]) -> Segment {
     }
     let kept: Vec<u32> = (0..terms.len() as u32).filter(|&term| sizes[term as usize] > 0).collect();
     let mut postings = Postings::new(kept.iter().map(|&term| sizes[term as usize]));
-    let mut places = vec![0; terms.len()];
+    let mut places = zeroed(terms.len());
     kept.iter().zip(&postings.starts).for_each(|(&term, &start)| places[term as usize] = start as usize);
     for (term, list, numbers) in lists() {
         list.for_each(|document, count| {

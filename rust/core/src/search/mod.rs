@@ -10,6 +10,7 @@ mod query;
 mod rank;
 mod segment;
 mod statistics;
+mod token_lists;
 
 pub use batch::Additions;
 pub use id::Id;

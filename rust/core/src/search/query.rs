@@ -6,6 +6,7 @@ use super::segment::List;
 use super::statistics::Cosine;
 use crate::Result;
 use crate::corpus::Document;
+use crate::cut::Cut;
 use crate::runtime::Job;
 use crate::vocab::{NO_ID, WordsBuilder};
 
@@ -84,14 +85,25 @@ impl Index {
     pub fn query(&self, document: Document<'_>, job: &Job) -> Result<Query> {
         let (mut query, cutter) = (Query::default(), self.cut.cutter());
         match document {
-            Document::Text(text) => cutter.each_word(text, job, &mut |word| query.push(word, 1.0))?,
+            Document::Text(text) => {
+                cutter.each_word(text, job, &mut |word| query.push(word, 1.0))?;
+                if let (true, Cut::Analyzer(analyzer)) = (self.has_token_lists, &self.cut) {
+                    self.add_tokens(text, analyzer, &mut query);
+                }
+            }
             Document::Tokens(text, spans) => cutter.each_token(text, spans, &mut |word| {
-                let is_known = self.parts.iter().any(|part| part.segment.terms.id(word).is_some());
-                let written = if is_known { None } else { self.cut.written(word) };
-                query.push(written.as_deref().unwrap_or(word), 1.0);
+                if self.has_term(word) {
+                    return query.push(word, 1.0);
+                }
+                let known = self.cut.other_spellings(word).find(|spelling| self.has_term(spelling));
+                query.push(known.as_deref().unwrap_or(word), 1.0);
             }),
         }
         Ok(query)
+    }
+
+    pub(super) fn has_term(&self, word: &str) -> bool {
+        self.parts.iter().any(|part| part.segment.terms.id(word).is_some())
     }
 
     pub(super) fn fit(&self, part: usize, job: &Job) -> Result<Fit<'_>> {

@@ -7,7 +7,7 @@ use foldhash::HashMap;
 
 use super::Id;
 use crate::Result;
-use crate::runtime::Lazy;
+use crate::runtime::{Grow, Lazy, zeroed};
 use crate::store::{Array, Reader, Writer};
 use crate::vocab::Words;
 
@@ -39,6 +39,8 @@ pub(super) struct Segment {
     pub texts: Option<Words>,
     /// For each common term, its list as bits. Built when first needed.
     bitmaps: Arc<Lazy<HashMap<u32, Lazy<Vec<Bits>>>>>,
+    /// The terms from token lists that the analyzer would write differently, by how it would. Built when first needed.
+    pub variants: Arc<Lazy<HashMap<String, Vec<u32>>>>,
 }
 
 /// A segment's postings, while they are filled in.
@@ -53,9 +55,12 @@ impl Postings {
     /// With room for as many postings for each term as `sizes` says.
     pub fn new(sizes: impl Iterator<Item = u32>) -> Postings {
         let mut starts = vec![0];
-        sizes.for_each(|size| starts.push(starts[starts.len() - 1] + u64::from(size)));
+        for size in sizes {
+            let end = starts[starts.len() - 1] + u64::from(size);
+            starts.grown_for(1).push(end);
+        }
         let total = starts[starts.len() - 1] as usize;
-        Postings { starts, documents: vec![0; total], counts: vec![0; total], large_counts: Vec::new() }
+        Postings { starts, documents: zeroed(total), counts: zeroed(total), large_counts: Vec::new() }
     }
 
     #[inline(always)]
@@ -75,6 +80,7 @@ impl Postings {
             large_counts: self.large_counts.into_flattened().into(),
             lengths: lengths.into(),
             bitmaps: Arc::default(),
+            variants: Arc::default(),
             terms,
             ids,
             texts,
@@ -186,6 +192,7 @@ impl Segment {
             large_counts: reader.array(&name("large_counts"))?,
             lengths: reader.array(&name("lengths"))?,
             bitmaps: Arc::default(),
+            variants: Arc::default(),
         };
         let Segment { terms, starts, documents, counts, ids, texts, .. } = &segment;
         let rises = |term: u32| {

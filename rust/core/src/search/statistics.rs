@@ -3,7 +3,7 @@
 use super::Index;
 use super::index::{Part, Scoring};
 use crate::Result;
-use crate::runtime::Job;
+use crate::runtime::{Grow, Job, collected, filled, zeroed};
 use crate::sparse::Csr;
 use crate::vocab::{NO_ID, Words};
 
@@ -36,14 +36,15 @@ impl Index {
         self.vocabulary.get(|| {
             let (words, mut ids) =
                 Words::merged(&Vec::from_iter(self.parts.iter().map(|part| &part.segment.terms)));
-            let mut frequencies = vec![0; words.len()];
+            let mut frequencies: Vec<usize> = zeroed(words.len());
             for (part, ids) in self.parts.iter().zip(&ids) {
                 ids.iter().zip(0..).for_each(|(&id, term)| {
                     frequencies[id as usize] += part.frequency(part.segment.list(term))
                 });
             }
-            let kept: Vec<u32> = (0..words.len() as u32).filter(|&id| frequencies[id as usize] > 0).collect();
-            let mut new_ids = vec![NO_ID; words.len()];
+            let kept: Vec<u32> =
+                collected((0..words.len() as u32).filter(|&id| frequencies[id as usize] > 0));
+            let mut new_ids = filled(NO_ID, words.len());
             kept.iter().zip(0..).for_each(|(&old, new)| new_ids[old as usize] = new);
             ids.iter_mut().flatten().for_each(|id| *id = new_ids[*id as usize]);
             frequencies.retain(|&frequency| frequency > 0);
@@ -97,8 +98,10 @@ impl Index {
                 }
             }
             for document in part.living(part.all()) {
-                csr.columns.extend(rows[document].iter().map(|entry| entry.0));
-                csr.values.extend(rows[document].iter().map(|entry| entry.1));
+                csr.columns
+                    .grown_for(rows[document].len())
+                    .extend(rows[document].iter().map(|entry| entry.0));
+                csr.values.grown_for(rows[document].len()).extend(rows[document].iter().map(|entry| entry.1));
                 csr.end_row();
             }
         }

@@ -7,7 +7,7 @@ use fearless_simd::dispatch;
 use super::weighting::Row;
 use super::{Csr, Value, Weighting};
 use crate::Result;
-use crate::runtime::{Job, memory_for_buffers, row_ranges, split_lengths};
+use crate::runtime::{Job, collected, copied, memory_for_buffers, row_ranges, split_lengths, zeroed};
 use crate::simd::{self, sort_ids};
 use crate::vocab::IdCorpus;
 
@@ -26,7 +26,7 @@ impl Bags {
         let parts =
             split_lengths(&mut corpus.ids, tasks.iter().map(|rows| offsets[rows.end] - offsets[rows.start]));
         // Repeats are tallied, not first occurrences: they are fewer, and of words that stay in cache.
-        let init = || (vec![0u64; corpus.words.len()], Vec::new());
+        let init = || (zeroed::<u64>(corpus.words.len()), Vec::new());
         let tallies = job.for_each(tasks.into_iter().zip(parts), init, |(repeats, spare), (rows, ids)| {
             job.advance(ids.len() as u64);
             dispatch!(simd::level(), simd => {
@@ -43,7 +43,7 @@ impl Bags {
                 Ok(())
             })
         })?;
-        let mut frequencies = corpus.counts.clone();
+        let mut frequencies = copied(&corpus.counts);
         for (repeats, _) in tallies {
             frequencies.iter_mut().zip(repeats).for_each(|(frequency, repeats)| *frequency -= repeats);
         }
@@ -52,7 +52,7 @@ impl Bags {
 
     /// Keeps only the terms `kept`, which are in rising order.
     pub fn keep(&mut self, kept: &[u32], job: &Job) -> Result<()> {
-        self.frequencies = kept.iter().map(|&id| self.frequencies[id as usize]).collect();
+        self.frequencies = collected(kept.iter().map(|&id| self.frequencies[id as usize]));
         self.corpus.keep(kept, job)
     }
 
@@ -81,11 +81,7 @@ impl Bags {
 
         job.begin("weighing", Some(tasks.len() as u64));
         let size = sizes.iter().sum();
-        let mut csr = Csr {
-            values: vec![V::default(); size],
-            columns: vec![0; size],
-            row_starts: vec![0; rows.len() + 1],
-        };
+        let mut csr = Csr { values: zeroed(size), columns: zeroed(size), row_starts: zeroed(rows.len() + 1) };
         let parts = split_lengths(&mut csr.values, sizes.iter().copied())
             .into_iter()
             .zip(split_lengths(&mut csr.columns, sizes.iter().copied()))

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use crate::runtime::{Best, Job};
+use crate::runtime::{Best, Grow, Job, copied};
 use crate::{Result, ensure};
 
 /// Each row's columns are in order.
@@ -20,7 +20,7 @@ impl<V> Default for Csr<V> {
 
 impl<V> Csr<V> {
     pub fn end_row(&mut self) {
-        self.row_starts.push(self.values.len() as i64);
+        self.row_starts.grown_for(1).push(self.values.len() as i64);
     }
 
     pub fn append(&mut self, other: Csr<V>) {
@@ -29,9 +29,11 @@ impl<V> Csr<V> {
             return;
         }
         let base = self.values.len() as i64;
-        self.row_starts.extend(other.row_starts[1..].iter().map(|start| base + start));
-        self.values.extend(other.values);
-        self.columns.extend(other.columns);
+        self.row_starts
+            .grown_for(other.row_starts.len())
+            .extend(other.row_starts[1..].iter().map(|start| base + start));
+        self.values.grown_for(other.values.len()).extend(other.values);
+        self.columns.grown_for(other.columns.len()).extend(other.columns);
     }
 }
 
@@ -65,9 +67,9 @@ impl<'a> CsrView<'a> {
 
     pub fn to_owned(self) -> Csr<f64> {
         Csr {
-            values: self.values.to_vec(),
-            columns: self.columns.to_vec(),
-            row_starts: self.row_starts.to_vec(),
+            values: copied(self.values),
+            columns: copied(self.columns),
+            row_starts: copied(self.row_starts),
         }
     }
 

@@ -22,7 +22,7 @@ pub struct Weighting<'a> {
     pub norm: Option<Norm>,
 }
 
-pub trait Value: Copy + Default + Send {
+pub trait Value: bytemuck::Zeroable + Copy + Default + Send {
     fn from_weight(weight: f64) -> Self;
 }
 

@@ -12,7 +12,7 @@ use serde::{Deserialize, Serialize};
 
 pub use array::{Array, Element};
 pub use atomic::write_atomically;
-pub use reader::Reader;
+pub use reader::{Reader, SMALLEST_MAPPED};
 pub use writer::Writer;
 
 use crate::Result;

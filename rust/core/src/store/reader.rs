@@ -1,7 +1,8 @@
-//! Opens a container by memory map, once its sizes, version and checksum hold.
+//! Opens a container, once its sizes, version and checksum hold.
 
 use std::fmt::Display;
 use std::fs::File;
+use std::io::{self, Read};
 use std::ops::Range;
 use std::path::Path;
 use std::sync::Arc;
@@ -16,6 +17,24 @@ use super::{Array, CHECKSUM_SIZE, Description, Element, FORMAT_VERSION, METADATA
 use crate::runtime::Job;
 use crate::{Error, Result, ensure};
 
+/// A smaller file is read into memory, where no other program can change it.
+pub const SMALLEST_MAPPED: u64 = 64 << 20;
+
+/// Aligned memory that `fill` has written.
+fn in_memory(size: usize, fill: impl FnOnce(&mut [u8]) -> io::Result<()>) -> io::Result<Mmap> {
+    let mut map = MmapMut::map_anon(size)?;
+    #[cfg(target_os = "linux")]
+    let _ = map.advise(memmap2::Advice::HugePage);
+    fill(&mut map)?;
+    map.make_read_only()
+}
+
+/// Where the file system can, this spares random reads most of their page walks.
+fn ask_for_huge_pages(_map: &Mmap) {
+    #[cfg(target_os = "linux")]
+    let _ = _map.advise(memmap2::Advice::HugePage);
+}
+
 pub struct Reader {
     origin: String,
     map: Arc<Mmap>,
@@ -26,22 +45,24 @@ pub struct Reader {
 
 impl Reader {
     pub fn open(path: &Path, job: &Job) -> Result<Reader> {
-        let file = File::open(path).map_err(Error::io(path))?;
-        // SAFETY: we never write to a model file in place; saving renames a new file over it. That no other
-        // program does is a documented limit.
-        let map = unsafe { Mmap::map(&file) }.map_err(Error::io(path))?;
-        // Where the file system can, this spares random reads most of their page walks.
-        #[cfg(target_os = "linux")]
-        let _ = map.advise(memmap2::Advice::HugePage);
-        Reader::new(path.display().to_string(), map, job)
+        let failed = Error::io(path);
+        let mut file = File::open(path).map_err(&failed)?;
+        let size = file.metadata().map_err(&failed)?.len();
+        let map = if size < SMALLEST_MAPPED {
+            in_memory(size as usize, |bytes| file.read_exact(bytes))
+        } else {
+            // SAFETY: we never write to a model file in place; saving renames a new file over it. That no other
+            // program does so to a large one is a documented limit.
+            unsafe { Mmap::map(&file) }.inspect(|map| ask_for_huge_pages(map))
+        };
+        Reader::new(path.display().to_string(), map.map_err(&failed)?, job)
     }
 
     pub fn from_bytes(bytes: &[u8], job: &Job) -> Result<Reader> {
         let origin = "the pickled model";
         // A copy, since the caller's bytes need not be aligned.
-        let mut map = MmapMut::map_anon(bytes.len()).map_err(Error::io(origin.as_ref()))?;
-        map.copy_from_slice(bytes);
-        Reader::new(origin.into(), map.make_read_only().map_err(Error::io(origin.as_ref()))?, job)
+        let map = in_memory(bytes.len(), |copy| (&mut &*bytes).read_exact(copy));
+        Reader::new(origin.into(), map.map_err(Error::io(origin.as_ref()))?, job)
     }
 
     fn new(origin: String, map: Mmap, job: &Job) -> Result<Reader> {

@@ -6,7 +6,7 @@ mod cutter;
 mod phrases;
 mod pieces;
 
-pub use analyzer::{Analyzer, Options, is_unspaced};
+pub use analyzer::{Analyzer, Description, Options, is_unspaced};
 pub use classes::{Block, CLASSES, ClassTable, Classifier, Spread};
 pub use cutter::{Cutter, Knife, slices};
 use phrases::Joiner;

@@ -5,6 +5,7 @@ use std::ops::Range;
 use fearless_simd::{Simd, dispatch};
 
 use super::{CLASSES, ClassTable, Classifier, Spread};
+use crate::runtime::Grow;
 use crate::simd::{self, AsciiSet, Positions};
 
 /// Zero bytes after a text, so that blocks and keys can be loaded at any position in it.
@@ -18,7 +19,7 @@ impl Padded {
     #[inline(always)]
     pub fn set(&mut self, text: &str) {
         self.0.clear();
-        self.0.extend_from_slice(text.as_bytes());
+        self.0.grown_for(text.len() + PADDING).extend_from_slice(text.as_bytes());
         self.0.extend_from_slice(&[0; PADDING]);
     }
 

@@ -4,8 +4,8 @@ use std::path::Path;
 
 use super::template::{Layout, Part};
 use super::{Allowed, Tokenizer};
-use crate::corpus::{Chunk, Source};
-use crate::runtime::Job;
+use crate::corpus::{Batch, Chunk, Source};
+use crate::runtime::{Grow, Job, with_capacity};
 use crate::store::write_atomically;
 use crate::{Error, Result, ensure};
 
@@ -51,12 +51,12 @@ impl Tokenizer {
         self.chunker().can_part_with(&self.front, allowed, before, after)
     }
 
-    /// Gives `collect` what `pack` makes of some ids, and the totals at which documents end among them.
+    /// Gives `collect` what `pack` makes of a batch's ids, and the totals at which documents end among them.
     fn stream<P: Send>(
         &self,
         source: &mut dyn Source,
         Call { allowed, around: [before, after], job }: &Call<'_>,
-        pack: impl Fn(Vec<u32>) -> P + Sync,
+        pack: impl Fn(&Batch, Vec<u32>) -> P + Sync,
         mut collect: impl FnMut(P, &[i64]) -> Result<()>,
     ) -> Result<()> {
         job.begin("encoding", source.size());
@@ -68,14 +68,14 @@ impl Tokenizer {
             |encoder, chunk: Chunk| {
                 let batch = chunk.parse()?;
                 ensure!(batch.list_ends.is_none(), Input, "a tokenizer takes strings, not token lists");
-                let (mut ids, mut ends) = (Vec::with_capacity(batch.text.len() / 3), Vec::new());
+                let (mut ids, mut ends) = (with_capacity(batch.text.len() / 3), Vec::new());
                 for (text, edges) in batch.documents() {
                     ids.extend(before.iter().filter(|_| edges.start));
                     encoder.encode(text, edges, allowed, &mut ids, job)?;
                     ids.extend(after.iter().filter(|_| edges.end));
                     ends.extend(edges.end.then_some(ids.len() as i64));
                 }
-                Ok((ids.len() as i64, pack(ids), ends))
+                Ok((ids.len() as i64, pack(&batch, ids), ends))
             },
             |(count, packed, mut ends)| {
                 ends.iter_mut().for_each(|end| *end += total);
@@ -92,10 +92,10 @@ impl Tokenizer {
         self.stream(
             source,
             call,
-            |ids| if keep_ids { ids } else { Vec::new() },
+            |_, ids| if keep_ids { ids } else { Vec::new() },
             |ids, ends| {
-                all.ids.extend(ids);
-                all.offsets.extend(ends);
+                all.ids.grown_for(ids.len()).extend(ids);
+                all.offsets.grown_for(ends.len()).extend(ends);
                 Ok(())
             },
         )?;
@@ -110,7 +110,7 @@ impl Tokenizer {
         narrow: bool,
         [ids_path, offsets_path]: [&Path; 2],
     ) -> Result<()> {
-        let pack = |ids: Vec<u32>| -> Vec<u8> {
+        let pack = |_: &Batch, ids: Vec<u32>| -> Vec<u8> {
             if narrow {
                 ids.iter().flat_map(|&id| (id as u16).to_le_bytes()).collect()
             } else {
@@ -130,6 +130,20 @@ impl Tokenizer {
         })
     }
 
+    /// The numbers of the texts' bytes, of their tokens, and of the unknown tokens among those.
+    pub fn measure(&self, source: &mut dyn Source, job: &Job) -> Result<[u64; 3]> {
+        let (unknown, mut totals) = (self.model.unknown(), [0; 3]);
+        let count = |batch: &Batch, ids: Vec<u32>| {
+            let bytes = batch.spans.iter().map(|span| span.len()).sum();
+            [bytes, ids.len(), ids.iter().filter(|&&id| Some(id) == unknown).count()]
+        };
+        self.stream(source, &self.call(&self.ordinary, false, job), count, |counts: [usize; 3], _| {
+            totals.iter_mut().zip(counts).for_each(|(total, count)| *total += count as u64);
+            Ok(())
+        })?;
+        Ok(totals)
+    }
+
     /// Truncates texts that were encoded without the template, pairs them up, and applies it.
     pub fn assemble(
         &self,
@@ -147,14 +161,16 @@ impl Tokenizer {
             let second = seconds.as_mut().and_then(Iterator::next);
             self.template.lay_out(first.len(), second.map(<[u32]>::len), layout, |part, type_id| {
                 match part {
-                    Part::Token(id) => all.ids.push(id),
+                    Part::Token(id) => all.ids.grown_for(1).push(id),
                     Part::Text(which, kept) => {
-                        all.ids.extend_from_slice(&[first, second.unwrap_or(&[])][which][kept])
+                        let ids = &[first, second.unwrap_or(&[])][which][kept];
+                        all.ids.grown_for(ids.len()).extend_from_slice(ids)
                     }
                 }
-                all.type_ids.resize(all.ids.len(), type_id);
+                let added = all.ids.len() - all.type_ids.len();
+                all.type_ids.grown_for(added).resize(all.ids.len(), type_id);
             })?;
-            all.offsets.push(all.ids.len() as i64);
+            all.offsets.grown_for(1).push(all.ids.len() as i64);
         }
         Ok(all)
     }

@@ -2,6 +2,7 @@
 
 use fearless_simd::dispatch;
 
+use crate::runtime::Grow;
 use crate::simd;
 use crate::text::Pieces;
 use crate::vocab::{BLOCK, Key, Keys, PieceMap, Visitor};
@@ -47,7 +48,7 @@ impl Visitor<Encoded> for Encoding<'_> {
         }
         let count = ids.len() - first_id;
         if !key.is_short() {
-            bytes.extend_from_slice(piece);
+            bytes.grown_for(piece.len()).extend_from_slice(piece);
         } else if (1..=INLINE_IDS).contains(&count) {
             ids.extend([0; INLINE_IDS]);
             let mut encoded: Encoded = *ids[first_id..].first_chunk().expect("padded just now");
@@ -68,7 +69,8 @@ impl Visitor<Encoded> for Encoding<'_> {
         let count = (encoded[INLINE_IDS - 1] >> 24) as usize;
         if count == 0 {
             self.flush();
-            self.out.extend_from_slice(&self.overflow.ids[encoded[0] as usize..encoded[1] as usize]);
+            let ids = &self.overflow.ids[encoded[0] as usize..encoded[1] as usize];
+            self.out.grown_for(ids.len()).extend_from_slice(ids);
             return;
         }
         let ids = &mut self.staged[self.filled..self.filled + INLINE_IDS];
@@ -81,7 +83,7 @@ impl Visitor<Encoded> for Encoding<'_> {
 impl Encoding<'_> {
     #[inline(always)]
     fn flush(&mut self) {
-        self.out.extend_from_slice(&self.staged[..std::mem::take(&mut self.filled)]);
+        self.out.grown_for(self.filled).extend_from_slice(&self.staged[..std::mem::take(&mut self.filled)]);
     }
 }
 

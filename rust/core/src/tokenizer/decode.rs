@@ -4,7 +4,7 @@ use serde::Deserialize;
 
 use super::front::{Fragment, METASPACE, Pattern, Prepend, limit_growth, replace};
 use super::{Tokenizer, byte_chars};
-use crate::runtime::Job;
+use crate::runtime::{Grow, Job, with_capacity};
 use crate::{Error, Result};
 
 /// One of tokenizer.json's decoders.
@@ -184,7 +184,7 @@ impl Tokenizer {
         let table = self.decoded.get(|| {
             (0..self.vocab_size() as u32).map(|id| self.decode_token(id, false, false).ok()).collect()
         });
-        let mut kept = Vec::with_capacity(ids.len());
+        let mut kept = with_capacity(ids.len());
         for (index, &id) in ids.iter().enumerate() {
             job.check_at(index)?;
             let known = u32::try_from(id).ok().filter(|&id| self.token(id).is_some());
@@ -212,7 +212,7 @@ impl Tokenizer {
                 Decoded::Fallback(byte) => run.push(*byte),
                 Decoded::Bytes(bytes) => {
                     self.end_run(&mut run, false, as_text, &mut text)?;
-                    text.extend_from_slice(bytes);
+                    text.grown_for(bytes.len()).extend_from_slice(bytes);
                 }
             }
             is_first &= match &self.decoder {

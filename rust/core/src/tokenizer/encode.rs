@@ -11,7 +11,7 @@ use super::split::Splitter;
 use super::template::Item;
 use crate::Result;
 use crate::corpus::Edges;
-use crate::runtime::Job;
+use crate::runtime::{Job, with_capacity};
 use crate::text::{Cutter, Knife, PieceBuffer, Pieces, slices};
 use crate::vocab::BLOCK;
 
@@ -43,7 +43,7 @@ pub struct Encoder<'a> {
 impl Tokenizer {
     /// One text, in which no special token is found.
     pub fn encode(&self, text: &str, add_special_tokens: bool, job: &Job) -> Result<Vec<u32>> {
-        let (mut ids, mut encoder) = (Vec::with_capacity(text.len() / 2 + 4), self.encoder());
+        let (mut ids, mut encoder) = (with_capacity(text.len() / 2 + 4), self.encoder());
         for &(item, _) in &self.template.single {
             match item {
                 Item::Text(_) => encoder.encode(text, Edges::BOTH, &self.ordinary, &mut ids, job)?,

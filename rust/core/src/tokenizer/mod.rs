@@ -19,7 +19,7 @@ use std::borrow::Cow;
 
 pub use batch::{Call, Encodings};
 pub use formats::Format;
-pub use front::Allowed;
+pub use front::{ACCENTS, Allowed};
 pub use split::Split;
 pub use template::Layout;
 

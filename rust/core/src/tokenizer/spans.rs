@@ -87,4 +87,17 @@ impl Tokenizer {
             });
         Ok(offsets.collect())
     }
+
+    /// The tokens of a key that a model is asked for; `None` if they leave some of it out, or unknown.
+    pub fn tokens_of_key(&self, key: &str) -> Option<Vec<String>> {
+        let job = &Job::new(1);
+        let mut left_out: Vec<bool> = key.chars().map(|character| !character.is_whitespace()).collect();
+        for (start, end) in self.offsets(key, &self.ordinary, job).ok()? {
+            left_out.get_mut(start as usize..end as usize)?.fill(false);
+        }
+        let ids = self.encode(key, false, job).ok()?;
+        let is_lossy = left_out.contains(&true) || ids.iter().any(|&id| Some(id) == self.model.unknown());
+        let tokens = ids.iter().map(|&id| self.vocabulary.tokens.get(id).to_owned());
+        (!is_lossy && !ids.is_empty()).then(|| tokens.collect())
+    }
 }

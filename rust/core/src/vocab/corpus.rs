@@ -6,7 +6,7 @@ use super::merge::{Merged, merge};
 use super::{NO_ID, WordTable, Words};
 use crate::Result;
 use crate::corpus::{Batch, Chunk, Source, lines};
-use crate::runtime::{Buffer, Job, split_lengths};
+use crate::runtime::{Buffer, Job, collected, filled, split_lengths, zeroed};
 use crate::text::{Cutter, Knife, PieceBuffer, Pieces, slices};
 
 /// What makes one row of an `IdCorpus`.
@@ -162,17 +162,17 @@ impl IdCorpus {
 
     /// Keeps only the words `kept`, numbered in that order. The others vanish from the rows.
     pub fn keep(&mut self, kept: &[u32], job: &Job) -> Result<()> {
-        let mut new_ids = vec![NO_ID; self.words.len()];
+        let mut new_ids = filled(NO_ID, self.words.len());
         kept.iter().zip(0..).for_each(|(&old, new)| new_ids[old as usize] = new);
         self.words = self.words.select(kept);
-        self.counts = kept.iter().map(|&old| self.counts[old as usize]).collect();
+        self.counts = collected(kept.iter().map(|&old| self.counts[old as usize]));
         self.rename_all(&new_ids, job)
     }
 
     /// Takes on another vocabulary. The words that it lacks vanish from the rows.
     pub fn adopt(&mut self, vocabulary: &Words, job: &Job) -> Result<()> {
         let new_ids = vocabulary.ids_of(&self.words, job)?;
-        let mut counts = vec![0; vocabulary.len()];
+        let mut counts = zeroed(vocabulary.len());
         for (&id, &count) in new_ids.iter().zip(&self.counts).filter(|&(&id, _)| id != NO_ID) {
             counts[id as usize] = count;
         }

@@ -1,6 +1,7 @@
 //! The hash table under word counting, vocabularies and the encoder's cache.
 
 use super::key::{Key, Seeds};
+use crate::runtime::filled;
 use crate::simd::prefetch;
 use crate::text::Pieces;
 
@@ -76,7 +77,7 @@ fn slots_for(entries: usize) -> usize {
 
 impl<V: Copy + Default> PieceMap<V> {
     pub fn with_capacity(capacity: usize) -> Self {
-        let slots = vec![Slot::default(); slots_for(capacity).next_power_of_two()];
+        let slots = filled(Slot::default(), slots_for(capacity).next_power_of_two());
         PieceMap { slots, len: 0, seeds: Seeds::of_process() }
     }
 

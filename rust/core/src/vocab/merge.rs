@@ -4,7 +4,7 @@ use std::cmp::Ordering;
 
 use super::{NO_ID, WordTable, Words, WordsBuilder};
 use crate::Result;
-use crate::runtime::Job;
+use crate::runtime::{Job, filled, with_capacity};
 use crate::simd::prefetch;
 use crate::text::Cutter;
 
@@ -39,7 +39,7 @@ pub(super) fn merge(tables: Vec<WordTable>, cutter: Option<&dyn Cutter>, job: &J
         })
         .collect();
 
-    let mut entries = Vec::with_capacity(tables.iter().map(|(words, _)| words.len()).sum());
+    let mut entries = with_capacity(tables.iter().map(|(words, _)| words.len()).sum());
     let mut long_words = Vec::new();
     let mut numbered = tasks.iter().enumerate();
     let rewrite = |(): &mut (), (task, &(table, first)): (usize, &(usize, usize))| {
@@ -70,8 +70,8 @@ pub(super) fn merge(tables: Vec<WordTable>, cutter: Option<&dyn Cutter>, job: &J
     job.sort_by(&mut entries, compare)?;
 
     let mut words = WordsBuilder::default();
-    let mut counts = Vec::with_capacity(entries.len());
-    let mut new_ids: Vec<_> = tables.iter().map(|(words, _)| vec![NO_ID; words.len()]).collect();
+    let mut counts = with_capacity(entries.len());
+    let mut new_ids: Vec<_> = tables.iter().map(|(words, _)| filled(NO_ID, words.len())).collect();
     let mut ahead = entries.iter().skip(16);
     for equal in entries.chunk_by(|a, b| compare(a, b).is_eq()) {
         let Entry { prefix, length, .. } = equal[0];

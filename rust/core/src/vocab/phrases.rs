@@ -4,7 +4,7 @@ use foldhash::HashMap;
 
 use super::{IdCorpus, NO_ID, WordsBuilder};
 use crate::Result;
-use crate::runtime::{Job, row_ranges, split_lengths};
+use crate::runtime::{Job, collected, filled, row_ranges, split_lengths};
 use crate::text::PhrasePass;
 
 const IDS_PER_TASK: usize = 1 << 16;
@@ -24,10 +24,10 @@ impl IdCorpus {
         let phrases: Vec<String> =
             pairs.iter().map(|&(a, b)| PhrasePass::joined(self.words.get(a), self.words.get(b))).collect();
         let spellings = self.words.iter().chain(phrases.iter().map(String::as_str));
-        let mut sorted: Vec<(&str, usize)> = spellings.zip(0..).filter(|&(_, id)| counts[id] > 0).collect();
+        let mut sorted: Vec<(&str, usize)> = collected(spellings.zip(0..).filter(|&(_, id)| counts[id] > 0));
         // The stable sort is the one that gains from the words being in order already.
         sorted.sort();
-        let (mut words, mut new_ids) = (WordsBuilder::default(), vec![NO_ID; counts.len() + 1]);
+        let (mut words, mut new_ids) = (WordsBuilder::default(), filled(NO_ID, counts.len() + 1));
         // The text may have had `new_york` as a word too.
         for equal in sorted.chunk_by(|a, b| a.0 == b.0) {
             let new_id = words.push(equal[0].0);

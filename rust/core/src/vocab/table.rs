@@ -3,6 +3,7 @@
 use fearless_simd::dispatch;
 
 use super::{BLOCK, Key, Keys, PieceMap, Visitor, Words, WordsBuilder};
+use crate::runtime::{Grow, zeroed};
 use crate::simd;
 use crate::text::Pieces;
 
@@ -59,12 +60,12 @@ impl WordTable {
         let ids = &mut [0; BLOCK];
         for block in pieces.chunks(BLOCK) {
             self.map.visit_all(block, &mut self.keys, &mut Counting { words: &mut self.words, ids });
-            out.extend_from_slice(&ids[..block.len()]);
+            out.grown_for(block.len()).extend_from_slice(&ids[..block.len()]);
         }
     }
 
     pub fn finish(self) -> (Words, Vec<u64>) {
-        let mut counts = vec![0; self.words.len()];
+        let mut counts = zeroed(self.words.len());
         self.map.values().for_each(|entry| counts[entry.id as usize] = entry.count);
         (self.words.finish(), counts)
     }

@@ -8,7 +8,7 @@ use super::NO_ID;
 use super::key::Key;
 use super::map::{BLOCK, Keys, PieceMap};
 use crate::Result;
-use crate::runtime::{Job, Lazy};
+use crate::runtime::{Grow, Job, Lazy, filled, with_capacity};
 use crate::store::{Array, Reader, Stored, Writer};
 use crate::text::Pieces;
 
@@ -29,8 +29,8 @@ impl WordsBuilder {
     pub(super) fn push_bytes(&mut self, word: &[u8]) -> u32 {
         let id = self.len();
         assert!(id < i32::MAX as usize, "more than 2^31 distinct words");
-        self.text.extend_from_slice(word);
-        self.offsets.push(self.text.len() as u64);
+        self.text.grown_for(word.len()).extend_from_slice(word);
+        self.offsets.grown_for(1).push(self.text.len() as u64);
         id as u32
     }
 
@@ -61,8 +61,8 @@ impl WordsBuilder {
 
     pub fn append(&mut self, other: &WordsBuilder) {
         let base = self.text.len() as u64;
-        self.text.extend_from_slice(&other.text);
-        self.offsets.extend(other.offsets[1..].iter().map(|offset| base + offset));
+        self.text.grown_for(other.text.len()).extend_from_slice(&other.text);
+        self.offsets.grown_for(other.len()).extend(other.offsets[1..].iter().map(|offset| base + offset));
     }
 
     pub fn finish(self) -> Words {
@@ -144,10 +144,8 @@ impl Words {
 
     /// The words of all these sorted lists, sorted, and the new id of each list's words.
     pub fn merged(lists: &[&Words]) -> (Words, Vec<Vec<u32>>) {
-        let (mut words, mut new_ids) = (
-            WordsBuilder::default(),
-            Vec::from_iter(lists.iter().map(|list| Vec::with_capacity(list.len()))),
-        );
+        let (mut words, mut new_ids) =
+            (WordsBuilder::default(), Vec::from_iter(lists.iter().map(|list| with_capacity(list.len()))));
         let mut heads: BinaryHeap<_> = (0..lists.len())
             .filter(|&list| !lists[list].is_empty())
             .map(|list| Reverse((lists[list].get(0), list)))
@@ -171,7 +169,7 @@ impl Words {
     pub fn ids_of(&self, others: &Words, job: &Job) -> Result<Vec<u32>> {
         const WORDS_PER_TASK: usize = 1 << 15;
         self.build_index();
-        let mut ids = vec![NO_ID; others.len()];
+        let mut ids = filled(NO_ID, others.len());
         job.map(ids.chunks_mut(WORDS_PER_TASK).zip((0..).step_by(WORDS_PER_TASK)), |(ids, first)| {
             ids.iter_mut()
                 .zip(first..)

@@ -1,8 +1,8 @@
 //! After the header: a word, a space and little-endian floats, which some writers follow with a newline.
 
 use super::{Header, Rows};
-use crate::corpus::{BATCH_BYTES, Contents, FileOptions};
-use crate::runtime::Job;
+use crate::corpus::{BATCH_BYTES, Contents, Errors, FileOptions};
+use crate::runtime::{Grow, Job};
 use crate::{Error, Result};
 
 const LONGEST_WORD: usize = 1 << 16;
@@ -41,11 +41,15 @@ pub(super) fn read(
             ));
         };
         let (word, is_broken) = encoding.decode_without_bom_handling(&record[..space]);
-        broken += usize::from(is_broken);
-        rows.words.push(&word);
+        broken += usize::from(is_broken && file.errors == Errors::Strict);
+        if is_broken && file.errors == Errors::Ignore {
+            rows.words.push(&word.replace(char::REPLACEMENT_CHARACTER, ""));
+        } else {
+            rows.words.push(&word);
+        }
         let floats =
             record[space + 1..][..4 * size].as_chunks().0.iter().map(|&bytes| f32::from_le_bytes(bytes));
-        rows.numbers.extend(floats);
+        rows.numbers.grown_for(size).extend(floats);
         if !rows.numbers[row * size..].iter().fold(true, |finite, number| finite & number.is_finite()) {
             return Err(error(row, "its vector has a number that is not finite"));
         }

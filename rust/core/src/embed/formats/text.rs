@@ -3,7 +3,7 @@
 use super::{Header, ReadOptions, Rows, check_size};
 use crate::Result;
 use crate::corpus::{Part, TextReader, numbered_lines};
-use crate::runtime::Job;
+use crate::runtime::{Grow, Job};
 
 const SEPARATORS: [char; 2] = [' ', '\t'];
 
@@ -100,7 +100,7 @@ pub(super) fn read(mut reader: TextReader, options: &ReadOptions, job: &Job) -> 
         parse,
         |rows| {
             all.words.append(&rows.words);
-            all.numbers.extend(rows.numbers);
+            all.numbers.grown_for(rows.numbers.len()).extend(rows.numbers);
             Ok(())
         },
     )?;

@@ -1,11 +1,11 @@
 //! Reads ARPA. Each section's lines are parsed on all threads, hung under their prefixes, and sorted.
 
 use super::sections::Sections;
+use super::{CutChoice, IMPOSSIBLE, SEPARATORS};
 use crate::corpus::{FileOptions, Part, numbered_lines};
-use crate::cut::Cut;
 use crate::lm::{LanguageModel, Smoothing};
 use crate::ngram::{END, FIRST_WORD, Level, START};
-use crate::runtime::Job;
+use crate::runtime::{Grow, Job, collected};
 use crate::text::PieceBuffer;
 use crate::vocab::{Keys, NO_ID, Words, WordsBuilder, pair_key};
 use crate::{Error, Result};
@@ -19,6 +19,17 @@ struct Entry {
     key: u64,
     probability: f32,
     backoff: f32,
+}
+
+fn fields_of(mut line: &str) -> impl Iterator<Item = &str> {
+    std::iter::from_fn(move || {
+        let start = line.bytes().position(|byte| !SEPARATORS.contains(&byte))?;
+        let length = line.bytes().skip(start).position(|byte| SEPARATORS.contains(&byte));
+        let end = length.map_or(line.len(), |length| start + length);
+        let field = &line[start..end];
+        line = &line[end..];
+        Some(field)
+    })
 }
 
 /// Some lines of one section.
@@ -39,8 +50,7 @@ impl Lines {
         self.weights.clear();
         for (line, text) in numbered_lines(&part.text, part.line) {
             let offset = |field: &str| field.as_ptr().addr() - part.text.as_ptr().addr();
-            // Only ASCII separates, since words have other spaces in them.
-            let mut fields = text.split_ascii_whitespace();
+            let mut fields = fields_of(text);
             let (probability, before) = (fields.next(), self.words.starts.len());
             fields
                 .by_ref()
@@ -107,14 +117,18 @@ impl Trie {
     }
 }
 
-pub fn read(file: FileOptions, cut: Cut, job: &Job) -> Result<LanguageModel> {
+pub fn read(file: FileOptions, cut: CutChoice, job: &Job) -> Result<LanguageModel> {
     job.begin("reading", None);
     read_sections(file, cut, job).map(LanguageModel::ready).map_err(Error::in_model_file)
 }
 
-fn read_sections(file: FileOptions, cut: Cut, job: &Job) -> Result<LanguageModel> {
+fn read_sections(file: FileOptions, cut: CutChoice, job: &Job) -> Result<LanguageModel> {
     let (mut sections, promised) = Sections::open(file, job)?;
     let (file, mut heading) = (sections.reader.options.clone(), sections.heading());
+    let cut = cut.settle(sections.note.as_deref(), &file.name().display().to_string())?;
+    // KenLM takes the stand-in for zero at its word, and so do we in another tool's file.
+    let is_ours = sections.note.is_some();
+    let exact = |weight: f32| if is_ours && weight == IMPOSSIBLE { f32::NEG_INFINITY } else { weight };
     let mut trie = Trie { spellings: Words::from_iter([""; 0]), levels: Vec::new() };
     let (mut probabilities, mut backoffs) = (Vec::new(), Vec::new());
     for (length, &count) in (1..).zip(&promised) {
@@ -134,7 +148,7 @@ fn read_sections(file: FileOptions, cut: Cut, job: &Job) -> Result<LanguageModel
                     |_| Lines::default(),
                     parse,
                     |some| {
-                        entries.extend(some);
+                        entries.grown_for(some.len()).extend(some);
                         Ok(())
                     },
                 )?;
@@ -169,10 +183,10 @@ fn read_sections(file: FileOptions, cut: Cut, job: &Job) -> Result<LanguageModel
             entries.iter().map(|entry| entry.key),
             trie.levels.last().map_or(1, Level::size),
         )?);
-        probabilities.push(Vec::from_iter(entries.iter().map(|entry| entry.probability)).into());
+        probabilities.push(collected(entries.iter().map(|entry| exact(entry.probability))).into());
         backoffs.extend(
             (length < promised.len())
-                .then(|| Vec::from_iter(entries.iter().map(|entry| entry.backoff)).into()),
+                .then(|| collected(entries.iter().map(|entry| exact(entry.backoff))).into()),
         );
     }
     match heading {
@@ -211,7 +225,7 @@ fn read_unigrams(sections: &mut Sections, job: &Job) -> Result<(Words, Vec<Entry
         for (word, &[probability, backoff]) in lines.words.pieces().texts().zip(&lines.weights) {
             let special = SPECIAL.iter().find(|(spelling, _)| *spelling == word);
             let symbol = special.map_or_else(|| words.push(word) + FIRST_WORD, |&(_, symbol)| symbol);
-            entries.push(Entry { key: symbol.into(), probability, backoff });
+            entries.grown_for(1).push(Entry { key: symbol.into(), probability, backoff });
         }
     }
     let found = entries.len();

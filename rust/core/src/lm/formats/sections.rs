@@ -1,5 +1,6 @@
 //! An ARPA file as sections of lines, each under a heading that starts with a backslash.
 
+use super::note::Note;
 use crate::corpus::{Contents, FileOptions, Part, TextReader, numbered_lines};
 use crate::ngram::MAX_ORDER;
 use crate::runtime::Job;
@@ -7,6 +8,8 @@ use crate::{Result, ensure};
 
 pub(super) struct Sections {
     pub reader: TextReader,
+    /// The JSON of our own comment, if the file has one.
+    pub note: Option<String>,
     /// Read, but not yet given out.
     rest: Part,
 }
@@ -30,9 +33,13 @@ impl Sections {
             "{} is IRSTLM's {first_line}, which is not ARPA; convert it with compile-lm --text=yes",
             name.display()
         );
-        let mut sections = Sections { reader, rest: Part { text: String::new(), line: 1 } };
+        let mut sections = Sections { reader, note: None, rest: Part { text: String::new(), line: 1 } };
         loop {
-            while sections.next_lines(job)?.is_some() {}
+            while let Some(preamble) = sections.next_lines(job)? {
+                if let Some(json) = preamble.text.lines().find_map(Note::json_in) {
+                    sections.note = Some(json.to_owned());
+                }
+            }
             match sections.heading() {
                 Some((_, heading)) if heading == r"\data\" => break,
                 Some(_) => {}

@@ -3,14 +3,14 @@
 use std::ops::Range;
 use std::path::Path;
 
+use super::note::Note;
+use super::{IMPOSSIBLE, SEPARATORS};
 use crate::corpus::write_file;
 use crate::lm::{LanguageModel, Smoothing};
 use crate::runtime::Job;
 use crate::{Error, Result, ensure};
 
 const LINES_PER_TASK: usize = 1 << 14;
-/// Stands for a probability of zero, by SRILM's custom.
-const IMPOSSIBLE: f32 = -99.0;
 
 pub fn write(model: &LanguageModel, path: &Path, job: &Job) -> Result<()> {
     ensure!(
@@ -20,7 +20,7 @@ pub fn write(model: &LanguageModel, path: &Path, job: &Job) -> Result<()> {
     );
     let is_misread = |word: &&str| {
         matches!(*word, "" | "<s>" | "</s>" | "<UNK>")
-            || word.contains([' ', '\t', '\n', '\r', '\x0B', '\x0C', '\0'])
+            || word.bytes().any(|byte| byte == 0 || SEPARATORS.contains(&byte))
     };
     if let Some(word) = model.words.iter().find(is_misread) {
         return Err(Error::Input(format!(
@@ -30,6 +30,9 @@ pub fn write(model: &LanguageModel, path: &Path, job: &Job) -> Result<()> {
     let sizes = model.sizes();
     job.begin("saving", Some(sizes.iter().sum::<usize>() as u64));
     write_file(path, |output| {
+        if let Some(note) = Note::of(&model.cut) {
+            output(note.line().as_bytes())?;
+        }
         output(b"\\data\\\n")?;
         sizes
             .iter()

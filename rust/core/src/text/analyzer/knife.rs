@@ -52,6 +52,7 @@ impl<'a> AnalyzerKnife<'a> {
         };
         match options.mode {
             Mode::Whitespace => whitespace::cut(&text, &mut self.out),
+            Mode::AsciiWhitespace => whitespace::cut_at_ascii(&text, &mut self.out),
             Mode::Characters => {
                 self.out.text.set(&text);
                 self.out.set_bounds(text.char_indices().map(|(at, character)| at..at + character.len_utf8()));

@@ -3,6 +3,7 @@
 mod accents;
 mod dictionary;
 mod keep;
+mod key;
 mod knife;
 mod normalize;
 mod options;
@@ -15,6 +16,7 @@ use std::borrow::Cow;
 use std::ops::Range;
 
 pub use options::Options;
+use serde::{Deserialize, Serialize};
 
 use self::keep::KeepWords;
 use self::knife::AnalyzerKnife;
@@ -80,8 +82,20 @@ impl Analyzer {
         job: &Job,
         visit: impl FnMut(&str, Range<usize>),
     ) -> Result<()> {
-        let mut knife = AnalyzerKnife::new(self);
         let mut joiner = Joiner::new(&self.phrases, visit);
+        self.each_unjoined_word(text, job, |word, span| joiner.push(word, span))?;
+        joiner.finish();
+        Ok(())
+    }
+
+    /// The same, before phrases are joined.
+    fn each_unjoined_word(
+        &self,
+        text: &str,
+        job: &Job,
+        mut visit: impl FnMut(&str, Range<usize>),
+    ) -> Result<()> {
+        let mut knife = AnalyzerKnife::new(self);
         let mut characters_before = 0;
         for slice in slices(text, |before, after| self.can_part(before, after)) {
             let alignment = match knife.find(slice) {
@@ -94,13 +108,12 @@ impl Analyzer {
             for (piece, span) in knife.pieces().texts().zip(knife.pieces().spans()) {
                 if let Some(word) = self.rewrite(piece) {
                     let span = alignment.as_ref().map_or(span.clone(), |alignment| alignment.original(span));
-                    joiner.push(&word, character(span.start)..character(span.end));
+                    visit(&word, character(span.start)..character(span.end));
                 }
             }
             characters_before += starts.len();
             job.check()?;
         }
-        joiner.finish();
         Ok(())
     }
 }
@@ -115,6 +128,7 @@ impl Cutter for Analyzer {
         let is_stable = after.is_ascii() || after == '。';
         match self.options.mode {
             Mode::Whitespace => after.is_whitespace(),
+            Mode::AsciiWhitespace => after.is_ascii() && after.is_whitespace(),
             Mode::Characters => is_stable,
             Mode::Words => {
                 is_stable
@@ -133,6 +147,34 @@ impl Cutter for Analyzer {
     }
 }
 
+/// What rebuilds an Analyzer, for a file that is no container.
+#[derive(Serialize, Deserialize)]
+pub struct Description {
+    version: u32,
+    options: Options,
+}
+
+impl Analyzer {
+    pub fn describe(&self) -> Description {
+        Description { version: VERSION, options: self.options.clone() }
+    }
+
+    /// `origin` names the file in errors.
+    pub fn described(Description { version, options }: Description, origin: &str) -> Result<Analyzer> {
+        require_known_version(version, origin)?;
+        Analyzer::new(options)
+    }
+}
+
+fn require_known_version(version: u32, origin: &str) -> Result<()> {
+    ensure!(
+        version <= VERSION,
+        Format,
+        "{origin} cuts text with analyzer version {version}, newer than this textmill's {VERSION}; upgrade textmill"
+    );
+    Ok(())
+}
+
 impl Stored for Analyzer {
     fn write<'a>(&'a self, writer: &mut Writer<'a>) {
         writer.setting("analyzer_version", &VERSION);
@@ -140,13 +182,7 @@ impl Stored for Analyzer {
     }
 
     fn read(reader: &Reader, _: &Job) -> Result<Analyzer> {
-        let version: u32 = reader.setting("analyzer_version")?;
-        ensure!(
-            version <= VERSION,
-            Format,
-            "{} cuts text with analyzer version {version}, newer than this textmill's {VERSION}; upgrade textmill",
-            reader.origin()
-        );
+        require_known_version(reader.setting("analyzer_version")?, reader.origin())?;
         Analyzer::new(reader.setting("analyzer")?).map_err(|error| reader.damaged(error))
     }
 }

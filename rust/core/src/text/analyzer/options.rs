@@ -5,10 +5,11 @@ use serde::{Deserialize, Serialize};
 use super::normalize::{NFC, NFKC, Normalizer};
 
 #[derive(Clone, Copy, PartialEq, Serialize, Deserialize)]
-#[serde(rename_all = "lowercase")]
+#[serde(rename_all = "kebab-case")]
 pub(super) enum Mode {
     Words,
     Whitespace,
+    AsciiWhitespace,
     Characters,
 }
 
@@ -47,6 +48,11 @@ pub struct Options {
 }
 
 impl Options {
+    /// Whether this cuts as KenLM does, which is what an ARPA file means unless it says otherwise.
+    pub fn is_kenlms(&self) -> bool {
+        self.mode == Mode::AsciiWhitespace && !self.lowercase && self.phrases.is_empty()
+    }
+
     pub(super) fn normalizer(&self) -> &'static Normalizer {
         if self.normalize == Form::Nfkc { &NFKC } else { &NFC }
     }

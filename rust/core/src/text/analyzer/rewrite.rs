@@ -89,7 +89,7 @@ impl Rewriter {
         Ok(rewriter)
     }
 
-    fn spelling<'a>(&self, piece: &'a str) -> Cow<'a, str> {
+    pub fn spelling<'a>(&self, piece: &'a str) -> Cow<'a, str> {
         let table = simple_lowercase();
         let lower = |character: char| table.get(character as usize).copied().unwrap_or('\0');
         let (mut is_simple, mut is_lower) = (!self.dotless_i, true);

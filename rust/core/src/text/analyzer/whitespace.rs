@@ -1,4 +1,4 @@
-//! Cuts where Python's `str.split` does.
+//! Cuts where Python's `str.split` does, or where `bytes.split` and KenLM do.
 
 use fearless_simd::dispatch;
 
@@ -27,4 +27,15 @@ fn table() -> &'static ClassTable {
 pub(super) fn cut(text: &str, out: &mut PieceBuffer) {
     out.text.set(text);
     dispatch!(simd::level(), simd => out.find_runs(simd, TOKEN, table(), &ASCII));
+}
+
+pub(super) fn cut_at_ascii(text: &str, out: &mut PieceBuffer) {
+    const SPACES: [AsciiSet; CLASSES] = {
+        let mut sets = [AsciiSet::EMPTY; CLASSES];
+        sets[SPACE] = AsciiSet::of(&[(b'\t', b'\r'), (b' ', b' ')]);
+        sets
+    };
+    static NO_OTHERS: Lazy<ClassTable> = Lazy::new();
+    out.text.set(text);
+    dispatch!(simd::level(), simd => out.find_runs(simd, TOKEN, NO_OTHERS.get(ClassTable::default), &SPACES));
 }

@@ -1,12 +1,15 @@
 //! All that comes before the model: added tokens, normalizers and splitting.
 
+mod accents;
 mod added;
 mod charsmap;
 mod fragment;
 mod normalizer;
+mod oniguruma;
 mod pattern;
 mod steps;
 
+pub use accents::ACCENTS;
 pub use added::{AddedToken, Allowed, Finder};
 pub use charsmap::{Charsmap, SentencePieceNormalizer};
 pub use fragment::{Fragment, Span};

@@ -7,6 +7,7 @@ use std::time::{Duration, Instant};
 use fancy_regex::{Regex, RegexBuilder};
 use serde::Deserialize;
 
+use super::{accents, oniguruma};
 use crate::{Error, Result};
 
 /// As tokenizer.json writes it.
@@ -24,6 +25,8 @@ pub enum Pattern {
     /// Each character for which this holds.
     #[serde(skip)]
     Class(fn(char) -> bool),
+    /// The regex `accents::ACCENTS`.
+    Accents,
 }
 
 impl TryFrom<Written> for Pattern {
@@ -33,6 +36,7 @@ impl TryFrom<Written> for Pattern {
         match written {
             Written::String(literal) if literal.is_empty() => Err("an empty pattern is not supported".into()),
             Written::String(literal) => Ok(Pattern::Literal(literal)),
+            Written::Regex(source) if source == accents::ACCENTS => Ok(Pattern::Accents),
             Written::Regex(source) => Pattern::regex(&source, true),
         }
     }
@@ -62,10 +66,11 @@ impl Pace {
 impl Pattern {
     /// tokenizers reads patterns with Oniguruma, and tiktoken with the engine that we use.
     pub fn regex(source: &str, as_oniguruma: bool) -> Result<Pattern, String> {
-        let regex = RegexBuilder::new(source).oniguruma_mode(as_oniguruma).multi_line(as_oniguruma).build();
-        regex
-            .map(|regex| Pattern::Regex(regex.into()))
-            .map_err(|error| format!("the pattern {source:?} is not supported ({error})"))
+        let refusal = |cause: &dyn Display| format!("the pattern {source:?} is not supported ({cause})");
+        let ours = if as_oniguruma { oniguruma::translate(source) } else { Ok(source.to_owned()) };
+        let ours = ours.map_err(|cause| refusal(&cause))?;
+        let regex = RegexBuilder::new(&ours).oniguruma_mode(as_oniguruma).multi_line(as_oniguruma).build();
+        regex.map(|regex| Pattern::Regex(regex.into())).map_err(|error| refusal(&error))
     }
 
     #[inline]
@@ -78,6 +83,7 @@ impl Pattern {
             Pattern::Class(holds) => {
                 text.match_indices(holds).try_for_each(|(at, found)| visit(at..at + found.len()))
             }
+            Pattern::Accents => accents::find(text).try_for_each(visit),
             Pattern::Regex(regex) => {
                 let gave_up = |cause: &dyn Display| {
                     Error::Input(format!(

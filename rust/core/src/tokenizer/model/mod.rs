@@ -15,7 +15,7 @@ pub use unigram::{Unigram, UnigramOptions};
 pub use wordpiece::WordPiece;
 
 use super::front::AddedToken;
-use crate::runtime::Job;
+use crate::runtime::{Grow, Job};
 use crate::vocab::{NO_ID, Words};
 use crate::{Error, Result};
 
@@ -40,7 +40,7 @@ pub trait Emit {
 impl Emit for Vec<u32> {
     #[inline(always)]
     fn token(&mut self, id: u32, _: Range<usize>) {
-        self.push(id);
+        self.grown_for(1).push(id);
     }
 }
 

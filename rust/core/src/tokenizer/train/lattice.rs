@@ -8,7 +8,7 @@ use std::ops::Range;
 
 use foldhash::HashMap;
 
-use crate::runtime::Job;
+use crate::runtime::{Grow, Job, collected, filled, with_capacity};
 use crate::tokenizer::front::METASPACE;
 use crate::vocab::IdCorpus;
 use crate::{Result, ensure};
@@ -72,18 +72,18 @@ fn distinct_words<'a>(
             for (at, character) in known.char_indices() {
                 if length == LONGEST_WORD || before != METASPACE && is_letter(before) != is_letter(character)
                 {
-                    *words.entry(&known[start..at]).or_default() += count;
+                    *words.grown_for(1).entry(&known[start..at]).or_default() += count;
                     (start, length) = (at, 0);
                 }
                 (length, before) = (length + 1, character);
             }
-            *words.entry(&known[start..]).or_default() += count;
+            *words.grown_for(1).entry(&known[start..]).or_default() += count;
         }
         if index % 4096 == 0 {
             job.check()?;
         }
     }
-    let mut words: Vec<_> = words.into_iter().collect();
+    let mut words: Vec<_> = collected(words);
     job.sort_by(&mut words, Ord::cmp)?;
     Ok(words)
 }
@@ -96,14 +96,15 @@ impl Lattice {
         let (mut text, mut word_starts, mut weights) = (Vec::new(), vec![0], Vec::new());
         let mut candidates: Vec<_> = alphabet.iter().map(|_| Candidate { place: 0..0, count: 0 }).collect();
         for (word, count) in distinct_words(pieces, &symbols, job)? {
+            text.grown_for(word.len() + 1);
             for symbol in word.chars().map(|character| symbols[&character]) {
                 let single = &mut candidates[symbol as usize - 1];
                 *single = Candidate { place: text.len()..text.len() + 1, count: single.count + count };
                 text.push(symbol);
             }
             text.push(0);
-            word_starts.push(text.len());
-            weights.push(count);
+            word_starts.grown_for(1).push(text.len());
+            weights.grown_for(1).push(count);
         }
         ensure!(
             text.len() < u32::MAX as usize,
@@ -124,10 +125,10 @@ impl Lattice {
         };
         // First each position's number of edges, then where they end, then by filling backwards where they start.
         let mut edge_starts: Vec<usize> =
-            text.iter().chain(&[0]).map(|&symbol| usize::from(symbol != 0)).collect();
+            collected(text.iter().chain(&[0]).map(|&symbol| usize::from(symbol != 0)));
         repeats.iter().flat_map(places).for_each(|at| edge_starts[at] += 1);
         (1..edge_starts.len()).for_each(|at| edge_starts[at] += edge_starts[at - 1]);
-        let mut edges = vec![Edge(0); edge_starts[text.len()]];
+        let mut edges = filled(Edge(0), edge_starts[text.len()]);
         let mut add = |at: usize, candidate: usize, length: u32| {
             edge_starts[at] -= 1;
             edges[edge_starts[at]] = Edge((candidate as u32) << LENGTH_BITS | length);
@@ -136,6 +137,7 @@ impl Lattice {
             .enumerate()
             .filter(|&(_, &symbol)| symbol != 0)
             .for_each(|(at, &symbol)| add(at, symbol as usize - 1, 1));
+        candidates.grown_for(repeats.len());
         for repeat in &repeats {
             places(repeat).for_each(|at| add(at, candidates.len(), repeat.length));
             let at = suffixes[repeat.first as usize].at as usize;
@@ -191,7 +193,7 @@ fn sorted_suffixes(
     job: &Job,
 ) -> Result<Vec<Suffix>> {
     let bits = (alphabet_size + 1).next_power_of_two().ilog2().max(8);
-    let mut suffixes = Vec::with_capacity(text.len());
+    let mut suffixes = with_capacity(text.len());
     for (bounds, word) in word_starts.windows(2).zip(0..) {
         let mut key = 0u128;
         for at in (bounds[0]..bounds[1] - 1).rev() {
@@ -241,7 +243,11 @@ fn repeats(text: &[u32], suffixes: &[Suffix], weights: &[u64], job: &Job) -> Res
                 open.push(Repeat { length: shared, ..run });
             }
             let count = total - run.count;
-            found.extend((run.length > 1 && count > 1).then_some(Repeat { end: index + 1, count, ..run }));
+            found.grown_for(1).extend((run.length > 1 && count > 1).then_some(Repeat {
+                end: index + 1,
+                count,
+                ..run
+            }));
         }
         job.check_at(index as usize)?;
     }

@@ -3,7 +3,7 @@
 
 use foldhash::HashMap;
 
-use crate::runtime::Job;
+use crate::runtime::{Grow, Job, copied, zeroed};
 use crate::simd::prefetch;
 use crate::vocab::pair_key;
 use crate::{Result, ensure};
@@ -80,6 +80,8 @@ impl Pairs {
                 weights.push(count);
                 weights.len() as u32 - 1
             });
+            // A word has no more symbols than bytes.
+            cells.grown_for(symbols.size_hint().1.unwrap_or(0) + 1);
             cells.extend(symbols.map(|token| Cell { token, weight }));
             cells.push(gap);
             ensure!(
@@ -106,11 +108,11 @@ impl Pairs {
         let mut number = |left: u32, right: u32| {
             let number = match alphabet_size {
                 ..=DENSE_ALPHABET => &mut dense[left as usize * alphabet_size + right as usize],
-                _ => numbers.entry(pair_key(left, right)).or_insert(NO_TOKEN),
+                _ => numbers.grown_for(1).entry(pair_key(left, right)).or_insert(NO_TOKEN),
             };
             if *number == NO_TOKEN {
                 *number = keys.len() as u32;
-                keys.push(pair_key(left, right));
+                keys.grown_for(1).push(pair_key(left, right));
             }
             *number as usize
         };
@@ -118,20 +120,22 @@ impl Pairs {
         each_pair(&self.cells, job, |left, right, at| {
             let pair = number(left, right);
             if pair == slots.len() {
-                slots.push(0);
-                counts.push(0);
+                slots.grown_for(1).push(0);
+                counts.grown_for(1).push(0);
             }
             slots[pair] += 1;
             counts[pair] += self.weights[self.cells[at].weight as usize];
         })?;
-        let (sizes, mut total) = (slots.clone(), 0);
+        let (sizes, mut total) = (copied(&slots), 0);
         slots.iter_mut().for_each(|slot| total += std::mem::replace(slot, total));
-        self.positions = vec![0; total];
+        self.positions = zeroed(total);
         each_pair(&self.cells, job, |left, right, at| {
             let slot = &mut slots[number(left, right)];
             self.positions[*slot] = at as u32;
             *slot += 1;
         })?;
+        self.pairs.grown_for(keys.len());
+        self.fresh.grown_for(keys.len());
         for (((key, count), end), size) in keys.into_iter().zip(counts).zip(slots).zip(sizes) {
             self.pairs.insert(key, Pair { count, first: end - size, occurrences: size as u32 });
             self.fresh.push((key, count));
@@ -174,6 +178,8 @@ impl Pairs {
         let positions = &self.positions[pair.first..][..pair.occurrences as usize];
         let (cells, lengths) = (&mut self.cells[..], &self.lengths[..]);
         let [before_side, after_side] = &mut self.sides;
+        before_side.occurrences.grown_for(positions.len());
+        after_side.occurrences.grown_for(positions.len());
         let (left_length, new_length) = (lengths[left as usize] as usize, lengths[new as usize] as usize);
         for (index, at) in positions.iter().map(|&at| at as usize).enumerate() {
             if let Some(&ahead) = positions.get(index + PREFETCH_AHEAD) {
@@ -202,6 +208,8 @@ impl Pairs {
     fn settle(&mut self, side: usize, old_key: impl Fn(u32) -> u64, new_key: impl Fn(u32) -> u64) {
         let Side { weights, slots, neighbours, occurrences } = &mut self.sides[side];
         let mut first = self.positions.len();
+        self.pairs.grown_for(neighbours.len());
+        self.positions.grown_for(occurrences.len());
         for &neighbour in neighbours.iter() {
             let count = std::mem::take(&mut weights[neighbour as usize]);
             if let std::collections::hash_map::Entry::Occupied(mut old) = self.pairs.entry(old_key(neighbour))

@@ -4,6 +4,7 @@ use std::cmp::Reverse;
 use std::collections::BinaryHeap;
 
 use super::pairs::Pairs;
+use crate::runtime::Grow;
 use crate::vocab::halves;
 
 pub trait Ranking {
@@ -64,7 +65,7 @@ impl Ranking for ByLikelihood {
     fn pop_best(&mut self, pairs: &mut Pairs) -> Option<u64> {
         for (key, count) in pairs.fresh.drain(..) {
             halves(key).into_iter().for_each(|token| self.pairs_of[token].push(key));
-            self.queue.push(score(key, count, &self.floors));
+            self.queue.grown_for(1).push(score(key, count, &self.floors));
         }
         let (mut best, mut examined) = (None, Vec::new());
         while let Some(&entry) = self.queue.peek().filter(|&&entry| Some(entry) > best) {
@@ -96,7 +97,7 @@ impl Ranking for ByLikelihood {
                 self.pairs_of[token].retain(|&key| {
                     pairs
                         .count(key)
-                        .inspect(|&count| self.queue.push(score(key, count, &self.floors)))
+                        .inspect(|&count| self.queue.grown_for(1).push(score(key, count, &self.floors)))
                         .is_some()
                 });
             }

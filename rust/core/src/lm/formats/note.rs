@@ -1,0 +1,71 @@
+//! The comment above `\data\` in which our ARPA files say how their text is cut. KenLM passes over it.
+
+use std::sync::Arc;
+
+use serde::{Deserialize, Serialize};
+
+use crate::cut::Cut;
+use crate::text::{Analyzer, Description};
+use crate::{Error, Result};
+
+const PREFIX: &str = "# textmill: ";
+
+#[derive(Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub(super) enum Note {
+    Analyzer(Box<Description>),
+    /// A tokenizer is too large for a comment, so the reader must be given it.
+    Tokenizer {
+        vocab_size: usize,
+    },
+}
+
+/// How the model in an ARPA file is to cut text.
+pub enum CutChoice {
+    Given(Cut),
+    /// As the file says; for a file that says nothing, this.
+    OwnOr(Cut),
+}
+
+impl Note {
+    /// `None` for the cut that ARPA means anyway.
+    pub fn of(cut: &Cut) -> Option<Note> {
+        match cut {
+            Cut::Analyzer(analyzer) if analyzer.options().is_kenlms() => None,
+            Cut::Analyzer(analyzer) => Some(Note::Analyzer(analyzer.describe().into())),
+            Cut::Tokenizer(tokenizer) => Some(Note::Tokenizer { vocab_size: tokenizer.vocab_size() }),
+        }
+    }
+
+    pub fn line(&self) -> String {
+        format!("{PREFIX}{}\n", serde_json::to_string(self).expect("a note is plain data"))
+    }
+
+    /// The JSON of a line that is a note.
+    pub fn json_in(line: &str) -> Option<&str> {
+        line.strip_prefix(PREFIX)
+    }
+}
+
+impl CutChoice {
+    /// `note` is the JSON of the file's note, and `origin` names the file in errors.
+    pub(super) fn settle(self, note: Option<&str>, origin: &str) -> Result<Cut> {
+        let (usual, note) = match (self, note) {
+            (CutChoice::Given(cut), _) | (CutChoice::OwnOr(cut), None) => return Ok(cut),
+            (CutChoice::OwnOr(usual), Some(note)) => (usual, note),
+        };
+        match serde_json::from_str(note) {
+            Ok(Note::Analyzer(description)) => {
+                Ok(Cut::Analyzer(Arc::new(Analyzer::described(*description, origin)?)))
+            }
+            Ok(Note::Tokenizer { .. }) if matches!(usual, Cut::Tokenizer(_)) => Ok(usual),
+            Ok(Note::Tokenizer { vocab_size }) => Err(Error::Input(format!(
+                "{origin} is a model of the tokens of a Tokenizer with {vocab_size} tokens, which ARPA cannot hold; \
+                 give that Tokenizer as analyzer, or on the command line as --tokenizer"
+            ))),
+            Err(error) => Err(Error::Format(format!(
+                "{origin}: the comment that says how its text is cut is damaged, or from a newer textmill ({error})"
+            ))),
+        }
+    }
+}

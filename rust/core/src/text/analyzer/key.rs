@@ -1,0 +1,40 @@
+//! How an Analyzer reads a key that a model is asked for. Unlike a text, a key must not lose characters.
+
+use super::Analyzer;
+use super::options::Mode;
+use crate::runtime::Job;
+use crate::text::Joiner;
+
+impl Analyzer {
+    /// The whole key, uncut, in this Analyzer's case and normal form.
+    pub fn respell(&self, key: &str) -> String {
+        let normalized = match self.options.mode {
+            Mode::Words | Mode::Characters => self.options.normalizer().normalize(key),
+            Mode::Whitespace | Mode::AsciiWhitespace => key.into(),
+        };
+        self.rewriter.spelling(&normalized).into_owned()
+    }
+
+    /// The key's words, if all else in it only separates them.
+    pub fn words_of_key(&self, key: &str) -> Option<Vec<String>> {
+        let characters: Vec<char> = key.chars().collect();
+        let (mut words, mut reached, mut is_whole) = (Vec::new(), 0, true);
+        let mut joiner = Joiner::new(&self.phrases, |word, _| words.push(word.to_owned()));
+        self.each_unjoined_word(key, &Job::new(1), |word, span| {
+            if span.start > reached {
+                is_whole &= reached > 0 && only_separates(&characters[reached..span.start]);
+            }
+            reached = reached.max(span.end);
+            joiner.push(word, span);
+        })
+        .ok()?;
+        joiner.finish();
+        (is_whole && reached == characters.len() && !words.is_empty()).then_some(words)
+    }
+}
+
+/// True of the gaps in `new york` and `e-mail`, but not of those in `C++ code` and `state of art` less `of`.
+fn only_separates(gap: &[char]) -> bool {
+    let is_symbol = |character: &char| !character.is_whitespace() && !character.is_alphanumeric();
+    gap.iter().all(|character| character.is_whitespace()) || gap.iter().all(is_symbol)
+}
