@@ -54,6 +54,11 @@ pub fn with_capacity<T>(capacity: usize) -> Vec<T> {
     items
 }
 
+/// For before a library's large allocations, which cannot fail gently.
+pub fn require_room(bytes: usize) {
+    std::hint::black_box(with_capacity::<u8>(bytes));
+}
+
 /// `vec![item; length]`
 pub fn filled<T: Clone>(item: T, length: usize) -> Vec<T> {
     let mut items = with_capacity(length);

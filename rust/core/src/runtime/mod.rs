@@ -16,7 +16,9 @@ mod threads;
 pub use alloc::HugePages;
 pub use best::Best;
 pub use buffer::Buffer;
-pub use fallible::{Grow, catch_out_of_memory, collected, copied, filled, with_capacity, zeroed};
+pub use fallible::{
+    Grow, catch_out_of_memory, collected, copied, filled, require_room, with_capacity, zeroed,
+};
 pub use job::{Job, Progress};
 pub use memory::{memory, memory_for_buffers, set_memory};
 pub use pipeline::{row_ranges, split_lengths};

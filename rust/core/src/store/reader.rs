@@ -53,7 +53,7 @@ impl Reader {
         } else {
             // SAFETY: we never write to a model file in place; saving renames a new file over it. That no other
             // program does so to a large one is a documented limit.
-            unsafe { Mmap::map(&file) }.inspect(|map| ask_for_huge_pages(map))
+            unsafe { Mmap::map(&file) }.inspect(ask_for_huge_pages)
         };
         Reader::new(path.display().to_string(), map.map_err(&failed)?, job)
     }

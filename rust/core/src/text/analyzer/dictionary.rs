@@ -1,6 +1,7 @@
 //! Word breaks in the scripts without spaces: jieba for Chinese, and ICU's dictionaries for the others.
 
 use std::ops::Range;
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
 use encoding_rs::{BIG5, EUC_JP, Encoding, GBK};
 use hanconv::RawDictionary;
@@ -11,7 +12,7 @@ use jieba_rs::Jieba;
 
 use super::options::Language;
 use super::words::is_mark;
-use crate::runtime::Lazy;
+use crate::runtime::{Lazy, require_room};
 
 /// A longer run is cut in windows, since ICU's time grows faster than a run's length.
 const WINDOW: usize = 3 << 10;
@@ -19,6 +20,8 @@ const WINDOW: usize = 3 << 10;
 const OVERLAP: usize = 300;
 /// In characters; longer parts of a compound are compounds themselves, and seldom searched for.
 const LONGEST_PART: usize = 4;
+/// Loading its dictionary takes 45 MB at the peak.
+const JIEBA_BYTES: usize = 64 << 20;
 
 const COMMON_HAN: Range<char> = '\u{3400}'..'\u{A000}';
 
@@ -69,7 +72,15 @@ fn han_table() -> &'static HanTable {
 
 fn jieba() -> &'static Jieba {
     static JIEBA: Lazy<Jieba> = Lazy::new();
-    JIEBA.get(Jieba::new)
+    static LOADING: AtomicUsize = AtomicUsize::new(0);
+    JIEBA.get(|| {
+        // jieba would abort if it ran short, and several threads may be loading it at once.
+        require_room((LOADING.load(Relaxed) + 1) * JIEBA_BYTES);
+        LOADING.fetch_add(1, Relaxed);
+        let jieba = Jieba::new();
+        LOADING.fetch_sub(1, Relaxed);
+        jieba
+    })
 }
 
 fn icu() -> WordSegmenterBorrowed<'static> {
