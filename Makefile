@@ -48,6 +48,7 @@ test: $(VENV)/.test $(VENV)/tokenizers-1 build
 lint: $(VENV)/.lint build
 	$(BIN)/ruff check
 	$(BIN)/ruff format --check
+	$(BIN)/lint-imports --no-cache
 	$(BIN)/mypy
 	$(BIN)/python -m mypy.stubtest --mypy-config-file pyproject.toml textmill._core
 	cargo fmt --check

@@ -6,6 +6,7 @@ from collections import Counter
 from functools import partial
 
 import lm_workloads
+import many_cores
 import scale_workloads
 import search_workloads
 import tokenizer_workloads
@@ -104,6 +105,7 @@ WORKLOADS = [
     *search_workloads.WORKLOADS,
     *vector_workloads.WORKLOADS,
     *scale_workloads.WORKLOADS,
+    *many_cores.WORKLOADS,
     Workload(
         "count words, zh", partial(count_words, "zh"), {"jieba": count_words_jieba}, about_the_same_words
     ),

@@ -18,7 +18,8 @@ import numpy as np
 import textmill as tm
 import xxhash
 from samples import FRAGMENTS, REVIEWS, prose
-from textmill import _core, _texts
+from textmill import _core
+from textmill.corpus import inputs
 from textmill.tokenizer import spec
 
 SAVED = Path(__file__).parent / "saved"
@@ -292,7 +293,7 @@ def _counter(pattern):
         "pre_tokenizer": spec.sequence("pretokenizers", spec.split_into_bytes(pattern)),
     }
     options = {"model": "bpe", "vocab_size": 300, "reserved": [], "by_likelihood": False, "required": ""}
-    return _core.Trainer(json.dumps(options | front | {"character_coverage": 1}))
+    return _core.Trainer(options | front | {"character_coverage": 1})
 
 
 # In a group, a pattern is not recognised, and so goes to the regex engine.
@@ -301,7 +302,7 @@ SPLITTERS = [(_counter(pattern), _counter(f"(?:{pattern})")) for pattern in _cor
 
 def split(data, _):
     for pair in SPLITTERS:
-        counted = (counter.count(_texts.source([data.decode(errors="ignore")])) for counter in pair)
+        counted = (counter.count(inputs.source([data.decode(errors="ignore")])) for counter in pair)
         ours, regex = (
             dict(zip(pieces.to_list(), counts.tolist(), strict=True)) for pieces, counts in counted
         )

@@ -6,16 +6,15 @@ import pickle
 import numpy as np
 import pytest
 import textmill as tm
-from hypothesis import given
-from hypothesis import strategies as st
+from hypothesis import given, strategies as st
 from samples import prose
 from scipy.optimize import minimize
 from scipy.sparse import csr_matrix
 from scipy.special import log_softmax
 from textmill import reference
-from textmill.bayes import calibration
-from textmill.bayes.classifier import Evidence
 from textmill.bayes.models import class_sums
+from textmill.classify import calibration
+from textmill.classify.evidence import Evidence
 
 MAIL = ["Kup viagra tanio teraz", "Viagra darmowa oferta", "Spotkanie jutro o 10", "Prześlij mi raport jutro"]
 KINDS = ["spam", "spam", "ham", "ham"]

@@ -8,8 +8,7 @@ import pyarrow
 import pyarrow.parquet
 import pytest
 import textmill as tm
-from hypothesis import given
-from hypothesis import strategies as st
+from hypothesis import given, strategies as st
 from samples import prose
 from textmill import reference
 
@@ -218,9 +217,10 @@ def test_each_filter_says_why_and_the_first_copy_that_passes_stays(tmp_path):
     assert cleaned.report == (7, 1, dict.fromkeys(reasons.values(), 1))
 
 
-def test_copies_are_found_across_heaps(monkeypatch):
-    monkeypatch.setattr("textmill.cleaning.piles.HEAP_CHARACTERS", 1)
-    texts = list(dict.fromkeys(prose()))
+def test_copies_are_found_across_rounds():
+    # A round takes 16 MB.
+    texts = [f"{number} {line * 20}" for number, line in enumerate(prose())]
+    assert sum(map(len, texts)) > 10**7
     assert list(tm.clean(iter(texts * 2), "out.jsonl", report="dropped.jsonl")) == texts
     assert [entry["of"]["row"] for entry in read_lines("dropped.jsonl")] == list(range(len(texts)))
 

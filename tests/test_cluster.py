@@ -3,6 +3,7 @@ import gzip
 import json
 import os
 import pickle
+import re
 import signal
 import sys
 from contextlib import contextmanager
@@ -15,7 +16,7 @@ import pytest
 import textmill as tm
 from distributed import Client, LocalCluster, WorkerPlugin, get_task_stream
 from samples import prose
-from textmill import cluster
+from textmill.corpus.shards import shards_of
 
 TEXTS = prose(3000)
 RECORDS = [{"label": text[-1], "text": text.replace(" ka", '\n"ka,')} for text in TEXTS]
@@ -132,14 +133,14 @@ CASES = [
 def test_workers_make_the_same_bytes(client, corpora, call, kind, tmp_path, monkeypatch):
     expected = CALLS[call](corpora[kind], tmp_path / "result")
     with only_on_workers(client, monkeypatch):
-        assert len(cluster.shards_of(corpora[kind])) > 2
+        assert len(shards_of(corpora[kind])) > 2
         assert CALLS[call](corpora[kind], tmp_path / "result") == expected
 
 
 def test_every_worker_reads_and_counts_merge_in_a_tree(client, corpora):
     with get_task_stream(client) as stream, tm.on_cluster(client, shard_size="40kB"):
         tm.NgramCounts.count(corpora["jsonl"])
-        shards = cluster.shards_of(corpora["jsonl"])
+        shards = shards_of(corpora["jsonl"])
         depth = shards.reduce(lambda shard: 0, lambda first, second: max(first, second) + 1)
     assert len({task["worker"] for task in stream.data if "textmill-read" in task["key"]}) == 2
     assert depth == np.ceil(np.log2(len(shards)))
@@ -189,7 +190,10 @@ def test_a_workers_error_names_its_place_and_leaves_no_file(client, tmp_path):
     tokenizer = tm.Tokenizer.train(TEXTS[:300], 300)
     with tm.on_cluster(client, shard_size=1_000_000), pytest.raises(tm.InputError) as raised:
         tokenizer.encode_to_file(tm.Corpus(tmp_path / "bad.txt", unit="line"), tmp_path / "ids.bin")
-    assert "line 100000 counting from byte 1000005: invalid UTF-8" in str(raised.value)
+    line, start = map(
+        int, re.search(r"line (\d+) counting from byte (\d+): invalid UTF-8", str(raised.value)).groups()
+    )
+    assert start + len("fine\n") * (line - 1) == 1_500_000
     assert os.listdir(tmp_path) == ["bad.txt"]
 
 

@@ -101,7 +101,9 @@ def test_a_file_and_a_list_agree_on_paragraphs_and_whole_files(tmp_path):
 def test_other_encodings(tmp_path, encoding, text):
     path = write(tmp_path / "text.txt", f"{text}\r\n".encode(encoding) * 50_000)
     assert list(tm.Corpus(path, encoding=encoding)) == [text] * 50_000
-    with pytest.raises(tm.InputError, match=r"line 1: invalid UTF-8.*encoding=.*errors="):
+    with pytest.raises(
+        tm.InputError, match=r"line 1: (invalid UTF-8.*encoding=.*errors=|.*encoding=.utf-16-le)"
+    ):
         list(tm.Corpus(path))
 
 

@@ -91,6 +91,8 @@ def reading_changes(command, arguments):
         command, f"{arguments} cp1250-mail.tsv --field text", "--encoding cp1250", "--errors replace"
     )
     yield from cases(command, f"{arguments} gaps.jsonl --field text", "--missing skip")
+    yield from cases(command, f"{arguments} headless.tsv --field text", "--columns text,title,label,id")
+    yield from cases(command, f"{arguments} broken.tsv --field text", "--on-error skip")
     yield from cases(command, f"{arguments} quoted.tsv --field text --quotes false", "--quotes true")
     # Where labels or ids are not used, their fields still say which records are whole.
     whole_records = f"{arguments} some-tagged.jsonl --field text --missing skip"

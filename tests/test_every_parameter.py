@@ -75,6 +75,8 @@ def write_texts(folder):
         "mail.tsv": table,
         "mail.log": table,
         "quoted.tsv": f'{table}"cat\tcats\tdog\tant"\tcat\tham\tlast\n',
+        "headless.tsv": table.partition("\n")[2],
+        "broken.tsv": f"{table}one\tcell\ttoo\tmany\there\n",
         "quote-marks.tsv": f'{table}"cat"\tcat\tham\tlast\n',
         "mail.jsonl": json_lines,
         "gaps.jsonl": f"{json_lines}{{}}\n",
@@ -252,6 +254,9 @@ def corpus_cases():
         yield from cases(call(kind, "cp1250-mail.tsv", "text", errors="ignore"), errors="replace")
         yield from cases(call(kind, "gaps.jsonl", "text", missing="skip"), missing="empty")
         yield from cases(call(kind, "quote-marks.tsv", "text", quotes=True), quotes=False)
+        headless = call(kind, "headless.tsv", "text", columns=["text", "title", "label", "id"])
+        yield from cases(headless, columns=["title", "text", "label", "id"])
+        yield from cases(call(kind, "broken.tsv", "text"), on_error="skip")
 
     clean = call(tm.clean, [*TEXTS, TEXTS[0]], "clean.txt")
     yield from cases(clean, dedup=None, min_length=40, max_length=40, classifier=CLASSIFIER)
@@ -544,6 +549,7 @@ EXEMPT = {
     "set_memory(folder)": "results are the same wherever the temporary files are",
     "Tokenizer(config)": "tokenizers come from train and load",
     "Tokenizer.from_pretrained(revision)": "it needs the network",
+    "Skipped(*)": "it is a result",
     "explore(seed)": "t-SNE starts from the PCA layout, so only the solver for a large table draws from it",
 }
 

@@ -6,7 +6,7 @@ import random
 
 import pytest
 import textmill as tm
-from textmill._languages import STEMMED
+from textmill.analyzer.languages import STEMMED
 
 
 def digest(words):

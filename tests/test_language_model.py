@@ -3,8 +3,7 @@ import pickle
 
 import pytest
 import textmill as tm
-from hypothesis import given
-from hypothesis import strategies as st
+from hypothesis import given, strategies as st
 from samples import ALA, prose
 from textmill import reference
 from textmill.reference import language_model as twin

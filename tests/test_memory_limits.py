@@ -57,7 +57,7 @@ def test_a_call_that_does_not_fit_raises(lines, call):
 
 
 def test_the_budget_is_within_the_limit(lines):
-    assert limited(lines, 500, "tm.get_memory() < 500e6 or None") == "finished"
+    assert limited(lines, 500, "tm.set_memory(None) or tm.get_memory() < 500e6 or None") == "finished"
 
 
 def test_the_command_line_tells_of_it_in_one_line(lines):

@@ -113,8 +113,10 @@ def test_keep_may_return_a_match_or_numpys_truth_values(keep):
 
 def test_a_second_field_is_not_passed_over():
     Path("mail.csv").write_text("title,body\nfirst,second\n")
-    result = run("ngram count mail.csv --field title --field body")
-    assert (result.exit_code, "--field is given 2 times" in result.stderr) == (2, True)
+    result = run("ngram count mail.csv --field title --field body -n 1")
+    assert ("first" in result.stdout, "second" in result.stdout) == (True, True)
+    result = run("ngram count mail.csv --field title --id-field title --id-field body")
+    assert (result.exit_code, "--id-field is given 2 times" in result.stderr) == (2, True)
 
 
 @pytest.mark.parametrize(

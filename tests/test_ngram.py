@@ -3,8 +3,7 @@ import pickle
 import pandas as pd
 import pytest
 import textmill as tm
-from hypothesis import given
-from hypothesis import strategies as st
+from hypothesis import given, strategies as st
 from samples import DOCUMENTS, TOKEN_LISTS, prose, texts
 from textmill import reference
 

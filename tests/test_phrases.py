@@ -2,8 +2,7 @@ import pickle
 
 import pytest
 import textmill as tm
-from hypothesis import given
-from hypothesis import strategies as st
+from hypothesis import given, strategies as st
 from samples import prose
 from textmill import reference
 

@@ -11,10 +11,10 @@ import polars as pl
 import pyarrow as pa
 import pytest
 import textmill as tm
-from hypothesis import given
-from hypothesis import strategies as st
+from hypothesis import given, strategies as st
 from models import TRAINERS
 from samples import prose
+from textmill.corpus import inputs
 
 ROWS = [["id", "text", "label"], ["1", 'Żółw, "kot"; pies', "a"], ["2", "", "b"], ["3", "two\nlines", "a"]]
 TEXTS = [row[1] for row in ROWS[1:]]
@@ -185,7 +185,7 @@ def test_records_are_prose_only_when_asked(corpus_of):
         ("a.tsv", 'text\n"one\ntwo"', "line 2: quotes seem to join"),
         ("a.jsonl", '{"text": "a"}\n{"text": 7}', "line 2: the text is 7, not a string"),
         ("a.jsonl", '{"text": "a"}\n"bare"', "line 2: the record is broken"),
-        ("a.json", '[{"text": "a"}]', "line 1: this is one JSON value, not JSON Lines"),
+        ("a.json", '[{"text": "a"},\n"bare"]', "line 2: the array holds a value that is no object"),
         ("a.parquet", with_missing_values("parquet")[:-9], "is not Parquet, or is cut off"),
         ("a.parquet", pd.DataFrame({"text": [1]}).to_parquet(), "holds int64"),
         ("a.xlsx", "PK", "save its sheet as CSV"),
@@ -243,7 +243,7 @@ def test_a_missing_value_in_a_column_is_refused_with_its_row(kind):
 
 @pytest.mark.parametrize("kind", ["pandas", "polars", "arrow", "arrow chunks"])
 def test_arrow_memory_is_read_without_python_strings(kind):
-    assert isinstance(next(tm._texts.source(COLUMNS[kind](prose(9))).parts), tm._core.ArrowColumn)
+    assert isinstance(next(inputs.source(COLUMNS[kind](prose(9))).parts), tm._core.ArrowColumn)
 
 
 @pytest.mark.parametrize("column", [pd.Series, pl.Series, pa.array])

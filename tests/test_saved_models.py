@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 import textmill as tm
 from samples import REVIEWS
-from textmill._model import KINDS
+from textmill._base.model import KINDS
 
 SAVED = Path(__file__).parent / "saved"
 COUNTS = np.arange(12.0).reshape(3, 4) % 5

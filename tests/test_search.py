@@ -6,8 +6,7 @@ from itertools import combinations
 import numpy as np
 import pytest
 import textmill as tm
-from hypothesis import settings
-from hypothesis import strategies as st
+from hypothesis import settings, strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, initialize, invariant, precondition, rule
 from samples import REVIEWS, prose
 from textmill import reference

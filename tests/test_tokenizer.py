@@ -3,8 +3,7 @@ import json
 import numpy as np
 import pytest
 import textmill as tm
-from hypothesis import given
-from hypothesis import strategies as st
+from hypothesis import given, strategies as st
 from samples import FRAGMENTS, mixed_texts, prose, texts
 from textmill import reference
 from textmill.reference.analyzer import without_surrogates

@@ -7,8 +7,7 @@ from collections import Counter
 import numpy as np
 import pytest
 import textmill as tm
-from hypothesis import given
-from hypothesis import strategies as st
+from hypothesis import given, strategies as st
 from samples import FRAGMENTS, mixed_texts, prose, texts
 from textmill import reference
 

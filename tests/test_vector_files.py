@@ -5,8 +5,7 @@ import struct
 import numpy as np
 import pytest
 import textmill as tm
-from hypothesis import given
-from hypothesis import strategies as st
+from hypothesis import given, strategies as st
 
 
 @pytest.fixture(scope="module")
@@ -110,7 +109,7 @@ def test_another_encoding_is_named(path):
         (binary(1, (b"a", 1, np.nan)), "not finite"),
         (pickle.dumps([1]), "pickle.*save_word2vec_format"),
         (struct.pack("<2i", 793712314, 12), r"fastText \.bin.*\.vec"),
-        (b"PK\x03\x04", "unpack"),
+        (b"PK\x03\x04", "zip archive"),
     ],
 )
 def test_bad_files_are_refused_with_the_place(path, contents, message):

@@ -4,8 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 import textmill as tm
-from hypothesis import given
-from hypothesis import strategies as st
+from hypothesis import given, strategies as st
 from samples import DOCUMENTS, REVIEWS, TOKEN_LISTS, prose, texts
 from sklearn.base import clone
 from sklearn.compose import ColumnTransformer

@@ -3,8 +3,7 @@ import pickle
 import numpy as np
 import pytest
 import textmill as tm
-from hypothesis import given, settings
-from hypothesis import strategies as st
+from hypothesis import given, settings, strategies as st
 from samples import prose
 from sklearn.base import clone
 from sklearn.linear_model import LogisticRegression

@@ -4,12 +4,11 @@ from collections import Counter
 import numpy as np
 import pytest
 import textmill as tm
-from hypothesis import given, settings
-from hypothesis import strategies as st
+from hypothesis import given, settings, strategies as st
 from samples import prose
-from textmill import _core, _texts, reference
-from textmill.reference import objectives
-from textmill.reference import word2vec as twin
+from textmill import _core, reference
+from textmill.corpus import inputs
+from textmill.reference import objectives, word2vec as twin
 from textmill.word2vec import state
 
 SENTENCES = st.lists(st.lists(st.sampled_from("abcdefghij"), min_size=2, max_size=25), min_size=1, max_size=4)
@@ -30,12 +29,12 @@ STEPS = {
 
 def samples_of(sentences, model, epoch):
     corpus, vocabulary = (
-        _core.IdCorpus(_texts.source(sentences), tm.Analyzer()._core, True, 1),
+        _core.IdCorpus(inputs.source(sentences), tm.Analyzer()._core, True, 1),
         model._state.vocabulary(),
     )
     corpus.adopt(vocabulary.words, 1)
     network = state.network_for(model._state, vocabulary, model.parameters)
-    return network.samples(corpus, state.epoch_json(model.parameters, 0, epoch))
+    return network.samples(corpus, state.epoch_options(model.parameters, 0, epoch))
 
 
 def assert_trains_as_the_twin(sentences, **options):

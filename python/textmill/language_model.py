@@ -1,21 +1,21 @@
 """N-gram language models."""
 
-import json
 import math
 import os
 import warnings
 from collections.abc import Iterable, Sequence
 from functools import cached_property, partial
-from typing import Any, ClassVar, Literal, NamedTuple, Self
+from typing import ClassVar, Literal, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
-from textmill import _check, _core, _cut, _outputs, _texts
-from textmill._model import Contents, Model, is_container
-from textmill._read_only import FixedOptions
+from textmill import _core, segmenters
+from textmill._base import check, outputs
+from textmill._base.model import Contents, Model, is_container
+from textmill._base.read_only import FixedOptions
 from textmill.analyzer import Analyzer
-from textmill.corpus import Path, model_file
+from textmill.corpus import Path, inputs, model_file
 from textmill.errors import InputError
 from textmill.ngram import Boundary, NgramCounts, counted, symbols_of
 from textmill.tokenizer import Tokenizer
@@ -65,7 +65,7 @@ class LanguageModel(Model, FixedOptions):
     @classmethod
     def train(
         cls,
-        texts: _texts.TextsOrTokens | NgramCounts,
+        texts: inputs.TextsOrTokens | NgramCounts,
         order: int | None = None,
         *,
         smoothing: Smoothing = "kneser-ney",
@@ -74,7 +74,7 @@ class LanguageModel(Model, FixedOptions):
         prune: Sequence[int] = (),
         max_vocab: int | None = None,
         min_count: int = 1,
-        analyzer: _cut.Cut | None = None,
+        analyzer: segmenters.Segmenter | None = None,
     ) -> Self:
         """Estimate a model from texts, or from their counts.
 
@@ -91,37 +91,35 @@ class LanguageModel(Model, FixedOptions):
             analyzer: By default `Analyzer(lowercase=False, punctuation=True)`.
         """
         usual = texts.order if isinstance(texts, NgramCounts) else 3
-        order = _check.whole("order", usual if order is None else order, 1, _core.NgramCounts.MAX_ORDER)
-        options = {
+        order = check.whole("order", usual if order is None else order, 1, _core.NgramCounts.MAX_ORDER)
+        options: _core._Estimation = {
             "order": order,
-            "smoothing": _check.choice(
-                "smoothing", smoothing, "kneser-ney", "mle", "add-k", "stupid-backoff"
-            ),
-            "k": _check.number("k", k, 1e-12, 1e12),
-            "backoff": _check.number("backoff", backoff, 1e-12, 1),
+            "smoothing": check.choice("smoothing", smoothing, "kneser-ney", "mle", "add-k", "stupid-backoff"),
+            "k": check.number("k", k, 1e-12, 1e12),
+            "backoff": check.number("backoff", backoff, 1e-12, 1),
             "prune": _thresholds(prune, order, smoothing),
-            "max_vocab": _check.limit("max_vocab", max_vocab, 1),
-            "min_count": _check.whole("min_count", min_count, 0),
+            "max_vocab": check.limit("max_vocab", max_vocab, 1),
+            "min_count": check.whole("min_count", min_count, 0),
         }
         for name, is_given, owner in [("k", k != 1, "add-k"), ("backoff", backoff != 0.4, "stupid-backoff")]:
             if is_given and smoothing != owner:
                 raise InputError(f"{name}= is for smoothing={owner!r}")
         if not isinstance(texts, NgramCounts):
             return counted(texts, order, analyzer, partial(cls._estimated, options))
-        if analyzer is not None and not _cut.are_same(analyzer, texts.analyzer):
+        if analyzer is not None and not segmenters.are_same(analyzer, texts.analyzer):
             raise InputError("the counts were cut by another analyzer; leave analyzer= out")
         return cls._estimated(options, texts)
 
     @classmethod
-    def _estimated(cls, options: dict[str, Any], counts: NgramCounts) -> Self:
-        return cls(_core.LanguageModel.estimate(counts._core, json.dumps(options)))
+    def _estimated(cls, options: "_core._Estimation", counts: NgramCounts) -> Self:
+        return cls(_core.LanguageModel.estimate(counts.core, options))
 
     @classmethod
     def load(
         cls,
         path: Path,
         *,
-        analyzer: _cut.Cut | None = None,
+        analyzer: segmenters.Segmenter | None = None,
         encoding: str | None = None,
         errors: Literal["strict", "replace", "ignore"] = "strict",
     ) -> Self:
@@ -130,29 +128,28 @@ class LanguageModel(Model, FixedOptions):
         The options are for ARPA, which by default is UTF-8. It is cut as `save_arpa` has noted in it, and another
         tool's file as KenLM does, by `Analyzer.whitespace(ascii=True)`. A model of a Tokenizer's tokens needs it.
         """
-        if not is_container(_check.path(path)):
-            cut = Analyzer.whitespace(ascii=True) if analyzer is None else analyzer
-            return cls._of_arpa(path, cut, analyzer is not None, encoding, errors)
-        _check.unused(f"{path} is textmill's own file", encoding=encoding, errors=errors != "strict")
+        if not is_container(check.path(path)):
+            segmenter = Analyzer.whitespace(ascii=True) if analyzer is None else analyzer
+            file = model_file(path, encoding, errors)
+            return cls(
+                _core.LanguageModel.read_arpa(file, segmenters.unwrap(segmenter), analyzer is not None)
+            )
+        check.unused(f"{path} is textmill's own file", encoding=encoding, errors=errors != "strict")
         model = cls._open(path)
-        if analyzer is not None and not _cut.are_same(analyzer, model.analyzer):
+        if analyzer is not None and not segmenters.are_same(analyzer, model.analyzer):
             raise InputError(
                 f"{path} has its own analyzer, so it takes no other, nor options for cutting words"
             )
         return model
 
-    @classmethod
-    def _of_arpa(
-        cls, path: Path, cut: _cut.Cut, overrules: bool, encoding: str | None = None, errors: str = "strict"
-    ) -> Self:
-        """Unless it `overrules`, `cut` is only for a file that has no analyzer of its own."""
-        return cls(
-            _core.LanguageModel.read_arpa(model_file(path, encoding, errors), _cut.unwrap(cut), overrules)
-        )
-
     def save_arpa(self, path: Path) -> None:
         """Write the format that KenLM and other toolkits read. A name in .gz, .zst, .xz or .bz2 is compressed."""
-        self._core.write_arpa(_outputs.named(path, "ARPA", ".arpa", ".txt", *_outputs.COMPRESSED))
+        self._core.write_arpa(outputs.named(path, "ARPA", ".arpa", ".txt", *outputs.COMPRESSED))
+
+    @property
+    def core(self) -> _core.LanguageModel:
+        """The compiled model, for textmill's own use."""
+        return self._core
 
     @property
     def order(self) -> int:
@@ -167,12 +164,12 @@ class LanguageModel(Model, FixedOptions):
     @property
     def smoothing(self) -> str:
         """As it was trained, or "arpa"."""
-        return str(json.loads(self._core.smoothing_json))
+        return self._core.smoothing
 
     @cached_property
-    def analyzer(self) -> _cut.Cut:
+    def analyzer(self) -> segmenters.Segmenter:
         """What cuts texts for this model."""
-        return _cut.wrap(self._core.cut)
+        return segmenters.wrap(self._core.segmenter)
 
     @property
     def words(self) -> list[str]:
@@ -196,8 +193,8 @@ class LanguageModel(Model, FixedOptions):
 
         `END` and `<unk>` may be among them. With `bos`, the context is the start of a sentence.
         """
-        found = self._core.likeliest(self._context(context, bos), _check.limit("k", k))
-        return [(self.END if word is None else word, chance) for word, chance in found]
+        found = self._core.likeliest(self._context(context, bos), check.limit("k", k))
+        return [(self.END if word is None else word, probability) for word, probability in found]
 
     def begin_state(self, bos: bool = True) -> State:
         """Where a decoder starts: at the start of a sentence, or with no context."""
@@ -205,7 +202,7 @@ class LanguageModel(Model, FixedOptions):
 
     def advance(self, state: State, word: str) -> tuple[float, State]:
         """A word's score, and the state after it. Two states are equal if the model cannot tell them apart."""
-        state = tuple(_check.items("state", state))
+        state = tuple(check.items("state", state))
         new = self._symbols(word)
         score, remembered = self._core.advance(state, new)
         symbols = (*state, *new)
@@ -213,31 +210,31 @@ class LanguageModel(Model, FixedOptions):
 
     def score(self, text: Text, bos: bool = True, eos: bool = True) -> float:
         """The log10 probability of a text, each line between `<s>` (if `bos`) and `</s>` (if `eos`)."""
-        return float(self._totals([text], bos, eos)[0, 0])
+        return float(_totals(self, [text], bos, eos)[0, 0])
 
     def full_scores(self, text: Text, bos: bool = True, eos: bool = True) -> list[WordScore]:
         """The same for each word, and with `eos`, for each line's end."""
-        return list(map(WordScore._make, self._core.word_scores(_texts.source([text]), bool(bos), bool(eos))))
+        return list(map(WordScore._make, self._core.word_scores(inputs.source([text]), bool(bos), bool(eos))))
 
     def score_batch(
-        self, texts: _texts.TextsOrTokens, bos: bool = True, eos: bool = True
+        self, texts: inputs.TextsOrTokens, bos: bool = True, eos: bool = True
     ) -> NDArray[np.float64]:
         """Each text's `score`."""
-        return np.array(self._totals(texts, bos, eos)[0])
+        return np.array(_totals(self, texts, bos, eos)[0])
 
-    def perplexities(self, texts: _texts.TextsOrTokens) -> NDArray[np.float64]:
+    def perplexities(self, texts: inputs.TextsOrTokens) -> NDArray[np.float64]:
         """Each text's perplexity. Unknown words and sentence ends count, as in KenLM."""
-        perplexities, words, unknown = self._perplexities(texts)
-        self._warn_if_unknown(words, unknown)
+        perplexities, words, unknown = perplexities_of(self, texts)
+        warn_if_unknown(self, words, unknown)
         return perplexities
 
-    def perplexity(self, texts: _texts.TextsOrTokens) -> float:
+    def perplexity(self, texts: inputs.TextsOrTokens) -> float:
         """The perplexity of all the texts together. Those without words are left out."""
         score, predictions, words, unknown = self._sums(texts)
-        self._warn_if_unknown(words, unknown)
+        warn_if_unknown(self, words, unknown)
         return _ten_to_the(-score / predictions)
 
-    def unknown_share(self, texts: _texts.TextsOrTokens) -> float:
+    def unknown_share(self, texts: inputs.TextsOrTokens) -> float:
         """The share of the texts' words that the model does not know. A high one betrays a wrong cut."""
         _, _, words, unknown = self._sums(texts)
         return unknown / words
@@ -267,21 +264,21 @@ class LanguageModel(Model, FixedOptions):
                 words', of which the rare ones weigh most.
             strength: From 0 to 100.
         """
-        is_greedy = _check.number("temperature", temperature, 0, 1e6) < 1e-6
+        is_greedy = check.number("temperature", temperature, 0, 1e6) < 1e-6
         if is_greedy:
             is_narrowed = {"top_k": top_k not in (None, 1), "top_p": top_p not in (None, 1)}
-            _check.unused("at temperature=0 there is no choice", guide=guide is not None, **is_narrowed)
+            check.unused("at temperature=0 there is no choice", guide=guide is not None, **is_narrowed)
         if guide is None:
-            _check.unused("there is no guide=", strength=strength != 5)
+            check.unused("there is no guide=", strength=strength != 5)
         options = (
-            _check.whole("max_words", max_words, 0, MAX_WORDS),
+            check.whole("max_words", max_words, 0, MAX_WORDS),
             1.0 if is_greedy else float(temperature),
-            1 if is_greedy else None if top_k is None else _check.whole("top_k", top_k, 1),
-            None if top_p in (None, 1) else _check.number("top_p", top_p, 1e-9, 1),
-            int.from_bytes(os.urandom(8)) if seed is None else _check.whole("seed", seed, 0),
+            1 if is_greedy else None if top_k is None else check.whole("top_k", top_k, 1),
+            None if top_p in (None, 1) else check.number("top_p", top_p, 1e-9, 1),
+            int.from_bytes(os.urandom(8)) if seed is None else check.whole("seed", seed, 0),
         )
         steering = (
-            None if guide is None else (self._paired(guide), _check.number("strength", strength, 0, 100))
+            None if guide is None else (self._paired(guide), check.number("strength", strength, 0, 100))
         )
         made = self._core.generate(prompt, options, steering, self._is_spaced)
         if self._is_spaced or not isinstance(tokenizer := self.analyzer, Tokenizer):
@@ -297,15 +294,15 @@ class LanguageModel(Model, FixedOptions):
 
     @cached_property
     def _is_spaced(self) -> bool:
-        return isinstance(self.analyzer, Analyzer) and self.analyzer._options()["mode"] != "characters"
+        return isinstance(self.analyzer, Analyzer) and self.analyzer.options["mode"] != "characters"
 
     def _paired(self, vectors: KeyedVectors) -> _core.Guide:
         if not isinstance(vectors, KeyedVectors):
             raise InputError(f"guide must be a tm.KeyedVectors, such as model.wv, not {vectors!r}")
         # Pairing looks every word up, so the last is kept.
         guide = self._guide
-        if guide is None or guide.vectors is not vectors._now.core:
-            guide = self._guide = _core.Guide(self._core, vectors._now.core)
+        if guide is None or guide.vectors is not vectors.snapshot.core:
+            guide = self._guide = _core.Guide(self._core, vectors.snapshot.core)
         return guide
 
     def _symbols(self, word: str) -> list[int]:
@@ -314,28 +311,11 @@ class LanguageModel(Model, FixedOptions):
     def _context(self, context: Text, bos: bool = False) -> list[int]:
         if isinstance(context, str):
             return self._core.opening(context)[0 if bos else 1 :]
-        words = _check.strings("context", context)
+        words = check.strings("context", context)
         return [symbol for word in ([self.START, *words] if bos else words) for symbol in self._symbols(word)]
 
-    def _totals(self, texts: _texts.TextsOrTokens, bos: bool = True, eos: bool = True) -> NDArray[np.float64]:
-        """Rows of each text's score, and of its numbers of predictions, words and unknown words."""
-        return self._core.document_scores(_texts.source(texts), bool(bos), bool(eos)).reshape(-1, 4).T
-
-    def _perplexities(self, texts: _texts.TextsOrTokens) -> tuple[NDArray[np.float64], float, float]:
-        """Also the numbers of all the words, and of the unknown ones."""
-        scores, predictions, words, unknown = self._totals(texts)
-        with np.errstate(over="ignore"):
-            return np.asarray(10 ** (-scores / predictions)), words.sum(), unknown.sum()
-
-    def _warn_if_unknown(self, words: float, unknown: float) -> None:
-        if unknown > SUSPICIOUS_SHARE * words and words >= 100:
-            warnings.warn(
-                f"{unknown / words:.0%} of the words are unknown; is {self.analyzer!r} the right cut?",
-                stacklevel=3,
-            )
-
-    def _sums(self, texts: _texts.TextsOrTokens) -> list[float]:
-        totals = self._totals(texts)
+    def _sums(self, texts: inputs.TextsOrTokens) -> list[float]:
+        totals = _totals(self, texts)
         if not totals[2].any():
             raise InputError("the texts have no words")
         return list(map(float, totals[:, totals[2] > 0].sum(axis=1)))
@@ -355,7 +335,7 @@ def _ten_to_the(score: float) -> float:
 def _thresholds(prune: Iterable[int], order: int, smoothing: str) -> list[int]:
     if not isinstance(prune, Iterable):
         raise InputError(f"prune must have a count for each length, such as [0, 0, 1], not {prune!r}")
-    counts = [_check.whole("each count in prune", count, 0) for count in prune] or [0]
+    counts = [check.whole("each count in prune", count, 0) for count in prune] or [0]
     if counts != sorted(counts) or len(counts) > order:
         raise InputError(f"prune must have at most order={order} counts, none below the one before it")
     if any(counts) and smoothing in ("mle", "add-k"):
@@ -363,3 +343,34 @@ def _thresholds(prune: Iterable[int], order: int, smoothing: str) -> list[int]:
             f"smoothing={smoothing!r} has no backoff to take the pruned probability; leave prune= out"
         )
     return counts + counts[-1:] * (order - len(counts))
+
+
+def _totals(
+    model: LanguageModel, texts: inputs.TextsOrTokens, bos: bool = True, eos: bool = True
+) -> NDArray[np.float64]:
+    """Rows of each text's score, and of its numbers of predictions, words and unknown words."""
+    return model.core.document_scores(inputs.source(texts), bool(bos), bool(eos)).reshape(-1, 4).T
+
+
+def perplexities_of(
+    model: LanguageModel, texts: inputs.TextsOrTokens
+) -> tuple[NDArray[np.float64], float, float]:
+    """Each text's perplexity; and the numbers of all the words, and of the unknown ones."""
+    scores, predictions, words, unknown = _totals(model, texts)
+    with np.errstate(over="ignore"):
+        return np.asarray(10 ** (-scores / predictions)), words.sum(), unknown.sum()
+
+
+def warn_if_unknown(model: LanguageModel, words: float, unknown: float) -> None:
+    if unknown > SUSPICIOUS_SHARE * words and words >= 100:
+        message = f"{unknown / words:.0%} of the words are unknown; is {model.analyzer!r} the right analyzer?"
+        warnings.warn(message, stacklevel=3)
+
+
+def load_with_fallback(path: Path, tokenizer: Tokenizer) -> LanguageModel:
+    """`tokenizer` is only for an ARPA file that has no analyzer of its own."""
+    if is_container(check.path(path)):
+        return LanguageModel.load(path)
+    return LanguageModel(
+        _core.LanguageModel.read_arpa(model_file(path, None, "strict"), tokenizer.core, False)
+    )

@@ -8,10 +8,13 @@ from typing import Any, ClassVar, Literal, Self, TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
-from textmill import _check, _core, _cut, _texts, cluster
-from textmill._model import Contents, Model
-from textmill._read_only import FixedOptions
+from textmill import _core, segmenters
+from textmill._base import check, default_analyzers
+from textmill._base.model import Contents, Model
+from textmill._base.read_only import FixedOptions
 from textmill.analyzer import Analyzer
+from textmill.corpus import inputs
+from textmill.corpus.shards import shards_of
 from textmill.errors import InputError
 
 T = TypeVar("T")
@@ -24,7 +27,7 @@ def ngrams(tokens: Iterable[T], n: int) -> list[tuple[T, ...]]:
     >>> ngrams(["ala", "ma", "kota"], 2)
     [('ala', 'ma'), ('ma', 'kota')]
     """
-    _check.whole("n", n, 1)
+    check.whole("n", n, 1)
     items = tuple(tokens)
     return [items[start : start + n] for start in range(len(items) - n + 1)]
 
@@ -77,7 +80,9 @@ class NgramCounts(Model, FixedOptions):
         self._core = core
 
     @classmethod
-    def count(cls, texts: _texts.TextsOrTokens, order: int = 3, *, analyzer: _cut.Cut | None = None) -> Self:
+    def count(
+        cls, texts: inputs.TextsOrTokens, order: int = 3, *, analyzer: segmenters.Segmenter | None = None
+    ) -> Self:
         """Count the n-grams of `texts`. Each line is a sentence, and no n-gram spans two.
 
         Args:
@@ -86,7 +91,12 @@ class NgramCounts(Model, FixedOptions):
             analyzer: By default `Analyzer(lowercase=False, punctuation=True)`. Give `Analyzer.characters()` for
                 characters, or a Tokenizer for its tokens.
         """
-        return cls(counted(texts, order, analyzer, lambda counts: counts)._core)
+        return cls(counted(texts, order, analyzer, lambda counts: counts).core)
+
+    @property
+    def core(self) -> _core.NgramCounts:
+        """The compiled counts, for textmill's own models."""
+        return self._core
 
     @property
     def order(self) -> int:
@@ -94,9 +104,9 @@ class NgramCounts(Model, FixedOptions):
         return self._core.order
 
     @property
-    def analyzer(self) -> _cut.Cut:
+    def analyzer(self) -> segmenters.Segmenter:
         """What cut the text."""
-        return _cut.wrap(self._core.cut)
+        return segmenters.wrap(self._core.segmenter)
 
     @cached_property
     def words(self) -> tuple[str, ...]:
@@ -115,14 +125,14 @@ class NgramCounts(Model, FixedOptions):
 
     def successors(self, context: str | Sequence[str], k: int | None = None) -> list[tuple[str, int]]:
         """The `k` words that most often follow a word or a tuple of words, with their counts. `END` may be one."""
-        found = self._core.successors(self._symbols(context, 0, self.order - 1), _check.limit("k", k))
+        found = self._core.successors(self._symbols(context, 0, self.order - 1), check.limit("k", k))
         return [(self.END if word is None else word, count) for word, count in found]
 
     def merge(self, other: "NgramCounts") -> Self:
         """The counts of both corpora together, as `+` gives too."""
-        if not isinstance(other, NgramCounts) or not _cut.are_same(self.analyzer, other.analyzer):
+        if not isinstance(other, NgramCounts) or not segmenters.are_same(self.analyzer, other.analyzer):
             raise InputError("only NgramCounts that have the same analyzer can be merged")
-        return type(self)(self._core.merged(other._core))
+        return type(self)(self._core.merged(other.core))
 
     __add__ = merge
 
@@ -130,7 +140,7 @@ class NgramCounts(Model, FixedOptions):
         self, n: int | None = None, min_count: int = 1
     ) -> tuple[NDArray[np.uint32], NDArray[np.uint64]]:
         """A row for each n-gram of length `n`, which indexes `words`, in order; and their counts."""
-        ids, counts = self._core.at_least(_check.whole("min_count", min_count, 1), self._length(n))
+        ids, counts = self._core.at_least(check.whole("min_count", min_count, 1), self._length(n))
         return ids.reshape(-1, self._length(n)), counts
 
     def to_table(self, n: int | None = None, min_count: int = 1) -> dict[str, NDArray[Any]]:
@@ -152,7 +162,7 @@ class NgramCounts(Model, FixedOptions):
         pairs, together, first, second = self._pairs(min_count)
         total = float(self.total(1))
         scores = np.log2(together * total / (first * second))
-        if _check.choice("measure", measure, "likelihood", "pmi") == "likelihood":
+        if check.choice("measure", measure, "likelihood", "pmi") == "likelihood":
             cells = np.array(
                 [together, first - together, second - together, total - first - second + together]
             )
@@ -166,7 +176,7 @@ class NgramCounts(Model, FixedOptions):
                 cells * total, margins, out=np.ones_like(cells), where=(cells > 0) & (np.array(margins) > 0)
             )
             scores = np.sign(scores) * 2 * (cells * np.log(ratios)).sum(axis=0)
-        best = np.argsort(-scores, kind="stable")[: _check.limit("k", k)]
+        best = np.argsort(-scores, kind="stable")[: check.limit("k", k)]
         return list(zip(self._spelled(pairs[best]), scores[best].tolist(), strict=True))
 
     def most_common(self, k: int | None = None, n: int | None = None) -> list[tuple[tuple[str, ...], int]]:
@@ -175,7 +185,7 @@ class NgramCounts(Model, FixedOptions):
         Ties go in code point order. N-grams with a sentence boundary are left out, here and in `total` and
         `distinct`.
         """
-        return self._core.most_common(_check.limit("k", k), self._length(n))
+        return self._core.most_common(check.limit("k", k), self._length(n))
 
     def total(self, n: int | None = None) -> int:
         """The number of occurrences of n-grams of length `n`; for 1, the number of words in the corpus."""
@@ -205,13 +215,13 @@ class NgramCounts(Model, FixedOptions):
         if not isinstance(analyzer, Analyzer):
             raise InputError("phrases need counts that were cut by an Analyzer")
         pairs, together, first, second = self._pairs(min_count)
-        chance, total = first * second, float(self.total(1))
-        if _check.choice("scoring", scoring, "default", "npmi") == "npmi":
-            scores = np.log(together * total / chance) / np.log(total / together)
-            lowest = _check.number("threshold, for npmi,", 0.5 if threshold is None else threshold, -1, 1)
+        probability, total = first * second, float(self.total(1))
+        if check.choice("scoring", scoring, "default", "npmi") == "npmi":
+            scores = np.log(together * total / probability) / np.log(total / together)
+            lowest = check.number("threshold, for npmi,", 0.5 if threshold is None else threshold, -1, 1)
         else:
-            scores = (together - min_count) / chance * (self.distinct(1) + self.distinct(2))
-            lowest = _check.number("threshold", 10 if threshold is None else threshold, 0)
+            scores = (together - min_count) / probability * (self.distinct(1) + self.distinct(2))
+            lowest = check.number("threshold", 10 if threshold is None else threshold, 0)
         return analyzer.with_phrases(self._spelled(pairs[scores > lowest]))
 
     def __repr__(self) -> str:
@@ -219,7 +229,7 @@ class NgramCounts(Model, FixedOptions):
 
     def _symbols(self, ngram: str | Sequence[str], fewest: int, most: int) -> list[int]:
         words = ngram if isinstance(ngram, Sequence) and not isinstance(ngram, str) else [ngram]
-        _check.whole("the number of words, for these counts,", len(words), fewest, most)
+        check.whole("the number of words, for these counts,", len(words), fewest, most)
         symbols = [symbol for word in words for symbol in symbols_of(word, self._core)]
         # With an unknown word, the answer is known to be none.
         if len(symbols) > most and all(symbols):
@@ -245,7 +255,7 @@ class NgramCounts(Model, FixedOptions):
         return [(self.words[first], self.words[second]) for first, second in pairs.tolist()]
 
     def _length(self, n: int | None) -> int:
-        return self.order if n is None else _check.whole("n", n, 1, self.order)
+        return self.order if n is None else check.whole("n", n, 1, self.order)
 
     def _contents(self) -> Contents:
         return Contents([self._core])
@@ -255,21 +265,24 @@ class NgramCounts(Model, FixedOptions):
 
 
 def counted(
-    texts: _texts.TextsOrTokens, order: int, analyzer: _cut.Cut | None, finish: Callable[[NgramCounts], T]
+    texts: inputs.TextsOrTokens,
+    order: int,
+    analyzer: segmenters.Segmenter | None,
+    finish: Callable[[NgramCounts], T],
 ) -> T:
     """What `finish` makes of the texts' counts. On a cluster, it runs where they are."""
-    cut = Analyzer(lowercase=False, punctuation=True) if analyzer is None else analyzer
-    _cut.unwrap(cut)
-    _texts.refuse_file_names(texts)
-    count = partial(_count, cut, _check.whole("order", order, 1, _core.NgramCounts.MAX_ORDER))
-    if shards := cluster.shards_of(texts):
+    segmenter = Analyzer(**default_analyzers.FOR_NGRAMS) if analyzer is None else analyzer
+    segmenters.unwrap(segmenter)
+    inputs.refuse_file_names(texts)
+    count = partial(_count, segmenter, check.whole("order", order, 1, _core.NgramCounts.MAX_ORDER))
+    if shards := shards_of(texts):
         result: T = shards.reduce(count, _merge, partial(_finish, finish))
         return result
     return _finish(finish, count(texts))
 
 
-def _count(cut: _cut.Cut, order: int, texts: _texts.TextsOrTokens) -> NgramCounts | None:
-    core = _core.NgramCounts.count(_texts.source(texts), _cut.unwrap(cut), order)
+def _count(segmenter: segmenters.Segmenter, order: int, texts: inputs.TextsOrTokens) -> NgramCounts | None:
+    core = _core.NgramCounts.count(inputs.source(texts), segmenters.unwrap(segmenter), order)
     return None if core is None else NgramCounts(core)
 
 

@@ -4,7 +4,7 @@ import threading
 from collections.abc import Iterable
 from typing import Any
 
-from textmill import _check, _extras
+from textmill._base import check, extras
 from textmill.errors import InputError
 
 # nltk's reader seeks in files that it keeps open.
@@ -21,10 +21,10 @@ class WordNet:
 
     def __init__(self, senses: int = 1, hypernyms: bool = True) -> None:
         self._senses, self._with_hypernyms = (
-            _check.whole("senses", senses, 1),
-            _check.flag("hypernyms", hypernyms),
+            check.whole("senses", senses, 1),
+            check.flag("hypernyms", hypernyms),
         )
-        wordnet = _extras.require("nltk.corpus", "wordnet", "WordNet").wordnet
+        wordnet = extras.require("nltk.corpus", "wordnet", "WordNet").wordnet
         try:
             wordnet.ensure_loaded()
         except LookupError:

@@ -6,7 +6,7 @@ import jieba
 import pytest
 import Stemmer
 import textmill as tm
-from textmill._languages import STEMMED
+from textmill.analyzer.languages import STEMMED
 
 
 @pytest.fixture(scope="module")

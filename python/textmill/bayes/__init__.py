@@ -1,6 +1,7 @@
-"""Naive Bayes on matrices, and a classifier for raw text."""
+"""Naive Bayes on matrices."""
 
-from textmill.bayes.classifier import Explanation, TextClassifier
-from textmill.bayes.models import BernoulliNB, ComplementNB, MultinomialNB
-
-__all__ = ["BernoulliNB", "ComplementNB", "Explanation", "MultinomialNB", "TextClassifier"]
+from textmill.bayes.models import (
+    BernoulliNB as BernoulliNB,
+    ComplementNB as ComplementNB,
+    MultinomialNB as MultinomialNB,
+)

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from textmill._rows import is_missing
+from textmill._base.rows import is_missing
 from textmill.errors import InputError
 
 _PLAIN = (str, bool, int, float)
@@ -31,8 +31,8 @@ def encode(labels: Any) -> tuple[NDArray[Any], NDArray[np.uint32]]:
         distinct = sorted(distinct)
     except TypeError:
         distinct = sorted(distinct, key=repr)
-    places = {label: place for place, label in enumerate(distinct)}
-    return as_array(distinct), np.fromiter(map(places.__getitem__, listed), np.uint32, len(listed))
+    label_ids = {label: label_id for label_id, label in enumerate(distinct)}
+    return as_array(distinct), np.fromiter(map(label_ids.__getitem__, listed), np.uint32, len(listed))
 
 
 def _spelling(label: object) -> object:
@@ -63,7 +63,7 @@ def refuse_twins(classes: NDArray[Any]) -> None:
 
 def as_classes(labels: Any, classes: NDArray[Any]) -> list[Any]:
     """Each label as the class that it names: from CSV, the class `1` comes as `"1"`."""
-    distinct, places = encode(labels)
+    distinct, label_ids = encode(labels)
     own, known = set(classes.tolist()), _by_spelling(classes.tolist())
     named = [
         label if label in own else known.get((not isinstance(label, str), _spelling(label)), label)
@@ -76,7 +76,7 @@ def as_classes(labels: Any, classes: NDArray[Any]) -> list[Any]:
             f"the labels are {type(label).__name__}, such as {label!r}, but the classes are "
             f"{type(first).__name__}, such as {first!r}"
         )
-    return [named[place] for place in places.tolist()]
+    return [named[label_id] for label_id in label_ids.tolist()]
 
 
 def _plain(label: Any) -> Any:

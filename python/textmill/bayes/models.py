@@ -16,22 +16,24 @@ from sklearn.utils import Tags, check_array
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, check_non_negative
 
-from textmill import _check, _core, _matrices
-from textmill._estimator import Estimator, as_input_error
-from textmill._model import Contents
+from textmill import _core
+from textmill._base import check, matrices
+from textmill._base.estimator import Estimator, as_input_error
+from textmill._base.model import Contents
 from textmill.bayes import labels
-from textmill.bayes.calibration import Floats
 from textmill.errors import InputError
+
+Floats = NDArray[np.float64]
 
 SMALLEST_ALPHA = 1e-10
 
 
 def class_sums(
-    X: csr_matrix, places: NDArray[np.uint32], weights: Floats, classes: int, *, exactly: bool = False
+    X: csr_matrix, label_ids: NDArray[np.uint32], weights: Floats, classes: int, *, exactly: bool = False
 ) -> csr_matrix:
     """A row for each class: the weighted sum of its rows."""
-    return _matrices.from_core(
-        _core.class_sums(_matrices.to_core(X), places, weights, classes, exactly), X.shape[1]
+    return matrices.from_core(
+        _core.class_sums(matrices.to_core(X), label_ids, weights, classes, exactly), X.shape[1]
     )
 
 
@@ -77,7 +79,7 @@ class NaiveBayes(ClassifierMixin, Estimator):  # type: ignore[misc]
     def fit(self, X: Any, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
         """Count each class's features, and work out their probabilities."""
         with self._draft() as draft:
-            draft._add(X, y, sample_weight, None, first=True)
+            draft._add(X, y, sample_weight, None, first=True)  # noqa: SLF001 (a copy of self)
         return self
 
     def partial_fit(
@@ -92,20 +94,20 @@ class NaiveBayes(ClassifierMixin, Estimator):  # type: ignore[misc]
                 raise InputError("the first call of partial_fit needs classes=")
             if not first and classes is not None and not np.array_equal(np.unique(classes), draft.classes_):
                 raise InputError(f"classes={classes!r} differs from the first call's, {draft.classes_!r}")
-            draft._add(X, y, sample_weight, classes, first)
+            draft._add(X, y, sample_weight, classes, first)  # noqa: SLF001 (a copy of self)
         return self
 
     def predict_joint_log_proba(self, X: Any) -> Floats:
         """Each class's score for each row."""
         check_is_fitted(self)
-        fitted = self._snapshot()
+        fitted: Self = self._snapshot()
         X = fitted._features(fitted._validated(X, reset=False))
         weights, offsets = fitted._weights()
         if not issparse(X):
             return np.asarray(X @ weights.T + offsets)
         table = np.require(weights.T, float, ["C", "A"]).ravel()
         return (
-            _core.class_scores(_matrices.to_core(X), table, len(weights)).reshape(-1, len(weights)) + offsets
+            _core.class_scores(matrices.to_core(X), table, len(weights)).reshape(-1, len(weights)) + offsets
         )
 
     def predict(self, X: Any) -> NDArray[Any]:
@@ -154,16 +156,16 @@ class NaiveBayes(ClassifierMixin, Estimator):  # type: ignore[misc]
                 check_non_negative(X, type(self).__name__)
         if first:
             self.classes_ = np.unique(y if classes is None else classes)
-        seen, places = np.unique(y, return_inverse=True)
+        seen, label_ids = np.unique(y, return_inverse=True)
         if len(unknown := seen[~np.isin(seen, self.classes_)]):
             raise InputError(f"the label {unknown[0]!r} is not among the classes of the first call")
-        places, count = np.searchsorted(self.classes_, seen)[places], len(self.classes_)
+        label_ids, count = np.searchsorted(self.classes_, seen)[label_ids], len(self.classes_)
         # Column by column, so that scoring reads all of a feature's weights at once.
         sums = class_sums(
-            X if issparse(X) else csr_matrix(X), places.astype(np.uint32), weights, count
+            X if issparse(X) else csr_matrix(X), label_ids.astype(np.uint32), weights, count
         ).toarray(order="F")
         self.feature_count_ = sums if first else self.feature_count_ + sums
-        self.class_count_ = np.add(np.bincount(places, weights, count), 0 if first else self.class_count_)
+        self.class_count_ = np.add(np.bincount(label_ids, weights, count), 0 if first else self.class_count_)
         self.feature_log_prob_ = self._log_probabilities(self._check_alpha())
         self.class_log_prior_ = self._log_prior()
 
@@ -202,8 +204,8 @@ class NaiveBayes(ClassifierMixin, Estimator):  # type: ignore[misc]
         return {
             "alpha": _amounts("alpha", self.alpha),
             "class_prior": None if self.class_prior is None else _amounts("class_prior", self.class_prior),
-            "force_alpha": _check.flag("force_alpha", self.force_alpha),
-            "fit_prior": _check.flag("fit_prior", self.fit_prior),
+            "force_alpha": check.flag("force_alpha", self.force_alpha),
+            "fit_prior": check.flag("fit_prior", self.fit_prior),
         }
 
     def _contents(self) -> Contents:
@@ -290,7 +292,7 @@ class ComplementNB(NaiveBayes):
         return self.feature_log_prob_, self.class_log_prior_ if len(self.classes_) == 1 else np.zeros(1)
 
     def _parameters(self) -> dict[str, Any]:
-        return super()._parameters() | {"norm": _check.flag("norm", self.norm)}
+        return super()._parameters() | {"norm": check.flag("norm", self.norm)}
 
 
 class BernoulliNB(NaiveBayes):
@@ -327,5 +329,5 @@ class BernoulliNB(NaiveBayes):
         return self.feature_log_prob_ - absent, self.class_log_prior_ + absent.sum(axis=1)
 
     def _parameters(self) -> dict[str, Any]:
-        threshold = None if self.binarize is None else _check.number("binarize", self.binarize, 0)
+        threshold = None if self.binarize is None else check.number("binarize", self.binarize, 0)
         return super()._parameters() | {"binarize": threshold}

@@ -5,17 +5,19 @@ from typing import Literal
 import numpy as np
 from numpy.typing import NDArray
 
-from textmill import _check, _core, _cut, _texts
+from textmill import _core, segmenters
+from textmill._base import check
 from textmill.analyzer import Analyzer
+from textmill.corpus import inputs
 
 MAX_PERMUTATIONS = 4096
 
 
 def find_duplicates(
-    texts: _texts.Texts,
+    texts: inputs.Texts,
     threshold: float | Literal["exact"] = 0.8,
     *,
-    analyzer: _cut.Cut | None = None,
+    analyzer: segmenters.Segmenter | None = None,
     permutations: int = 128,
     seed: int = 1,
 ) -> NDArray[np.int64]:
@@ -32,22 +34,24 @@ def find_duplicates(
         permutations: MinHash's, with which candidates are found. Each candidate is then verified.
         seed: For those.
     """
-    _texts.refuse_file_names(texts)
-    return deduplicator("threshold", threshold, analyzer, permutations, seed).add(_texts.source(texts))[0]
+    inputs.refuse_file_names(texts)
+    return _core.find_duplicates(
+        inputs.source(texts), likeness("threshold", threshold, analyzer, permutations, seed)
+    )
 
 
-def deduplicator(
-    name: str, threshold: float | str, analyzer: _cut.Cut | None, permutations: int, seed: int
-) -> _core.Deduplicator:
+def likeness(
+    name: str, threshold: float | str, analyzer: segmenters.Segmenter | None, permutations: int, seed: int
+) -> _core.Likeness:
     if isinstance(threshold, bool):
         # True would pass for 1.0.
         threshold = str(threshold)
     if threshold == "exact":
         given = {"analyzer": analyzer is not None, "permutations": permutations != 128, "seed": seed != 1}
-        _check.unused(f"it is for near-duplicates, which need a number such as 0.8 as {name}", **given)
-    return _core.Deduplicator(
-        _cut.unwrap(Analyzer() if analyzer is None else analyzer),
-        None if threshold == "exact" else _check.number(f"{name}, unless 'exact',", threshold, 0.1, 1),
-        _check.whole("permutations", permutations, 1, MAX_PERMUTATIONS),
-        _check.whole("seed", seed, 0),
+        check.unused(f"it is for near-duplicates, which need a number such as 0.8 as {name}", **given)
+    return _core.Likeness(
+        segmenters.unwrap(Analyzer() if analyzer is None else analyzer),
+        None if threshold == "exact" else check.number(f"{name}, unless 'exact',", threshold, 0.1, 1),
+        check.whole("permutations", permutations, 1, MAX_PERMUTATIONS),
+        check.whole("seed", seed, 0),
     )

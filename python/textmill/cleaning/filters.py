@@ -1,46 +1,40 @@
-"""Each function checks its options, and returns one filter, or none if they ask for none."""
+"""Each function checks its options, and returns a filter, or None if they ask for none."""
 
 import math
 import re
 import reprlib
-from collections.abc import Callable, Iterator
-from typing import Any
+from collections.abc import Callable, Iterable, Iterator
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from textmill import _check
+from textmill._base import check
 from textmill.errors import InputError
-from textmill.language_model import LanguageModel
-
-Verdict = dict[str, Any]
-# Gives the rows that go, in order, each with its reason and the evidence.
-Filter = Callable[[list[str]], Iterator[tuple[int, Verdict]]]
+from textmill.language_model import LanguageModel, perplexities_of, warn_if_unknown
 
 
-def by_length(min_length: int, max_length: int | None) -> list[Filter]:
-    shortest = _check.whole("min_length", min_length, 0)
-    longest = _check.limit("max_length", max_length, shortest)
-
-    def test(texts: list[str]) -> Iterator[tuple[int, Verdict]]:
-        for row, length in enumerate(map(len, texts)):
-            if not shortest <= length <= longest:
-                yield row, {"reason": "too short" if length < shortest else "too long", "length": length}
-
-    return [test] if shortest or max_length is not None else []
+class Rejection(NamedTuple):
+    row: int
+    reason: str
+    evidence: dict[str, Any]
+    """For the report."""
 
 
-def by_predicate(keep: Callable[[str], object] | None) -> list[Filter]:
+Filter = Callable[[Iterable[str]], Iterator[Rejection]]
+
+
+def by_predicate(keep: Callable[[str], object] | None) -> Filter | None:
     if keep is None:
-        return []
+        return None
     if not callable(keep):
         raise InputError(f"keep must be a function that takes a text, not {keep!r}")
 
-    def test(texts: list[str]) -> Iterator[tuple[int, Verdict]]:
+    def test(texts: Iterable[str]) -> Iterator[Rejection]:
         for row, text in enumerate(texts):
             if not _truth_value(keep(text)):
-                yield row, {"reason": "keep"}
+                yield Rejection(row, "keep", {})
 
-    return [test]
+    return test
 
 
 def _truth_value(answer: object) -> bool:
@@ -53,26 +47,28 @@ def _truth_value(answer: object) -> bool:
     raise InputError(f"keep must return a truth value, True or False, not {reprlib.repr(answer)}")
 
 
-def by_label(classifier: Any, drop_labels: Any) -> list[Filter]:
+def by_label(classifier: Any, drop_labels: Any) -> Filter | None:
     if classifier is None and drop_labels is None:
-        return []
+        return None
     # Only now, since it loads scikit-learn.
-    from textmill.bayes import TextClassifier
+    from sklearn.utils.validation import check_is_fitted
+
+    from textmill.classify import TextClassifier
 
     if not isinstance(classifier, TextClassifier):
         raise InputError(f"drop_labels= needs a fitted TextClassifier as classifier=, not {classifier!r}")
-    classifier._known()
+    check_is_fitted(classifier)
     given = "spam" if drop_labels is None else drop_labels
     unwanted, classes = list(given) if isinstance(given, list | set | tuple) else [given], classifier.classes_
     if not unwanted or any(label not in classes.tolist() for label in unwanted):
         raise InputError(f"drop_labels must be among the classifier's, {classes.tolist()}, not {given!r}")
 
-    def test(texts: list[str]) -> Iterator[tuple[int, Verdict]]:
+    def test(texts: Iterable[str]) -> Iterator[Rejection]:
         for row, label in enumerate(classifier.predict(texts).tolist()):
             if label in unwanted:
-                yield row, {"reason": "label", "label": label}
+                yield Rejection(row, "label", {"label": label})
 
-    return [test]
+    return test
 
 
 class ByPerplexity:
@@ -80,28 +76,28 @@ class ByPerplexity:
         self._model, self._lowest, self._highest = model, lowest, highest
         self._words = self._unknown = 0.0
 
-    def __call__(self, texts: list[str]) -> Iterator[tuple[int, Verdict]]:
-        scores, words, unknown = self._model._perplexities(texts)
+    def __call__(self, texts: Iterable[str]) -> Iterator[Rejection]:
+        scores, words, unknown = perplexities_of(self._model, texts)
         self._words += words
         self._unknown += unknown
         is_within = (self._lowest <= scores) & (scores <= self._highest)
         for row in np.flatnonzero(~is_within).tolist():
             # JSON has no infinity.
             score = scores[row] if np.isfinite(scores[row]) else None
-            yield row, {"reason": "perplexity", "perplexity": score}
+            yield Rejection(row, "perplexity", {"perplexity": score})
 
     def warn_if_unknown(self) -> None:
-        self._model._warn_if_unknown(self._words, self._unknown)
+        warn_if_unknown(self._model, self._words, self._unknown)
 
 
-def by_perplexity(model: Any, limits: Any) -> list[ByPerplexity]:
+def by_perplexity(model: Any, limits: Any) -> ByPerplexity | None:
     if model is None and limits is None:
-        return []
+        return None
     if not isinstance(model, LanguageModel):
         raise InputError(f"perplexity= needs a tm.LanguageModel as language_model=, not {model!r}")
     if not isinstance(limits, tuple | list) or len(limits) != 2:
         raise InputError(f"perplexity must be the lowest and the highest, such as (10, 1000), not {limits!r}")
-    lowest = _check.number("the lowest perplexity", limits[0] or 0, 0)
+    lowest = check.number("the lowest perplexity", limits[0] or 0, 0)
     is_open = limits[1] in (None, math.inf)
-    highest = math.inf if is_open else _check.number("the highest perplexity", limits[1], lowest)
-    return [ByPerplexity(model, lowest, highest)]
+    highest = math.inf if is_open else check.number("the highest perplexity", limits[1], lowest)
+    return ByPerplexity(model, lowest, highest)

@@ -10,7 +10,7 @@ from typing import Any
 import click
 
 import textmill as tm
-from textmill._outputs import together
+from textmill._base.outputs import together
 from textmill.cli import report
 from textmill.cli.command import Decorator, command, output, require_room
 from textmill.cli.corpus import Input, corpus_options

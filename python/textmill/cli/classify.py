@@ -29,10 +29,9 @@ def classify() -> None:
 @analyzer_options()
 @corpus_options()
 def train(given: Input, output: str, force: bool, fitting: dict[str, Any], analyzer: Any) -> Iterator[Row]:
-    """Learn from CORPUS, which needs --field and --label-field."""
+    """Learn from CORPUS, which needs --label-field, unless it is in fastText's format."""
     given.require_room([output], force)
-    with given.rereadable() as corpus:
-        yield saved(tm.TextClassifier(analyzer=analyzer, **fitting).fit(corpus), output)
+    yield saved(tm.TextClassifier(analyzer=analyzer, **fitting).fit(given.corpus()), output)
 
 
 @command('classify predict spam.tm --text "Cheap pills, now" --explain', classify)
@@ -43,11 +42,15 @@ def predict(path: str, given: Input, explain: bool) -> Iterator[Row]:
     """Give each document's likeliest label, and its probability."""
     model = tm.TextClassifier.load(path)
     for ids, texts in given.batches():
-        chances = model.predict_proba(texts)
-        best = zip(model.classes_[chances.argmax(axis=1)].tolist(), chances.max(axis=1).tolist(), strict=True)
-        for id, text, (label, chance) in zip(ids, texts, best, strict=True):
+        probabilities = model.predict_proba(texts)
+        best = zip(
+            model.classes_[probabilities.argmax(axis=1)].tolist(),
+            probabilities.max(axis=1).tolist(),
+            strict=True,
+        )
+        for id, text, (label, probability) in zip(ids, texts, best, strict=True):
             words = {"words": dict(model.explain(text, EXPLAINED_WORDS).words)} if explain else {}
-            yield id | {"label": label, "probability": chance} | words
+            yield id | {"label": label, "probability": probability} | words
 
 
 @command("classify evaluate spam.tm test.csv --field text --label-field label", classify)
@@ -58,9 +61,10 @@ def evaluate(path: str, given: Input) -> Iterator[Row]:
     from textmill.bayes.labels import as_classes
 
     model = tm.TextClassifier.load(path)
-    with given.rereadable() as corpus:
-        labels = as_classes(corpus.labels(), model.classes_)
-        pairs = list(zip(map(str, labels), map(str, model.predict(corpus).tolist()), strict=True))
+    texts, fields = given.corpus().source_with_fields("label_field")
+    predictions = model.predict(texts).tolist()
+    labels = as_classes(fields.labels, model.classes_)
+    pairs = list(zip(map(str, labels), map(str, predictions), strict=True))
     if not pairs:
         raise tm.InputError("the corpus is empty: it has no documents")
     true, predicted = (Counter(side) for side in zip(*pairs, strict=True))

@@ -58,10 +58,10 @@ def clean(
 
 
 def _language_model(path: str, analyzer: Any, is_near: bool) -> "tm.LanguageModel":
-    from textmill._model import is_container
+    from textmill.language_model import load_with_fallback
 
     if not is_near:
         return load_language_model(path, analyzer)
-    if isinstance(analyzer, tm.Tokenizer) and not is_container(path):
-        return tm.LanguageModel._of_arpa(path, analyzer, overrules=False)
+    if isinstance(analyzer, tm.Tokenizer):
+        return load_with_fallback(path, analyzer)
     return tm.LanguageModel.load(path)

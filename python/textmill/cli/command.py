@@ -12,7 +12,7 @@ import click
 from click.core import ParameterSource
 
 import textmill as tm
-from textmill import _check
+from textmill._base import check
 from textmill.cli import show
 from textmill.cli.show import Row
 
@@ -121,12 +121,12 @@ def output(help: str, *, required: bool = True, metavar: str = "FILE") -> Decora
 
 def require_room(outputs: Iterable[str | None], force: bool, inputs: Iterable[str] = ()) -> None:
     """Before any work, so that an output that cannot be written costs no wait."""
-    paths = [_check.path(path) for path in outputs if path is not None]
+    paths = [check.path(path) for path in outputs if path is not None]
     if not paths:
         unused("there is no output to replace", "force")
     context = click.get_current_context()
     models = [context.params[str(each.name)] for each in context.command.params if each.type is MODEL_FILE]
-    _check.outputs(paths, [*inputs, *filter(None, models)])
+    check.outputs(paths, [*inputs, *filter(None, models)])
     for path in paths:
         if os.path.lexists(path) and not force:
             raise tm.InputError(f"{path} exists; pass --force to replace it")
@@ -137,3 +137,10 @@ def require_room(outputs: Iterable[str | None], force: bool, inputs: Iterable[st
 def saved(model: Any, path: str) -> Row:
     model.save(path)
     return {"saved": path, "model": repr(model)}
+
+
+def extension(path: str) -> str:
+    """Beneath that of any compression. The import waits, so that `--help` need not load the core."""
+    from textmill import _core
+
+    return _core.extension(path)

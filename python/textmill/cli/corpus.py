@@ -19,16 +19,26 @@ from textmill.cli.show import Row
 
 DOCUMENTS_AT_A_TIME = 4096
 
+
+def _names(listed: str) -> list[str]:
+    return [name.strip() for name in listed.split(",")]
+
+
 _READING: dict[str, dict[str, Any]] = {
-    "field": {"metavar": "NAME", "help": "The column or key that holds the text."},
-    "label_field": {"metavar": "NAME", "help": "The one that holds the label."},
+    "field": {
+        "metavar": "NAME",
+        "multiple": True,
+        "help": "The column or key that holds the text; several are joined.",
+    },
+    "label_field": {"metavar": "NAME", "help": "The one that holds the label; for plain text, `folder`."},
     "id_field": {"metavar": "NAME", "help": "The one that holds the id."},
+    "columns": {"metavar": "A,B,C", "type": _names, "help": "The columns of a table without a header."},
     "unit": {
         "type": click.Choice(["line", "paragraph", "file"]),
         "help": "What makes a document of plain text.",
     },
     "format": {
-        "type": click.Choice(["text", "jsonl", "csv", "tsv", "parquet"]),
+        "type": click.Choice(["text", "jsonl", "csv", "tsv", "parquet", "fasttext"]),
         "help": "By default, by name.",
     },
     "encoding": {"metavar": "NAME", "help": "By default UTF-8."},
@@ -40,9 +50,13 @@ _READING: dict[str, dict[str, Any]] = {
         "type": click.Choice(["error", "empty", "skip"]),
         "help": "What to do about a missing field.",
     },
+    "on_error": {
+        "type": click.Choice(["error", "skip"]),
+        "help": "What to do about a broken record or file.",
+    },
     "quotes": {"type": bool, "help": 'Whether " quotes a cell.'},
 }
-_CUTTING: dict[str, dict[str, Any]] = {
+_WORD_OPTIONS: dict[str, dict[str, Any]] = {
     "stemmer": {"metavar": "LANGUAGE", "help": "Count words by their stems."},
     "stop_words": {"metavar": "LANGUAGE", "help": "Leave out english, polish or chinese stop words."},
     "lowercase": {"type": bool, "help": "Whether words are lower-cased."},
@@ -124,12 +138,14 @@ def corpus_options(*, or_text: bool = False) -> Decorator:
         ) -> Any:
             return function(given=_input(paths, text, reading), **others)
 
+        text_option = click.option(
+            "--text", multiple=True, help="A document, in place of CORPUS; may be repeated."
+        )
         return options(
             click.argument(
                 "paths", metavar="[CORPUS]..." if or_text else "CORPUS...", nargs=-1, required=not or_text
             ),
-            *[click.option("--text", multiple=True, help="A document, in place of CORPUS; may be repeated.")]
-            * or_text,
+            *([text_option] if or_text else []),
             gathered("reading", _READING),
         )(gather)
 
@@ -137,7 +153,7 @@ def corpus_options(*, or_text: bool = False) -> Decorator:
 
 
 def unused_word_options(reason: str) -> None:
-    unused(reason, *_CUTTING)
+    unused(reason, *_WORD_OPTIONS)
 
 
 def analyzer_options(**usual: Any) -> Decorator:
@@ -152,4 +168,4 @@ def analyzer_options(**usual: Any) -> Decorator:
             raise click.UsageError("--tokenizer and --tokenized go with no other option for cutting words")
         return tm.Analyzer(**usual | given) if given else None
 
-    return gathered("analyzer", _CUTTING, make)
+    return gathered("analyzer", _WORD_OPTIONS, make)

@@ -25,25 +25,32 @@ def info(paths: tuple[str, ...]) -> Iterator[Row]:
     """
     for path in paths:
         model = _opened(path)
-        cut = getattr(getattr(model, "wv", model), "analyzer", None)
+        segmenter = getattr(getattr(model, "wv", model), "analyzer", None)
         yield {
             "file": path,
             "kind": type(model).__name__,
             "bytes": os.path.getsize(path) if os.path.isfile(path) else None,
             "model": repr(model),
-            "analyzer": None if cut is None or isinstance(cut, str) else repr(cut),
+            "analyzer": None if segmenter is None or isinstance(segmenter, str) else repr(segmenter),
         }
 
 
+def _is_arpa(path: str) -> bool:
+    start = islice(tm.Corpus(path, format="text", encoding="latin-1"), LINES_TO_TELL)
+    try:
+        return "\\data\\" in map(str.strip, start)
+    except tm.InputError:
+        # It is no text, as word2vec's binary format is not.
+        return False
+
+
 def _opened(path: str) -> Any:
-    from textmill._model import is_container, is_tokenizer
+    from textmill._base.model import is_container, is_tokenizer
 
     if is_tokenizer(path) or is_container(path):
         return tm.load(path)
-    start = islice(tm.Corpus(path, format="text", encoding="latin-1"), LINES_TO_TELL)
     try:
-        is_arpa = "\\data\\" in map(str.strip, start)
-        return tm.LanguageModel.load(path) if is_arpa else tm.KeyedVectors.load(path)
+        return tm.LanguageModel.load(path) if _is_arpa(path) else tm.KeyedVectors.load(path)
     except tm.Error as error:
         raise tm.FormatError(
             f"{path} is no model of textmill's, and no sound ARPA or vector file: {error}"
@@ -65,7 +72,7 @@ def explore(
     folder: str, output: str | None, force: bool, names: tuple[str, ...], **choices: Any
 ) -> Iterator[Row]:
     """Write one HTML page, which works offline, of what the models in DIR learned."""
-    from textmill.page import PAGE_NAME
+    from textmill.explorer import PAGE_NAME
 
     require_room([output or os.path.join(folder, PAGE_NAME)], force, names)
     # Only a path's end, since the page may be passed on.

@@ -7,14 +7,15 @@ from typing import Any
 import click
 
 import textmill as tm
-from textmill.cli.command import COUNT, command, gathered, output, saved, unused
+from textmill._base import default_analyzers
+from textmill.cli.command import COUNT, command, extension, gathered, output, saved, unused
 from textmill.cli.corpus import Input, analyzer_options, corpus_options, unused_word_options
 from textmill.cli.show import Row
 
 _order = click.option(
     "-n", "--order", type=COUNT, default=3, metavar="N", help="The length of the longest n-grams."
 )
-_analyzer = analyzer_options(lowercase=False, punctuation=True)
+_analyzer = analyzer_options(**default_analyzers.FOR_NGRAMS)
 
 
 def counts(text: str) -> list[int]:
@@ -41,8 +42,8 @@ _DRAWING: dict[str, dict[str, Any]] = {
 
 
 def load_language_model(path: str, analyzer: Any) -> "tm.LanguageModel":
-    from textmill._cut import are_same
-    from textmill._model import is_container
+    from textmill._base.model import is_container
+    from textmill.segmenters import are_same
 
     is_own_format = is_container(path)
     model = tm.LanguageModel.load(path, analyzer=None if is_own_format else analyzer)
@@ -88,11 +89,9 @@ def train(
     given: Input, output: str, force: bool, order: int, estimating: dict[str, Any], analyzer: Any
 ) -> Iterator[Row]:
     """Estimate a language model from CORPUS."""
-    from textmill.corpus.files import extension
-
     given.require_room([output], force)
     model = tm.LanguageModel.train(given.corpus(), order, analyzer=analyzer, **estimating)
-    if extension(output) == ".arpa":
+    if extension(output) == "arpa":
         model.save_arpa(output)
         yield {"saved": output, "model": repr(model)}
     else:

@@ -6,6 +6,7 @@ from typing import Any
 import click
 
 import textmill as tm
+from textmill._base import default_analyzers
 from textmill.cli.command import COUNT, command, gathered, output, saved, unused
 from textmill.cli.corpus import Input, analyzer_options, corpus_options
 from textmill.cli.show import Row
@@ -30,7 +31,7 @@ def search() -> None:
     "--replace", type=bool, default=False, help="There, whether a new document may replace one with its id."
 )
 @gathered("scoring", _SCORING)
-@analyzer_options(normalize="nfkc", compounds=True)
+@analyzer_options(**default_analyzers.FOR_SEARCH)
 @corpus_options()
 def index(
     given: Input,
@@ -53,8 +54,7 @@ def index(
         if add_to is not None
         else tm.SearchIndex(analyzer=analyzer, store_text=not no_text, **scoring)
     )
-    with given.rereadable() as corpus:
-        made.add(corpus, replace=replace)
+    made.add(given.corpus(), replace=replace)
     yield saved(made, output)
 
 

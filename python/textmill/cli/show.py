@@ -11,7 +11,7 @@ from typing import Any
 import click
 from rich.cells import cell_len
 
-from textmill._plain import cell, escaped
+from textmill._base.plain import cell, escaped
 
 Row = dict[str, Any]
 

@@ -7,7 +7,8 @@ from typing import Any
 import click
 
 import textmill as tm
-from textmill._outputs import named, together
+from textmill._base import default_analyzers
+from textmill._base.outputs import named, together
 from textmill.cli.command import COUNT, MODEL_FILE, command, gathered, output, unused
 from textmill.cli.corpus import Input, analyzer_options, corpus_options
 from textmill.cli.show import Row
@@ -40,7 +41,7 @@ _FITTING: dict[str, dict[str, Any]] = {
 )
 @click.option("--counts", is_flag=True, help="Plain counts: a bag of words.")
 @gathered("fitting", _FITTING)
-@analyzer_options(min_length=2)
+@analyzer_options(**default_analyzers.FOR_VECTORIZERS)
 @corpus_options()
 def tfidf(
     given: Input, top: int, output: str | None, force: bool, matrix: str | None, **choices: Any
@@ -65,7 +66,7 @@ def _save(
     """The matrix's columns are the vectorizer's terms, so the two files change together."""
     from scipy.sparse import save_npz
 
-    from textmill._model import container_path, write_bytes
+    from textmill._base.model import container_path, write_bytes
 
     paths = [] if output is None else [container_path(output)]
     paths += [] if matrix is None else [named(matrix, "a sparse matrix", ".npz")]

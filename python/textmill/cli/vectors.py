@@ -7,7 +7,7 @@ from typing import Any
 import click
 
 import textmill as tm
-from textmill.cli.command import COUNT, command, gathered, output, require_room, saved
+from textmill.cli.command import COUNT, command, extension, gathered, output, require_room, saved
 from textmill.cli.corpus import Input, analyzer_options, corpus_options
 from textmill.cli.show import Row
 
@@ -59,10 +59,8 @@ def train(
 
 
 def _format_of(path: str) -> str | None:
-    from textmill.corpus.files import extension
-
-    form, suffix = _FORMATS_BY_NAME.get(extension(path)), os.path.splitext(path.lower())[1]
-    if form == "textmill" and suffix != extension(path):
+    form, suffix = _FORMATS_BY_NAME.get(f".{extension(path)}"), os.path.splitext(path.lower())[1]
+    if form == "textmill" and suffix != ".tm":
         raise click.UsageError(f"textmill's own format is never compressed; leave {suffix} out")
     return form
 

@@ -4,6 +4,8 @@ import copyreg
 from typing import Any
 
 from textmill import _core
+from textmill.corpus import Corpus
+from textmill.corpus.records import Skipped
 
 
 class Sealed:
@@ -13,13 +15,26 @@ class Sealed:
         self.contents = contents
 
 
-def run(work: Sealed, crowd: int, *arguments: Any) -> Any:
-    """`crowd` tasks may be sharing this machine, and Dask does not limit their threads."""
-    _core.set_threads_here(max(1, _core.threads() // crowd))
+class Outcome:
+    """A task's result, with the bad records that were skipped on the way to it."""
+
+    def __init__(self, value: Any, skipped: Skipped) -> None:
+        self.value, self.skipped = value, skipped
+
+
+def run(work: Sealed, tasks_per_host: int, *arguments: Sealed | Outcome) -> Outcome:
+    """Dask does not limit the threads of the tasks that share a machine, so each takes only its share."""
+    values = [each.contents if isinstance(each, Sealed) else each.value for each in arguments]
+    _core.set_threads_here(max(1, _core.threads() // tasks_per_host))
     try:
-        return work.contents(*(each.contents if isinstance(each, Sealed) else each for each in arguments))
+        value = work.contents(*values)
     finally:
         _core.set_threads_here(None)
+    skipped = Skipped()
+    for each in [*arguments, *values]:
+        if isinstance(each, Outcome | Corpus):
+            skipped = skipped.merged(each.skipped)
+    return Outcome(value, skipped)
 
 
 copyreg.pickle(_core.Words, lambda words: (_core.Words, (words.to_list(),)))

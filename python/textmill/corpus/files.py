@@ -1,34 +1,34 @@
-"""Which files a source names, and what their names say about them."""
+"""Which files a source names."""
 
 import errno
 import glob
+import itertools
 import os
 from pathlib import PurePath
 
-from textmill._outputs import COMPRESSED
+from textmill import _core
 from textmill.errors import InputError
 
+Path = str | os.PathLike[str]
+
 STANDARD_INPUT = "-"
-FORMATS = {
-    ".jsonl": "jsonl",
-    ".ndjson": "jsonl",
-    ".json": "jsonl",
-    ".csv": "csv",
-    ".tsv": "tsv",
-    ".tab": "tsv",
-    ".parquet": "parquet",
-    ".pq": "parquet",
-}
-WORKBOOKS = {".xlsx", ".xlsm", ".xls", ".ods"}
+ARCHIVES = ("zip", "tar", "tgz", "txz", "tbz2")
+
+
+def locate(path: str) -> tuple[str, str | None]:
+    """For a path that leads into an archive, such as `glove.zip/glove.50d.txt`: the archive, and the rest."""
+    if not os.path.lexists(path):
+        for outer in PurePath(path).parents:
+            if _core.extension(str(outer)) in ARCHIVES and os.path.isfile(outer):
+                return str(outer), str(PurePath(path).relative_to(outer))
+    return path, None
 
 
 def expand(source: str) -> list[str]:
     """The absolute paths of a file, a folder's files or a glob's, in an order that no machine changes."""
     if source == STANDARD_INPUT:
         return [source]
-    matches = (
-        [source] if os.path.lexists(source) else list(filter(_is_data, glob.glob(source, recursive=True)))
-    )
+    matches = [source] if os.path.lexists(source) else _matches(source)
     if not matches:
         raise FileNotFoundError(errno.ENOENT, os.strerror(errno.ENOENT), source)
     # With `**`, a glob matches both a folder and what is in it.
@@ -38,34 +38,18 @@ def expand(source: str) -> list[str]:
     return sorted(files, key=lambda file: PurePath(file).parts)
 
 
+def _matches(pattern: str) -> list[str]:
+    """A wildcard leads into no folder that a walk would leave out."""
+    named = len(list(itertools.takewhile(lambda part: glob.escape(part) == part, PurePath(pattern).parts)))
+    matches = glob.glob(pattern, recursive=True)
+    return [match for match in matches if all(map(_core.is_data, PurePath(match).parts[named:]))]
+
+
 def _files_under(path: str, above: frozenset[str] = frozenset()) -> list[str]:
     if not os.path.isdir(path):
         return [path]
     real = os.path.realpath(path)
     if real in above:
         return []
-    names = filter(_is_data, os.listdir(path))
+    names = filter(_core.is_data, os.listdir(path))
     return [file for name in names for file in _files_under(os.path.join(path, name), above | {real})]
-
-
-def _is_data(path: str) -> bool:
-    """Hidden files, Office's lock files and Spark's marker are not."""
-    name = os.path.basename(path)
-    return not name.startswith((".", "~$")) and name != "_SUCCESS"
-
-
-def extension(path: str) -> str:
-    """In lower case, and beneath that of any compression: ".csv" for a.CSV.gz."""
-    stem, suffix = os.path.splitext(path.lower())
-    return os.path.splitext(stem)[1] if suffix in COMPRESSED else suffix
-
-
-def format_of(path: str) -> str | None:
-    if extension(path) in WORKBOOKS:
-        raise InputError(f"{path} is a workbook; save its sheet as CSV")
-    return FORMATS.get(extension(path))
-
-
-def printable(path: str) -> str:
-    """As valid Unicode, with an escape such as `\\xff` for each byte that is not UTF-8."""
-    return os.fsencode(path).decode(errors="backslashreplace")

@@ -1,109 +1,232 @@
 """Parquet, through pyarrow."""
 
-import unicodedata
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import dataclass
 from typing import Any, NamedTuple
 
-from textmill import _extras
+from textmill import _core
+from textmill._base import extras
+from textmill.corpus.options import ReadOptions
+from textmill.corpus.source import RowGroups
 from textmill.errors import InputError
 
-FIELD_OPTIONS = ("field", "label_field", "id_field")
-ROWS_AT_A_TIME = 4096
+# What one thread reads at a time, and what it opens the file for.
+BATCH_BYTES, PART_BYTES = 1 << 19, 1 << 22
+MOST_ROWS = 1 << 14
+TEXT_TYPES = ("string", "large_string", "string_view", "binary", "large_binary", "binary_view", "null")
 
 
 class Rows(NamedTuple):
-    """Arrow columns; None for those not asked for."""
+    """Arrow's arrays; None for those not asked for."""
 
-    numbers: Any
-    texts: Any
     labels: Any
     ids: Any
     batch: Any
 
 
+@dataclass
+class ParquetBatch:
+    """What the core takes from a `RowGroups`."""
+
+    texts: _core.ArrowColumn | None
+    row_numbers: list[int]
+    rows: Rows | None
+    skipped: list[str]
+
+
+class Field(NamedTuple):
+    name: str
+    path: list[str]
+    """A column, and the keys that lead into it."""
+
+    def values_in(self, batch: Any) -> Any:
+        values = batch[self.path[0]]
+        for key in self.path[1:]:
+            # Unlike `field`, this has null where the struct has.
+            values = values.flatten()[values.type.get_field_index(key)]
+        return values
+
+
+class DamagedFile(InputError):
+    pass
+
+
 def library() -> Any:
-    return _extras.require("pyarrow.parquet", "parquet", "Parquet")
+    return extras.require("pyarrow.parquet", "parquet", "Parquet")
 
 
-@contextmanager
-def _opened(path: str) -> Iterator[Any]:
-    parquet = library()
-    import pyarrow
+@dataclass(frozen=True)
+class Reader:
+    path: str
+    options: ReadOptions
+    with_records: bool = False
+    with_all_columns: bool = False
 
-    with open(path, "rb") as stream:
+    def parts(self, groups: slice) -> Iterator[RowGroups]:
         try:
-            yield parquet.ParquetFile(stream)
+            with self._opened() as file:
+                metadata, fields = file.metadata, self._fields(file.schema_arrow)
+        except DamagedFile as error:
+            yield RowGroups(self.path, iter([self._skipped(error)]))
+            return
+        first_row = sum(metadata.row_group(group).num_rows for group in range(groups.start))
+        for some in _runs(metadata, range(metadata.num_row_groups)[groups], PART_BYTES):
+            yield RowGroups(self.path, self._batches(metadata, some, first_row, fields))
+            first_row += sum(metadata.row_group(group).num_rows for group in some)
+
+    def group_starts(self, size: int) -> list[int]:
+        """The first row group of each split but the first, if they are to have about `size` bytes."""
+        try:
+            with self._opened() as file:
+                return [some[0] for some in _runs(file.metadata, range(file.num_row_groups), size)][1:]
+        except DamagedFile:
+            # Whoever reads it will say so.
+            return []
+
+    @contextmanager
+    def _opened(self, metadata: Any = None) -> Iterator[Any]:
+        parquet = library()
+        import pyarrow
+
+        # For Python's own error, if there is no such file.
+        open(self.path, "rb").close()
+        try:
+            with parquet.ParquetFile(self.path, metadata=metadata) as file:
+                yield file
         except (pyarrow.ArrowException, OSError) as error:
-            if getattr(error, "errno", None):
+            if getattr(error, "errno", None) or isinstance(error, MemoryError):
                 raise
             cause = str(error).partition("\n")[0]
-            raise InputError(f"{path} is not Parquet, or is cut off or damaged ({cause})") from None
+            raise DamagedFile(f"{self.path} is not Parquet, or is cut off or damaged ({cause})") from None
 
+    def _skipped(self, error: InputError) -> ParquetBatch:
+        if self.options.on_error != "skip":
+            raise InputError(str(error)) from None
+        return ParquetBatch(None, [], None, [str(error)])
 
-def group_sizes(path: str) -> list[int]:
-    with _opened(path) as file:
-        return [file.metadata.row_group(group).total_byte_size for group in range(file.num_row_groups)]
-
-
-def read(path: str, fields: list[str | None], missing: str, groups: slice, whole: bool) -> Iterator[Rows]:
-    """With `whole`, each batch has every column."""
-    with _opened(path) as file:
-        names = [
-            _column(path, option, field, file.schema_arrow.names)
-            for option, field in zip(FIELD_OPTIONS, fields, strict=True)
-        ]
-        wanted = None if whole else list(dict.fromkeys(filter(None, names)))
-        done = sum(file.metadata.row_group(group).num_rows for group in range(groups.start))
-        for batch in file.iter_batches(
-            ROWS_AT_A_TIME, list(range(file.num_row_groups)[groups]), wanted, use_threads=False
-        ):
-            yield _columns(path, batch, done, names, missing)
-            done += len(batch)
-
-
-def _column(path: str, option: str, field: str | None, names: list[str]) -> str | None:
-    listed = ", ".join(f'"{name}"' for name in names)
-    if field is None:
-        if option == "field":
+    def _fields(self, schema: Any) -> list[Field]:
+        """Those of the text, and then the label's and the id's, if they were given."""
+        options, listed = self.options, ", ".join(f'"{name}"' for name in schema.names)
+        if not options.text_fields:
             raise InputError(
-                f"{path}: the file has the fields {listed}; name the one with the text in field="
+                f"{self.path}: the file has the fields {listed}; name the one with the text in field="
             )
-        return None
-    found = [name for name in names if name == field] or [
-        name for name in names if _folded(name) == _folded(field)
-    ]
-    if len(found) != 1:
-        verdict = "fits several of" if found else "is not among"
-        raise InputError(f'{path}: {option}="{field}" {verdict} the fields, which are {listed}')
-    return found[0]
+        given = [("field", name) for name in options.text_fields]
+        given += [
+            (option, getattr(options, option))
+            for option in ("label_field", "id_field")
+            if getattr(options, option) is not None
+        ]
+        fields = []
+        for option, name in given:
+            paths = _paths_to(name, list(schema))
+            if len(paths) != 1:
+                verdict = "fits several of" if paths else "is not among"
+                raise InputError(f'{self.path}: {option}="{name}" {verdict} the fields, which are {listed}')
+            fields.append(Field(name, paths[0]))
+        return fields
+
+    def _batches(
+        self, metadata: Any, groups: list[int], first_row: int, fields: list[Field]
+    ) -> Iterator[ParquetBatch]:
+        columns = None if self.with_all_columns else list(dict.fromkeys(field.path[0] for field in fields))
+        rows = sum(metadata.row_group(group).num_rows for group in groups)
+        size = sum(metadata.row_group(group).total_byte_size for group in groups)
+        rows_at_a_time = min(max(1, rows * BATCH_BYTES // max(size, 1)), MOST_ROWS)
+        try:
+            with self._opened(metadata) as file:
+                for batch in file.iter_batches(rows_at_a_time, groups, columns, use_threads=False):
+                    yield self._batch(without_views(batch), first_row, fields)
+                    first_row += len(batch)
+        except DamagedFile as error:
+            yield self._skipped(error)
+
+    def _batch(self, batch: Any, first_row: int, fields: list[Field]) -> ParquetBatch:
+        import numpy as np
+        import pyarrow
+        import pyarrow.compute
+
+        options, numbers, skipped = self.options, np.arange(first_row, first_row + len(batch)), []
+        for field in fields:
+            values = field.values_in(batch)
+            if options.missing == "empty" or not values.null_count:
+                continue
+            is_present = values.is_valid().to_numpy(zero_copy_only=False)
+            if options.missing == "error":
+                cause = f"the field \"{field.name}\" is missing; pass missing='skip' or missing='empty'"
+                for row in numbers[~is_present].tolist():
+                    skipped += self._skipped(InputError(f"{self.path}, row {row}: {cause}")).skipped
+            batch, numbers = batch.filter(is_present), numbers[is_present]
+        count = len(options.text_fields)
+        texts = [self._texts(field, batch) for field in fields[:count]]
+        newline = pyarrow.scalar("\n", pyarrow.large_string())
+        joined = texts[0] if count == 1 else pyarrow.compute.binary_join_element_wise(*texts, newline)
+        column = _core.ArrowColumn.open(pyarrow.chunked_array([joined]).__arrow_c_stream__())
+        if not self.with_records:
+            return ParquetBatch(column, [], None, skipped)
+        labels = None if options.label_field is None else fields[count].values_in(batch)
+        ids = None if options.id_field is None else fields[-1].values_in(batch)
+        return ParquetBatch(column, numbers.tolist(), Rows(labels, ids, batch), skipped)
+
+    def _texts(self, field: Field, batch: Any) -> Any:
+        import pyarrow
+
+        values = field.values_in(batch)
+        kind = values.type.value_type if pyarrow.types.is_dictionary(values.type) else values.type
+        if str(kind) not in TEXT_TYPES:
+            raise InputError(
+                f'{self.path}: the field "{field.name}" holds {kind}, not strings; name another field'
+            )
+        return values.cast(pyarrow.large_string()).fill_null("")
 
 
-def _folded(name: str) -> str:
-    return unicodedata.normalize("NFC", name.strip()).lower()
+def _runs(metadata: Any, groups: range, size: int) -> Iterator[list[int]]:
+    """Consecutive row groups that have about `size` bytes together."""
+    run, run_size = [], 0
+    for group in groups:
+        run.append(group)
+        run_size += metadata.row_group(group).total_byte_size
+        if run_size >= size or group == groups[-1]:
+            yield run
+            run, run_size = [], 0
 
 
-def _columns(path: str, batch: Any, done: int, names: list[str | None], missing: str) -> Rows:
-    import numpy as np
+def _paths_to(name: str, fields: list[Any]) -> list[list[str]]:
+    """A dot reaches into a struct, unless a field has that dot."""
     import pyarrow
 
-    rows = np.arange(done, done + len(batch))
-    for name in filter(None, names):
-        if missing != "empty" and batch[name].null_count:
-            present = batch[name].is_valid().to_numpy(zero_copy_only=False)
-            if missing == "error":
-                fix = "pass missing='skip' or missing='empty'"
-                raise InputError(
-                    f'{path}, row {rows[present.argmin()]}: the field "{name}" is missing; {fix}'
-                )
-            batch, rows = batch.filter(present), rows[present]
-    texts, labels, ids = (None if name is None else batch[name] for name in names)
-    assert texts is not None
-    kind = str(
-        getattr(texts.type, "value_type", texts.type)
-        if pyarrow.types.is_dictionary(texts.type)
-        else texts.type
-    )
-    if kind not in ("string", "large_string", "string_view", "binary", "large_binary", "null"):
-        raise InputError(f'{path}: the field "{names[0]}" holds {kind}, not strings; name another field')
-    return Rows(pyarrow.array(rows), texts.cast(pyarrow.large_string()).fill_null(""), labels, ids, batch)
+    names = [field.name for field in fields]
+    if places := _core.find_field(name, names):
+        return [[names[place]] for place in places]
+    return [
+        [names[place], *rest]
+        for dot, character in enumerate(name)
+        if character == "."
+        for place in _core.find_field(name[:dot], names)
+        if pyarrow.types.is_struct(fields[place].type)
+        for rest in _paths_to(name[dot + 1 :], list(fields[place].type))
+    ]
+
+
+def widened(kind: Any, narrow: tuple[str, ...]) -> Any:
+    """An Arrow type in which the `narrow` types of strings and bytes, however deep, are the large ones."""
+    import pyarrow
+
+    if pyarrow.types.is_struct(kind):
+        return pyarrow.struct([field.with_type(widened(field.type, narrow)) for field in kind])
+    if pyarrow.types.is_list(kind) or pyarrow.types.is_large_list(kind):
+        make = pyarrow.list_ if pyarrow.types.is_list(kind) else pyarrow.large_list
+        return make(kind.value_field.with_type(widened(kind.value_type, narrow)))
+    if str(kind) in narrow:
+        return pyarrow.large_string() if str(kind).startswith("string") else pyarrow.large_binary()
+    return kind
+
+
+def without_views(batch: Any) -> Any:
+    """Arrow can neither filter its view types nor take rows of them."""
+    import pyarrow
+
+    fields = [field.with_type(widened(field.type, ("string_view", "binary_view"))) for field in batch.schema]
+    schema = pyarrow.schema(fields, batch.schema.metadata)
+    return batch if schema == batch.schema else batch.cast(schema)

@@ -119,9 +119,9 @@ class Analyzer:
         return analyzer
 
     def __call__(self, text: str) -> list[str]:
-        return self._joined(self._words(text))
+        return self.joined(self._words(text))
 
-    def _joined(self, words: list[str]) -> list[str]:
+    def joined(self, words: list[str]) -> list[str]:
         for pairs in self.passes:
             at = 0
             while at < len(words):
@@ -210,4 +210,4 @@ def words_of(document: str | Sequence[str], analyzer: Cut) -> list[str]:
     """A token list is already cut, and only has its phrases joined."""
     if isinstance(document, str):
         return analyzer(document)
-    return analyzer._joined(list(document)) if isinstance(analyzer, Analyzer) else list(document)
+    return analyzer.joined(list(document)) if isinstance(analyzer, Analyzer) else list(document)

@@ -5,11 +5,11 @@ import pathlib
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
-from textmill import _check
-from textmill._outputs import COMPRESSED
+from textmill._base import check
+from textmill._base.outputs import COMPRESSED
 from textmill.corpus import Corpus, Path
 from textmill.errors import InputError
-from textmill.search import SearchIndex
+from textmill.search.index import SearchIndex
 
 
 class SearchScores(NamedTuple):
@@ -51,7 +51,7 @@ class BeirSet:
     """
 
     def __init__(self, folder: Path, split: str = "test") -> None:
-        root = pathlib.Path(_check.path(folder))
+        root = pathlib.Path(check.path(folder))
 
         def file(*names: str) -> pathlib.Path:
             paths = [root / f"{name}{ending}" for name in names for ending in ["", *sorted(COMPRESSED)]]
@@ -97,7 +97,7 @@ class BeirSet:
         """
         if self.ids and self.ids[0] not in index:
             raise InputError("the index lacks this set's ids; make it with SearchIndex(beir.texts, beir.ids)")
-        found = index.search_batch(list(self.queries.values()), _check.whole("k", k, 1) + 1, **options)
+        found = index.search_batch(list(self.queries.values()), check.whole("k", k, 1) + 1, **options)
         each = [
             scores_of([str(hit.id) for hit in hits if hit.id != id], self.judgements[id], k)
             for id, hits in zip(self.queries, found, strict=True)

@@ -2,8 +2,10 @@
 
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 
-from textmill import _check, _core, _cut, _texts
+from textmill import _core, segmenters
+from textmill._base import check
 from textmill.analyzer import Analyzer
+from textmill.corpus import inputs
 from textmill.errors import InputError
 from textmill.vectors import KeyedVectors
 
@@ -22,19 +24,19 @@ _TOKENS = Analyzer(punctuation=True)
 
 def expanded(index: _core.SearchIndex, query: Query, expander: Expander | None, weight: float) -> Terms:
     """The query's terms, each counting 1, and the added ones with how much they count."""
-    weight, analyzer = _check.number("expand_weight", weight, 0, 1), _cut.wrap(index.cut)
+    weight, analyzer = check.number("expand_weight", weight, 0, 1), segmenters.wrap(index.segmenter)
     if expander is None:
-        _check.unused("there is no expand=", expand_weight=weight != EXPAND_WEIGHT)
-    cut = analyzer if isinstance(analyzer, Analyzer) else analyzer.tokenize
-    [terms] = index.words(_texts.source([query]))
+        check.unused("there is no expand=", expand_weight=weight != EXPAND_WEIGHT)
+    tokenize = analyzer if isinstance(analyzer, Analyzer) else analyzer.tokenize
+    [terms] = index.words(inputs.source([query]))
     added: dict[str, float] = {}
     typed = [] if expander is None else _as_typed(query, analyzer)
     if isinstance(expander, Mapping):
         typed += [phrase for phrase in _phrases(query, expander) if _synonyms(phrase, expander)]
     for word in dict.fromkeys(typed):
-        own_idf = max(map(index.idf, cut(word)), default=0.0)
+        own_idf = max(map(index.idf, tokenize(word)), default=0.0)
         for other, likeness in _alternatives(word, expander):
-            parts = cut(other.replace("_", " "))
+            parts = tokenize(other.replace("_", " "))
             for term in parts:
                 # Or a rare synonym would outweigh the very word that was asked for.
                 amount = weight * likeness * min(1.0, own_idf / index.idf(term)) / len(parts)
@@ -42,7 +44,7 @@ def expanded(index: _core.SearchIndex, query: Query, expander: Expander | None, 
     return [(term, 1.0) for term in terms] + [entry for entry in added.items() if entry[0] not in terms]
 
 
-def _as_typed(query: Query, analyzer: _cut.Cut) -> list[str]:
+def _as_typed(query: Query, analyzer: segmenters.Segmenter) -> list[str]:
     """Synonyms are listed for words, not for their stems or subwords."""
     if not isinstance(query, str):
         return list(query)
@@ -89,6 +91,4 @@ def _alternatives(word: str, expander: object) -> list[tuple[str, float]]:
         found = expander(word) or ()
     else:
         raise InputError(f"expand must be KeyedVectors, a mapping or a function, not {expander!r}")
-    return [
-        (other, 1.0) for other in _check.strings("synonyms", [found] if isinstance(found, str) else found)
-    ]
+    return [(other, 1.0) for other in check.strings("synonyms", [found] if isinstance(found, str) else found)]

@@ -7,11 +7,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from textmill import _core, _texts
+from textmill import _core
 from textmill.analyzer import Analyzer
-from textmill.corpus import Corpus
+from textmill.corpus import Corpus, inputs
 from textmill.errors import InputError
-from textmill.tokenizer import Tokenizer
+from textmill.tokenizer.tokenizer import Tokenizer
 
 BATCHES_AT_A_TIME = 32
 
@@ -27,18 +27,18 @@ class TokenizerStats(NamedTuple):
     """The share of tokens that are the unknown token."""
 
 
-def compare_tokenizers(tokenizers: Mapping[str, Tokenizer], texts: _texts.Texts) -> dict[str, TokenizerStats]:
+def compare_tokenizers(tokenizers: Mapping[str, Tokenizer], texts: inputs.Texts) -> dict[str, TokenizerStats]:
     """Each named tokenizer's figures on `texts`. As for `count_tokens`, a plain file is one text, line ends and all."""
     if not isinstance(tokenizers, Mapping) or not all(
         isinstance(each, Tokenizer) for each in tokenizers.values()
     ):
         raise InputError("tokenizers must be a dict of names and Tokenizers")
-    _texts.refuse_file_names(texts)
+    inputs.refuse_file_names(texts)
     words, totals = 0, {name: np.zeros(3, np.int64) for name in tokenizers}
     for some in _rereadable_parts(texts):
-        words += int(_core.IdCorpus(_texts.source(some), Analyzer()._core, False, None).counts().sum())
+        words += int(_core.IdCorpus(inputs.source(some), Analyzer().core, False, None).counts().sum())
         for name, tokenizer in tokenizers.items():
-            totals[name] += tokenizer._core.measure(_texts.source(some, for_tokenizer=True))
+            totals[name] += tokenizer.core.measure(inputs.source(some, for_tokenizer=True))
     figures = {name: total.tolist() for name, total in totals.items()}
     if not words or not all(tokens for _, tokens, _ in figures.values()):
         raise InputError("the corpus is empty: it has no words to compare tokenizers on")
@@ -48,12 +48,12 @@ def compare_tokenizers(tokenizers: Mapping[str, Tokenizer], texts: _texts.Texts)
     }
 
 
-def _rereadable_parts(texts: _texts.Texts) -> Iterator[_texts.Texts]:
+def _rereadable_parts(texts: inputs.Texts) -> Iterator[inputs.Texts]:
     """Files are streamed for each tokenizer. What can be read only once is kept, a part at a time."""
     corpus = Corpus(texts) if isinstance(texts, os.PathLike) else texts
-    if isinstance(corpus, Corpus) and not any(entry.is_piped for entry in corpus._entries):
+    if isinstance(corpus, Corpus) and not any(split.is_piped for split in corpus.splits):
         yield corpus
         return
-    batches = iter(_core.Documents(_texts.source(corpus, for_tokenizer=True)).next_batch, None)
+    batches = iter(_core.Documents(inputs.source(corpus, for_tokenizer=True)).next_batch, None)
     while some := list(islice(batches, BATCHES_AT_A_TIME)):
-        yield [text for batch, _ in some for text in batch]
+        yield [text for batch in some for text in batch]

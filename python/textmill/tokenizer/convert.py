@@ -1,6 +1,5 @@
 """Any tokenizer as a tokenizer.json, and a byte-level one in tiktoken's terms."""
 
-import json
 from typing import Any
 
 import numpy as np
@@ -11,11 +10,11 @@ from textmill.tokenizer import spec
 
 
 def to_json(core: _core.Tokenizer, roles: dict[str, str]) -> bytes:
-    format_json, contents = core.file()
-    kind = json.loads(format_json)["format"]
+    format, contents = core.file()
+    kind = format["format"]
     if kind == "json":
         return contents
-    facts = json.loads(core.facts_json())
+    facts = core.facts()
     vocab = {token: id for id, token in enumerate(core.tokens()) if token is not None}
     added = [
         spec.added_token(token, id, special=special, normalized=False)
@@ -72,7 +71,7 @@ def _from_sentencepiece(
 
 
 def to_tiktoken(core: _core.Tokenizer) -> dict[str, Any]:
-    facts = json.loads(core.facts_json())
+    facts = core.facts()
     added = core.added_tokens()
     if not facts["byte_level"] or "pattern" not in facts or not all(special for _, _, special in added):
         raise InputError(

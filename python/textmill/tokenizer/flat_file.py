@@ -10,8 +10,10 @@ from functools import partial
 import numpy as np
 from numpy.typing import DTypeLike
 
-from textmill import _check, _core, _outputs, _texts, cluster
-from textmill.corpus import Corpus
+from textmill import _core
+from textmill._base import check, outputs
+from textmill.corpus import Corpus, inputs
+from textmill.corpus.shards import shards_of
 from textmill.errors import InputError
 from textmill.tokenizer.results import EncodedBatch, offsets_path
 
@@ -29,12 +31,12 @@ class _Encoder:
     around: list[list[int]]
     is_narrow: bool
 
-    def can_part(self, before: str, after: str) -> bool:
-        return self.core.can_part(self.allowed, before, after)
+    def is_safe_boundary(self, before: str, after: str) -> bool:
+        return self.core.is_safe_boundary(self.allowed, before, after)
 
-    def write(self, texts: _texts.Texts, path: str) -> list[str]:
-        source = _texts.source(texts, for_tokenizer=True)
-        with _outputs.together(_paths(path)) as staged:
+    def write(self, texts: inputs.Texts, path: str) -> list[str]:
+        source = inputs.source(texts, for_tokenizer=True)
+        with outputs.together(_paths(path)) as staged:
             self.core.encode_to_files(source, self.allowed, self.around, self.is_narrow, staged)
         return [path]
 
@@ -54,14 +56,14 @@ def _join(path: str, dtype: str, parts: list[str]) -> None:
             )
             done += os.path.getsize(part) // np.dtype(dtype).itemsize
 
-    with _outputs.together(_paths(path)) as (new_ids, new_offsets):
+    with outputs.together(_paths(path)) as (new_ids, new_offsets):
         _core.write_file(new_ids, (block for part in parts for block in blocks(part)), False)
         _core.write_file(new_offsets, offsets(), False)
 
 
 def write(
     core: _core.Tokenizer,
-    texts: _texts.Texts,
+    texts: inputs.Texts,
     path: str,
     dtype: DTypeLike | None,
     allowed: list[str] | None,
@@ -74,29 +76,29 @@ def write(
         given = fitting[0] if dtype is None else str(np.dtype(dtype))
     except TypeError:
         given = repr(dtype)
-    name = _check.choice("dtype, for this vocabulary,", given, *fitting)
+    name = check.choice("dtype, for this vocabulary,", given, *fitting)
     texts = Corpus(texts) if isinstance(texts, os.PathLike) else texts
-    _texts.refuse_file_names(texts)
-    _check.outputs(_paths(path), texts.files if isinstance(texts, Corpus) else [])
+    inputs.refuse_file_names(texts)
+    check.outputs(_paths(path), texts.files if isinstance(texts, Corpus) else [])
     before, after = template
     if end_of_text is not None:
         id = (
             core.id(end_of_text)
             if isinstance(end_of_text, str)
-            else _check.whole("end_of_text", end_of_text, 0, core.vocab_size - 1)
+            else check.whole("end_of_text", end_of_text, 0, core.vocab_size - 1)
         )
         if id is None or core.token(id) is None:
             raise InputError(f"end_of_text={end_of_text!r} is not in the vocabulary")
         after = after if after[-1:] == [id] else [*after, id]
-        if isinstance(texts, Corpus) and len(texts.files) == 1 and texts._files_without_unit():
+        if isinstance(texts, Corpus) and len(texts.splits) == 1 and texts.splits[0].lacks_unit:
             fix = "give the Corpus unit='line', 'paragraph' or 'file'"
             warnings.warn(f"the whole file is one document, with one end_of_text; {fix}", stacklevel=3)
     encoder = _Encoder(core, allowed, [before, after], name == "uint16")
-    if shards := cluster.shards_of(texts, encoder.can_part):
+    if shards := shards_of(texts, encoder.is_safe_boundary):
         # Beside the output, where the workers can write too.
         beside = os.path.dirname(os.path.abspath(path))
         with tempfile.TemporaryDirectory(
-            ".tmp", _outputs.TEMPORARY_PREFIX, beside, ignore_cleanup_errors=True
+            ".tmp", outputs.TEMPORARY_PREFIX, beside, ignore_cleanup_errors=True
         ) as folder:
             parts = [os.path.join(folder, str(number)) for number in range(len(shards))]
             shards.reduce(encoder.write, list.__add__, partial(_join, os.path.abspath(path), name), [parts])

@@ -2,13 +2,13 @@
 
 import codecs
 import hashlib
-import json
 import re
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from textmill import _check, _core, _extras, _outputs
+from textmill import _core
+from textmill._base import check, extras, outputs
 from textmill.errors import FormatError, InputError
 from textmill.tokenizer import recipes, spec
 
@@ -63,14 +63,12 @@ def open_file(path: Path, pattern: str | None, special_tokens: Mapping[str, int]
         raise InputError(f"{path} is only a part of a tokenizer; give its folder")
     # A SentencePiece model starts with its first piece: field 1, a length, and field 1 again.
     is_sentencepiece = re.match(rb"\n.\n", start, re.DOTALL) and path.suffix.lower() != ".json"
-    return _core.Tokenizer(
-        json.dumps({"format": "sentencepiece" if is_sentencepiece else "json"}), contents, str(path)
-    )
+    return _core.Tokenizer({"format": "sentencepiece" if is_sentencepiece else "json"}, contents, str(path))
 
 
 def _tiktoken_format(
     path: Path, contents: bytes, pattern: str | None, special_tokens: Mapping[str, int] | None
-) -> str:
+) -> "_core._TokenizerFormat":
     known_pattern, known_tokens = PUBLISHED.get(hashlib.sha256(contents).hexdigest()[:16], (None, {}))
     pattern = pattern or known_pattern
     if pattern is None:
@@ -82,18 +80,16 @@ def _tiktoken_format(
     if pattern not in spec.PATTERNS and re.fullmatch(r"[\w-]*", pattern):
         raise InputError(f"pattern must be 'cl100k', 'o200k', 'gpt2' or a regex, not {pattern!r}")
     tokens = dict(known_tokens if special_tokens is None else special_tokens)
-    return json.dumps(
-        {"format": "tiktoken", "pattern": spec.PATTERNS.get(pattern, pattern), "special_tokens": tokens}
-    )
+    return {"format": "tiktoken", "pattern": spec.PATTERNS.get(pattern, pattern), "special_tokens": tokens}
 
 
 def open_folder(
     folder: Path, pattern: str | None, special_tokens: Mapping[str, int] | None, recipe: str | None
 ) -> tuple[_core.Tokenizer, dict[str, Any]]:
     """Also returns the settings in the folder's configuration files."""
-    if not (folder / "tokenizer.json").exists() and any(folder.glob(f"{_outputs.TEMPORARY_PREFIX}*")):
+    if not (folder / "tokenizer.json").exists() and any(folder.glob(f"{outputs.TEMPORARY_PREFIX}*")):
         raise FormatError(
-            f"a save to {folder} has not finished; save again, or delete its {_outputs.TEMPORARY_PREFIX}* leftovers"
+            f"a save to {folder} has not finished; save again, or delete its {outputs.TEMPORARY_PREFIX}* leftovers"
         )
     config: dict[str, Any] = {}
     for name in CONFIGS:
@@ -112,12 +108,12 @@ def open_folder(
                     f"{folder} has no tokenizer.json, and {named} may number tokens differently from {found[0].name}; "
                     "give that file's path for SentencePiece's own ids"
                 )
-            _check.unused(f"{folder} has {found[0].name}, and not only a vocabulary", recipe=recipe)
+            check.unused(f"{folder} has {found[0].name}, and not only a vocabulary", recipe=recipe)
             return open_file(found[0], pattern, special_tokens), config
-    _check.unused(f"{folder} has no rank file", pattern=pattern, special_tokens=special_tokens)
+    check.unused(f"{folder} has no rank file", pattern=pattern, special_tokens=special_tokens)
     return spec.compile(recipes.build(folder, config, recipe), str(folder)), config
 
 
 def download(name: str, revision: str | None) -> Path:
-    hub = _extras.require("huggingface_hub", "hub", "from_pretrained")
+    hub = extras.require("huggingface_hub", "hub", "from_pretrained")
     return Path(hub.snapshot_download(name, revision=revision, allow_patterns=FILES, ignore_patterns=["*/*"]))

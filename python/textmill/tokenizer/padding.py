@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from textmill import _check
+from textmill._base import check
 from textmill.errors import FormatError, InputError
 from textmill.tokenizer.results import EncodedBatch
 
@@ -17,10 +17,10 @@ def check_stored(facts: dict[str, Any]) -> None:
     try:
         stored, truncation = facts.get("padding") or {}, facts.get("truncation") or {}
         strategy = stored.get("strategy")
-        _check.whole("Fixed", strategy.get("Fixed", 0) if isinstance(strategy, dict) else 0, 0, LONGEST)
-        _check.whole("pad_to_multiple_of", stored.get("pad_to_multiple_of") or 1, 1, LONGEST)
-        _check.whole("pad_type_id", stored.get("pad_type_id", 0), 0)
-        _check.strings("direction", [each.get("direction", "") for each in (stored, truncation)])
+        check.whole("Fixed", strategy.get("Fixed", 0) if isinstance(strategy, dict) else 0, 0, LONGEST)
+        check.whole("pad_to_multiple_of", stored.get("pad_to_multiple_of") or 1, 1, LONGEST)
+        check.whole("pad_type_id", stored.get("pad_type_id", 0), 0)
+        check.strings("direction", [each.get("direction", "") for each in (stored, truncation)])
     except (AttributeError, InputError) as error:
         raise FormatError(f"the tokenizer's file has a wrong padding or truncation ({error})") from None
 
@@ -32,7 +32,7 @@ def pad(
     lengths = np.diff(batch.offsets)
     width = longest = int(lengths.max(initial=0))
     if length is not None:
-        width = _check.whole(
+        width = check.whole(
             "length, which must hold the longest text (max_length= truncates),", length, longest, LONGEST
         )
     elif stored:

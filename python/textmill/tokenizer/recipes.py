@@ -5,7 +5,7 @@ import json
 from pathlib import Path
 from typing import Any
 
-from textmill import _check
+from textmill._base import check
 from textmill.errors import FormatError
 from textmill.tokenizer import spec
 
@@ -71,7 +71,7 @@ def build(folder: Path, config: dict[str, Any], recipe: str | None) -> spec.Json
             f"{folder} has no tokenizer.json, .model, .tiktoken, vocab.txt, or vocab.json with merges.txt"
         )
     family = (
-        _check.choice("recipe", recipe, *DEFAULT_TOKENS) if recipe else _family(folder, config, vocab, merges)
+        check.choice("recipe", recipe, *DEFAULT_TOKENS) if recipe else _family(folder, config, vocab, merges)
     )
     if (family == "bert") == bool(merges):
         raise FormatError(f"the files in {folder} are not those of a {family} tokenizer")

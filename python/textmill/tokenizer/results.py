@@ -9,7 +9,8 @@ from typing import Any, BinaryIO, Self
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
-from textmill import _check, _core, _notebook
+from textmill import _core
+from textmill._base import check, notebook
 from textmill.errors import FormatError
 
 
@@ -27,16 +28,20 @@ def pieces(tokenizer: Any, text: str, **options: Any) -> list[tuple[str, list[in
         else:
             found.append((text[done:end], [id]))
         done = max(done, end)
-    return found + [(text[done:], [])] * (done < len(text))
+    if done < len(text):
+        found.append((text[done:], []))
+    return found
 
 
 class Tokens(list[str]):
     """A list of tokens, which a notebook shows as coloured text."""
 
-    _pieces: Callable[[], list[tuple[str, list[int]]]]
+    def __init__(self, tokens: list[str], pieces: Callable[[], list[tuple[str, list[int]]]]) -> None:
+        super().__init__(tokens)
+        self._pieces = pieces
 
     def _repr_html_(self) -> str:
-        return _notebook.coloured(self._pieces())
+        return notebook.coloured(self._pieces())
 
     def __reduce__(self) -> tuple[Any, ...]:
         return list, (list(self),)
@@ -66,7 +71,7 @@ class EncodedBatch:
     @classmethod
     def load(cls, path: str | os.PathLike[str]) -> Self:
         """Open what `Tokenizer.encode_to_file` wrote. Large files are mapped."""
-        path = _check.path(path)
+        path = check.path(path)
         with open(path, "rb") as ids_file, open(offsets_path(path), "rb") as offsets_file:
             size, offsets_size = (os.fstat(file.fileno()).st_size for file in (ids_file, offsets_file))
             # A writer takes the ids away first, so if they are still there, the offsets are theirs.

@@ -9,7 +9,6 @@ from textmill import _core
 Json = dict[str, Any]
 
 ROLES = ("bos_token", "eos_token", "pad_token", "unk_token")
-JSON_FORMAT = json.dumps({"format": "json"})
 PATTERNS = _core.split_patterns()
 
 METASPACE: Json = {"type": "Metaspace", "replacement": "▁", "prepend_scheme": "always", "split": True}
@@ -21,7 +20,7 @@ def serialize(file: Json) -> bytes:
 
 
 def compile(file: Json, origin: str) -> _core.Tokenizer:
-    return _core.Tokenizer(JSON_FORMAT, serialize(file), origin)
+    return _core.Tokenizer({"format": "json"}, serialize(file), origin)
 
 
 def file(model: Json, added: Iterable[Json], **components: Json | None) -> Json:

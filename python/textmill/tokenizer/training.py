@@ -5,8 +5,11 @@ import re
 from dataclasses import dataclass
 from typing import Any
 
-from textmill import _check, _core, _texts, cluster
-from textmill._tally import Counted
+from textmill import _core
+from textmill._base import check
+from textmill._base.tally import Counted
+from textmill.corpus import inputs
+from textmill.corpus.shards import shards_of
 from textmill.corpus.source import Source
 from textmill.errors import InputError
 from textmill.tokenizer import convert, spec
@@ -67,7 +70,7 @@ class Recipe:
         steps: list[spec.Json] = []
         is_decomposed = False
         for given in self.normalize:
-            name = _check.choice("normalize", given, *NORMALIZERS, "strip_accents")
+            name = check.choice("normalize", given, *NORMALIZERS, "strip_accents")
             if name == "strip_accents":
                 # Accents can only be stripped once they stand apart. What is left is put together again.
                 steps += [{"type": "NFD"}, spec.replace(_core.ACCENTS, "", "Regex")]
@@ -123,23 +126,23 @@ def _with_braces(pattern: str) -> str:
 class _Trainer:
     """The core's, in a form that can be sent to a cluster."""
 
-    def __init__(self, options: str) -> None:
+    def __init__(self, options: spec.Json) -> None:
         self._options, self._core = options, _core.Trainer(options)
 
     def __reduce__(self) -> tuple[Any, ...]:
         return _Trainer, (self._options,)
 
-    def train(self, texts: _texts.Texts) -> "_core._Vocabulary":
-        if shards := cluster.shards_of(texts, self._can_part):
+    def train(self, texts: inputs.Texts) -> "_core._Vocabulary":
+        if shards := shards_of(texts, self._is_safe_boundary):
             learned: _core._Vocabulary = shards.reduce(self._count, Counted.merged, self._learn)
             return learned
-        return self._core.train(_texts.source(texts, for_tokenizer=True))
+        return self._core.train(inputs.source(texts, for_tokenizer=True))
 
-    def _can_part(self, before: str, after: str) -> bool:
-        return self._core.can_part(before, after)
+    def _is_safe_boundary(self, before: str, after: str) -> bool:
+        return self._core.is_safe_boundary(before, after)
 
-    def _count(self, texts: _texts.Texts) -> Counted:
-        pieces, counts = self._core.count(_texts.source(texts, for_tokenizer=True))
+    def _count(self, texts: inputs.Texts) -> Counted:
+        pieces, counts = self._core.count(inputs.source(texts, for_tokenizer=True))
         return Counted(pieces, (counts,))
 
     def _learn(self, pieces: Counted) -> "_core._Vocabulary":
@@ -147,16 +150,16 @@ class _Trainer:
 
 
 def train(
-    texts: _texts.Texts, recipe: Recipe, vocab_size: int, score: str, coverage: float | None
+    texts: inputs.Texts, recipe: Recipe, vocab_size: int, score: str, coverage: float | None
 ) -> _core.Tokenizer:
     if score != "frequency" and recipe.model != "wordpiece":
         raise InputError(f"score={score!r} is for model='wordpiece'")
     if recipe.split not in OVER_CHARACTERS:
-        _check.unused("over bytes, every character is covered", character_coverage=coverage not in (None, 1))
-    _texts.refuse_file_names(texts)
+        check.unused("over bytes, every character is covered", character_coverage=coverage not in (None, 1))
+    inputs.refuse_file_names(texts)
     reserved = recipe.specials + [f"<0x{byte:02X}>" for byte in range(256) if recipe.byte_fallback]
     coverage = coverage or (COVERAGE_WITH_FALLBACK if recipe.byte_fallback else 1.0)
-    options = {
+    options: spec.Json = {
         "model": recipe.model,
         "vocab_size": vocab_size,
         "reserved": reserved,
@@ -164,7 +167,7 @@ def train(
         "character_coverage": coverage,
         "required": recipe.required_characters(),
     }
-    tokens, merges, scores = _Trainer(spec.serialize(options | recipe.front()).decode()).train(texts)
+    tokens, merges, scores = _Trainer(options | recipe.front()).train(texts)
 
     vocab = {token: id for id, token in enumerate(reserved + tokens)}
     unknown = recipe.roles.get("unk_token")

@@ -13,15 +13,19 @@ from scipy.sparse import csr_matrix
 from sklearn.exceptions import NotFittedError
 from sklearn.utils import check_array
 
-from textmill import _check, _core, _matrices, cluster
-from textmill._estimator import as_input_error
-from textmill._matrices import Weighting
-from textmill._model import Contents
-from textmill._turns import takes_turns
+from textmill import _core
+from textmill._base import check, matrices
+from textmill._base.estimator import as_input_error
+from textmill._base.matrices import Weighting
+from textmill._base.model import Contents
+from textmill._base.turns import takes_turns
+from textmill.corpus.shards import shards_of
 from textmill.errors import InputError
-from textmill.vectorizers.cutting import Accents, DecodeError, Input, Plan, StopWords, TextVectorizer, Unit
+from textmill.vectorizers import rows
+from textmill.vectorizers.base import Accents, DecodeError, Input, Plan, StopWords, TextVectorizer, Unit
+from textmill.vectorizers.rows import TextRows
 from textmill.vectorizers.steps import Step
-from textmill.vectorizers.vocabulary import Tally, Vocabulary
+from textmill.vectorizers.vocabulary import NO_TERMS, Tally, Vocabulary
 
 
 class CountVectorizer(TextVectorizer):
@@ -92,7 +96,7 @@ class CountVectorizer(TextVectorizer):
                 "fit did not keep the counts of the terms that it dropped; call partial_fit from the start"
             )
         else:
-            tally, bags = plan.count(raw_documents)
+            tally, bags = plan.extractor.count(raw_documents)
             plan = self._plan_after(plan, bags)
             learned = self._choose(plan, before.tally.merged(tally) if before and before.tally else tally)
         self._adopt(plan, learned)
@@ -100,14 +104,13 @@ class CountVectorizer(TextVectorizer):
 
     def transform(self, raw_documents: Any) -> csr_matrix:
         """The documents' matrix. Terms that are not in the vocabulary are left out."""
-        learned, plan = self._known(), self._current_plan()
-        return self._matrix(raw_documents, learned, plan)
+        return self._rows(self._fitted(), self._current_plan()).of_texts(raw_documents)
 
     def inverse_transform(self, X: Any) -> list[NDArray[Any]]:
         """Each row's terms."""
-        learned = self._known()
+        learned = self._fitted()
         with as_input_error():
-            matrix = csr_matrix(check_array(_matrices.sound(X), accept_sparse="csr"))
+            matrix = csr_matrix(check_array(matrices.sound(X), accept_sparse="csr"))
         if matrix.shape[1] != len(learned.words):
             raise InputError(
                 f"X has {matrix.shape[1]} columns, but the vocabulary has {len(learned.words)} terms"
@@ -119,13 +122,13 @@ class CountVectorizer(TextVectorizer):
 
     def top_terms(self, raw_documents: Any, k: int = 10) -> list[list[tuple[Any, float]]]:
         """Each document's `k` weightiest terms, with their weights. Ties go to the earlier column."""
-        terms, matrix = self._known().terms, self.transform(raw_documents)
-        best = _core.highest_in_rows(_matrices.to_core(matrix), _check.whole("k", k, 0))
+        terms, matrix = self._fitted().terms, self.transform(raw_documents)
+        best = _core.highest_in_rows(matrices.to_core(matrix), check.whole("k", k, 0))
         return [[(terms[column], weight) for column, weight in row] for row in best]
 
     def get_feature_names_out(self, input_features: object = None) -> NDArray[np.object_]:
         """Each column's term."""
-        return self._known().terms.copy()
+        return self._fitted().terms.copy()
 
     @property
     def vocabulary_(self) -> dict[Any, int]:
@@ -155,17 +158,17 @@ class CountVectorizer(TextVectorizer):
 
     def _adopt(self, plan: Plan, learned: Vocabulary) -> None:
         """A fit's last step, so that an error or Ctrl-C leaves the vectorizer as it was."""
-        self.__dict__.update(_plan=plan, _recipe=plan.recipe, _learned=learned)
+        self.__dict__.update(_plan=plan, _recipe=plan.extractor.recipe, _learned=learned)
 
     def _plan_after(self, plan: Plan, bags: _core.Bags | None) -> Plan:
         # An Analyzer that the user gave stays as it is.
-        return plan.for_terms_of(bags) if self.analyzer == "word" else plan
+        return Plan(plan.extractor.for_terms_of(bags), plan.dtype) if self.analyzer == "word" else plan
 
     def _not_fitted(self) -> Exception:
         error: Exception = NotFittedError(f"this {type(self).__name__} is not fitted yet; call fit first")
         return error
 
-    def _known(self) -> Vocabulary:
+    def _fitted(self) -> Vocabulary:
         if self._learned is None:
             if self.vocabulary is None:
                 raise self._not_fitted()
@@ -184,7 +187,7 @@ class CountVectorizer(TextVectorizer):
     @takes_turns
     def _fit(self, texts: Any, wants_matrix: bool) -> Any:
         self._check_texts(texts)
-        plan, texts = self._start_fitting(), cluster.shards_of(texts) or texts
+        plan, texts = self._start_fitting(), shards_of(texts) or texts
         if self.vocabulary is not None:
             learned, counts = self._count_given(plan, texts, self._given())
             matrix = self._weighed(counts, learned, plan) if wants_matrix else None
@@ -193,14 +196,13 @@ class CountVectorizer(TextVectorizer):
             plan = self._plan_after(plan, bags)
             matrix = None
             if wants_matrix:
-                matrix = (
-                    self._matrix(texts, learned, plan) if bags is None else self._block(bags, learned, plan)
-                )
+                text_rows = self._rows(learned, plan)
+                matrix = text_rows.of_texts(texts) if bags is None else text_rows.of_bags(bags)
         self._adopt(plan, learned)
         return matrix
 
     def _learn(self, texts: Any, plan: Plan, wants_bags: bool) -> tuple[Vocabulary, _core.Bags | None]:
-        tally, bags = plan.count(texts)
+        tally, bags = plan.extractor.count(texts)
         learned = self._choose(plan, tally)
         if not len(learned.words):
             raise InputError(self._why_empty(learned))
@@ -210,19 +212,12 @@ class CountVectorizer(TextVectorizer):
             bags.keep(learned.kept)
         return replace(learned, tally=None, kept=None), bags
 
-    def _matrix(self, texts: Any, learned: Vocabulary, plan: Plan) -> csr_matrix:
-        arrays = plan.rows(texts, learned.words, plan.dtype_name, self._weighting(learned))
-        return self._finished(arrays, learned, plan)
-
-    def _block(
-        self, bags: _core.Bags, learned: Vocabulary, plan: Plan, rows: tuple[int, int] | None = None
-    ) -> csr_matrix:
-        arrays = bags.matrix(rows or (0, bags.documents), plan.dtype_name, self._weighting(learned))
-        return self._finished(arrays, learned, plan)
+    def _rows(self, learned: Vocabulary, plan: Plan) -> TextRows:
+        return TextRows(plan.extractor, learned, self._weighting(learned), plan.dtype)
 
     def _why_empty(self, learned: Vocabulary) -> str:
         if learned.tally is None or learned.kept is None:
-            return "empty vocabulary: the corpus is empty, or all of its words are stop words or too short"
+            return NO_TERMS
         fewest, most = learned.tally.limits(self._parameters())
         if most < fewest:
             return f"max_df={self.max_df} allows fewer documents than min_df={self.min_df} asks for"
@@ -235,10 +230,12 @@ class CountVectorizer(TextVectorizer):
             if kept is None
             else (tally.words.select(kept), tally.frequencies[kept])
         )
-        return Vocabulary(words, plan.gives == "tokens", tally, kept, self._idf(frequencies, tally.documents))
+        return Vocabulary(
+            words, plan.extractor.gives == "tokens", tally, kept, self._idf(frequencies, tally.documents)
+        )
 
-    def _count_given(self, plan: Plan, texts: Any, given: Vocabulary) -> tuple[Vocabulary, _matrices.Arrays]:
-        arrays = plan.rows(texts, given.words, "int64", Weighting(bool(self.binary)))
+    def _count_given(self, plan: Plan, texts: Any, given: Vocabulary) -> tuple[Vocabulary, matrices.Arrays]:
+        arrays = plan.extractor.rows(texts, given.words, "int64", Weighting(bool(self.binary)))
         frequencies, documents = (
             np.bincount(arrays[1], minlength=len(given.words)).astype(np.uint64),
             len(arrays[2]) - 1,
@@ -255,11 +252,8 @@ class CountVectorizer(TextVectorizer):
     def _weighting(self, learned: Vocabulary) -> Weighting:
         return Weighting(bool(self.binary))
 
-    def _weighed(self, counts: _matrices.Arrays, learned: Vocabulary, plan: Plan) -> csr_matrix:
-        return self._finished(counts, learned, plan)
-
-    def _finished(self, arrays: _matrices.Arrays, learned: Vocabulary, plan: Plan) -> csr_matrix:
-        return _matrices.from_core(arrays, len(learned.words), plan.dtype)
+    def _weighed(self, counts: matrices.Arrays, learned: Vocabulary, plan: Plan) -> csr_matrix:
+        return matrices.from_core(counts, len(learned.words), plan.dtype)
 
     def _parameters(self) -> dict[str, Any]:
         return super()._parameters() | {
@@ -267,16 +261,12 @@ class CountVectorizer(TextVectorizer):
             "min_df": _count_or_share("min_df", self.min_df),
             "max_features": None
             if self.max_features is None
-            else _check.whole("max_features", self.max_features, 1),
+            else check.whole("max_features", self.max_features, 1),
         }
 
     def _contents(self) -> Contents:
-        learned, contents = self._learned or self._known(), super()._contents()
-        if learned.idf is not None and len(learned.idf) != len(learned.words):
-            raise InputError("idf_ and vocabulary_ differ in length")
-        words = learned.tally.words if learned.tally else learned.words
-        facts = {"vocabulary": learned.facts(), "is_fixed": self.fixed_vocabulary_}
-        return Contents([*contents.parts, words], contents.parameters | facts, learned.arrays())
+        contents = rows.contents_of(self._current_plan().extractor.recipe, self._learned or self._fitted())
+        return contents.with_parameters(given=self._parameters(), is_fixed=self.fixed_vocabulary_)
 
     def _restore(self, container: _core.Container) -> None:
         super()._restore(container)
@@ -287,5 +277,5 @@ class CountVectorizer(TextVectorizer):
 
 def _count_or_share(name: str, value: object) -> float:
     if isinstance(value, Integral):
-        return _check.whole(name, value, 0)
-    return _check.number(f"{name}, if a float,", value, 0, 1)
+        return check.whole(name, value, 0)
+    return check.number(f"{name}, if a float,", value, 0, 1)

@@ -7,9 +7,11 @@ from numpy.typing import DTypeLike
 from scipy.sparse import csr_matrix
 from sklearn.utils import Tags
 
-from textmill import _check, _matrices, _texts
-from textmill._matrices import Weighting
-from textmill.vectorizers.cutting import Accents, DecodeError, Input, StopWords, TextVectorizer, Unit
+from textmill._base import check, matrices
+from textmill._base.matrices import Weighting
+from textmill.corpus import inputs
+from textmill.vectorizers.base import Accents, DecodeError, Input, StopWords, TextVectorizer, Unit
+from textmill.vectorizers.rows import type_name
 from textmill.vectorizers.steps import Step
 
 
@@ -55,7 +57,7 @@ class HashingVectorizer(TextVectorizer):
 
     def fit(self, X: Any = (), y: object = None) -> Self:
         """Only checks the parameters; the texts are not read."""
-        _texts.source(X)
+        inputs.source(X)
         self._plan, self._recipe = self._start_fitting(), None
         return self
 
@@ -65,8 +67,8 @@ class HashingVectorizer(TextVectorizer):
         """The documents' matrix."""
         plan, width = self._current_plan(), int(self.n_features)
         weighting = Weighting(bool(self.binary), norm=self.norm)
-        arrays = plan.rows(X, (width, bool(self.alternate_sign)), plan.dtype_name, weighting)
-        return _matrices.from_core(arrays, width, plan.dtype)
+        arrays = plan.extractor.rows(X, (width, bool(self.alternate_sign)), type_name(plan.dtype), weighting)
+        return matrices.from_core(arrays, width, plan.dtype)
 
     def fit_transform(self, X: Any, y: object = None) -> csr_matrix:
         """The same as `transform`."""
@@ -86,7 +88,7 @@ class HashingVectorizer(TextVectorizer):
 
     def _parameters(self) -> dict[str, Any]:
         return super()._parameters() | {
-            "n_features": _check.whole("n_features", self.n_features, 1, 2**31 - 1),
-            "norm": _check.choice("norm", self.norm, "l2", "l1", None),
-            "alternate_sign": _check.flag("alternate_sign", self.alternate_sign),
+            "n_features": check.whole("n_features", self.n_features, 1, 2**31 - 1),
+            "norm": check.choice("norm", self.norm, "l2", "l1", None),
+            "alternate_sign": check.flag("alternate_sign", self.alternate_sign),
         }

@@ -10,18 +10,19 @@ import numpy as np
 from numpy.typing import ArrayLike, DTypeLike, NDArray
 from scipy.sparse import csr_matrix, issparse
 from sklearn.base import OneToOneFeatureMixin, TransformerMixin
-from sklearn.preprocessing import normalize
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
-from textmill import _check, _core, _matrices
-from textmill._estimator import Estimator
-from textmill._matrices import Weighting
-from textmill._model import Contents
-from textmill._turns import takes_turns
+from textmill import _core
+from textmill._base import check, matrices
+from textmill._base.estimator import Estimator
+from textmill._base.matrices import Weighting
+from textmill._base.model import Contents
+from textmill._base.turns import takes_turns
 from textmill.errors import InputError
+from textmill.vectorizers import rows
+from textmill.vectorizers.base import Accents, DecodeError, Input, Plan, StopWords, Unit
 from textmill.vectorizers.counting import CountVectorizer
-from textmill.vectorizers.cutting import Accents, DecodeError, Input, Plan, StopWords, Unit
 from textmill.vectorizers.steps import Step
 from textmill.vectorizers.vocabulary import Vocabulary
 
@@ -40,33 +41,20 @@ class _Formula:
         if self.scheme == "textbook" and self.sublinear_tf:
             raise InputError("sublinear_tf=True conflicts with scheme='textbook'")
         flags = {
-            name: _check.flag(name, getattr(self, name)) for name in ("use_idf", "smooth_idf", "sublinear_tf")
+            name: check.flag(name, getattr(self, name)) for name in ("use_idf", "smooth_idf", "sublinear_tf")
         }
         return flags | {
-            "norm": _check.choice("norm", self.norm, "l2", "l1", None),
-            "scheme": _check.choice("scheme", self.scheme, "scikit-learn", "textbook"),
+            "norm": check.choice("norm", self.norm, "l2", "l1", None),
+            "scheme": check.choice("scheme", self.scheme, "scikit-learn", "textbook"),
         }
 
     def _idf(self, frequencies: NDArray[Any], documents: int) -> NDArray[np.float64]:
-        if self.scheme == "textbook":
-            # A term that no document has weighs nothing.
-            return np.asarray(
-                np.log10(max(documents, 1) / np.where(frequencies, frequencies, max(documents, 1)))
-            )
-        extra = float(self.smooth_idf)
-        return np.asarray(np.log((documents + extra) / (frequencies + extra)) + 1)
+        return rows.inverse_document_frequencies(
+            frequencies, documents, self.smooth_idf, self.scheme == "textbook"
+        )
 
-    def _weigh_in_place(self, counts: csr_matrix, idf: NDArray[Any] | None) -> csr_matrix:
-        # A stored zero is no occurrence.
-        counts.eliminate_zeros()
-        if self.scheme == "textbook":
-            counts = normalize(counts, "l1", copy=False)
-        elif self.sublinear_tf:
-            counts.data[:] = 1 + np.log(counts.data)
-        if idf is not None:
-            counts.data *= idf[counts.indices]
-            counts.eliminate_zeros()
-        return normalize(counts, self.norm, copy=False) if self.norm else counts
+    def _weighting_by(self, idf: NDArray[np.float64] | None, binary: bool = False) -> Weighting:
+        return Weighting(binary, bool(self.sublinear_tf), self.scheme == "textbook", idf, self.norm)
 
 
 class TfidfVectorizer(_Formula, CountVectorizer):
@@ -128,7 +116,7 @@ class TfidfVectorizer(_Formula, CountVectorizer):
         # The vocabulary may be assigned next.
         is_first = self._learned is None and self.vocabulary is None
         learned, idf = (
-            Vocabulary(_core.Words([]), False) if is_first else self._known(),
+            Vocabulary(_core.Words([]), False) if is_first else self._fitted(),
             np.array(weights, dtype=float),
         )
         if not self.use_idf or idf.shape != (idf.size if is_first else len(learned.words),):
@@ -144,14 +132,14 @@ class TfidfVectorizer(_Formula, CountVectorizer):
         super().__setattr__(name, value)
 
     def _start_fitting(self) -> Plan:
-        if self._output_type() != _matrices.numeric_type(self.dtype):
+        if self._output_type() != matrices.numeric_type(self.dtype):
             warnings.warn(
                 f"weights need float32 or float64, so dtype={self.dtype!r} gives float64", stacklevel=5
             )
         return super()._start_fitting()
 
     def _output_type(self) -> np.dtype[Any]:
-        return np.dtype(np.float32 if _matrices.numeric_type(self.dtype) == np.float32 else np.float64)
+        return np.dtype(np.float32 if matrices.numeric_type(self.dtype) == np.float32 else np.float64)
 
     def _parameters(self) -> dict[str, Any]:
         return super()._parameters() | self._formula()
@@ -159,20 +147,12 @@ class TfidfVectorizer(_Formula, CountVectorizer):
     def _weighting(self, learned: Vocabulary) -> Weighting:
         if self.use_idf and learned.idf is None:
             raise self._not_fitted()
-        idf = learned.idf if self.use_idf else None
-        return Weighting(
-            bool(self.binary), bool(self.sublinear_tf), self.scheme == "textbook", idf, self.norm
+        return self._weighting_by(learned.idf if self.use_idf else None, bool(self.binary))
+
+    def _weighed(self, counts: matrices.Arrays, learned: Vocabulary, plan: Plan) -> csr_matrix:
+        return rows.weighed(
+            matrices.from_core(counts, len(learned.words)), self._weighting(learned), plan.dtype
         )
-
-    def _weighed(self, counts: _matrices.Arrays, learned: Vocabulary, plan: Plan) -> csr_matrix:
-        matrix = _matrices.from_core(counts, len(learned.words), plan.dtype)
-        return self._weigh_in_place(matrix, self._weighting(learned).idf) if matrix.shape[0] else matrix
-
-    def _finished(self, arrays: _matrices.Arrays, learned: Vocabulary, plan: Plan) -> csr_matrix:
-        matrix = super()._finished(arrays, learned, plan)
-        if self.scheme == "textbook":
-            matrix.eliminate_zeros()
-        return matrix
 
 
 class TfidfTransformer(
@@ -203,7 +183,7 @@ class TfidfTransformer(
         """Learn `idf_`."""
         self._formula()
         with self._draft() as draft:
-            counts = csr_matrix(draft._validated(X))
+            counts = csr_matrix(draft._validated(X))  # noqa: SLF001 (a copy of self)
             draft.__dict__.pop("idf_", None)
             if self.use_idf:
                 frequencies = np.bincount(counts.indices[counts.data != 0], minlength=counts.shape[1])
@@ -215,14 +195,20 @@ class TfidfTransformer(
         """The weights. With `copy=False`, a CSR matrix of floats is changed in place."""
         check_is_fitted(self)
         self._formula()
-        counts = self._validated(X, dtype=[np.float64, np.float32], copy=copy, reset=False)
+        counts = self._validated(X, dtype=[np.float64, np.float32], reset=False)
         idf = getattr(self, "idf_", None) if self.use_idf else None
         if idf is not None and np.shape(idf) != counts.shape[1:]:
             raise InputError(f"X has {counts.shape[1]} columns, but idf_ has {np.size(idf)} numbers")
-        weights = self._weigh_in_place(
-            counts if issparse(counts) else csr_matrix(counts), None if idf is None else np.asarray(idf)
-        )
-        return weights if isinstance(weights, _matrices.sparse_class()) else _matrices.sparse_class()(weights)
+        counts = counts if issparse(counts) else csr_matrix(counts)
+        weighting = self._weighting_by(None if idf is None else np.require(idf, float, ["C", "A"]))
+        weights = rows.weighed(counts, weighting, counts.dtype)
+        # The core keeps each row's entries in the order that they had.
+        weights.has_sorted_indices = counts.has_sorted_indices
+        weights.has_canonical_format = counts.has_canonical_format
+        if copy or not isinstance(counts, matrices.sparse_class()):
+            return weights
+        counts.data, counts.indices, counts.indptr = weights.data, weights.indices, weights.indptr
+        return counts
 
     def __setattr__(self, name: str, value: object) -> None:
         if name == "scheme" and value != vars(self).get(name, value):

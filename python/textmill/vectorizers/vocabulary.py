@@ -9,11 +9,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from textmill import _core
-from textmill._read_only import ReadOnlyDict
-from textmill._tally import Counted
+from textmill._base.read_only import ReadOnlyDict
+from textmill._base.tally import Counted
 from textmill.errors import InputError
 from textmill.vectorizers import steps
 from textmill.vectorizers.steps import Term
+
+NO_TERMS = "empty vocabulary: the corpus is empty, or all of its words are stop words or too short"
 
 
 class Tally(NamedTuple):

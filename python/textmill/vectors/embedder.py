@@ -8,10 +8,12 @@ from numpy.typing import NDArray
 from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.utils import Tags
 
-from textmill import _check, _core, _texts
-from textmill._model import Contents, Model
+from textmill import _core
+from textmill._base import check
+from textmill._base.model import Contents, Model
+from textmill.corpus import inputs
 from textmill.errors import InputError
-from textmill.vectors import KeyedVectors
+from textmill.vectors.keyed_vectors import KeyedVectors
 from textmill.vectors.snapshot import unit
 
 
@@ -41,11 +43,11 @@ class TextEmbedder(Model, TransformerMixin, BaseEstimator):  # type: ignore[misc
         """Only checks the parameters; the texts are not read."""
         if not isinstance(self.vectors, KeyedVectors):
             raise InputError(f"vectors must be a tm.KeyedVectors, such as model.wv, not {self.vectors!r}")
-        _check.choice("weighting", self.weighting, "mean", "rarity")
-        _check.choice("norm", self.norm, "l2", None)
+        check.choice("weighting", self.weighting, "mean", "rarity")
+        check.choice("norm", self.norm, "l2", None)
         return self
 
-    def transform(self, X: _texts.TextsOrTokens) -> NDArray[np.float32]:
+    def transform(self, X: inputs.TextsOrTokens) -> NDArray[np.float32]:
         """A row for each text; zeros for one with no known word."""
         means = self.fit().vectors.embed(X, self.weighting)
         return unit(means) if self.norm else means
@@ -60,12 +62,10 @@ class TextEmbedder(Model, TransformerMixin, BaseEstimator):  # type: ignore[misc
         return tags
 
     def _contents(self) -> Contents:
-        return Contents(
-            self.fit().vectors._contents().parts, {"weighting": self.weighting, "norm": self.norm}
-        )
+        return Contents([self.fit().vectors.snapshot.core], {"weighting": self.weighting, "norm": self.norm})
 
     def _restore(self, container: _core.Container) -> None:
         TextEmbedder.__init__(
-            self, KeyedVectors._of(container.keyed_vectors()), **json.loads(container.parameters_json)
+            self, KeyedVectors.from_core(container.keyed_vectors()), **json.loads(container.parameters_json)
         )
         self.fit()

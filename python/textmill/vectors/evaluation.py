@@ -6,7 +6,7 @@ from typing import Any, NamedTuple, Self
 
 import numpy as np
 
-from textmill import _cut
+from textmill import segmenters
 from textmill.analyzer import Analyzer
 from textmill.corpus import Corpus, Path
 from textmill.errors import InputError
@@ -67,15 +67,15 @@ class Lexicon:
         self.snapshot, self.size = snapshot, snapshot.among(restrict_vocab)
         self.fold = str.upper if case_insensitive else str
         self.rows = {self.fold(snapshot.words[row]): row for row in reversed(range(self.size))}
-        analyzer = _cut.wrap(snapshot.core.cut)
+        analyzer = segmenters.wrap(snapshot.core.segmenter)
         respells = isinstance(analyzer, Analyzer) and any(
-            map(analyzer._options().get, ("stemmer", "strip_accents"))
+            map(analyzer.options.get, ("stemmer", "strip_accents"))
         )
-        self._cut = analyzer if respells and isinstance(analyzer, Analyzer) else None
+        self._segmenter = analyzer if respells and isinstance(analyzer, Analyzer) else None
 
     def spelled(self, word: str) -> str:
         """A word of the file as the vocabulary has it, which may be as a stem."""
-        return self.fold(self._cut._core.other_spellings(word)[-1] if self._cut else word)
+        return self.fold(self._segmenter.core.other_spellings(word)[-1] if self._segmenter else word)
 
 
 def _lines(path: Path, encoding: str | None = None) -> Iterator[tuple[int, str]]:
@@ -126,25 +126,34 @@ def analogies(lexicon: Lexicon, path: Path, unknown_is_wrong: bool) -> AnalogySc
     )
 
 
+def _number(cell: str) -> float | None:
+    try:
+        return float(cell) if math.isfinite(float(cell)) else None
+    except ValueError:
+        return None
+
+
 def word_pairs(
     lexicon: Lexicon, path: Path, delimiter: str, encoding: str | None, unknown_is_zero: bool
 ) -> PairScore:
     from scipy import stats
 
     judged, cosines, unknown, total = [], [], 0, 0
+    header_width = None
     for index, (number, line) in enumerate(_lines(path, encoding)):
-        try:
-            first, second, written = line.rstrip().split(delimiter)
-            similarity = float(written)
-        except ValueError:
-            similarity = math.nan
-        if not math.isfinite(similarity):
-            # The first line may name the columns.
-            if index == 0:
-                continue
+        is_delimited = delimiter in line.strip()
+        cells = [cell.strip() for cell in line.strip().split(delimiter if is_delimited else None)]
+        # SimLex-999 has the part of speech before its score, and more columns after it.
+        similarity = next((number for number in map(_number, cells[2:]) if number is not None), None)
+        if similarity is None and index == 0:
+            header_width = len(cells)
+            continue
+        # Without a delimiter or a header, a fourth cell may be the rest of a name such as `new york`.
+        if similarity is None or not (is_delimited or len(cells) in (3, header_width)):
             raise InputError(
                 f"{path}, line {number}: expected two words and a number, parted by delimiter={delimiter!r}"
             )
+        first, second = cells[:2]
         rows = [lexicon.rows[word] for word in map(lexicon.spelled, (first, second)) if word in lexicon.rows]
         total, unknown = total + 1, unknown + (len(rows) < 2)
         if len(rows) == 2 or unknown_is_zero:

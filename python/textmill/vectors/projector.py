@@ -6,9 +6,10 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from textmill import _core, _outputs
-from textmill._model import write_bytes
-from textmill._plain import cell
+from textmill import _core
+from textmill._base import outputs
+from textmill._base.model import write_bytes
+from textmill._base.plain import cell
 from textmill.vectors.snapshot import Snapshot
 
 FILES = ("vectors.tsv", "metadata.tsv", "projector_config.pbtxt")
@@ -26,7 +27,7 @@ def write(snapshot: Snapshot, folder: str, limit: int) -> None:
     # The projector skips blank lines; with a second column, a word that is a space makes none.
     rows = zip(snapshot.words[:limit], snapshot.core.counts().tolist(), strict=False)
     labels = "".join(f"{cell(word)}\t{count}\n" for word, count in rows)
-    with _outputs.together([os.path.join(folder, name) for name in FILES]) as (vectors, metadata, config):
+    with outputs.together([os.path.join(folder, name) for name in FILES]) as (vectors, metadata, config):
         _core.write_file(vectors, numbers(), False)
         write_bytes(metadata, f"word\tcount\n{labels}".encode())
         write_bytes(

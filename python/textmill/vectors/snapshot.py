@@ -7,8 +7,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from textmill import _check, _core
-from textmill._read_only import ReadOnlyDict, ReadOnlyList
+from textmill import _core
+from textmill._base import check
+from textmill._base.read_only import ReadOnlyDict, ReadOnlyList
 from textmill.errors import InputError
 
 Key = str | int | NDArray[np.floating[Any]]
@@ -52,7 +53,7 @@ class Snapshot:
     def among(self, restrict_vocab: int | None) -> int:
         if restrict_vocab is None:
             return len(self.vectors)
-        return min(len(self.vectors), _check.whole("restrict_vocab", restrict_vocab, 1))
+        return min(len(self.vectors), check.whole("restrict_vocab", restrict_vocab, 1))
 
     def cosines(self, query: NDArray[np.float32], among: int | None = None) -> NDArray[np.float32]:
         """For a query of length 1."""
@@ -65,7 +66,7 @@ class Snapshot:
         topn: int,
         restrict_vocab: int | None,
     ) -> list[Neighbours]:
-        topn = _check.whole("topn", topn, 0)
+        topn = check.whole("topn", topn, 0)
         count = topn + max(map(len, left_out), default=0)
         found = self.core.nearest(unit(queries).ravel(), count, self.among(restrict_vocab))
         return [
@@ -74,7 +75,7 @@ class Snapshot:
         ]
 
     def highest(self, scores: NDArray[np.floating[Any]], left_out: Collection[str], topn: int) -> Neighbours:
-        count = min(len(scores), _check.whole("topn", topn, 0) + len(left_out))
+        count = min(len(scores), check.whole("topn", topn, 0) + len(left_out))
         best = np.flatnonzero(scores >= np.partition(scores, -count)[-count]) if count else np.empty(0, int)
         best = best[np.argsort(-scores[best], kind="stable")[:count]]
         return [(self.words[at], float(scores[at])) for at in best if self.words[at] not in left_out][:topn]

@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from typing import Any
 
-from textmill import _check
+from textmill._base import check
 from textmill.errors import InputError
 
 
@@ -13,7 +13,7 @@ class Listeners:
     def __init__(self, callbacks: Iterable[object]) -> None:
         self.calls: list[tuple[str, Any]] = []
         self.raised: Exception | None = None
-        for callback in [callbacks] if callable(callbacks) else _check.items("callbacks", callbacks or ()):
+        for callback in [callbacks] if callable(callbacks) else check.items("callbacks", callbacks or ()):
             events = ("on_train_begin", "on_epoch_begin", "on_epoch_end", "on_train_end")
             calls = [(event, getattr(callback, event)) for event in events if hasattr(callback, event)]
             if not calls and not callable(callback):

@@ -3,7 +3,8 @@
 from collections.abc import Mapping
 from typing import Any
 
-from textmill import _check, _core
+from textmill import _core
+from textmill._base import check
 from textmill.errors import InputError
 
 MAX_EPOCHS = 1_000_000
@@ -45,21 +46,21 @@ def checked(given: Mapping[str, Any]) -> dict[str, Any]:
     """The parameters as plain values."""
     limit, workers = given["max_final_vocab"], given["workers"]
     values: dict[str, Any] = {
-        "vector_size": _check.whole("vector_size", given["vector_size"], 1, 10_000),
-        "window": _check.whole("window", given["window"], 1, 10_000),
-        "min_count": _check.whole("min_count", given["min_count"], 0),
-        "max_final_vocab": None if limit is None else _check.whole("max_final_vocab", limit, 1),
-        "sample": "auto" if given["sample"] == "auto" else _check.number("sample", given["sample"] or 0, 0),
-        "negative": _check.whole("negative", given["negative"], 0, 1_000),
-        "ns_exponent": _check.number("ns_exponent", given["ns_exponent"], -10, 10),
-        "alpha": _check.number("alpha", given["alpha"], 1e-9),
-        "min_alpha": _check.number("min_alpha", given["min_alpha"], 0),
-        "epochs": _check.whole("epochs", given["epochs"], 1, MAX_EPOCHS),
-        "seed": _check.whole("seed", given["seed"], 0),
-        "workers": None if workers in (None, -1) else _check.whole("workers", workers, 1, _core.MAX_THREADS),
+        "vector_size": check.whole("vector_size", given["vector_size"], 1, 10_000),
+        "window": check.whole("window", given["window"], 1, 10_000),
+        "min_count": check.whole("min_count", given["min_count"], 0),
+        "max_final_vocab": None if limit is None else check.whole("max_final_vocab", limit, 1),
+        "sample": "auto" if given["sample"] == "auto" else check.number("sample", given["sample"] or 0, 0),
+        "negative": check.whole("negative", given["negative"], 0, 1_000),
+        "ns_exponent": check.number("ns_exponent", given["ns_exponent"], -10, 10),
+        "alpha": check.number("alpha", given["alpha"], 1e-9),
+        "min_alpha": check.number("min_alpha", given["min_alpha"], 0),
+        "epochs": check.whole("epochs", given["epochs"], 1, MAX_EPOCHS),
+        "seed": check.whole("seed", given["seed"], 0),
+        "workers": None if workers in (None, -1) else check.whole("workers", workers, 1, _core.MAX_THREADS),
     }
     for name in ("sg", "hs", "softmax", "cbow_mean", "shrink_windows", "deterministic"):
-        values[name] = _check.flag(name, given[name])
+        values[name] = check.flag(name, given[name])
     if values["softmax"] and values["hs"]:
         raise InputError("softmax=True conflicts with hs=1; choose one")
     if not (values["softmax"] or values["hs"] or values["negative"]):

@@ -9,7 +9,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from textmill import _check, _core
+from textmill import _core
+from textmill._base import check
 from textmill.errors import InputError
 from textmill.vectors import KeyedVectors
 from textmill.word2vec.vocabulary import TrimRule, Vocabulary, extended
@@ -25,7 +26,7 @@ class State:
     wv: KeyedVectors
     outputs: Table
     nodes: Table
-    has_cut: bool
+    has_segmenter: bool
     """Whether the analyzer was given, or has cut the vocabulary's text. If not, `corpus_file` is cut at whitespace."""
     corpus_count: int = 0
     corpus_total_words: int = 0
@@ -35,7 +36,7 @@ class State:
     """Of the latest run."""
 
     def vocabulary(self) -> Vocabulary:
-        return Vocabulary(self.wv._now.core.words(), self.wv.counts)
+        return Vocabulary(self.wv.snapshot.core.words(), self.wv.counts)
 
 
 FACTS = ("corpus_count", "corpus_total_words", "epochs", "first_epoch")
@@ -57,32 +58,33 @@ def network_for(state: State, vocabulary: Vocabulary, parameters: dict[str, Any]
         total = int(vocabulary.counts.sum()) or 1
         options["sample"] = max(1e-4, min(1e-3, 3000 / total), min(100 / total, 0.5))
     nodes = state.nodes if state.nodes.size == state.wv.vectors.size else NO_TABLE
-    return _core.Network(
-        vocabulary.counts, json.dumps(options), (state.wv.vectors.ravel(), state.outputs, nodes)
-    )
+    return _core.Network(vocabulary.counts, options, (state.wv.vectors.ravel(), state.outputs, nodes))
 
 
 def taken_from(network: _core.Network, state: State, vocabulary: Vocabulary, last: bool = False) -> State:
-    vectors, outputs, nodes = network.tables(state.wv._now.core.cut, vocabulary.words, last)
-    return replace(state, wv=KeyedVectors._of(vectors), outputs=outputs, nodes=nodes)
+    vectors, outputs, nodes = network.tables(state.wv.snapshot.core.segmenter, vocabulary.words, last)
+    return replace(state, wv=KeyedVectors.from_core(vectors), outputs=outputs, nodes=nodes)
 
 
-def epoch_json(parameters: dict[str, Any], first_epoch: int, epoch: int) -> str:
+def epoch_options(parameters: dict[str, Any], first_epoch: int, epoch: int) -> "_core._Epoch":
     alpha = parameters["alpha"]
     fall = (alpha - min(parameters["min_alpha"], alpha)) / parameters["epochs"]
-    rates = {"first_rate": alpha - fall * epoch, "last_rate": alpha - fall * (epoch + 1)}
-    return json.dumps({"number": first_epoch + epoch} | rates)
+    return {
+        "number": first_epoch + epoch,
+        "first_rate": alpha - fall * epoch,
+        "last_rate": alpha - fall * (epoch + 1),
+    }
 
 
 def state_in(container: _core.Container) -> State:
     facts = json.loads(container.parameters_json)["facts"]
-    counts: dict[str, Any] = {name: _check.whole(name, facts[name], 0) for name in FACTS if name != "epochs"}
+    counts: dict[str, Any] = {name: check.whole(name, facts[name], 0) for name in FACTS if name != "epochs"}
     epochs = tuple(
-        (_check.number("a loss", epoch[0], -1e300), _check.whole("a count", epoch[1], 0))
+        (check.number("a loss", epoch[0], -1e300), check.whole("a count", epoch[1], 0))
         for epoch in facts["epochs"]
     )
     wv, outputs, nodes = (
-        KeyedVectors._of(container.keyed_vectors()),
+        KeyedVectors.from_core(container.keyed_vectors()),
         container.f32("context_vectors"),
         container.f32("nodes"),
     )

@@ -46,8 +46,3 @@ fn os_error(path: PathBuf, source: &io::Error, advice: &str) -> PyErr {
 pub fn from_python(error: PyErr) -> Error {
     Error::Foreign(Box::new(error))
 }
-
-/// Options cross as JSON, so that neither side lists their fields twice.
-pub fn parse_options<T: serde::de::DeserializeOwned>(json: &str) -> textmill_core::Result<T> {
-    serde_json::from_str(json).map_err(|error| Error::Input(format!("bad options: {error}")))
-}

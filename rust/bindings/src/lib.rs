@@ -1,13 +1,13 @@
 //! The private module `textmill._core`: conversion between Python and the core, and nothing else.
 
 mod arrays;
-mod bayes;
-mod dedup;
-mod embed;
+mod clean;
 mod error;
+mod linear;
 mod lists;
 mod lm;
 mod ngram;
+mod options;
 mod runtime;
 mod search;
 mod sparse;
@@ -17,6 +17,7 @@ mod text;
 mod texts;
 mod tokenizer;
 mod trainer;
+mod vectors;
 mod vocab;
 mod word2vec;
 
@@ -27,7 +28,8 @@ static ALLOCATOR: textmill_core::runtime::HugePages = textmill_core::runtime::Hu
 #[pyo3::pymodule(gil_used = true)]
 mod _core {
     #[pymodule_export]
-    const VERSION: &str = env!("CARGO_PKG_VERSION");
+    #[expect(non_upper_case_globals)]
+    const __version__: &str = env!("CARGO_PKG_VERSION");
     #[pymodule_export]
     const MAX_THREADS: usize = textmill_core::runtime::MAX_THREADS;
 
@@ -38,19 +40,22 @@ mod _core {
 
     #[pymodule_export]
     use crate::{
-        bayes::{SparseTable, class_scores, class_sums},
-        dedup::Deduplicator,
-        embed::KeyedVectors,
+        clean::{Likeness, clean_corpus, find_duplicates},
+        linear::{SparseTable, class_scores, class_sums},
         lm::{Guide, LanguageModel},
         ngram::NgramCounts,
         runtime::{force_scalar, memory, set_memory, set_threads, set_threads_here, threads},
         search::{Additions, SearchIndex},
-        sparse::{Bags, Recipe, highest_in_rows},
+        sparse::{Bags, Recipe, highest_in_rows, weigh},
         store::{Container, dumps, save, write_file},
         text::Analyzer,
-        texts::{ArrowColumn, Documents, divisible},
+        texts::{
+            ArrowColumn, Documents, Records, Selection, divide, extension, find_field, folder_labels,
+            format_of, is_data, read_through,
+        },
         tokenizer::{Tokenizer, split_patterns},
         trainer::Trainer,
+        vectors::KeyedVectors,
         vocab::{IdCorpus, Words},
         word2vec::Network,
     };

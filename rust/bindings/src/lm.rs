@@ -4,19 +4,20 @@ use std::path::PathBuf;
 
 use numpy::IntoPyArray;
 use pyo3::prelude::*;
-use textmill_core::embed::Pairing;
-use textmill_core::lm::formats::{self, CutChoice};
+use textmill_core::lm::formats::{self, SegmenterChoice};
 use textmill_core::lm::{self, Generation, Markers};
 use textmill_core::ngram::{END, FIRST_WORD};
+use textmill_core::vectors::Pairing;
 
 use crate::arrays::Flat;
-use crate::embed::KeyedVectors;
-use crate::error::{InputError, parse_options};
+use crate::error::InputError;
 use crate::ngram::NgramCounts;
+use crate::options::{Options, to_dict};
 use crate::runtime::{run, run_for};
 use crate::strings::Text;
-use crate::text::{AnyCut, cut_to_python};
+use crate::text::{SegmenterArgument, segmenter_to_python};
 use crate::texts::{File, Texts};
+use crate::vectors::KeyedVectors;
 use crate::vocab::Words;
 
 #[pyclass(frozen, module = "textmill._core")]
@@ -56,14 +57,15 @@ impl LanguageModel {
 #[pymethods]
 impl LanguageModel {
     #[staticmethod]
-    fn estimate(py: Python<'_>, counts: &NgramCounts, options_json: &str) -> PyResult<Self> {
-        run(py, |job| lm::LanguageModel::estimate(&counts.0, &parse_options(options_json)?, job)).map(Self)
+    fn estimate(py: Python<'_>, counts: &NgramCounts, options: Options<lm::Options>) -> PyResult<Self> {
+        run(py, |job| lm::LanguageModel::estimate(&counts.0, &options.0, job)).map(Self)
     }
 
     #[staticmethod]
-    fn read_arpa(py: Python<'_>, file: File, cut: AnyCut, is_given: bool) -> PyResult<Self> {
-        let choice = if is_given { CutChoice::Given(cut.0) } else { CutChoice::OwnOr(cut.0) };
-        run(py, |job| formats::read(file.into_options()?, choice, job)).map(Self)
+    fn read_arpa(py: Python<'_>, file: File, segmenter: SegmenterArgument, is_given: bool) -> PyResult<Self> {
+        let choice =
+            if is_given { SegmenterChoice::Given(segmenter.0) } else { SegmenterChoice::OwnOr(segmenter.0) };
+        run(py, |job| formats::read(file.into_options(), choice, job)).map(Self)
     }
 
     fn write_arpa(&self, py: Python<'_>, path: PathBuf) -> PyResult<()> {
@@ -71,8 +73,8 @@ impl LanguageModel {
     }
 
     #[getter]
-    fn cut<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyAny>> {
-        cut_to_python(py, self.0.cut())
+    fn segmenter<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyAny>> {
+        segmenter_to_python(py, self.0.segmenter())
     }
 
     #[getter]
@@ -81,8 +83,8 @@ impl LanguageModel {
     }
 
     #[getter]
-    fn smoothing_json(&self) -> String {
-        serde_json::to_string(&self.0.smoothing()).expect("a plain name")
+    fn smoothing<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyAny>> {
+        to_dict(py, &self.0.smoothing())
     }
 
     #[getter]

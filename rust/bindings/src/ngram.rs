@@ -8,7 +8,7 @@ use textmill_core::ngram;
 use crate::arrays::Flat;
 use crate::runtime::{run, run_here};
 use crate::strings::Text;
-use crate::text::{AnyCut, cut_to_python};
+use crate::text::{SegmenterArgument, segmenter_to_python};
 use crate::texts::Texts;
 use crate::vocab::Words;
 
@@ -25,14 +25,19 @@ impl NgramCounts {
     const MAX_ORDER: usize = ngram::MAX_ORDER;
 
     #[staticmethod]
-    fn count(py: Python<'_>, texts: Texts, cut: AnyCut, order: usize) -> PyResult<Option<NgramCounts>> {
-        Ok(run(py, |job| ngram::NgramCounts::count(&mut texts.into_source(), cut.0, order, job))?
+    fn count(
+        py: Python<'_>,
+        texts: Texts,
+        segmenter: SegmenterArgument,
+        order: usize,
+    ) -> PyResult<Option<NgramCounts>> {
+        Ok(run(py, |job| ngram::NgramCounts::count(&mut texts.into_source(), segmenter.0, order, job))?
             .map(NgramCounts))
     }
 
     #[getter]
-    fn cut<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyAny>> {
-        cut_to_python(py, self.0.cut())
+    fn segmenter<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyAny>> {
+        segmenter_to_python(py, self.0.segmenter())
     }
 
     #[getter]

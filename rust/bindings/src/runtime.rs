@@ -21,7 +21,7 @@ pub fn run_on<T: Send>(
     threads: Option<usize>,
     work: impl FnOnce(&Job) -> Result<T> + Send,
 ) -> PyResult<T> {
-    let threads = threads.map_or_else(self::threads, Ok)?;
+    let threads = runtime::threads_within_budget(threads.map_or_else(self::threads, Ok)?);
     let display = Arc::new(OnceLock::new());
     let watched_display = display.clone();
     let watcher =
@@ -53,7 +53,7 @@ fn watch(py: Python<'_>, display: &OnceLock<Py<PyAny>>, progress: Progress) -> P
     let display = match display.get() {
         Some(display) => display,
         None => {
-            let new = py.import("textmill._progress")?.call_method0("Display")?;
+            let new = py.import("textmill._base.progress")?.call_method0("Display")?;
             display.get_or_init(|| new.unbind())
         }
     };

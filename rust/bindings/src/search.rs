@@ -10,12 +10,13 @@ use textmill_core::search::{self, Id, Index, Query, Request};
 use textmill_core::sparse::Csr;
 use textmill_core::vocab::WordsBuilder;
 
-use crate::error::{InputError, parse_options, to_python};
+use crate::error::InputError;
 use crate::lists::list_of;
+use crate::options::{Options, to_dict};
 use crate::runtime::{run, run_for};
 use crate::sparse::to_arrays;
 use crate::strings::{Text, with_text};
-use crate::text::{AnyCut, cut_to_python};
+use crate::text::{SegmenterArgument, segmenter_to_python};
 use crate::texts::Texts;
 use crate::vocab::Words;
 
@@ -155,18 +156,18 @@ impl SearchIndex {
 #[pymethods]
 impl SearchIndex {
     #[new]
-    fn new(cut: AnyCut, options_json: &str) -> PyResult<Self> {
-        Ok(SearchIndex(Index::new(cut.0, parse_options(options_json).map_err(to_python)?)))
+    fn new(segmenter: SegmenterArgument, options: Options<search::Options>) -> Self {
+        SearchIndex(Index::new(segmenter.0, options.0))
     }
 
     #[getter]
-    fn cut<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyAny>> {
-        cut_to_python(py, self.0.cut())
+    fn segmenter<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyAny>> {
+        segmenter_to_python(py, self.0.segmenter())
     }
 
     #[getter]
-    fn options_json(&self) -> String {
-        serde_json::to_string(self.0.options()).expect("options are plain data")
+    fn options<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyAny>> {
+        to_dict(py, self.0.options())
     }
 
     fn __len__(&self) -> usize {

@@ -4,19 +4,20 @@ use numpy::{IntoPyArray, PyReadonlyArray1};
 use pyo3::prelude::*;
 use pyo3::types::{PyList, PyTuple};
 use textmill_core::corpus::Document;
-use textmill_core::sparse::{self, Columns, Csr, CsrView, Norm, TermCutter, Value, Weighting};
+use textmill_core::sparse::{self, Columns, Csr, CsrView, Norm, TermScanner, Value, Weighting};
 use textmill_core::vocab::WordsBuilder;
 
 use crate::arrays::{Flat, copy};
-use crate::error::{InputError, parse_options, to_python};
+use crate::error::{InputError, to_python};
 use crate::lists::list_of;
+use crate::options::Options;
 use crate::runtime::{run, run_for};
 use crate::strings::Text;
-use crate::text::AnyCut;
+use crate::text::SegmenterArgument;
 use crate::texts::Texts;
 use crate::vocab::{Words, checked_ids};
 
-/// `textmill._matrices.Weighting`
+/// `textmill._base.matrices.Weighting`
 #[derive(FromPyObject)]
 pub struct Weights<'py>(bool, bool, bool, Option<PyReadonlyArray1<'py, f64>>, Option<String>);
 
@@ -66,17 +67,14 @@ pub struct Recipe(pub sparse::Recipe);
 #[pymethods]
 impl Recipe {
     #[new]
-    fn new(options_json: &str, cut: Option<AnyCut>) -> PyResult<Recipe> {
-        parse_options(options_json)
-            .and_then(|options| sparse::Recipe::new(options, cut.map(|cut| cut.0)))
-            .map(Recipe)
-            .map_err(to_python)
+    fn new(options: Options<sparse::Options>, segmenter: Option<SegmenterArgument>) -> PyResult<Recipe> {
+        sparse::Recipe::new(options.0, segmenter.map(|segmenter| segmenter.0)).map(Recipe).map_err(to_python)
     }
 
     fn terms<'py>(&self, py: Python<'py>, text: Text) -> PyResult<Bound<'py, PyList>> {
         let terms = run_for(py, text.0.len(), |job| {
             let mut terms = WordsBuilder::default();
-            TermCutter::new(&self.0).cut(Document::Text(&text.0), job, &mut |some| {
+            TermScanner::new(&self.0).scan(Document::Text(&text.0), job, &mut |some| {
                 some.texts().for_each(|term| _ = terms.push(term))
             })?;
             Ok(terms.finish())
@@ -138,8 +136,8 @@ impl Bags {
     }
 
     #[getter]
-    fn already_cut(&self) -> bool {
-        self.0.corpus.already_cut
+    fn is_tokenized(&self) -> bool {
+        self.0.corpus.is_tokenized
     }
 
     fn words(&self) -> Words {
@@ -183,6 +181,21 @@ impl Bags {
         weighting: &Weighting<'_>,
     ) -> PyResult<Bound<'py, PyTuple>> {
         to_arrays(py, run(py, |job| self.0.matrix::<V>(start..end, weighting, job))?)
+    }
+}
+
+/// The weights of a matrix of counts, as float32 or float64.
+#[pyfunction]
+pub fn weigh<'py>(
+    py: Python<'py>,
+    counts: Matrix<'_>,
+    dtype: &str,
+    weights: Weights<'_>,
+) -> PyResult<Bound<'py, PyTuple>> {
+    let (counts, weighting) = (counts.get()?, weights.get()?);
+    match dtype {
+        "float32" => to_arrays(py, run(py, |job| weighting.apply::<f32>(counts, job))?),
+        _ => to_arrays(py, run(py, |job| weighting.apply::<f64>(counts, job))?),
     }
 }
 

@@ -9,24 +9,24 @@ use pyo3::pybacked::PyBackedBytes;
 use pyo3::types::{PyBytes, PyIterator};
 use textmill_core::Error;
 use textmill_core::corpus::{self, Output};
-use textmill_core::cut::Cut;
+use textmill_core::segmenter::AnySegmenter;
 use textmill_core::store::{Element, Reader, Stored, Writer, write_atomically};
 
 use crate::arrays::view;
-use crate::embed::KeyedVectors;
 use crate::error::{from_python, to_python};
 use crate::lm::LanguageModel;
 use crate::ngram::NgramCounts;
 use crate::runtime::run;
 use crate::search::SearchIndex;
-use crate::text::{AnyCut, cut_to_python};
+use crate::text::{SegmenterArgument, segmenter_to_python};
+use crate::vectors::KeyedVectors;
 use crate::vocab::Words;
 
 const PARAMETERS: &str = "parameters";
 
 #[derive(FromPyObject)]
 enum Part {
-    Cut(AnyCut),
+    AnySegmenter(SegmenterArgument),
     Words(Py<Words>),
     NgramCounts(Py<NgramCounts>),
     KeyedVectors(Py<KeyedVectors>),
@@ -42,7 +42,7 @@ enum Numbers<'py> {
     U64(PyReadonlyArray1<'py, u64>),
 }
 
-/// `textmill._model.Contents`
+/// `textmill._base.model.Contents`
 #[derive(FromPyObject)]
 pub struct Contents<'py> {
     parts: Vec<Part>,
@@ -57,7 +57,7 @@ impl Contents<'_> {
         writer.setting(PARAMETERS, &self.parameters_json);
         for part in &self.parts {
             match part {
-                Part::Cut(cut) => cut.0.write(&mut writer),
+                Part::AnySegmenter(segmenter) => segmenter.0.write(&mut writer),
                 Part::Words(words) => words.get().0.write(&mut writer),
                 Part::NgramCounts(counts) => counts.get().0.write(&mut writer),
                 Part::LanguageModel(model) => model.get().0.write(&mut writer),
@@ -161,8 +161,8 @@ impl Container {
         self.0.setting(PARAMETERS).map_err(to_python)
     }
 
-    fn cut<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyAny>> {
-        cut_to_python(py, &self.read::<Cut>(py)?)
+    fn segmenter<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyAny>> {
+        segmenter_to_python(py, &self.read::<AnySegmenter>(py)?)
     }
 
     fn words(&self, py: Python<'_>) -> PyResult<Words> {

@@ -4,12 +4,13 @@ use std::sync::Arc;
 
 use pyo3::prelude::*;
 use pyo3::types::PyList;
-use textmill_core::cut::Cut;
-use textmill_core::text::{self, Cutter};
+use textmill_core::segmenter::AnySegmenter;
+use textmill_core::text::{self, Segmenter};
 use textmill_core::vocab::WordsBuilder;
 
-use crate::error::{parse_options, to_python};
+use crate::error::to_python;
 use crate::lists::list_of;
+use crate::options::{Options, to_dict};
 use crate::runtime::run_for;
 use crate::strings::Text;
 use crate::tokenizer::Tokenizer;
@@ -20,14 +21,14 @@ pub struct Analyzer(Arc<text::Analyzer>);
 #[pymethods]
 impl Analyzer {
     #[new]
-    fn new(options_json: &str) -> PyResult<Analyzer> {
-        let analyzer = parse_options(options_json).and_then(text::Analyzer::new).map_err(to_python)?;
+    fn new(options: Options<text::Options>) -> PyResult<Analyzer> {
+        let analyzer = text::Analyzer::new(options.0).map_err(to_python)?;
         Ok(Analyzer(Arc::new(analyzer)))
     }
 
     #[getter]
-    fn options_json(&self) -> String {
-        serde_json::to_string(self.0.options()).expect("options are plain data")
+    fn options<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyAny>> {
+        to_dict(py, self.0.options())
     }
 
     fn words<'py>(&self, py: Python<'py>, text: Text) -> PyResult<Bound<'py, PyList>> {
@@ -41,7 +42,7 @@ impl Analyzer {
 
     /// The ways to write a key that lose none of it, besides the given one.
     fn other_spellings(&self, key: Text) -> Vec<String> {
-        Cut::Analyzer(self.0.clone()).other_spellings(&key.0).collect()
+        AnySegmenter::Analyzer(self.0.clone()).other_spellings(&key.0).collect()
     }
 
     /// Each word with its start and end, in characters.
@@ -59,22 +60,22 @@ impl Analyzer {
 }
 
 /// An argument that is an Analyzer or a Tokenizer.
-pub struct AnyCut(pub Cut);
+pub struct SegmenterArgument(pub AnySegmenter);
 
-impl FromPyObject<'_, '_> for AnyCut {
+impl FromPyObject<'_, '_> for SegmenterArgument {
     type Error = PyErr;
 
-    fn extract(object: Borrowed<'_, '_, PyAny>) -> PyResult<AnyCut> {
-        Ok(AnyCut(match object.cast::<Analyzer>() {
-            Ok(analyzer) => Cut::Analyzer(analyzer.get().0.clone()),
-            Err(_) => Cut::Tokenizer(object.cast::<Tokenizer>()?.get().core.clone()),
+    fn extract(object: Borrowed<'_, '_, PyAny>) -> PyResult<SegmenterArgument> {
+        Ok(SegmenterArgument(match object.cast::<Analyzer>() {
+            Ok(analyzer) => AnySegmenter::Analyzer(analyzer.get().0.clone()),
+            Err(_) => AnySegmenter::Tokenizer(object.cast::<Tokenizer>()?.get().core.clone()),
         }))
     }
 }
 
-pub fn cut_to_python<'py>(py: Python<'py>, cut: &Cut) -> PyResult<Bound<'py, PyAny>> {
-    Ok(match cut {
-        Cut::Analyzer(analyzer) => Bound::new(py, Analyzer(analyzer.clone()))?.into_any(),
-        Cut::Tokenizer(tokenizer) => Bound::new(py, Tokenizer::from(tokenizer.clone()))?.into_any(),
+pub fn segmenter_to_python<'py>(py: Python<'py>, segmenter: &AnySegmenter) -> PyResult<Bound<'py, PyAny>> {
+    Ok(match segmenter {
+        AnySegmenter::Analyzer(analyzer) => Bound::new(py, Analyzer(analyzer.clone()))?.into_any(),
+        AnySegmenter::Tokenizer(tokenizer) => Bound::new(py, Tokenizer::from(tokenizer.clone()))?.into_any(),
     })
 }

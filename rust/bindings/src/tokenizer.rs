@@ -9,14 +9,14 @@ use pyo3::types::{PyBytes, PyDict, PyList};
 use textmill_core::Result;
 use textmill_core::corpus::Edges;
 use textmill_core::runtime::{Job, Lazy};
-use textmill_core::tokenizer::{self, Call, Format, Layout, Split};
+use textmill_core::tokenizer::{self, Call, Format, Layout, Split, train::Learned};
 
-use crate::error::{parse_options, to_python};
+use crate::error::to_python;
 use crate::lists::list_of;
+use crate::options::{Options, to_dict};
 use crate::runtime::{run, run_for};
 use crate::strings::{Text, with_str};
 use crate::texts::Texts;
-use crate::trainer::{Vocabulary, unpack};
 
 #[pyclass(frozen, module = "textmill._core")]
 pub struct Tokenizer {
@@ -35,6 +35,13 @@ impl From<Arc<tokenizer::Tokenizer>> for Tokenizer {
 type Names = Option<Vec<String>>;
 /// Ids, offsets and type ids.
 type Arrays<'py> = (Bound<'py, PyArray1<u32>>, Bound<'py, PyArray1<i64>>, Bound<'py, PyArray1<u32>>);
+
+/// Tokens, merges and scores.
+pub type Vocabulary = (Vec<String>, Vec<(String, String)>, Vec<f64>);
+
+pub fn unpack(Learned { tokens, merges, scores }: Learned) -> Vocabulary {
+    (tokens, merges, scores)
+}
 
 /// The published patterns, by name.
 #[pyfunction]
@@ -77,21 +84,19 @@ fn total_length(text: &Text, pair: &Option<Text>) -> usize {
 #[pymethods]
 impl Tokenizer {
     #[new]
-    fn new(py: Python<'_>, format_json: &str, file: &[u8], origin: Text) -> PyResult<Self> {
-        let core = run(py, |_| {
-            tokenizer::Tokenizer::parse(parse_options::<Format>(format_json)?, file.to_vec(), &origin.0)
-        })?;
+    fn new(py: Python<'_>, format: Options<Format>, file: &[u8], origin: Text) -> PyResult<Self> {
+        let core = run(py, |_| tokenizer::Tokenizer::parse(format.0, file.to_vec(), &origin.0))?;
         Ok(Arc::new(core).into())
     }
 
     /// The first two arguments that it was made from.
-    fn file<'py>(&self, py: Python<'py>) -> (String, Bound<'py, PyBytes>) {
+    fn file<'py>(&self, py: Python<'py>) -> PyResult<(Bound<'py, PyAny>, Bound<'py, PyBytes>)> {
         let (format, file) = self.core.file();
-        (serde_json::to_string(format).expect("plain data"), PyBytes::new(py, file))
+        Ok((to_dict(py, format)?, PyBytes::new(py, file)))
     }
 
-    fn facts_json(&self) -> String {
-        self.core.facts().to_string()
+    fn facts<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyAny>> {
+        to_dict(py, &self.core.facts())
     }
 
     #[getter]
@@ -147,16 +152,11 @@ impl Tokenizer {
         text: Text,
         pair: Option<Text>,
         allowed: Names,
-        layout_json: &str,
+        layout: Options<Layout>,
     ) -> PyResult<Bound<'py, PyList>> {
         let ids = run_for(py, total_length(&text, &pair), |job| {
             let second = pair.map(|pair| self.ids(&pair.0, &allowed, job)).transpose()?;
-            self.core.assemble_one(
-                &self.ids(&text.0, &allowed, job)?,
-                second.as_deref(),
-                parse_options(layout_json)?,
-                |id| id,
-            )
+            self.core.assemble_one(&self.ids(&text.0, &allowed, job)?, second.as_deref(), layout.0, |id| id)
         })?;
         self.list(py, &ids)
     }
@@ -167,7 +167,7 @@ impl Tokenizer {
         text: Text,
         pair: Option<Text>,
         allowed: Names,
-        layout_json: &str,
+        layout: Options<Layout>,
     ) -> PyResult<Bound<'py, PyList>> {
         let offsets = run_for(py, total_length(&text, &pair), |job| {
             let allowed = self.core.allow(allowed.as_deref())?;
@@ -175,7 +175,7 @@ impl Tokenizer {
             self.core.assemble_one(
                 &self.core.offsets(&text.0, &allowed, job)?,
                 second.as_deref(),
-                parse_options(layout_json)?,
+                layout.0,
                 |_| (0, 0),
             )
         })?;
@@ -203,12 +203,11 @@ impl Tokenizer {
         texts: Texts,
         pairs: Option<Texts>,
         allowed: Names,
-        layout_json: &str,
+        layout: Options<Layout>,
         with_type_ids: bool,
     ) -> PyResult<Arrays<'py>> {
         let all = run(py, |job| {
-            let (allowed, layout): (_, Layout) =
-                (self.core.allow(allowed.as_deref())?, parse_options(layout_json)?);
+            let (allowed, Options(layout)) = (self.core.allow(allowed.as_deref())?, layout);
             let is_plain = pairs.is_none() && layout.max_length.is_none() && !with_type_ids;
             let call = self.core.call(&allowed, is_plain && layout.add_special_tokens, job);
             let encode = |texts: Texts| self.core.encode_all(&mut texts.into_source(), &call, true);
@@ -262,8 +261,12 @@ impl Tokenizer {
         })
     }
 
-    fn can_part(&self, allowed: Names, before: char, after: char) -> PyResult<bool> {
-        Ok(self.core.can_part_with(&*self.core.allow(allowed.as_deref()).map_err(to_python)?, before, after))
+    fn is_safe_boundary(&self, allowed: Names, before: char, after: char) -> PyResult<bool> {
+        Ok(self.core.is_safe_boundary_with(
+            &*self.core.allow(allowed.as_deref()).map_err(to_python)?,
+            before,
+            after,
+        ))
     }
 
     fn decode<'py>(

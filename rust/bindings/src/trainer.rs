@@ -2,21 +2,15 @@
 
 use numpy::{IntoPyArray, PyReadonlyArray1};
 use pyo3::prelude::*;
-use textmill_core::tokenizer::{self, train::Learned};
+use textmill_core::tokenizer;
 use textmill_core::vocab::IdCorpus;
 
 use crate::arrays::Flat;
-use crate::error::parse_options;
+use crate::options::Options;
 use crate::runtime::run;
 use crate::texts::Texts;
+use crate::tokenizer::{Vocabulary, unpack};
 use crate::vocab::Words;
-
-/// Tokens, merges and scores.
-pub type Vocabulary = (Vec<String>, Vec<(String, String)>, Vec<f64>);
-
-pub fn unpack(Learned { tokens, merges, scores }: Learned) -> Vocabulary {
-    (tokens, merges, scores)
-}
 
 #[pyclass(frozen, module = "textmill._core")]
 pub struct Trainer(tokenizer::train::Trainer);
@@ -24,12 +18,12 @@ pub struct Trainer(tokenizer::train::Trainer);
 #[pymethods]
 impl Trainer {
     #[new]
-    fn new(py: Python<'_>, options_json: &str) -> PyResult<Trainer> {
-        run(py, |_| tokenizer::train::Trainer::new(parse_options(options_json)?)).map(Trainer)
+    fn new(py: Python<'_>, options: Options<tokenizer::train::Options>) -> PyResult<Trainer> {
+        run(py, |_| tokenizer::train::Trainer::new(options.0)).map(Trainer)
     }
 
-    fn can_part(&self, before: char, after: char) -> bool {
-        self.0.can_part(before, after)
+    fn is_safe_boundary(&self, before: char, after: char) -> bool {
+        self.0.is_safe_boundary(before, after)
     }
 
     fn train(&self, py: Python<'_>, texts: Texts) -> PyResult<Vocabulary> {

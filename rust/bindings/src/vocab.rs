@@ -11,7 +11,7 @@ use crate::arrays::{Flat, copy};
 use crate::lists::list_of;
 use crate::runtime::{run, run_here, run_on};
 use crate::strings::{Text, with_str};
-use crate::text::AnyCut;
+use crate::text::SegmenterArgument;
 use crate::texts::Texts;
 
 #[pyclass(frozen, module = "textmill._core")]
@@ -72,12 +72,12 @@ impl IdCorpus {
     fn new(
         py: Python<'_>,
         texts: Texts,
-        cut: AnyCut,
+        segmenter: SegmenterArgument,
         keep_ids: bool,
         threads: Option<usize>,
     ) -> PyResult<IdCorpus> {
         let read = if keep_ids { vocab::IdCorpus::read } else { vocab::IdCorpus::count };
-        run_on(py, threads, |job| read(&mut texts.into_source(), cut.0.cutter(), Rows::Documents, job))
+        run_on(py, threads, |job| read(&mut texts.into_source(), segmenter.0.as_dyn(), Rows::Documents, job))
             .map(IdCorpus)
     }
 
@@ -87,8 +87,8 @@ impl IdCorpus {
     }
 
     #[getter]
-    fn already_cut(&self) -> bool {
-        self.0.already_cut
+    fn is_tokenized(&self) -> bool {
+        self.0.is_tokenized
     }
 
     #[getter]

@@ -3,18 +3,19 @@
 use numpy::{IntoPyArray, PyReadonlyArray1};
 use pyo3::exceptions::PyRuntimeError;
 use pyo3::prelude::*;
-use textmill_core::embed::{self, Options, Sample, Tables, Weights};
+use textmill_core::word2vec::{self, Epoch, Sample, Tables, Weights};
 
 use crate::arrays::Flat;
-use crate::embed::KeyedVectors;
-use crate::error::{parse_options, to_python};
+use crate::error::to_python;
+use crate::options::Options;
 use crate::runtime::{run, run_on};
-use crate::text::AnyCut;
+use crate::text::SegmenterArgument;
+use crate::vectors::KeyedVectors;
 use crate::vocab::{IdCorpus, Words};
 
 #[pyclass(module = "textmill._core")]
 pub struct Network {
-    network: embed::Network,
+    network: word2vec::Network,
     /// `None` once they have been handed over.
     tables: Option<Tables<Weights>>,
     counts: Vec<u64>,
@@ -32,15 +33,15 @@ impl Network {
     fn new(
         py: Python<'_>,
         counts: PyReadonlyArray1<'_, u64>,
-        options_json: &str,
+        options: Options<word2vec::Options>,
         earlier: [PyReadonlyArray1<'_, f32>; 3],
     ) -> PyResult<Network> {
         let (counts, [inputs, outputs, nodes]) = (counts.as_array().to_vec(), &earlier);
         let earlier =
             Tables { inputs: inputs.as_slice()?, outputs: outputs.as_slice()?, nodes: nodes.as_slice()? };
         run(py, |job| {
-            let options: Options = parse_options(options_json)?;
-            let (size, network) = (options.vector_size, embed::Network::new(counts.clone(), options)?);
+            let Options(options) = options;
+            let (size, network) = (options.vector_size, word2vec::Network::new(counts.clone(), options)?);
             Ok(Network { tables: Some(network.weights(earlier, job)?), network, counts, size })
         })
     }
@@ -49,22 +50,22 @@ impl Network {
         &mut self,
         py: Python<'_>,
         corpus: &IdCorpus,
-        epoch_json: &str,
+        epoch: Options<Epoch>,
         threads: Option<usize>,
     ) -> PyResult<(f64, u64)> {
         let tables = self.tables.as_mut().ok_or_else(finished)?;
-        run_on(py, threads, |job| self.network.train(tables, &corpus.0, &parse_options(epoch_json)?, job))
+        run_on(py, threads, |job| self.network.train(tables, &corpus.0, &epoch.0, job))
     }
 
-    fn samples(&self, corpus: &IdCorpus, epoch_json: &str) -> PyResult<Vec<Sample>> {
-        Ok(self.network.samples(&corpus.0, &parse_options(epoch_json).map_err(to_python)?))
+    fn samples(&self, corpus: &IdCorpus, epoch: Options<Epoch>) -> Vec<Sample> {
+        self.network.samples(&corpus.0, &epoch.0)
     }
 
     /// Copies of the three tables; or if this is the `last` call, the tables themselves.
     fn tables<'py>(
         &mut self,
         py: Python<'py>,
-        cut: AnyCut,
+        segmenter: SegmenterArgument,
         words: &Words,
         last: bool,
     ) -> PyResult<(KeyedVectors, Flat<'py, f32>, Flat<'py, f32>)> {
@@ -77,8 +78,8 @@ impl Network {
             })
         })?;
         let Tables { inputs, outputs, nodes } = dense.ok_or_else(finished)?;
-        let vectors = embed::KeyedVectors::new(
-            cut.0,
+        let vectors = textmill_core::vectors::KeyedVectors::new(
+            segmenter.0,
             words.0.clone(),
             self.counts.clone().into(),
             inputs.into(),

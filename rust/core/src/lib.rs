@@ -16,7 +16,7 @@ pub mod vocab;
 
 pub mod tokenizer;
 
-pub mod cut;
+pub mod segmenter;
 
 pub mod sparse;
 
@@ -24,12 +24,14 @@ pub mod ngram;
 
 pub mod lm;
 
-pub mod embed;
+pub mod vectors;
+
+pub mod word2vec;
 
 pub mod search;
 
-pub mod bayes;
+pub mod linear;
 
-pub mod dedup;
+pub mod clean;
 
 pub use error::{Error, Result};

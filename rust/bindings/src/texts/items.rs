@@ -3,7 +3,7 @@
 use pyo3::prelude::*;
 use pyo3::types::{PyByteArray, PyBytes, PyDict, PyFrozenSet, PyIterator, PySet, PyString, PyTuple};
 use textmill_core::Result;
-use textmill_core::corpus::{Batch, CanPart, Chunk, Source};
+use textmill_core::corpus::{Chunk, RecordBatch, SafeBoundary, Split};
 use textmill_core::runtime::Job;
 
 use crate::error::{InputError, from_python};
@@ -16,27 +16,31 @@ pub struct Items {
     /// Takes an item that is no string, and its row.
     step: Option<Py<PyAny>>,
     /// Whether that step makes the token lists.
-    step_cuts: bool,
+    step_tokenizes: bool,
     row: u64,
     are_lists: Option<bool>,
 }
 
-impl Source for Items {
-    fn next(&mut self, job: &Job, _: Option<CanPart<'_>>) -> Result<Option<Chunk>> {
+impl Split for Items {
+    fn next(&mut self, job: &Job, _: Option<SafeBoundary<'_>>) -> Result<Option<Chunk>> {
         let first_row = self.row;
         let batch = Python::attach(|py| self.fill(py)).map_err(from_python)?;
         job.advance(self.row - first_row);
-        Ok((self.row > first_row).then_some(Chunk::Ready(batch)))
+        Ok((self.row > first_row).then(|| batch.into()))
+    }
+
+    fn needs_caller(&self) -> bool {
+        true
     }
 }
 
 impl Items {
-    pub fn new(iterator: Py<PyIterator>, step: Option<Py<PyAny>>, step_cuts: bool) -> Items {
-        Items { iterator: Some(iterator), step, step_cuts, row: 0, are_lists: None }
+    pub fn new(iterator: Py<PyIterator>, step: Option<Py<PyAny>>, step_tokenizes: bool) -> Items {
+        Items { iterator: Some(iterator), step, step_tokenizes, row: 0, are_lists: None }
     }
 
-    fn fill(&mut self, py: Python<'_>) -> PyResult<Batch> {
-        let mut batch = Batch::default();
+    fn fill(&mut self, py: Python<'_>) -> PyResult<RecordBatch> {
+        let mut batch = RecordBatch::default();
         let Some(iterator) = self.iterator.take() else { return Ok(batch) };
         for item in iterator.bind(py) {
             let mut item = item?;
@@ -55,7 +59,7 @@ impl Items {
         Ok(batch)
     }
 
-    fn push(&mut self, item: &Bound<'_, PyAny>, batch: &mut Batch) -> PyResult<()> {
+    fn push(&mut self, item: &Bound<'_, PyAny>, batch: &mut RecordBatch) -> PyResult<()> {
         if let Ok(text) = item.cast::<PyString>() {
             self.expect_lists(false)?;
             return with_text(text, |text| batch.push(text));
@@ -77,7 +81,7 @@ impl Items {
             }
         }
         // What the user's own function has cut is taken as it is.
-        if !self.step_cuts {
+        if !self.step_tokenizes {
             let mut tokens = batch.spans[first..].iter().map(|span| &batch.text[span.clone()]);
             if tokens.any(if item.is_instance_of::<PyTuple>() { has_several_words } else { is_prose }) {
                 return Err(refusal("table_row", item, self.row));
@@ -111,6 +115,6 @@ fn is_prose(token: &str) -> bool {
 #[cold]
 pub fn refusal(function: &str, item: &Bound<'_, PyAny>, row: u64) -> PyErr {
     let error =
-        item.py().import("textmill._rows").and_then(|texts| texts.call_method1(function, (item, row)));
+        item.py().import("textmill._base.rows").and_then(|texts| texts.call_method1(function, (item, row)));
     error.map_or_else(|failure| failure, PyErr::from_value)
 }

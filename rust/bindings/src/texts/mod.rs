@@ -1,116 +1,126 @@
-//! What `textmill._texts` makes of a user's texts, as a source for the core.
+//! What `textmill.corpus.inputs` makes of a user's texts, as a source for the core.
 
 mod arrow;
+mod files;
 mod items;
+mod parquet;
+mod records;
 
-use std::path::PathBuf;
 use std::sync::Mutex;
 
 pub use arrow::ArrowColumn;
+pub use files::{File, divide, extension, find_field, folder_labels, format_of, is_data};
 use pyo3::prelude::*;
 use pyo3::types::{PyIterator, PyList};
-use textmill_core::Result;
-use textmill_core::corpus::{self, CanPart, Chunk, FileOptions, Source};
-use textmill_core::runtime::Job;
+pub use records::Records;
+use textmill_core::corpus::{self, Batches, RecordBatch, Source, Split};
+use textmill_core::{Result, clean};
 
 use self::items::Items;
-use crate::error::{from_python, parse_options};
+use self::parquet::RowGroups;
+use crate::error::from_python;
+use crate::lists::list_of;
 use crate::runtime::run;
 
+/// `textmill.corpus.source.Source`
 #[derive(FromPyObject)]
 pub struct Texts {
     parts: Py<PyIterator>,
     size: Option<u64>,
     step: Option<Py<PyAny>>,
-    step_cuts: bool,
+    step_tokenizes: bool,
+    /// It gets each batch's records, and is told when there are no more.
+    receiver: Option<Py<PyAny>>,
 }
 
 #[derive(FromPyObject)]
 enum Part {
     Items(Py<PyIterator>),
     Column(Py<ArrowColumn>),
+    Selection(Py<Selection>),
     File(File),
-}
-
-/// `textmill.corpus.source.File`
-#[derive(FromPyObject)]
-pub struct File {
-    path: Option<PathBuf>,
-    options: String,
-}
-
-impl File {
-    pub fn into_options(self) -> Result<FileOptions> {
-        let mut options: FileOptions = parse_options(&self.options)?;
-        options.path = self.path;
-        Ok(options)
-    }
-}
-
-#[pyfunction]
-pub fn divisible(py: Python<'_>, file: File) -> PyResult<Option<(&'static str, bool)>> {
-    run(py, |job| corpus::divisible(file.into_options()?, job))
+    RowGroups(RowGroups),
 }
 
 impl Texts {
-    pub fn into_source(self) -> Parts {
-        Parts { texts: self, current: None }
+    pub fn into_source(self) -> impl Source + Send {
+        self
     }
 }
 
-pub struct Parts {
-    texts: Texts,
-    current: Option<Box<dyn Source + Send>>,
-}
-
-impl Source for Parts {
-    fn next(&mut self, job: &Job, can_part: Option<CanPart<'_>>) -> Result<Option<Chunk>> {
-        loop {
-            if let Some(source) = &mut self.current
-                && let Some(chunk) = source.next(job, can_part)?
-            {
-                return Ok(Some(chunk));
-            }
-            let part = Python::attach(|py| {
-                self.texts.parts.bind(py).clone().next().map(|part| part?.extract()).transpose()
-            });
-            self.current = Some(match part.map_err(from_python)? {
-                None => return Ok(None),
-                Some(Part::Items(iterator)) => {
-                    Box::new(Items::new(iterator, self.texts.step.take(), self.texts.step_cuts))
-                }
-                Some(Part::Column(column)) => Box::new(ArrowColumn::source(column)),
-                Some(Part::File(file)) => corpus::open(file.into_options()?, job)?,
-            });
-        }
+impl Source for Texts {
+    fn next_split(&mut self) -> Result<Option<Box<dyn Split>>> {
+        let part =
+            Python::attach(|py| self.parts.bind(py).clone().next().map(|part| part?.extract()).transpose());
+        Ok(part.map_err(from_python)?.map(|part| match part {
+            Part::Items(iterator) => Box::new(Items::new(iterator, self.step.take(), self.step_tokenizes)),
+            Part::Column(column) => ArrowColumn::split(column),
+            Part::Selection(selection) => selection.get().0.clone().into_split(),
+            Part::File(file) => corpus::open(file.into_options()),
+            Part::RowGroups(groups) => Box::new(groups),
+        }))
     }
 
     fn size(&self) -> Option<u64> {
-        self.texts.size
+        self.size
     }
+
+    fn receive(&mut self, batch: RecordBatch) -> Result<()> {
+        let records = batch.records;
+        match &self.receiver {
+            Some(receiver) if !records.lines.is_empty() || !records.skipped.is_empty() => {
+                Python::attach(|py| receiver.call_method1(py, "receive", (Records(records),)).map(drop))
+                    .map_err(from_python)
+            }
+            _ => Ok(()),
+        }
+    }
+
+    fn finish(&mut self) -> Result<()> {
+        let Some(receiver) = self.receiver.take() else { return Ok(()) };
+        Python::attach(|py| receiver.call_method0(py, "finish").map(drop)).map_err(from_python)
+    }
+}
+
+/// Reads a source on all threads, only for what its receiver gets.
+#[pyfunction]
+pub fn read_through(py: Python<'_>, mut texts: Texts) -> PyResult<()> {
+    run(py, |job| {
+        job.begin("reading", texts.size());
+        corpus::stream(&mut texts, None, job, |_| (), |(), _| Ok(()), Ok).map(drop)
+    })
 }
 
 /// Reads texts back into Python.
 #[pyclass(frozen, module = "textmill._core")]
-pub struct Documents(Mutex<Parts>);
-
-/// A document's line; and its label, its id and all its fields, as JSON.
-type Record = (u64, Option<String>, Option<String>, Option<String>);
+pub struct Documents(Mutex<(Texts, Batches)>);
 
 #[pymethods]
 impl Documents {
     #[new]
     fn new(texts: Texts) -> Documents {
-        Documents(Mutex::new(texts.into_source()))
+        Documents(Mutex::new((texts, Batches::default())))
     }
 
-    /// Some texts, with their records if the source asks for those; `None` at the end.
-    fn next_batch<'py>(&self, py: Python<'py>) -> PyResult<Option<(Bound<'py, PyList>, Vec<Record>)>> {
+    /// Some texts; `None` at the end. The source's receiver has got their records by then.
+    fn next_batch<'py>(&self, py: Python<'py>) -> PyResult<Option<Bound<'py, PyList>>> {
         let batch = run(py, |job| {
-            self.0.lock().expect("no earlier panic").next(job, None)?.map(Chunk::parse).transpose()
+            let (texts, batches) = &mut *self.0.lock().expect("no earlier panic");
+            batches.next(texts, job)
         })?;
-        let Some(batch) = batch else { return Ok(None) };
-        let texts = PyList::new(py, batch.spans.iter().map(|span| &batch.text[span.clone()]))?;
-        Ok(Some((texts, batch.records.into_iter().map(|it| (it.line, it.label, it.id, it.whole)).collect())))
+        batch
+            .map(|batch| PyList::new(py, batch.spans.iter().map(|span| &batch.text[span.clone()])))
+            .transpose()
+    }
+}
+
+/// The texts that `clean` shows to a filter. A model reads them in place, on all threads.
+#[pyclass(frozen, module = "textmill._core")]
+pub struct Selection(pub clean::Selection);
+
+#[pymethods]
+impl Selection {
+    fn __iter__<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyIterator>> {
+        list_of(py, Vec::from_iter(self.0.texts()))?.try_iter()
     }
 }

@@ -1,9 +1,11 @@
-//! The unit of work that a source hands to a thread.
+//! A record batch: the unit of work of the stream.
 
+use std::any::Any;
 use std::ops::Range;
+use std::path::Path;
+use std::sync::Arc;
 
-use super::Record;
-use crate::runtime::Grow;
+use crate::runtime::{Grow, Job};
 use crate::{Result, ensure};
 
 /// Small enough to stay in a core's cache from reading to counting, large enough to hide the handing over.
@@ -13,7 +15,7 @@ pub const MAX_DOCUMENT_BYTES: usize = 1 << 30;
 
 /// Some documents in one buffer.
 #[derive(Default)]
-pub struct Batch {
+pub struct RecordBatch {
     pub text: String,
     /// The documents, or with `list_ends` their tokens.
     pub spans: Vec<Range<usize>>,
@@ -23,11 +25,61 @@ pub struct Batch {
     pub resumed: bool,
     /// The last document goes on in the next batch.
     pub unfinished: bool,
-    /// For each document of a file, if they were asked for.
-    pub records: Vec<Record>,
+    pub records: Records,
+    pub raw: RawRecords,
 }
 
-impl Batch {
+/// What a file says of a batch's documents besides their texts. Each part is filled only if it was asked for.
+#[derive(Default)]
+pub struct Records {
+    pub path: Option<Arc<Path>>,
+    /// Where each document starts.
+    pub lines: Vec<u64>,
+    /// A line of JSON for each document.
+    pub labels: String,
+    pub ids: String,
+    /// A message for each bad record that was passed over.
+    pub skipped: Vec<String>,
+    /// For a byte range of a file that starts at a record: where it starts.
+    pub start: Option<u64>,
+    /// The records as the caller's own reader of this format holds them.
+    pub foreign: Option<Arc<dyn Any + Send + Sync>>,
+}
+
+/// Whole records, to be written out again.
+#[derive(Default)]
+pub struct RawRecords {
+    /// A table's header. Without one, each record is one value: a JSON object, or a line of fastText's.
+    pub columns: Option<Arc<[String]>>,
+    pub is_json: bool,
+    text: String,
+    /// `None` for a cell that a short row lacks.
+    values: Vec<Option<Range<usize>>>,
+}
+
+impl RawRecords {
+    pub fn push(&mut self, value: Option<&str>) {
+        let start = self.text.len();
+        self.values.push(value.map(|value| start..start + value.len()));
+        self.text.grown_for(value.map_or(0, str::len)).push_str(value.unwrap_or(""));
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.values.is_empty()
+    }
+
+    pub fn bytes(&self) -> usize {
+        self.text.len() + size_of_val(&self.values[..])
+    }
+
+    /// `column` is 0 where there are no columns.
+    pub fn get(&self, record: usize, column: usize) -> Option<&str> {
+        let width = self.columns.as_ref().map_or(1, |columns| columns.len());
+        self.values[record * width + column].clone().map(|span| &self.text[span])
+    }
+}
+
+impl RecordBatch {
     #[inline]
     pub fn push(&mut self, text: &str) {
         self.spans.push(self.text.len()..self.text.len() + text.len());
@@ -43,6 +95,10 @@ impl Batch {
         );
         self.list_ends.get_or_insert_default().push(self.spans.len());
         Ok(())
+    }
+
+    pub fn text_of(&self, document: usize) -> &str {
+        &self.text[self.spans[document].clone()]
     }
 
     pub fn is_full(&self) -> bool {
@@ -95,17 +151,36 @@ impl Edges {
     }
 }
 
-/// A batch, or the making of one, which is left to a worker since reading happens on one thread.
+/// A batch, or the making of one. That waits until the split is free for the next thread.
 pub enum Chunk {
-    Ready(Batch),
-    Unparsed(Box<dyn FnOnce() -> Result<Batch> + Send>),
+    Ready(Box<RecordBatch>),
+    Unparsed { bytes: usize, parse: Parse },
 }
 
+type Parse = Box<dyn FnOnce(&Job) -> Result<RecordBatch> + Send>;
+
 impl Chunk {
-    pub fn parse(self) -> Result<Batch> {
+    pub fn new(bytes: usize, parse: impl FnOnce(&Job) -> Result<RecordBatch> + Send + 'static) -> Chunk {
+        Chunk::Unparsed { bytes, parse: Box::new(parse) }
+    }
+
+    pub(super) fn bytes(&self) -> usize {
         match self {
-            Chunk::Ready(batch) => Ok(batch),
-            Chunk::Unparsed(parse) => parse(),
+            Chunk::Ready(batch) => batch.text.len(),
+            Chunk::Unparsed { bytes, .. } => *bytes,
         }
+    }
+
+    pub fn parse(self, job: &Job) -> Result<RecordBatch> {
+        match self {
+            Chunk::Ready(batch) => Ok(*batch),
+            Chunk::Unparsed { parse, .. } => parse(job),
+        }
+    }
+}
+
+impl From<RecordBatch> for Chunk {
+    fn from(batch: RecordBatch) -> Chunk {
+        Chunk::Ready(Box::new(batch))
     }
 }

@@ -1,7 +1,8 @@
 //! Opens a file, plain or compressed, as a stream of its contents.
 
+use std::collections::VecDeque;
 use std::fs::File;
-use std::io::{self, BufReader, Cursor, Read, Seek, SeekFrom};
+use std::io::{self, BufReader, Cursor, Read};
 use std::path::PathBuf;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
@@ -13,59 +14,68 @@ use crate::{Error, Result};
 /// The length of the longest signature below.
 const SIGNATURE_SIZE: usize = 10;
 
+pub(super) type Bytes = Box<dyn Read + Send>;
+
 pub struct Contents {
     name: PathBuf,
-    bytes: Box<dyn Read + Send>,
+    bytes: Bytes,
     compression: Option<&'static str>,
+    /// How much of the file has been read since progress was last reported.
     consumed: Arc<AtomicU64>,
+    /// What `peek` has read ahead, and the damage that it has met after that.
+    peeked: VecDeque<u8>,
+    damage: Option<String>,
 }
 
 impl Contents {
     pub fn open(options: &FileOptions, job: &Job) -> Result<Contents> {
-        let name = options.name();
-        let failed = Error::io(&name);
-        let file: Box<dyn Read + Send> = match &options.path {
-            Some(path) => {
-                let mut file = File::open(path).map_err(&failed)?;
-                if options.start > 0 {
-                    file.seek(SeekFrom::Start(options.start)).map_err(&failed)?;
-                }
-                Box::new(file.take(options.end.unwrap_or(u64::MAX).saturating_sub(options.start)))
-            }
+        let file: Bytes = match &options.path {
+            Some(path) => Box::new(File::open(path).map_err(Error::io(path))?),
             None => Box::new(io::stdin()),
         };
         let consumed = Arc::new(AtomicU64::new(0));
-        let mut file = Metered { file, consumed: consumed.clone() };
-        let (mut signature, mut buffer) = (Vec::new(), [0; SIGNATURE_SIZE]);
-        while signature.len() < SIGNATURE_SIZE {
-            match file.read(&mut buffer) {
-                Ok(0) => break,
-                Ok(count) => signature.extend_from_slice(&buffer[..count]),
-                Err(error) if error.kind() == io::ErrorKind::Interrupted => job.watch()?,
-                Err(error) => return Err(failed(error)),
-            }
-        }
+        let metered = Box::new(Metered { file, consumed: consumed.clone() });
+        Ok(Contents { consumed, ..Contents::over(metered, options.name(), None, job)? })
+    }
+
+    /// `container` names the kind of archive that `bytes` come out of, if any.
+    pub(super) fn over(
+        bytes: Bytes,
+        name: PathBuf,
+        container: Option<&'static str>,
+        job: &Job,
+    ) -> Result<Contents> {
+        let (consumed, peeked) = Default::default();
+        let mut contents = Contents { name, bytes, compression: container, consumed, peeked, damage: None };
+        contents.read_ahead(SIGNATURE_SIZE, SIGNATURE_SIZE, job)?;
+        let signature = Vec::from(contents.peeked.clone());
+        let compression = match signature[..] {
+            [0x1f, 0x8b, ..] => "gzip",
+            [0x28, 0xb5, 0x2f, 0xfd, ..] | [0x50..=0x5f, 0x2a, 0x4d, 0x18, ..] => "zstd",
+            [0xfd, b'7', b'z', b'X', b'Z', 0, ..] => "xz",
+            [b'B', b'Z', b'h', _, b'1', b'A', b'Y', b'&', b'S', b'Y', ..]
+            | [b'B', b'Z', b'h', _, 0x17, b'r', ..] => "bzip2",
+            _ => return Ok(contents),
+        };
         // Not rewound, as the path may be a pipe.
-        let raw = BufReader::with_capacity(32 << 10, Cursor::new(signature.clone()).chain(file));
-        let (compression, bytes): (_, Box<dyn Read + Send>) = match signature[..] {
-            _ if options.start > 0 => (None, Box::new(raw)),
-            [0x1f, 0x8b, ..] => (Some("gzip"), Box::new(flate2::bufread::MultiGzDecoder::new(raw))),
-            [0x28, 0xb5, 0x2f, 0xfd, ..] | [0x50..=0x5f, 0x2a, 0x4d, 0x18, ..] => {
+        let raw = BufReader::with_capacity(32 << 10, Cursor::new(signature).chain(contents.bytes));
+        let bytes: Bytes = match compression {
+            "gzip" => Box::new(flate2::bufread::MultiGzDecoder::new(raw)),
+            "xz" => Box::new(liblzma::bufread::XzDecoder::new_multi_decoder(raw)),
+            "bzip2" => Box::new(bzip2::bufread::MultiBzDecoder::new(raw)),
+            _ => {
+                let failed = Error::io(&contents.name);
                 let mut decoder = zstd::Decoder::with_buffer(raw).map_err(&failed)?;
                 // Large dumps are often written with `--long=31`.
                 decoder.window_log_max(if usize::BITS > 32 { 31 } else { 30 }).map_err(&failed)?;
-                (Some("zstd"), Box::new(decoder))
+                Box::new(decoder)
             }
-            [0xfd, b'7', b'z', b'X', b'Z', 0, ..] => {
-                (Some("xz"), Box::new(liblzma::bufread::XzDecoder::new_multi_decoder(raw)))
-            }
-            [b'B', b'Z', b'h', _, b'1', b'A', b'Y', b'&', b'S', b'Y', ..]
-            | [b'B', b'Z', b'h', _, 0x17, b'r', ..] => {
-                (Some("bzip2"), Box::new(bzip2::bufread::MultiBzDecoder::new(raw)))
-            }
-            _ => (None, Box::new(raw)),
         };
-        Ok(Contents { name: options.name(), bytes, compression, consumed })
+        Ok(Contents { bytes, compression: Some(compression), peeked: VecDeque::new(), ..contents })
+    }
+
+    pub(super) fn into_bytes(self) -> Bytes {
+        Box::new(self.peeked.chain(self.bytes))
     }
 
     pub fn is_compressed(&self) -> bool {
@@ -74,6 +84,16 @@ impl Contents {
 
     /// Reads some bytes; none at the end. The inner error is damage, whose place only the caller knows.
     pub fn read(&mut self, buffer: &mut [u8], job: &Job) -> Result<Result<usize, String>> {
+        if !self.peeked.is_empty() {
+            return self.peeked.read(buffer).map(Ok).map_err(Error::io(&self.name));
+        }
+        match &self.damage {
+            Some(cause) => Ok(Err(cause.clone())),
+            None => self.read_on(buffer, job),
+        }
+    }
+
+    fn read_on(&mut self, buffer: &mut [u8], job: &Job) -> Result<Result<usize, String>> {
         loop {
             match (self.bytes.read(buffer), self.compression) {
                 (Ok(count), _) => {
@@ -106,16 +126,25 @@ impl Contents {
 
     /// At least the next `length` bytes, if there are that many. They are still to be read.
     pub fn peek(&mut self, length: usize, job: &Job) -> Result<Vec<u8>> {
-        let mut start = Vec::new();
-        self.fill(&mut start, length, job)?;
-        let rest = std::mem::replace(&mut self.bytes, Box::new(io::empty()));
-        self.bytes = Box::new(Cursor::new(start.clone()).chain(rest));
-        Ok(start)
+        self.read_ahead(length, length.max(1 << 12), job)?;
+        Ok(self.peeked.clone().into())
+    }
+
+    fn read_ahead(&mut self, length: usize, at_a_time: usize, job: &Job) -> Result<()> {
+        let mut buffer = vec![0; at_a_time];
+        while self.peeked.len() < length && self.damage.is_none() {
+            match self.read_on(&mut buffer, job)? {
+                Ok(0) => break,
+                Ok(count) => self.peeked.extend(&buffer[..count]),
+                Err(cause) => self.damage = Some(cause),
+            }
+        }
+        Ok(())
     }
 }
 
 struct Metered {
-    file: Box<dyn Read + Send>,
+    file: Bytes,
     consumed: Arc<AtomicU64>,
 }
 

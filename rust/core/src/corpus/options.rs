@@ -6,16 +6,8 @@ use std::path::PathBuf;
 use encoding_rs::{Encoding, UTF_8};
 use serde::Deserialize;
 
+use super::Format;
 use crate::{Error, Result};
-
-#[derive(Clone, Copy, PartialEq, Deserialize)]
-#[serde(rename_all = "lowercase")]
-pub(super) enum Format {
-    Text,
-    Jsonl,
-    Csv,
-    Tsv,
-}
 
 /// What makes one document of a plain file.
 #[derive(Clone, Copy, PartialEq, Deserialize)]
@@ -44,11 +36,22 @@ pub(super) enum Missing {
     Skip,
 }
 
+/// What to do about a record or a file that cannot be read.
+#[derive(Clone, Copy, PartialEq, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub(super) enum OnError {
+    Error,
+    Skip,
+}
+
 #[derive(Clone, Deserialize)]
 pub struct FileOptions {
     /// `None` for standard input.
     #[serde(skip)]
     pub path: Option<PathBuf>,
+    /// Of an archive, only this file or folder.
+    #[serde(skip)]
+    pub member: Option<PathBuf>,
     /// `None` where neither the user nor the file's name says.
     pub(super) format: Option<Format>,
     pub(super) unit: Unit,
@@ -56,25 +59,39 @@ pub struct FileOptions {
     pub(super) keep_line_ends: bool,
     pub(super) encoding: Option<String>,
     pub errors: Errors,
-    /// The names of the text, the label and the id.
-    pub(super) fields: [Option<String>; 3],
+    pub(super) on_error: OnError,
+    /// Their values, joined by newlines, are the text. Plain text has none.
+    pub(super) text_fields: Vec<String>,
+    /// For plain text, it can only ask for `folder`.
+    pub(super) label_field: Option<String>,
+    pub(super) id_field: Option<String>,
+    /// The class that the file's folder stands for.
+    pub(super) folder: Option<String>,
+    /// The names of the columns of a table without a header.
+    pub(super) columns: Option<Vec<String>>,
     pub(super) missing: Missing,
     /// Whether `"` quotes a cell; `None` to take it so wherever that is not in doubt.
     pub(super) quotes: Option<bool>,
-    /// Whether to fill `Batch::records`.
+    /// Whether to fill a batch's lines, labels and ids.
     pub(super) records: bool,
-    /// Whether each of those has all its fields too.
-    #[serde(default)]
-    pub(super) whole_records: bool,
+    /// Whether to fill its raw records.
+    pub(super) raw_records: bool,
     /// Of a file that is not compressed, only the bytes from here, where a document starts.
-    #[serde(default)]
     pub(super) start: u64,
     pub(super) end: Option<u64>,
 }
 
 impl FileOptions {
     pub fn name(&self) -> PathBuf {
-        self.path.clone().unwrap_or("standard input".into())
+        let file = self.path.clone().unwrap_or("standard input".into());
+        self.member.as_ref().map_or(file.clone(), |member| file.join(member))
+    }
+
+    /// The names of the texts' fields, the label's and the id's, each after the option that gave it.
+    pub(super) fn fields(&self) -> impl Iterator<Item = (&'static str, &str)> {
+        let texts = self.text_fields.iter().map(|name| ("field", name.as_str()));
+        let label = self.label_field.as_deref().map(|name| ("label_field", name));
+        texts.chain(label).chain(self.id_field.as_deref().map(|name| ("id_field", name)))
     }
 
     /// Takes Python's names too, which differ from the Encoding Standard's in their punctuation.
@@ -90,5 +107,11 @@ impl FileOptions {
     pub fn error(&self, line: u64, cause: impl Display) -> Error {
         let from = if self.start > 0 { format!(" counting from byte {}", self.start) } else { String::new() };
         Error::Input(format!("{}, line {line}{from}: {cause}", self.name().display()))
+    }
+
+    /// For a record or a file that cannot be read: the error, or if such are skipped, the message to report.
+    pub(super) fn skip(&self, line: u64, cause: impl Display) -> Result<String> {
+        let error = self.error(line, cause);
+        if self.on_error == OnError::Skip { Ok(error.to_string()) } else { Err(error) }
     }
 }

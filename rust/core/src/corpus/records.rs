@@ -1,70 +1,134 @@
-//! What JSON Lines and CSV share: named fields, and what happens when one is missing.
+//! What all formats share: named fields, and what happens to a record that lacks one or is broken.
 
-use super::options::Missing;
-use super::{Batch, FileOptions};
+use std::borrow::Cow;
+use std::fmt::Display;
+
+use super::decode::{INVALID, invalid_bytes};
+use super::lines::LineFinder;
+use super::options::{Missing, OnError};
+use super::{FileOptions, RecordBatch};
+use crate::runtime::Grow;
 use crate::{Error, Result};
 
 const LISTED_NAMES: usize = 30;
-/// The options that hold the three names of `FileOptions::fields`.
-const FIELD_OPTIONS: [&str; 3] = ["field", "label_field", "id_field"];
 
-/// Where a document starts, and its label and id as JSON.
-pub struct Record {
-    pub line: u64,
-    pub label: Option<String>,
-    pub id: Option<String>,
-    /// All its fields, as a JSON object.
-    pub whole: Option<String>,
+/// Makes a batch of the records of one text. Each `at` is where a record starts in that text, and never falls.
+pub(super) struct BatchBuilder<'a> {
+    pub options: &'a FileOptions,
+    pub batch: RecordBatch,
+    lines: LineFinder<'a>,
+    has_invalid_bytes: bool,
 }
 
-impl FileOptions {
-    /// Adds a record to the batch, unless it is to be skipped. The functions run only when needed.
-    #[inline]
-    pub(super) fn push_record<V: Copy>(
-        &self,
-        batch: &mut Batch,
-        text: Option<&str>,
-        [label, id]: [Option<V>; 2],
-        mut line: impl FnMut() -> u64,
-        as_json: impl Fn(V) -> String,
-        whole: impl FnOnce() -> String,
-    ) -> Result<()> {
-        let present = [text.is_some(), label.is_some(), id.is_some()];
-        let absent =
-            self.fields.iter().zip(present).find_map(|(name, present)| name.as_ref().filter(|_| !present));
-        match (absent, self.missing) {
-            (Some(name), Missing::Error) => {
-                return Err(self.error(
-                    line(),
-                    format!("the field {name:?} is missing; pass missing='skip' or missing='empty'"),
-                ));
-            }
-            (Some(_), Missing::Skip) => return Ok(()),
-            _ => {}
-        }
-        batch.push(text.unwrap_or(""));
-        if self.records {
-            let (label, id) = (label.map(&as_json), id.map(&as_json));
-            batch.records.push(Record { line: line(), label, id, whole: self.whole_records.then(whole) });
-        }
+impl<'a> BatchBuilder<'a> {
+    pub fn new(options: &'a FileOptions, text: &'a str, first_line: u64) -> Self {
+        let mut batch = RecordBatch::default();
+        batch.records.path = options.records.then(|| options.name().into());
+        batch.records.start = Some(0);
+        let has_invalid_bytes = options.on_error == OnError::Skip && text.contains(INVALID);
+        BatchBuilder { options, batch, lines: LineFinder::new(text, first_line), has_invalid_bytes }
+    }
+
+    pub fn line_of(&mut self, at: usize) -> u64 {
+        self.lines.line_of(at)
+    }
+
+    /// Fails, unless bad records are to be skipped.
+    pub fn skip(&mut self, at: usize, cause: impl Display) -> Result<()> {
+        let message = self.options.skip(self.lines.line_of(at), cause)?;
+        self.batch.records.skipped.push(message);
         Ok(())
     }
 
-    /// For when field number `which` was not given, or is not among `names`.
-    pub(super) fn unknown_field(&self, which: usize, line: u64, names: &[impl AsRef<str>]) -> Error {
+    /// False if the record has invalid bytes, and is skipped for that.
+    #[inline]
+    pub fn is_valid(&mut self, at: usize, record: &str) -> Result<bool> {
+        if self.has_invalid_bytes && record.contains(INVALID) {
+            return self.skip(at, invalid_bytes(self.options.encoding()?)).map(|()| false);
+        }
+        Ok(true)
+    }
+
+    /// Whether a record that lacks the field `name` is kept.
+    pub fn keeps_without(&mut self, at: usize, name: &str) -> Result<bool> {
+        if self.options.missing == Missing::Error {
+            self.skip(at, format!("the field {name:?} is missing; pass missing='skip' or missing='empty'"))?;
+        }
+        Ok(self.options.missing == Missing::Empty)
+    }
+
+    /// Adds a record with a value for each of `FileOptions::fields`, and says whether it is kept.
+    /// `as_json` writes a label or an id.
+    #[inline]
+    pub fn push(
+        &mut self,
+        at: usize,
+        values: &[Option<Cow<'_, str>>],
+        as_json: impl Fn(&str) -> String,
+    ) -> Result<bool> {
+        let options = self.options;
+        if let Some(absent) = values.iter().position(Option::is_none) {
+            let (_, name) = options.fields().nth(absent).expect("a value for each field");
+            if !self.keeps_without(at, name)? {
+                return Ok(false);
+            }
+        }
+        let (texts, others) = values.split_at(options.text_fields.len());
+        let (start, joined) = (self.batch.text.len(), &mut self.batch.text);
+        for (index, text) in texts.iter().map(|text| text.as_deref().unwrap_or("")).enumerate() {
+            if index > 0 {
+                joined.push('\n');
+            }
+            joined.grown_for(text.len()).push_str(text);
+        }
+        self.batch.spans.push(start..joined.len());
+        if options.records {
+            let mut others = others.iter().map(|value| value.as_deref().map_or("null".into(), &as_json));
+            let label = options.label_field.as_ref().and_then(|_| others.next());
+            self.push_facts(at, label.as_deref(), others.next().as_deref());
+        }
+        Ok(true)
+    }
+
+    /// Notes a document's line; and its label and id, each as JSON on one line.
+    pub fn push_facts(&mut self, at: usize, label: Option<&str>, id: Option<&str>) {
+        let records = &mut self.batch.records;
+        records.lines.push(self.lines.line_of(at));
+        for (column, value) in [(&mut records.labels, label), (&mut records.ids, id)] {
+            if let Some(value) = value {
+                column.push_str(value);
+                column.push('\n');
+            }
+        }
+    }
+}
+
+pub(super) fn json_string(text: &str) -> String {
+    serde_json::to_string(text).expect("a string is plain data")
+}
+
+impl FileOptions {
+    /// For a field that is not among `names`, given with its option; or for when none was given.
+    pub(super) fn unknown_field(
+        &self,
+        field: Option<(&str, &str)>,
+        line: u64,
+        names: &[impl AsRef<str>],
+        advice: &str,
+    ) -> Error {
         let shown = |name: &str| format!("{:?}", name.chars().take(40).collect::<String>());
         let mut listed =
             names.iter().take(LISTED_NAMES).map(|name| shown(name.as_ref())).collect::<Vec<_>>().join(", ");
         listed += if names.len() > LISTED_NAMES { ", ..." } else { "" };
-        self.error(line, match &self.fields[which] {
-            Some(name) => format!("{}={name:?} is not among the fields, which are {listed}", FIELD_OPTIONS[which]),
-            None => format!("the file has the fields {listed}; name the one with the text in field=, or pass format='text'"),
+        self.error(line, match field {
+            Some((option, name)) => format!("{option}={name:?} is not among the fields, which are {listed}{advice}"),
+            None => format!("the file has the fields {listed}; name the one with the text in field=, or pass format='text'{advice}"),
         })
     }
 }
 
 /// The places of `wanted` among `names`: exactly, or failing that, ignoring case and surrounding space.
-pub(super) fn places_of(wanted: &str, names: &[impl AsRef<str>]) -> Vec<usize> {
+pub fn places_of(wanted: &str, names: &[impl AsRef<str>]) -> Vec<usize> {
     let places = |same: &dyn Fn(&str) -> bool| -> Vec<usize> {
         (0..names.len()).filter(|&at| same(names[at].as_ref())).collect()
     };

@@ -1,7 +1,8 @@
 //! A Markov chain over the model.
 
 use super::next::Layer;
-use super::sample::{Sampler, Tables, pick, push_sums, tempered};
+use super::sample::{Sampler, pick, push_sums, tempered};
+use super::sums::Tables;
 use super::{Context, LanguageModel};
 use crate::Result;
 use crate::ngram::END;

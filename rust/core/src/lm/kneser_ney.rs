@@ -6,7 +6,7 @@
 use std::ops::Range;
 use std::sync::atomic::Ordering::Relaxed;
 
-use super::estimate::{Evidence, weigh_level};
+use super::evidence::{Evidence, weigh_level};
 use crate::ngram::Level;
 use crate::runtime::{Buffer, Job, split_lengths};
 use crate::simd::prefetch;

@@ -1,6 +1,7 @@
 //! N-gram language models: estimating, scoring and generating.
 
 mod estimate;
+mod evidence;
 pub mod formats;
 mod generate;
 mod kneser_ney;
@@ -10,6 +11,7 @@ mod prune;
 mod sample;
 mod score;
 mod spacing;
+mod sums;
 mod sweep;
 
 pub use estimate::Options;

@@ -4,11 +4,11 @@ use std::sync::Mutex;
 
 use serde::{Deserialize, Serialize};
 
-use super::sample::Tables;
+use super::sums::Tables;
 use crate::Result;
-use crate::cut::Cut;
 use crate::ngram::{FIRST_WORD, Level, MAX_ORDER, UNKNOWN_WORD};
 use crate::runtime::{Job, Lazy};
+use crate::segmenter::AnySegmenter;
 use crate::store::{Array, Reader, Stored, Writer};
 use crate::vocab::{NO_ID, Words};
 
@@ -24,7 +24,7 @@ pub enum Smoothing {
 }
 
 pub struct LanguageModel {
-    pub(super) cut: Cut,
+    pub(super) segmenter: AnySegmenter,
     pub(super) words: Words,
     pub(super) smoothing: Smoothing,
     pub(super) levels: Vec<Level>,
@@ -63,8 +63,8 @@ pub(super) fn unknown_symbol(words: &Words) -> u32 {
 }
 
 impl LanguageModel {
-    pub fn cut(&self) -> &Cut {
-        &self.cut
+    pub fn segmenter(&self) -> &AnySegmenter {
+        &self.segmenter
     }
 
     pub fn words(&self) -> &Words {
@@ -94,12 +94,12 @@ impl LanguageModel {
     }
 
     pub fn symbol(&self, word: &str) -> Option<u32> {
-        Some(self.cut.look_up(&self.words, word)? + FIRST_WORD)
+        Some(self.segmenter.look_up(&self.words, word)? + FIRST_WORD)
     }
 
     /// The n-gram that a key stands for.
     pub fn symbols(&self, key: &str) -> Vec<u32> {
-        let ids = self.cut.look_up_ngram(&self.words, key);
+        let ids = self.segmenter.look_up_ngram(&self.words, key);
         ids.into_iter().map(|id| id.map_or(self.unknown, |id| id + FIRST_WORD)).collect()
     }
 
@@ -186,7 +186,7 @@ impl LanguageModel {
 
 impl Stored for LanguageModel {
     fn write<'a>(&'a self, writer: &mut Writer<'a>) {
-        self.cut.write(writer);
+        self.segmenter.write(writer);
         self.words.write(writer);
         writer.setting("smoothing", &self.smoothing);
         writer.array("constant", std::slice::from_ref(&self.constant));
@@ -210,7 +210,7 @@ impl Stored for LanguageModel {
             levels.iter().zip(1..).map(of_level).collect()
         };
         Ok(LanguageModel {
-            cut: Cut::read(reader, job)?,
+            segmenter: AnySegmenter::read(reader, job)?,
             smoothing: reader.setting("smoothing")?,
             probabilities: weights("probabilities", &levels)?,
             backoffs: weights("backoffs", &levels[..levels.len() - 1])?,

@@ -72,7 +72,7 @@ impl LanguageModel {
             // Whether it is high enough.
             let mut offer = |at: usize| {
                 let (symbol, weight) = (layer.symbols[at], layer.paid + layer.own_weight(at));
-                let is_high = weight > best.floor();
+                let is_high = weight > best.threshold();
                 if is_high
                     && self.can_follow(symbol, with_unknown)
                     && !layers[..index].iter().any(|above| above.has(symbol))

@@ -1,7 +1,7 @@
 //! Takes the rare n-grams out of a model whose weights already allow for their going.
 
 use super::LanguageModel;
-use super::estimate::Evidence;
+use super::evidence::Evidence;
 use super::model::unknown_symbol;
 use crate::Result;
 use crate::ngram::{FIRST_WORD, Level};

@@ -4,12 +4,10 @@
 //! the draw is thrown away. What is left is exactly the model's distribution.
 
 use std::f32::consts::LOG2_10;
-use std::ops::Range;
-
-use foldhash::HashMap;
 
 use super::LanguageModel;
 use super::next::Layer;
+use super::sums::{Summed, Tables};
 use crate::runtime::Random;
 use crate::simd::count_while;
 
@@ -17,16 +15,6 @@ use crate::simd::count_while;
 const FEW: usize = 16;
 /// 128 MB.
 const MOST_KEPT: usize = 1 << 24;
-
-/// Where a layer's running sums are, the log10 of what they are relative to, and the last of them.
-type Summed = (Range<usize>, f32, f64);
-
-#[derive(Default)]
-pub(super) struct Tables {
-    sharpness: f32,
-    sums: Vec<f64>,
-    known: HashMap<(usize, usize, bool), Summed>,
-}
 
 /// One step's layers, ready to be drawn from.
 #[derive(Default)]

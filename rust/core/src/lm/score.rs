@@ -3,7 +3,7 @@
 use super::LanguageModel;
 use super::sweep::Sweep;
 use crate::Result;
-use crate::corpus::{Chunk, Document, Source, lines};
+use crate::corpus::{self, Batches, Document, RecordBatch, Source, lines};
 use crate::ngram::{END, FIRST_WORD, START};
 use crate::runtime::{Grow, Job};
 use crate::vocab::WordReader;
@@ -94,9 +94,10 @@ impl LanguageModel {
         job: &Job,
     ) -> Result<Vec<(f32, usize, bool)>> {
         let (mut reader, mut stream, mut scores) =
-            (WordReader::new(self.cut.cutter()), Stream::default(), Vec::new());
-        while let Some(chunk) = source.next(job, None)? {
-            chunk.parse()?.whole_documents().try_for_each(|document| {
+            (WordReader::new(self.segmenter.as_dyn()), Stream::default(), Vec::new());
+        let mut batches = Batches::default();
+        while let Some(batch) = batches.next(source, job)? {
+            batch.whole_documents().try_for_each(|document| {
                 self.push_document(&mut reader, document, markers, &mut stream, job)
             })?;
         }
@@ -113,11 +114,11 @@ impl LanguageModel {
         job: &Job,
     ) -> Result<Vec<Totals>> {
         job.begin("scoring", source.size());
-        let score = |(reader, stream): &mut (WordReader<'_>, Stream), chunk: Chunk| {
+        let score = |(reader, stream): &mut (WordReader<'_>, Stream), batch: &mut RecordBatch| {
             stream.symbols.clear();
             stream.reaches.clear();
             let mut ends = Vec::new();
-            for document in chunk.parse()?.whole_documents() {
+            for document in batch.whole_documents() {
                 self.push_document(reader, document, markers, stream, job)?;
                 ends.push(stream.symbols.len());
             }
@@ -134,16 +135,11 @@ impl LanguageModel {
             })?;
             Ok(totals)
         };
-        let (init, mut all) = (|_| (WordReader::new(self.cut.cutter()), Stream::default()), Vec::new());
-        job.pipeline(
-            || source.next(job, None),
-            init,
-            score,
-            |totals| {
-                all.grown_for(totals.len()).extend(totals);
-                Ok(())
-            },
-        )?;
+        let (init, mut all) = (|_| (WordReader::new(self.segmenter.as_dyn()), Stream::default()), Vec::new());
+        corpus::stream(source, None, job, init, score, |totals| {
+            all.grown_for(totals.len()).extend(totals);
+            Ok(())
+        })?;
         Ok(all)
     }
 
@@ -151,7 +147,7 @@ impl LanguageModel {
     pub fn opening(&self, text: &str, job: &Job) -> Result<Vec<u32>> {
         let (mut symbols, line) = (vec![START], text.rsplit(['\n', '\r']).next().unwrap_or(text));
         if !line.is_empty() {
-            self.cut.cutter().each_word(line, job, &mut |word| {
+            self.segmenter.as_dyn().each_word(line, job, &mut |word| {
                 symbols.push(self.words.id(word).map_or(self.unknown, |id| id + FIRST_WORD))
             })?;
         }

@@ -2,6 +2,20 @@
 //!
 //! N-grams are taken in the order of their first words, which is the trie's own order. So each level is swept
 //! from end to end, where the text's order would wait for a page of memory at nearly every step.
+//!
+//! The textbook goes through a sentence word by word, and backs off from the longest n-gram. This goes through the
+//! orders, and grows from the shortest. Take `<s> the red mill`, and a trigram model that has `<s> the`, `the red`
+//! and `<s> the red`, but not `red mill`. With P for a log10 probability and B for a backoff weight:
+//!
+//! ```text
+//! after     the             red                 mill
+//! order 1   P(the)          P(red)              P(mill)
+//! order 2   P(the | <s>)    P(red | the)        P(mill) + B(red)
+//! order 3   unchanged       P(red | <s> the)    P(mill) + B(red) + B(the red)
+//! ```
+//!
+//! Each n-gram found at one order is tried with the next word. A hit replaces that word's score, and goes on to the
+//! next order. A miss adds the context's backoff weight, and ends there.
 
 use std::hint::select_unpredictable;
 

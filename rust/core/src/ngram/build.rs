@@ -5,19 +5,20 @@
 //! Where the keys would not fit in memory, the corpus is read several times, each for a range of buckets.
 
 use std::ops::Range;
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
 use super::key::{Key, Packing};
 use super::level::{Level, check_size};
 use super::numbers::{Number, Numbers};
 use super::{END, FIRST_WORD, MAX_ORDER, START};
 use crate::Result;
-use crate::runtime::{Buffer, Job, collected, memory_for_buffers, row_ranges, split_lengths};
+use crate::runtime::{
+    Buffer, Job, collected, memory_for_buffers, row_ranges, shared_words, split_lengths, zeroed,
+};
 use crate::simd::prefetch;
 use crate::vocab::IdCorpus;
 
 const KEYS_PER_TASK: usize = 1 << 16;
-/// Every thread that fills buckets reads the whole corpus, so more would gain nothing.
-const MAX_FILLERS: usize = 8;
 /// Keeps the time linear. Past this, each reading's keys go to disk too.
 const MAX_READINGS: usize = 16;
 
@@ -131,8 +132,7 @@ impl<'a, const WORDS: usize> Sorter<'a, WORDS> {
         is_last: bool,
         job: &Job,
     ) -> Result<()> {
-        let share = keys.len().div_ceil(job.threads().min(MAX_FILLERS)).max(KEYS_PER_TASK);
-        job.map(self.parts(firsts, keys, share), |(symbols, keys)| self.fill_buckets(symbols, keys, job))?;
+        self.fill_buckets(firsts, keys, job)?;
 
         // For each task, how many parents of bigrams it has, then how many n-grams of each length.
         let sizes = job.map(self.parts(firsts, keys, KEYS_PER_TASK), |(symbols, keys)| {
@@ -166,12 +166,70 @@ impl<'a, const WORDS: usize> Sorter<'a, WORDS> {
         .map(drop)
     }
 
-    /// Reads the corpus backwards, so that each key is the one before with a symbol pushed in front.
-    fn fill_buckets(&self, symbols: Range<usize>, keys: &mut [Key<WORDS>], job: &Job) -> Result<()> {
+    /// Each task takes one slice of the corpus and one range of the buckets. Ranges cost a reading of the corpus
+    /// each, and slices a place in every bucket each, so a few threads get ranges and many get both.
+    fn fill_buckets(&self, firsts: &Range<usize>, keys: &mut [Key<WORDS>], job: &Job) -> Result<()> {
+        let tasks = job.threads().min(keys.len().div_ceil(KEYS_PER_TASK)).max(1);
+        // The slices' places take at most half as much memory as the keys.
+        let most_slices = (keys.len() / firsts.len().max(1) / 2).max(1);
+        let slice_count = tasks.div_ceil(2).min(most_slices);
+        let slices = match slice_count {
+            1 => std::iter::once(0..self.corpus.rows as usize).collect(),
+            _ => row_ranges(&self.corpus.offsets, self.corpus.ids.len().div_ceil(slice_count).max(1)),
+        };
+        let ranges: Vec<_> =
+            self.ranges(firsts.clone(), keys.len().div_ceil(tasks.div_ceil(slice_count)).max(1)).collect();
+
+        // A slice's keys follow those of the slice before it in each bucket.
+        let base = self.bucket_starts[firsts.start];
+        let mut places = vec![collected(self.bucket_starts[firsts.clone()].iter().map(|start| start - base))];
+        places.extend(
+            job.map(&slices[..slices.len() - 1], |rows| self.bucket_sizes(firsts, rows.clone(), job))?,
+        );
+        let mut columns: Vec<_> = places.iter_mut().map(|places| places.chunks_mut(KEYS_PER_TASK)).collect();
+        let stripes =
+            std::iter::from_fn(|| columns.iter_mut().map(Iterator::next).collect::<Option<Vec<_>>>());
+        job.map(stripes, |mut stripe| {
+            for slice in 1..stripe.len() {
+                let [before, own] = stripe.get_disjoint_mut([slice - 1, slice]).expect("they are two");
+                own.iter_mut().zip(&**before).for_each(|(place, before)| *place += before);
+            }
+            Ok(())
+        })?;
+
+        let keys = shared_words(keys.as_flattened_mut());
+        let tasks = slices.iter().zip(&mut places).flat_map(|(rows, places)| {
+            let places = split_lengths(places, ranges.iter().map(Range::len));
+            ranges.iter().zip(places).map(move |(symbols, places)| (rows.clone(), symbols.clone(), places))
+        });
+        job.map(tasks, |(rows, symbols, places)| self.fill_share(rows, symbols, places, keys, job)).map(drop)
+    }
+
+    /// How many keys these rows have for each of the buckets `symbols`.
+    fn bucket_sizes(&self, symbols: &Range<usize>, rows: Range<usize>, job: &Job) -> Result<Vec<usize>> {
+        let mut sizes = zeroed(symbols.len());
+        let mut add = |symbol: u32, count: usize| {
+            if let Some(size) = sizes.get_mut((symbol as usize).wrapping_sub(symbols.start)) {
+                *size += count;
+            }
+        };
+        add(START, rows.len());
+        let ids = &self.corpus.ids[self.corpus.offsets[rows.start]..self.corpus.offsets[rows.end]];
+        job.in_parts(ids, |some| some.iter().for_each(|id| add(id + FIRST_WORD, 1)))?;
+        Ok(sizes)
+    }
+
+    /// Reads `rows` backwards, so that each key is the one before with a symbol pushed in front. `next_free` has
+    /// this task's place in each of the buckets `symbols`.
+    fn fill_share(
+        &self,
+        rows: Range<usize>,
+        symbols: Range<usize>,
+        next_free: &mut [usize],
+        keys: &[AtomicU64],
+        job: &Job,
+    ) -> Result<()> {
         const STAGED: usize = 1 << 10;
-        let base = self.bucket_starts[symbols.start];
-        let mut next_free: Vec<usize> =
-            collected(self.bucket_starts[symbols.clone()].iter().map(|start| start - base));
         // Staging every key and keeping only ours avoids a branch that would be a coin toss.
         let mut staged = [(0, [0; WORDS]); STAGED];
         let (mut kept, mut read) = (0, 0usize);
@@ -180,13 +238,18 @@ impl<'a, const WORDS: usize> Sorter<'a, WORDS> {
             for (place, _) in staged.iter_mut() {
                 let next = &mut next_free[*place];
                 (*place, *next) = (*next, *next + 1);
-                prefetch(keys.as_ptr().wrapping_add(*place));
+                prefetch(keys.as_ptr().wrapping_add(*place * WORDS));
             }
-            staged.iter().for_each(|&(place, key)| keys[place] = key);
+            for &(place, key) in staged.iter() {
+                keys[place * WORDS..][..WORDS]
+                    .iter()
+                    .zip(key)
+                    .for_each(|(slot, word)| slot.store(word, Relaxed));
+            }
             job.advance(staged.len() as u64);
             job.check()
         };
-        for row in self.corpus.rows_in(0..self.corpus.rows as usize).rev() {
+        for row in self.corpus.rows_in(rows).rev() {
             let mut key = self.packing.push_front([0; WORDS], END);
             for at in (0..=row.len()).rev() {
                 let symbol = if at == 0 { START } else { row[at - 1] + FIRST_WORD };
@@ -271,7 +334,7 @@ mod tests {
     fn wide_numbers_give_the_same_levels() {
         let (ids, offsets) = (vec![0, 1, 0, 1, 1, 0].into(), vec![0, 4, 6].into());
         let words = ["a", "b"].into_iter().collect();
-        let corpus = IdCorpus { words, counts: vec![3, 3], rows: 2, already_cut: false, ids, offsets };
+        let corpus = IdCorpus { words, counts: vec![3, 3], rows: 2, is_tokenized: false, ids, offsets };
         let flatten = |levels: Result<Vec<(Level, Numbers)>>| -> Vec<_> {
             let entries = |(level, counts): &(Level, Numbers)| -> Vec<_> {
                 (0..level.symbols.len())

@@ -104,7 +104,7 @@ fn combine(words: Words, parts: &[(&NgramCounts, Vec<u32>)], order: usize, job: 
         });
         job.advance(1);
     }
-    Ok(NgramCounts { cut: parts[0].0.cut.clone(), words, levels, counts })
+    Ok(NgramCounts { segmenter: parts[0].0.segmenter.clone(), words, levels, counts })
 }
 
 /// Leaves each distinct key with its sum at the front of `entries`, and returns how many there are.

@@ -4,14 +4,14 @@ use std::cmp::Reverse;
 
 use super::{END, FIRST_WORD, Level, MAX_ORDER, Numbers, START, build};
 use crate::corpus::Source;
-use crate::cut::Cut;
 use crate::runtime::{Grow, Job, collected, zeroed};
+use crate::segmenter::AnySegmenter;
 use crate::store::{Reader, Stored, Writer};
 use crate::vocab::{IdCorpus, Rows, Words};
 use crate::{Result, ensure};
 
 pub struct NgramCounts {
-    pub(super) cut: Cut,
+    pub(super) segmenter: AnySegmenter,
     pub(super) words: Words,
     /// Unigrams first, with an entry for every symbol.
     pub levels: Vec<Level>,
@@ -20,19 +20,24 @@ pub struct NgramCounts {
 
 impl NgramCounts {
     /// `None` if the texts have no words.
-    pub fn count(source: &mut dyn Source, cut: Cut, order: usize, job: &Job) -> Result<Option<NgramCounts>> {
+    pub fn count(
+        source: &mut dyn Source,
+        segmenter: AnySegmenter,
+        order: usize,
+        job: &Job,
+    ) -> Result<Option<NgramCounts>> {
         ensure!((1..=MAX_ORDER).contains(&order), Input, "order must be from 1 to {MAX_ORDER}, not {order}");
         let read = if order == 1 { IdCorpus::count } else { IdCorpus::read };
-        let corpus = read(source, cut.cutter(), Rows::Sentences, job)?;
+        let corpus = read(source, segmenter.as_dyn(), Rows::Sentences, job)?;
         if corpus.words.is_empty() {
             return Ok(None);
         }
         let (levels, counts) = build::levels(&corpus, order, job)?.into_iter().unzip();
-        Ok(Some(NgramCounts { cut, words: corpus.words, levels, counts }))
+        Ok(Some(NgramCounts { segmenter, words: corpus.words, levels, counts }))
     }
 
-    pub fn cut(&self) -> &Cut {
-        &self.cut
+    pub fn segmenter(&self) -> &AnySegmenter {
+        &self.segmenter
     }
 
     pub fn order(&self) -> usize {
@@ -45,7 +50,7 @@ impl NgramCounts {
 
     /// The n-gram that a key stands for. An unknown word is 0, which no n-gram has.
     pub fn symbols(&self, key: &str) -> Vec<u32> {
-        let ids = self.cut.look_up_ngram(&self.words, key);
+        let ids = self.segmenter.look_up_ngram(&self.words, key);
         ids.into_iter().map(|id| id.map_or(0, |id| id + FIRST_WORD)).collect()
     }
 
@@ -135,7 +140,7 @@ impl NgramCounts {
 
 impl Stored for NgramCounts {
     fn write<'a>(&'a self, writer: &mut Writer<'a>) {
-        self.cut.write(writer);
+        self.segmenter.write(writer);
         self.words.write(writer);
         Level::write_all(&self.levels, writer);
         self.counts
@@ -158,6 +163,6 @@ impl Stored for NgramCounts {
             (0..words.len()).all(|id| counts[0].get(id + FIRST_WORD as usize) > 0),
             "only words that occur",
         )?;
-        Ok(NgramCounts { cut: Cut::read(reader, job)?, words, levels, counts })
+        Ok(NgramCounts { segmenter: AnySegmenter::read(reader, job)?, words, levels, counts })
     }
 }

@@ -20,29 +20,29 @@ impl Score for u64 {
 pub struct Best<S, Id = u32> {
     count: usize,
     kept: Vec<(Id, S)>,
-    floor: S,
+    threshold: S,
 }
 
 impl<S: Score, Id: Copy> Best<S, Id> {
     pub fn new(count: usize) -> Self {
-        Best { count, kept: Vec::new(), floor: S::LOWEST }
+        Best { count, kept: Vec::new(), threshold: S::LOWEST }
     }
 
     /// A score must be above this to count.
     #[inline(always)]
-    pub fn floor(&self) -> S {
-        self.floor
+    pub fn threshold(&self) -> S {
+        self.threshold
     }
 
     #[inline(always)]
     pub fn offer(&mut self, id: Id, score: S) {
-        if score > self.floor {
+        if score > self.threshold {
             self.keep(id, score);
         }
     }
 
     fn keep(&mut self, id: Id, score: S) {
-        /// Up to this many, keeping them in order is cheap, and raises the floor soonest.
+        /// Up to this many, keeping them in order is cheap, and raises the threshold soonest.
         const FEW: usize = 64;
         if self.count <= FEW {
             self.kept.insert(self.kept.partition_point(|&(_, other)| other >= score), (id, score));
@@ -63,7 +63,7 @@ impl<S: Score, Id: Copy> Best<S, Id> {
     fn trim(&mut self) {
         self.kept.truncate(self.count);
         if let Some(&(_, last)) = self.kept.last().filter(|_| self.kept.len() == self.count) {
-            self.floor = last;
+            self.threshold = last;
         }
     }
 

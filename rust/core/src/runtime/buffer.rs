@@ -3,7 +3,7 @@
 use std::fs::File;
 use std::io::{self, Read, Seek, SeekFrom};
 use std::ops::{Deref, DerefMut};
-use std::sync::atomic::AtomicU32;
+use std::sync::atomic::{AtomicU32, AtomicU64};
 
 use bytemuck::Pod;
 use memmap2::MmapMut;
@@ -149,6 +149,17 @@ impl Buffer<u32> {
     pub fn as_atomic(&mut self) -> &[AtomicU32] {
         // SAFETY: the two types have one size and one alignment, and the borrow is exclusive.
         unsafe { std::slice::from_raw_parts(self.as_mut_ptr().cast(), self.len()) }
+    }
+}
+
+/// For several threads to write to, each at places of its own.
+pub fn shared_words(words: &mut [u64]) -> &[AtomicU64] {
+    assert!(words.is_empty() || words.as_ptr().cast::<AtomicU64>().is_aligned());
+    // SAFETY: the two types have one size, the alignment was checked, and the borrow is exclusive.
+    if words.is_empty() {
+        &[]
+    } else {
+        unsafe { std::slice::from_raw_parts(words.as_mut_ptr().cast(), words.len()) }
     }
 }
 

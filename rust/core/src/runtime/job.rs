@@ -5,12 +5,15 @@ use std::sync::atomic::{AtomicBool, AtomicU64, AtomicUsize, Ordering::Relaxed};
 use std::thread::{self, ThreadId};
 use std::time::{Duration, Instant};
 
+use super::memory::memory_for_threads;
 use super::reserve::shortages;
 use crate::{Error, Result};
 
 /// Often enough for Ctrl-C to feel immediate, seldom enough that taking the GIL costs nothing.
 pub(super) const WATCH_EVERY: Duration = Duration::from_millis(50);
 const QUICK_STEPS: usize = 1 << 16;
+/// What all the threads' caches may take together.
+const CACHES_BYTES: usize = 512 << 20;
 
 #[derive(Clone, Copy, Debug)]
 pub struct Progress {
@@ -23,6 +26,7 @@ type Watcher = Box<dyn Fn(Progress) -> Result<()> + Send + Sync>;
 
 pub struct Job {
     threads: AtomicUsize,
+    cache_bytes: usize,
     owner: ThreadId,
     watcher: Watcher,
     last_watch: Mutex<Instant>,
@@ -43,6 +47,7 @@ impl Job {
     pub fn watched(threads: usize, watcher: impl Fn(Progress) -> Result<()> + Send + Sync + 'static) -> Job {
         Job {
             threads: AtomicUsize::new(threads.max(1)),
+            cache_bytes: (CACHES_BYTES.min(memory_for_threads()) / threads.max(1)).max(1 << 20),
             owner: thread::current().id(),
             watcher: Box::new(watcher),
             last_watch: Mutex::new(Instant::now()),
@@ -55,6 +60,11 @@ impl Job {
 
     pub fn threads(&self) -> usize {
         self.threads.load(Relaxed)
+    }
+
+    /// How large a cache each thread may keep, so that together they stay modest and within the budget.
+    pub fn cache_bytes(&self) -> usize {
+        self.cache_bytes
     }
 
     /// For the rest of the job, uses no more than this many threads.
@@ -104,6 +114,9 @@ impl Job {
 
     /// Runs the watcher now, as is needed after a signal has interrupted a system call.
     pub fn watch(&self) -> Result<()> {
+        if thread::current().id() != self.owner {
+            return Ok(());
+        }
         let (stage, total) = *self.stage.lock().expect("no panic under this lock");
         let outcome = (self.watcher)(Progress { stage, done: self.done.load(Relaxed), total });
         *self.last_watch.lock().expect("no panic under this lock") = Instant::now();

@@ -31,9 +31,13 @@ pub(super) fn spill_folder() -> PathBuf {
     FOLDER.read().expect("no panic under this lock").clone().unwrap_or_else(std::env::temp_dir)
 }
 
-/// The other half is left for word tables, threads' scratch space and Python itself.
+/// A quarter is for the threads, and the rest for vocabularies and Python itself.
 pub fn memory_for_buffers() -> usize {
     memory() / 2
+}
+
+pub(super) fn memory_for_threads() -> usize {
+    memory() / 4
 }
 
 /// A part of the budget, which is given back when this is dropped.

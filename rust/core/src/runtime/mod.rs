@@ -2,6 +2,7 @@
 
 mod alloc;
 mod best;
+mod board;
 mod buffer;
 mod fallible;
 mod job;
@@ -9,22 +10,26 @@ mod limits;
 mod memory;
 mod pipeline;
 mod random;
+mod relay;
 mod reserve;
 mod sort;
+mod tasks;
 mod threads;
 
 pub use alloc::HugePages;
 pub use best::Best;
-pub use buffer::Buffer;
+pub use board::{Step, Work};
+pub use buffer::{Buffer, shared_words};
 pub use fallible::{
     Grow, catch_out_of_memory, collected, copied, filled, require_room, with_capacity, zeroed,
 };
 pub use job::{Job, Progress};
 pub use memory::{memory, memory_for_buffers, set_memory};
-pub use pipeline::{row_ranges, split_lengths};
 pub use random::Random;
+pub use relay::{Leg, Relay};
 pub use reserve::refill_reserve;
-pub use threads::{MAX_THREADS, set_threads, set_threads_here, threads};
+pub use tasks::{row_ranges, split_lengths};
+pub use threads::{MAX_THREADS, set_threads, set_threads_here, threads, threads_within_budget};
 
 /// A value built on first use. It takes no lock, so a `fork` during the build cannot hang the child.
 pub struct Lazy<T>(once_cell::race::OnceBox<T>);

@@ -1,22 +1,16 @@
 //! The one way to run work on several threads.
 //!
-//! The calling thread produces tasks, works on them like any other thread, and collects the results in
+//! The calling thread produces work, takes its share like any other thread, and collects the results in
 //! order. Its helpers live for one call. So nothing is left to break in a forked child, and a Python
 //! generator that feeds one call can make another without waiting for a shared pool.
 
-use std::collections::{BTreeMap, VecDeque};
-use std::ops::Range;
 use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
-use std::sync::{Condvar, Mutex, MutexGuard, mpsc};
+use std::sync::{Condvar, Mutex, MutexGuard, PoisonError};
 use std::thread;
 
+use super::board::{Board, Outcome, Step, Ticket, Work};
 use super::job::{Job, WATCH_EVERY};
 use crate::Result;
-
-/// Tasks queued for each helper, so that none runs dry while the caller is busy with a task of its own.
-const QUEUED_PER_HELPER: usize = 3;
-/// Bounds the results that pile up behind one slow task.
-const UNCOLLECTED_PER_THREAD: usize = 16;
 
 impl Job {
     /// Runs `work` on every task from `produce`, and gives the results to `collect` in the tasks' order.
@@ -29,63 +23,86 @@ impl Job {
         mut produce: impl FnMut() -> Result<Option<T>>,
         init: impl Fn(usize) -> S + Sync,
         work: impl Fn(&mut S, T) -> Result<R> + Sync,
+        collect: impl FnMut(R) -> Result<()>,
+    ) -> Result<Vec<S>> {
+        self.pipeline_of_streams(|| Ok(produce()?.map(Work::Task)), init, work, collect)
+    }
+
+    /// The same, where `produce` may also give streams of tasks, which any thread reads.
+    pub fn pipeline_of_streams<'a, T: Send, S: Send, R: Send>(
+        &self,
+        mut produce: impl FnMut() -> Result<Option<Work<'a, T>>>,
+        init: impl Fn(usize) -> S + Sync,
+        work: impl Fn(&mut S, T) -> Result<R> + Sync,
         mut collect: impl FnMut(R) -> Result<()>,
     ) -> Result<Vec<S>> {
-        let queue = Queue { state: Mutex::new((VecDeque::new(), false)), changed: Condvar::new() };
-        let (queue, init, work) = (&queue, &init, &work);
-        let (sender, results) = mpsc::channel();
-        let helper = |number: usize| {
-            let sender = sender.clone();
-            move || {
-                let mut state = catch_unwind(AssertUnwindSafe(|| init(number)))?;
-                while let Some((index, task)) = queue.wait_for_task() {
-                    let result = catch_unwind(AssertUnwindSafe(|| work(&mut state, task)));
-                    sender.send((index, result)).expect("the receiver outlives the helpers");
-                }
-                thread::Result::Ok(state)
-            }
+        let threads = self.threads();
+        let shared = Shared {
+            board: Mutex::new(Board::new(threads)),
+            for_helpers: Condvar::new(),
+            for_caller: Condvar::new(),
         };
+        let (shared, init, work) = (&shared, &init, &work);
+        let helper = |number: usize| move || shared.help(|| init(number), work);
         thread::scope(|scope| {
-            let mut closer = Closer { queue, job: self, finished: false };
-            let mut own_state = init(0);
-            let mut helpers = Vec::new();
-            let mut finished = BTreeMap::new();
-            let (mut issued, mut collected, mut exhausted) = (0, 0, false);
-            while !(exhausted && collected == issued) {
-                let has_room = queue.lock().0.len() <= QUEUED_PER_HELPER * (self.threads() - 1)
-                    && issued - collected < UNCOLLECTED_PER_THREAD * self.threads();
-                let mut own_result = None;
-                if !exhausted && has_room {
-                    match produce() {
-                        Ok(Some(task)) => queue.push(issued, task),
-                        Ok(None) => {
-                            exhausted = true;
-                            continue;
-                        }
-                        Err(error) => (own_result, exhausted) = (Some((issued, Err(error))), true),
-                    }
-                    issued += 1;
-                    if helpers.len() + 1 < issued.min(self.threads()) {
-                        // Where the system refuses a thread, the others do its share.
-                        helpers.extend(thread::Builder::new().spawn_scoped(scope, helper(helpers.len() + 1)));
-                    }
-                } else if let Some((index, task)) = queue.try_task() {
-                    own_result = Some((index, work(&mut own_state, task)));
-                } else if let Ok((index, result)) = results.recv_timeout(WATCH_EVERY) {
-                    finished.insert(index, result);
+            let mut closer = Closer { shared, job: self, finished: false };
+            let (mut own_state, mut helpers) = (init(0), Vec::new());
+            // A helper starts for each further piece of work that comes in sight.
+            let mut pieces_seen = 0;
+            let mut saw_work = || {
+                pieces_seen += 1;
+                if (2..=threads).contains(&pieces_seen) {
+                    // Where the system refuses a thread, the others do its share.
+                    helpers.extend(thread::Builder::new().spawn_scoped(scope, helper(helpers.len() + 1)));
                 }
-                match own_result {
-                    // The watcher's error must not queue behind the `Stopped` that it causes in helpers.
-                    Some((_, Err(error))) if self.is_stopped() => return Err(error),
-                    Some((index, result)) => drop(finished.insert(index, Ok(result))),
-                    None => {}
-                }
-                finished.extend(results.try_iter());
-                while let Some(result) = finished.remove(&collected) {
-                    collect(result.unwrap_or_else(|panic| resume_unwind(panic))?)?;
-                    collected += 1;
-                }
+            };
+            let mut is_exhausted = false;
+            loop {
                 self.check()?;
+                let mut board = shared.lock();
+                if let Some(outcome) = board.collect() {
+                    shared.unlock(board);
+                    collect(outcome.unwrap_or_else(|panic| resume_unwind(panic))?)?;
+                } else if !is_exhausted && board.has_room() {
+                    shared.unlock(board);
+                    match produce() {
+                        Ok(Some(new)) => {
+                            shared.add(new);
+                            saw_work();
+                        }
+                        Ok(None) => is_exhausted = true,
+                        // The watcher's error must not queue behind the `Stopped` that it causes in helpers.
+                        Err(error) if self.is_stopped() => return Err(error),
+                        Err(error) => {
+                            let lane = shared.lock().open_lane();
+                            shared.fail(lane, Ok(Err(error)));
+                            is_exhausted = true;
+                        }
+                    }
+                } else if let Some((lane, taken)) = board.take() {
+                    shared.unlock(board);
+                    match shared.next_task(lane, taken) {
+                        Err(error) if self.is_stopped() => return Err(error),
+                        Err(error) => shared.fail(lane, Ok(Err(error))),
+                        Ok(None) => {}
+                        Ok(Some((ticket, task, has_more))) => {
+                            if has_more {
+                                // One helper for each task would start too slowly behind a single stream.
+                                (0..4).for_each(|_| saw_work());
+                            }
+                            match work(&mut own_state, task) {
+                                Err(error) if self.is_stopped() => return Err(error),
+                                result => shared.finish(ticket, Ok(result)),
+                            }
+                        }
+                    }
+                } else if is_exhausted && board.is_empty() {
+                    break;
+                } else {
+                    board.is_caller_sleeping = true;
+                    let waited = shared.for_caller.wait_timeout(board, WATCH_EVERY);
+                    waited.unwrap_or_else(PoisonError::into_inner).0.is_caller_sleeping = false;
+                }
             }
             closer.finished = true;
             drop(closer);
@@ -123,66 +140,121 @@ impl Job {
     }
 }
 
-struct Queue<T> {
-    /// The numbered tasks, and whether the queue is closed.
-    state: Mutex<(VecDeque<(usize, T)>, bool)>,
-    changed: Condvar,
+struct Shared<'a, T, R> {
+    board: Mutex<Board<'a, T, R>>,
+    for_helpers: Condvar,
+    for_caller: Condvar,
 }
 
-impl<T> Queue<T> {
-    fn lock(&self) -> MutexGuard<'_, (VecDeque<(usize, T)>, bool)> {
-        self.state.lock().expect("no panic under this lock")
+impl<'a, T, R> Shared<'a, T, R> {
+    fn lock(&self) -> MutexGuard<'_, Board<'a, T, R>> {
+        self.board.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
-    fn push(&self, index: usize, task: T) {
-        self.lock().0.push_back((index, task));
-        self.changed.notify_one();
+    /// Wakes those whom a change may concern. A helper that takes work wakes the next in its turn.
+    fn unlock(&self, board: MutexGuard<'_, Board<'a, T, R>>) {
+        let wakes_helper = board.sleeping_helpers > 0 && board.has_free_work();
+        let wakes_caller = board.is_caller_sleeping;
+        drop(board);
+        if wakes_helper {
+            self.for_helpers.notify_one();
+        }
+        if wakes_caller {
+            self.for_caller.notify_one();
+        }
     }
 
-    fn try_task(&self) -> Option<(usize, T)> {
-        self.lock().0.pop_front()
+    fn add(&self, work: Work<'a, T>) {
+        let mut board = self.lock();
+        let lane = board.open_lane();
+        board.release(lane, work);
+        self.unlock(board);
     }
 
-    fn wait_for_task(&self) -> Option<(usize, T)> {
-        let waited = self.changed.wait_while(self.lock(), |(tasks, closed)| tasks.is_empty() && !*closed);
-        waited.expect("no panic under this lock").0.pop_front()
+    /// The next task of a lane that this thread has taken, and whether more follow. A stream is released
+    /// before the task runs, so that another thread can read on meanwhile.
+    fn next_task(&self, lane: usize, work: Work<'a, T>) -> Result<Option<(Ticket, T, bool)>> {
+        let (step, rest) = match work {
+            Work::Task(task) => (Step { task: Some(task), bytes: 0, is_last: true }, None),
+            Work::Stream(mut stream) => {
+                let step = stream()?;
+                let rest = (!step.is_last).then_some(stream);
+                (step, rest)
+            }
+        };
+        let mut board = self.lock();
+        let task = step.task.map(|task| (board.begin_task(lane, step.bytes), task, !step.is_last));
+        match rest {
+            Some(stream) => board.release(lane, Work::Stream(stream)),
+            None => board.end_lane(lane),
+        }
+        self.unlock(board);
+        Ok(task)
+    }
+
+    fn finish(&self, ticket: Ticket, outcome: Outcome<R>) {
+        let mut board = self.lock();
+        board.finish_task(ticket, outcome);
+        self.unlock(board);
+    }
+
+    /// Ends a lane with an error or a panic, which is collected in its turn.
+    fn fail(&self, lane: usize, outcome: Outcome<R>) {
+        let mut board = self.lock();
+        let ticket = board.begin_task(lane, 0);
+        board.finish_task(ticket, outcome);
+        board.end_lane(lane);
+        self.unlock(board);
+    }
+
+    /// A helper's whole life.
+    fn help<S>(&self, init: impl FnOnce() -> S, work: impl Fn(&mut S, T) -> Result<R>) -> thread::Result<S> {
+        let mut state = catch_unwind(AssertUnwindSafe(init))?;
+        while let Some((lane, taken)) = self.wait_for_work() {
+            match catch_unwind(AssertUnwindSafe(|| self.next_task(lane, taken))) {
+                Ok(Ok(Some((ticket, task, _)))) => {
+                    self.finish(ticket, catch_unwind(AssertUnwindSafe(|| work(&mut state, task))));
+                }
+                Ok(Ok(None)) => {}
+                Ok(Err(error)) => self.fail(lane, Ok(Err(error))),
+                Err(panic) => self.fail(lane, Err(panic)),
+            }
+        }
+        Ok(state)
+    }
+
+    /// `None` once the pipeline has closed.
+    fn wait_for_work(&self) -> Option<(usize, Work<'a, T>)> {
+        let mut board = self.lock();
+        while !board.is_closed {
+            if let Some(taken) = board.take() {
+                self.unlock(board);
+                return Some(taken);
+            }
+            board.sleeping_helpers += 1;
+            board = self.for_helpers.wait(board).unwrap_or_else(PoisonError::into_inner);
+            board.sleeping_helpers -= 1;
+        }
+        None
     }
 }
 
 /// Sends the helpers home however the caller leaves, so that joining them cannot hang.
-struct Closer<'a, T> {
-    queue: &'a Queue<T>,
-    job: &'a Job,
+struct Closer<'s, 'a, T, R> {
+    shared: &'s Shared<'a, T, R>,
+    job: &'s Job,
     finished: bool,
 }
 
-impl<T> Drop for Closer<'_, T> {
+impl<T, R> Drop for Closer<'_, '_, T, R> {
     fn drop(&mut self) {
         if !self.finished {
             self.job.stop();
         }
-        *self.queue.lock() = (VecDeque::new(), true);
-        self.queue.changed.notify_all();
+        let untaken = self.shared.lock().close();
+        drop(untaken);
+        self.shared.for_helpers.notify_all();
     }
-}
-
-/// Groups the rows that `offsets` bounds into ranges of about `size` items, to serve as tasks.
-pub fn row_ranges<O: Copy + TryInto<usize>>(offsets: &[O], size: usize) -> Vec<Range<usize>> {
-    let (rows, wide) = (offsets.len() - 1, |offset: O| offset.try_into().unwrap_or(usize::MAX));
-    let mut ranges = Vec::new();
-    let mut start = 0;
-    while start < rows {
-        let end = offsets.partition_point(|&offset| wide(offset) < wide(offsets[start]) + size).min(rows);
-        ranges.push(start..end);
-        start = end;
-    }
-    ranges
-}
-
-/// Cuts `items` into consecutive parts, so that each task can fill its own.
-pub fn split_lengths<T>(mut items: &mut [T], lengths: impl IntoIterator<Item = usize>) -> Vec<&mut [T]> {
-    let cut = |length| items.split_off_mut(..length).expect("the lengths add up to at most the whole");
-    lengths.into_iter().map(cut).collect()
 }
 
 #[cfg(test)]
@@ -196,6 +268,29 @@ mod tests {
             let squares = Job::new(threads).map(0..1000u64, |n| Ok(n * n)).unwrap();
             assert_eq!(squares, (0..1000).map(|n| n * n).collect::<Vec<_>>());
         }
+    }
+
+    #[test]
+    fn streams_are_read_side_by_side_and_collected_in_order() {
+        // Neither stream ends unless another thread reads the other meanwhile.
+        let (both_are_open, mut streams, mut results) = (&std::sync::Barrier::new(2), 0..2, Vec::new());
+        let stream = |number: u32| {
+            let mut tasks = number * 500..(number + 1) * 500;
+            Work::Stream(Box::new(move || {
+                if tasks.len() == 500 {
+                    both_are_open.wait();
+                }
+                Ok(Step { task: tasks.next(), bytes: 1, is_last: tasks.is_empty() })
+            }))
+        };
+        let keep = |result| {
+            results.push(result);
+            Ok(())
+        };
+        Job::new(3)
+            .pipeline_of_streams(|| Ok(streams.next().map(stream)), |_| (), |(), n| Ok(n), keep)
+            .unwrap();
+        assert_eq!(results, Vec::from_iter(0..1000));
     }
 
     #[test]

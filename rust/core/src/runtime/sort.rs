@@ -37,13 +37,27 @@ impl Job {
     #[inline]
     pub fn sort_here<T: Ord>(&self, items: &mut [T]) -> Result<()> {
         if items.len() <= LARGEST_PART {
+            // The standard library has a quicker way for a type's own order.
             items.sort_unstable();
             return Ok(());
         }
+        self.sort_here_by(items, T::cmp)
+    }
+
+    #[inline]
+    pub fn sort_here_by<T>(
+        &self,
+        items: &mut [T],
+        compare: impl Fn(&T, &T) -> Ordering + Copy,
+    ) -> Result<()> {
+        if items.len() <= LARGEST_PART {
+            items.sort_unstable_by(compare);
+            return Ok(());
+        }
         self.check()?;
-        let (lower, _, upper) = items.select_nth_unstable(items.len() / 2);
-        self.sort_here(lower)?;
-        self.sort_here(upper)
+        let (lower, _, upper) = items.select_nth_unstable_by(items.len() / 2, compare);
+        self.sort_here_by(lower, compare)?;
+        self.sort_here_by(upper, compare)
     }
 }
 

@@ -3,9 +3,12 @@
 use std::cell::Cell;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
+use super::memory::memory_for_threads;
 use crate::{Error, Result};
 
 pub const MAX_THREADS: usize = 1024;
+/// A thread's batches, word table and scratch space take about this much.
+const BYTES_PER_THREAD: usize = 8 << 20;
 
 /// Zero until chosen.
 static THREADS: AtomicUsize = AtomicUsize::new(0);
@@ -30,6 +33,11 @@ pub fn threads() -> Result<usize> {
         set_threads(Some(default_threads()?));
     }
     Ok(THREADS_HERE.get().unwrap_or(THREADS.load(Relaxed)).clamp(1, MAX_THREADS))
+}
+
+/// `wanted`, or as many threads as the memory budget has room for.
+pub fn threads_within_budget(wanted: usize) -> usize {
+    if wanted <= 2 { wanted } else { wanted.min(memory_for_threads() / BYTES_PER_THREAD).max(2) }
 }
 
 fn default_threads() -> Result<usize> {

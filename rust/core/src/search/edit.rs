@@ -11,7 +11,7 @@ use crate::vocab::{Words, WordsBuilder};
 use crate::{Result, ensure};
 
 /// Every query looks each removed document up in each of its lists, so more than this are rewritten away.
-const MOST_GONE: usize = 64;
+const MOST_DELETED: usize = 64;
 /// Small segments merge in fours, so a document is rewritten about eight times at most.
 const FAN_IN: usize = 4;
 
@@ -89,13 +89,13 @@ impl Index {
         positions.sort_unstable();
         positions.dedup();
         for (part, document) in positions.into_iter().map(|position| self.locate(position)) {
-            parts[part].gone.push(document);
+            parts[part].deleted.push(document);
             parts[part].total_length -= u64::from(parts[part].segment.lengths[usize::from(document)]);
         }
         parts.retain(|part| part.size() > 0);
-        parts.iter_mut().for_each(|part| part.gone.sort_unstable());
-        if parts.iter().any(|part| part.gone.len() > MOST_GONE) {
-            job.map(parts.iter_mut().filter(|part| part.gone.len() > MOST_GONE), |part| {
+        parts.iter_mut().for_each(|part| part.deleted.sort_unstable());
+        if parts.iter().any(|part| part.deleted.len() > MOST_DELETED) {
+            job.map(parts.iter_mut().filter(|part| part.deleted.len() > MOST_DELETED), |part| {
                 *part = Part::new(merge(&[(part, part.all())]));
                 Ok(())
             })?;
@@ -120,7 +120,7 @@ impl Index {
             }
         }
         let parts = job.map(groups, |group| match &group[..] {
-            [(part, range)] if part.gone.is_empty() && *range == part.all() => Ok((*part).clone()),
+            [(part, range)] if part.deleted.is_empty() && *range == part.all() => Ok((*part).clone()),
             _ => Ok(Part::new(merge(&group))),
         })?;
         self.with_parts(parts, self.added)

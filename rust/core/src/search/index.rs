@@ -6,10 +6,10 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 
 use super::Id;
+use super::derived::{Cosine, Vocabulary};
 use super::segment::{List, Segment};
-use super::statistics::{Cosine, Vocabulary};
-use crate::cut::Cut;
 use crate::runtime::{Job, Lazy};
+use crate::segmenter::AnySegmenter;
 use crate::store::{Reader, Stored, Writer};
 use crate::{Result, ensure};
 
@@ -32,7 +32,7 @@ pub struct Options {
 pub(super) struct Part {
     pub segment: Arc<Segment>,
     /// Removed documents, in order. They are few, or the segment is rewritten.
-    pub gone: Vec<u16>,
+    pub deleted: Vec<u16>,
     /// Of the living documents.
     pub total_length: u64,
     /// A document's position in the index is this plus its number.
@@ -42,11 +42,11 @@ pub(super) struct Part {
 impl Part {
     pub fn new(segment: Segment) -> Part {
         let total_length = segment.lengths.iter().map(|&length| u64::from(length)).sum();
-        Part { segment: Arc::new(segment), gone: Vec::new(), total_length, first: 0 }
+        Part { segment: Arc::new(segment), deleted: Vec::new(), total_length, first: 0 }
     }
 
     pub fn size(&self) -> usize {
-        self.segment.size() - self.gone.len()
+        self.segment.size() - self.deleted.len()
     }
 
     pub fn all(&self) -> Range<usize> {
@@ -54,7 +54,7 @@ impl Part {
     }
 
     pub fn is_gone(&self, document: usize) -> bool {
-        self.gone.binary_search(&(document as u16)).is_ok()
+        self.deleted.binary_search(&(document as u16)).is_ok()
     }
 
     pub fn living(&self, documents: Range<usize>) -> impl Iterator<Item = usize> {
@@ -63,17 +63,17 @@ impl Part {
 
     /// The number of living documents in a list.
     pub fn frequency(&self, list: List<'_>) -> usize {
-        let (few, many) = if list.documents.len() < self.gone.len() {
-            (list.documents, &self.gone[..])
+        let (few, many) = if list.documents.len() < self.deleted.len() {
+            (list.documents, &self.deleted[..])
         } else {
-            (&self.gone[..], list.documents)
+            (&self.deleted[..], list.documents)
         };
         list.documents.len() - few.iter().filter(|document| many.binary_search(document).is_ok()).count()
     }
 }
 
 pub struct Index {
-    pub(super) cut: Cut,
+    pub(super) segmenter: AnySegmenter,
     pub(super) options: Options,
     pub(super) parts: Vec<Part>,
     /// How many documents have ever been added, replacements aside. It is the next default id.
@@ -87,9 +87,9 @@ pub struct Index {
 }
 
 impl Index {
-    pub fn new(cut: Cut, options: Options) -> Index {
+    pub fn new(segmenter: AnySegmenter, options: Options) -> Index {
         Index {
-            cut,
+            segmenter,
             options,
             parts: Vec::new(),
             added: 0,
@@ -109,12 +109,13 @@ impl Index {
         ensure!(positions < u32::MAX as usize, Input, "an index holds at most 2^32 documents");
         let documents = parts.iter().map(Part::size).sum();
         let mean_length = parts.iter().map(|part| part.total_length).sum::<u64>() as f64 / documents as f64;
-        let (has_token_lists, empty) = (self.has_token_lists, Index::new(self.cut.clone(), self.options));
+        let (has_token_lists, empty) =
+            (self.has_token_lists, Index::new(self.segmenter.clone(), self.options));
         Ok(Index { parts, added, has_token_lists, documents, mean_length, ..empty })
     }
 
-    pub fn cut(&self) -> &Cut {
-        &self.cut
+    pub fn segmenter(&self) -> &AnySegmenter {
+        &self.segmenter
     }
 
     pub fn options(&self) -> &Options {
@@ -171,8 +172,8 @@ impl Index {
 impl Stored for Index {
     /// Of an index that has been compacted.
     fn write<'a>(&'a self, writer: &mut Writer<'a>) {
-        assert!(self.parts.iter().all(|part| part.gone.is_empty()), "removed documents are not saved");
-        self.cut.write(writer);
+        assert!(self.parts.iter().all(|part| part.deleted.is_empty()), "removed documents are not saved");
+        self.segmenter.write(writer);
         writer.setting("search", &(self.options, self.parts.len(), self.added));
         if self.has_token_lists {
             writer.setting("has_token_lists", &true);
@@ -190,7 +191,7 @@ impl Stored for Index {
             job.check().and_then(|()| Segment::read(number, options.store_text, reader)).map(Part::new)
         });
         let has_token_lists = reader.setting::<Option<bool>>("has_token_lists")?.unwrap_or(false);
-        let empty = Index { has_token_lists, ..Index::new(Cut::read(reader, job)?, options) };
+        let empty = Index { has_token_lists, ..Index::new(AnySegmenter::read(reader, job)?, options) };
         empty.with_parts(parts.collect::<Result<_>>()?, added)
     }
 }

@@ -1,13 +1,14 @@
 //! Ranked search by BM25 or TF-IDF cosine, over segments that never change.
 
 mod batch;
+mod derived;
 mod edit;
 mod id;
 mod index;
 mod merge;
-mod pass;
 mod query;
 mod rank;
+mod scorer;
 mod segment;
 mod statistics;
 mod token_lists;

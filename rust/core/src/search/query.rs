@@ -1,13 +1,13 @@
-//! A query's terms and weights. A document's score is the sum of each weight times its `Fit` to that term.
+//! A query's terms and weights. A document's score is the sum of each weight times its `Similarity` to that term.
 
 use super::Index;
+use super::derived::Cosine;
 use super::index::Scoring;
 use super::segment::List;
-use super::statistics::Cosine;
 use crate::Result;
 use crate::corpus::Document;
-use crate::cut::Cut;
 use crate::runtime::Job;
+use crate::segmenter::AnySegmenter;
 use crate::vocab::{NO_ID, WordsBuilder};
 
 /// Words, each with how much it counts. One may come several times.
@@ -45,12 +45,12 @@ pub(super) struct Weighed<'a> {
 
 /// How well one part's documents fit a term, by its count in them.
 #[derive(Clone, Copy)]
-pub(super) enum Fit<'a> {
+pub(super) enum Similarity<'a> {
     Bm25 { base: f32, per_word: f32, lengths: &'a [u32] },
     Cosine { inverse_norms: &'a [f32], bounds: &'a [f32] },
 }
 
-impl Fit<'_> {
+impl Similarity<'_> {
     #[inline(always)]
     pub fn of(self, document: u16, count: u32) -> f32 {
         self.given(self.norm(document), count as i32 as f32)
@@ -60,10 +60,10 @@ impl Fit<'_> {
     #[inline(always)]
     pub fn norm(self, document: u16) -> f32 {
         match self {
-            Fit::Bm25 { base, per_word, lengths } => {
+            Similarity::Bm25 { base, per_word, lengths } => {
                 base + per_word * lengths[usize::from(document)] as i32 as f32
             }
-            Fit::Cosine { inverse_norms, .. } => inverse_norms[usize::from(document)],
+            Similarity::Cosine { inverse_norms, .. } => inverse_norms[usize::from(document)],
         }
     }
 
@@ -71,31 +71,31 @@ impl Fit<'_> {
     pub fn given(self, norm: f32, count: f32) -> f32 {
         match self {
             // Never zero, as k1 may be.
-            Fit::Bm25 { .. } => count / (count + norm + f32::MIN_POSITIVE),
-            Fit::Cosine { .. } => count * norm,
+            Similarity::Bm25 { .. } => count / (count + norm + f32::MIN_POSITIVE),
+            Similarity::Cosine { .. } => count * norm,
         }
     }
 
     pub fn bound(self, term: u32) -> f32 {
-        if let Fit::Cosine { bounds, .. } = self { bounds[term as usize] } else { 1.0 }
+        if let Similarity::Cosine { bounds, .. } = self { bounds[term as usize] } else { 1.0 }
     }
 }
 
 impl Index {
     pub fn query(&self, document: Document<'_>, job: &Job) -> Result<Query> {
-        let (mut query, cutter) = (Query::default(), self.cut.cutter());
+        let (mut query, segmenter) = (Query::default(), self.segmenter.as_dyn());
         match document {
             Document::Text(text) => {
-                cutter.each_word(text, job, &mut |word| query.push(word, 1.0))?;
-                if let (true, Cut::Analyzer(analyzer)) = (self.has_token_lists, &self.cut) {
+                segmenter.each_word(text, job, &mut |word| query.push(word, 1.0))?;
+                if let (true, AnySegmenter::Analyzer(analyzer)) = (self.has_token_lists, &self.segmenter) {
                     self.add_tokens(text, analyzer, &mut query);
                 }
             }
-            Document::Tokens(text, spans) => cutter.each_token(text, spans, &mut |word| {
+            Document::Tokens(text, spans) => segmenter.each_token(text, spans, &mut |word| {
                 if self.has_term(word) {
                     return query.push(word, 1.0);
                 }
-                let known = self.cut.other_spellings(word).find(|spelling| self.has_term(spelling));
+                let known = self.segmenter.other_spellings(word).find(|spelling| self.has_term(spelling));
                 query.push(known.as_deref().unwrap_or(word), 1.0);
             }),
         }
@@ -106,16 +106,20 @@ impl Index {
         self.parts.iter().any(|part| part.segment.terms.id(word).is_some())
     }
 
-    pub(super) fn fit(&self, part: usize, job: &Job) -> Result<Fit<'_>> {
+    pub(super) fn similarity(&self, part: usize, job: &Job) -> Result<Similarity<'_>> {
         let (k1, b) = (self.options.k1, self.options.b);
         Ok(match self.options.scoring {
             Scoring::Bm25 => {
                 let per_word = (f64::from(k1 * b) / self.mean_length) as f32;
-                Fit::Bm25 { base: k1 * (1.0 - b), per_word, lengths: &self.parts[part].segment.lengths }
+                Similarity::Bm25 {
+                    base: k1 * (1.0 - b),
+                    per_word,
+                    lengths: &self.parts[part].segment.lengths,
+                }
             }
             Scoring::Tfidf => {
                 let Cosine { inverse_norms, bounds } = &self.cosines(job)?[part];
-                Fit::Cosine { inverse_norms, bounds }
+                Similarity::Cosine { inverse_norms, bounds }
             }
         })
     }
@@ -171,10 +175,10 @@ impl Index {
     /// What each term adds to one document's score.
     pub fn shares<'a>(&self, query: &'a Query, position: u32, job: &Job) -> Result<Vec<(&'a str, f32)>> {
         let (query, (part, document)) = (self.weigh(query), self.locate(position));
-        let fit = self.fit(part, job)?;
+        let similarity = self.similarity(part, job)?;
         let share = |term: &Term<'a>| {
             let count = self.list(&query, term, part)?.1.find(document)?;
-            Some((term.word, term.weight * fit.of(document, count)))
+            Some((term.word, term.weight * similarity.of(document, count)))
         };
         Ok(query.terms.iter().filter_map(share).collect())
     }

@@ -1,15 +1,15 @@
 //! The exact top k, by MaxScore (Turtle and Flood, 1995), a list at a time.
 //!
-//! The documents of the weightiest terms are scored first, in every segment, which raises the floor that the top k
-//! must reach. It ends once the other terms together could not lift a document to that floor.
+//! The documents of the weightiest terms are scored first, in every segment, which raises the threshold that the top k
+//! must reach. It ends once the other terms together could not lift a document to that threshold.
 
 use std::cell::Cell;
 
-use super::pass::{Cursor, Pass, Scratch};
 use super::query::Weighed;
+use super::scorer::{Cursor, Scratch, SegmentScorer};
 use super::{Index, Query};
 use crate::Result;
-use crate::corpus::{Batch, Source};
+use crate::corpus::{Batches, Source};
 use crate::runtime::{Best, Job};
 
 /// Up to this many terms are taken one by one. More go in growing groups, or the lookups would grow as their square.
@@ -63,7 +63,7 @@ impl Index {
             return Ok(Vec::new());
         }
         let passes: Vec<_> =
-            (0..self.parts.len()).map(|part| self.pass(&query, part, job)).collect::<Result<_>>()?;
+            (0..self.parts.len()).map(|part| self.scorer(&query, part, job)).collect::<Result<_>>()?;
         let (mut scratch, mut best) = (SCRATCH.take().unwrap_or_default(), Best::new(request.k));
         // Covers the rounding of a sum of this many terms.
         let (terms, slack) = (&query.terms, 1.0 - 4.0 * f32::EPSILON * query.terms.len() as f32);
@@ -75,19 +75,19 @@ impl Index {
             while let Some(term) = terms.get(end).filter(|term| postings + term.frequency <= limit) {
                 (end, postings) = (end + 1, postings + term.frequency);
             }
-            for (part, pass) in self.parts.iter().zip(&passes) {
-                let floor = score_of(best.floor()) * slack;
-                let start = pass.cursors.partition_point(|cursor| cursor.rank < first);
-                let (heavier, others) = pass.cursors.split_at(start);
+            for (part, scorer) in self.parts.iter().zip(&passes) {
+                let threshold = score_of(best.threshold()) * slack;
+                let start = scorer.cursors.partition_point(|cursor| cursor.rank < first);
+                let (heavier, others) = scorer.cursors.split_at(start);
                 let count =
-                    others.iter().take_while(|cursor| cursor.rank < end && cursor.rest >= floor).count();
+                    others.iter().take_while(|cursor| cursor.rank < end && cursor.rest >= threshold).count();
                 if count == 0 {
                     continue;
                 }
-                for (document, score) in pass.run(&mut scratch, start..start + count, floor) {
+                for (document, score) in scorer.run(&mut scratch, start..start + count, threshold) {
                     let position = part.first + usize::from(document);
                     // A heavier term's documents have been scored already, and in full.
-                    if rank_key(score, position) > best.floor()
+                    if rank_key(score, position) > best.threshold()
                         && request.allows(position)
                         && !part.is_gone(document.into())
                         && heavier.iter().all(|cursor| cursor.list.find(document).is_none())
@@ -105,14 +105,14 @@ impl Index {
         Ok(best.finish().into_iter().map(|((), key)| (!(key as u32), score_of(key))).collect())
     }
 
-    fn pass(&self, query: &Weighed<'_>, part: usize, job: &Job) -> Result<Pass<'_>> {
-        let (fit, mut cursors) = (self.fit(part, job)?, Vec::with_capacity(query.terms.len()));
+    fn scorer(&self, query: &Weighed<'_>, part: usize, job: &Job) -> Result<SegmentScorer<'_>> {
+        let (similarity, mut cursors) = (self.similarity(part, job)?, Vec::with_capacity(query.terms.len()));
         cursors.extend(query.terms.iter().enumerate().filter_map(|(rank, each)| {
             let (term, list) = self.list(query, each, part)?;
-            Some(Cursor { list, term, rank, weight: each.weight, rest: each.weight * fit.bound(term) })
+            Some(Cursor { list, term, rank, weight: each.weight, rest: each.weight * similarity.bound(term) })
         }));
         (1..cursors.len()).rev().for_each(|at| cursors[at - 1].rest += cursors[at].rest);
-        Ok(Pass { segment: &self.parts[part].segment, fit, cursors })
+        Ok(SegmentScorer { segment: &self.parts[part].segment, similarity, cursors })
     }
 
     /// Runs `work` on each of the source's queries, on all threads.
@@ -124,8 +124,9 @@ impl Index {
     ) -> Result<Vec<R>> {
         job.begin("searching", source.size());
         let mut results = Vec::new();
-        while let Some(batch) = source.next(job, None)?.map(|chunk| chunk.parse()).transpose()? {
-            let queries: Vec<_> = Batch::whole_documents(&batch).collect();
+        let mut batches = Batches::default();
+        while let Some(batch) = batches.next(source, job)? {
+            let queries: Vec<_> = batch.whole_documents().collect();
             results.extend(self.map_queries(&queries, job, |&query| work(self.query(query, job)?))?);
         }
         Ok(results)
@@ -139,13 +140,13 @@ impl Index {
     ) -> Result<Vec<R>> {
         let size = (WORK_PER_TASK / (self.documents + 1)).clamp(1, 64);
         if queries.len() > size {
-            // Or each thread would.
+            // Built here, once. Otherwise every thread would build them for itself.
             job.map(&self.parts, |part| {
                 part.segment.terms.build_index();
                 Ok(())
             })?;
             if !self.parts.is_empty() {
-                self.fit(0, job)?;
+                self.similarity(0, job)?;
             }
         }
         let results =

@@ -71,6 +71,23 @@ impl Postings {
         }
     }
 
+    /// The postings of consecutive ranges of terms, as one. There is at least one part.
+    pub fn joined(parts: Vec<Postings>) -> Postings {
+        let mut parts = parts.into_iter();
+        let mut all = parts.next().expect("there is a part");
+        let more = parts.as_slice().iter().map(|part| part.documents.len()).sum();
+        all.documents.grown_for(more);
+        all.counts.grown_for(more);
+        for part in parts {
+            let base = all.documents.len() as u64;
+            all.starts.grown_for(part.starts.len()).extend(part.starts[1..].iter().map(|start| base + start));
+            all.documents.extend(part.documents);
+            all.counts.extend(part.counts);
+            all.large_counts.extend(part.large_counts.into_iter().map(|[at, count]| [base + at, count]));
+        }
+        all
+    }
+
     pub fn finish(mut self, terms: Words, lengths: Vec<u32>, ids: Words, texts: Option<Words>) -> Segment {
         self.large_counts.sort_unstable();
         Segment {

@@ -1,27 +1,12 @@
 //! What depends on the whole index, and so is worked out when a snapshot first needs it.
 
 use super::Index;
+use super::derived::{Cosine, Vocabulary};
 use super::index::{Part, Scoring};
 use crate::Result;
 use crate::runtime::{Grow, Job, collected, filled, zeroed};
 use crate::sparse::Csr;
 use crate::vocab::{NO_ID, Words};
-
-pub(super) struct Vocabulary {
-    /// The living documents' terms, in code point order.
-    words: Words,
-    frequencies: Vec<usize>,
-    /// For each part, each of its terms' id here, or `NO_ID`.
-    ids: Vec<Vec<u32>>,
-}
-
-/// For one part.
-pub(super) struct Cosine {
-    /// For each document, one over the length of its TF-IDF vector.
-    pub inverse_norms: Vec<f32>,
-    /// For each term, the most that its count times that comes to.
-    pub bounds: Vec<f32>,
-}
 
 impl Index {
     pub(super) fn idf(&self, frequency: usize) -> f64 {
@@ -87,11 +72,12 @@ impl Index {
     pub fn document_vectors(&self, job: &Job) -> Result<Csr<f32>> {
         let (Vocabulary { frequencies, ids, .. }, mut csr) = (self.whole_vocabulary(), Csr::default());
         for (number, (part, ids)) in self.parts.iter().zip(ids).enumerate() {
-            let (mut rows, fit) = (vec![Vec::new(); part.segment.size()], self.fit(number, job)?);
+            let (mut rows, similarity) =
+                (vec![Vec::new(); part.segment.size()], self.similarity(number, job)?);
             for (&id, term) in ids.iter().zip(0..).filter(|&(&id, _)| id != NO_ID) {
                 let factor = self.document_factor(frequencies[id as usize]) as f32;
                 part.segment.list(term).for_each(|document, count| {
-                    rows[usize::from(document)].push((id as i32, factor * fit.of(document, count)))
+                    rows[usize::from(document)].push((id as i32, factor * similarity.of(document, count)))
                 });
                 if term % 1024 == 0 {
                     job.check()?;

@@ -5,7 +5,7 @@ use foldhash::{HashMap, HashSet};
 
 use super::segment::Segment;
 use super::{Index, Query};
-use crate::text::{Analyzer, Cutter};
+use crate::text::{Analyzer, Segmenter};
 
 /// What may stand around a token in a typed query.
 const SENTENCE_MARKS: &[char] = &['.', ',', ';', ':', '!', '?', '"', '(', ')'];

@@ -1,13 +1,14 @@
 //! A corpus whose vocabulary is being learned, with each row's terms sorted so that repeats stand together.
 
 use std::ops::Range;
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
 use fearless_simd::dispatch;
 
 use super::weighting::Row;
 use super::{Csr, Value, Weighting};
 use crate::Result;
-use crate::runtime::{Job, collected, copied, memory_for_buffers, row_ranges, split_lengths, zeroed};
+use crate::runtime::{Job, collected, memory_for_buffers, row_ranges, split_lengths, zeroed};
 use crate::simd::{self, sort_ids};
 use crate::vocab::IdCorpus;
 
@@ -19,6 +20,39 @@ pub struct Bags {
     pub frequencies: Vec<u64>,
 }
 
+/// One thread's way to count into shared totals. A small cache holds back the counts of the common terms, over
+/// which the threads would otherwise contend.
+struct Tally<'a> {
+    totals: &'a [AtomicU64],
+    /// A term and its count so far. Their number is a power of two.
+    slots: Vec<[u32; 2]>,
+}
+
+impl<'a> Tally<'a> {
+    fn new(totals: &'a [AtomicU64]) -> Self {
+        Tally { totals, slots: zeroed(totals.len().next_power_of_two().min(1 << 16)) }
+    }
+
+    #[inline(always)]
+    fn add(&mut self, id: u32) {
+        let at = id as usize & (self.slots.len() - 1);
+        let [held, count] = &mut self.slots[at];
+        if *held != id || *count == u32::MAX {
+            if *count > 0 {
+                self.totals[*held as usize].fetch_add((*count).into(), Relaxed);
+            }
+            (*held, *count) = (id, 0);
+        }
+        *count += 1;
+    }
+
+    fn finish(self) {
+        for [id, count] in self.slots.into_iter().filter(|&[_, count]| count > 0) {
+            self.totals[id as usize].fetch_add(count.into(), Relaxed);
+        }
+    }
+}
+
 impl Bags {
     pub fn new(mut corpus: IdCorpus, job: &Job) -> Result<Bags> {
         job.begin("counting documents", Some(corpus.ids.len() as u64));
@@ -26,8 +60,9 @@ impl Bags {
         let parts =
             split_lengths(&mut corpus.ids, tasks.iter().map(|rows| offsets[rows.end] - offsets[rows.start]));
         // Repeats are tallied, not first occurrences: they are fewer, and of words that stay in cache.
-        let init = || (zeroed::<u64>(corpus.words.len()), Vec::new());
-        let tallies = job.for_each(tasks.into_iter().zip(parts), init, |(repeats, spare), (rows, ids)| {
+        let repeats: Vec<AtomicU64> = zeroed(corpus.words.len());
+        let init = || (Tally::new(&repeats), Vec::new());
+        let tallies = job.for_each(tasks.into_iter().zip(parts), init, |(tally, spare), (rows, ids)| {
             job.advance(ids.len() as u64);
             dispatch!(simd::level(), simd => {
                 for row in split_lengths(ids, rows.map(|row| offsets[row + 1] - offsets[row])) {
@@ -38,15 +73,20 @@ impl Bags {
                         spare[found] = pair[1];
                         found += usize::from(pair[0] == pair[1]);
                     }
-                    job.in_parts(&spare[..found], |some| some.iter().for_each(|&id| repeats[id as usize] += 1))?;
+                    job.in_parts(&spare[..found], |some| some.iter().for_each(|&id| tally.add(id)))?;
                 }
                 Ok(())
             })
         })?;
-        let mut frequencies = copied(&corpus.counts);
-        for (repeats, _) in tallies {
-            frequencies.iter_mut().zip(repeats).for_each(|(frequency, repeats)| *frequency -= repeats);
-        }
+        job.map(tallies, |(tally, _)| {
+            tally.finish();
+            Ok(())
+        })?;
+        let frequencies = repeats
+            .into_iter()
+            .zip(&corpus.counts)
+            .map(|(repeats, count)| count - repeats.into_inner())
+            .collect();
         Ok(Bags { corpus, frequencies })
     }
 
@@ -61,7 +101,6 @@ impl Bags {
         row_ranges(&self.corpus.offsets, (memory_for_buffers() / 64).clamp(1 << 10, 1 << 25))
     }
 
-    /// Rows are sized first, so that every task writes straight into the arrays that SciPy will own.
     pub fn matrix<V: Value>(
         &self,
         rows: Range<usize>,
@@ -80,23 +119,16 @@ impl Bags {
         })?;
 
         job.begin("weighing", Some(tasks.len() as u64));
-        let size = sizes.iter().sum();
-        let mut csr = Csr { values: zeroed(size), columns: zeroed(size), row_starts: zeroed(rows.len() + 1) };
-        let parts = split_lengths(&mut csr.values, sizes.iter().copied())
-            .into_iter()
-            .zip(split_lengths(&mut csr.columns, sizes.iter().copied()))
-            .zip(split_lengths(&mut csr.row_starts[1..], tasks.iter().map(|rows| rows.len())));
-        job.for_each(tasks.iter().zip(parts), Row::default, |row, (rows, ((values, columns), lengths))| {
-            let mut at = 0;
-            dispatch!(simd::level(), _ => for (ids, length) in corpus.rows_in(rows.clone()).zip(lengths) {
-                let distinct = row.count::<false>(ids);
-                row.weigh(weighting, &mut columns[at..][..distinct], &mut values[at..][..distinct]);
-                (at, *length) = (at + distinct, distinct as i64);
-            });
-            job.advance(1);
-            Ok(())
-        })?;
-        (1..csr.row_starts.len()).for_each(|row| csr.row_starts[row] += csr.row_starts[row - 1]);
-        Ok(csr)
+        Csr::fill(
+            &tasks,
+            &sizes,
+            job,
+            #[inline(always)]
+            |row: &mut Row, number, columns, values| {
+                let distinct = row.count::<false>(corpus.row(number));
+                row.weigh(weighting, &mut columns[..distinct], &mut values[..distinct]);
+                distinct
+            },
+        )
     }
 }

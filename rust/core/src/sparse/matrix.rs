@@ -2,8 +2,11 @@
 
 use std::ops::Range;
 
-use crate::runtime::{Best, Grow, Job, copied};
-use crate::{Result, ensure};
+use bytemuck::Zeroable;
+use fearless_simd::dispatch;
+
+use crate::runtime::{Best, Grow, Job, copied, split_lengths, zeroed};
+use crate::{Result, ensure, simd};
 
 /// Each row's columns are in order.
 pub struct Csr<V> {
@@ -34,6 +37,40 @@ impl<V> Csr<V> {
             .extend(other.row_starts[1..].iter().map(|start| base + start));
         self.values.grown_for(other.values.len()).extend(other.values);
         self.columns.grown_for(other.columns.len()).extend(other.columns);
+    }
+}
+
+impl<V: Zeroable + Send> Csr<V> {
+    /// Every task writes straight into the arrays that SciPy will own. `tasks` are consecutive ranges of rows, and
+    /// `sizes` their numbers of entries. `write_row` writes to the front of its slices, and says how much.
+    #[inline(always)]
+    pub(super) fn fill<S: Default + Send>(
+        tasks: &[Range<usize>],
+        sizes: &[usize],
+        job: &Job,
+        write_row: impl Fn(&mut S, usize, &mut [i32], &mut [V]) -> usize + Sync,
+    ) -> Result<Csr<V>> {
+        let (size, rows) = (sizes.iter().sum(), tasks.iter().map(Range::len).sum::<usize>());
+        let mut csr = Csr { values: zeroed(size), columns: zeroed(size), row_starts: zeroed(rows + 1) };
+        let parts = split_lengths(&mut csr.values, sizes.iter().copied())
+            .into_iter()
+            .zip(split_lengths(&mut csr.columns, sizes.iter().copied()))
+            .zip(split_lengths(&mut csr.row_starts[1..], tasks.iter().map(Range::len)));
+        job.for_each(
+            tasks.iter().zip(parts),
+            S::default,
+            |scratch, (rows, ((values, columns), lengths))| {
+                let mut at = 0;
+                dispatch!(simd::level(), _ => for (row, length) in rows.clone().zip(lengths) {
+                    let written = write_row(scratch, row, &mut columns[at..], &mut values[at..]);
+                    (at, *length) = (at + written, written as i64);
+                });
+                job.advance(1);
+                Ok(())
+            },
+        )?;
+        (1..csr.row_starts.len()).for_each(|row| csr.row_starts[row] += csr.row_starts[row - 1]);
+        Ok(csr)
     }
 }
 
@@ -75,6 +112,10 @@ impl<'a> CsrView<'a> {
 
     pub fn rows(&self) -> usize {
         self.row_starts.len() - 1
+    }
+
+    pub(super) fn values_in(&self, rows: Range<usize>) -> &'a [f64] {
+        &self.values[self.row_starts[rows.start] as usize..self.row_starts[rows.end] as usize]
     }
 
     /// Each entry's column and value.

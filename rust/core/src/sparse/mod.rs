@@ -12,6 +12,6 @@ mod weighting;
 pub use bags::Bags;
 pub use matrix::{Csr, CsrView};
 pub use recipe::{Options, Recipe};
-pub use terms::TermCutter;
+pub use terms::TermScanner;
 pub use transform::Columns;
 pub use weighting::{Norm, Value, Weighting};

@@ -7,9 +7,9 @@ use memchr::memmem;
 use serde::Deserialize;
 
 use super::python_text::{Accents, PythonText};
-use crate::cut::Cut;
 use crate::runtime::Job;
-use crate::text::{Cutter, Knife, PhrasePass, PieceBuffer, Pieces};
+use crate::segmenter::AnySegmenter;
+use crate::text::{PhrasePass, PieceBuffer, Pieces, Scanner, Segmenter};
 use crate::{Result, ensure};
 
 /// What n-grams are made of, by scikit-learn's names.
@@ -37,20 +37,20 @@ pub struct Options {
 pub struct Recipe {
     pub(super) options: Options,
     /// Without one, words are the matches of scikit-learn's pattern.
-    cut: Option<Cut>,
+    segmenter: Option<AnySegmenter>,
     stop_words: HashSet<String>,
     python: PythonText,
 }
 
 impl Recipe {
-    pub fn new(mut options: Options, cut: Option<Cut>) -> Result<Recipe> {
+    pub fn new(mut options: Options, segmenter: Option<AnySegmenter>) -> Result<Recipe> {
         ensure!(
             (1..=options.longest).contains(&options.shortest) && options.longest <= 32,
             Input,
             "ngram_range is out of range"
         );
         let stop_words = std::mem::take(&mut options.stop_words).into_iter().collect();
-        Ok(Recipe { python: PythonText::new(options.unicode_version), options, cut, stop_words })
+        Ok(Recipe { python: PythonText::new(options.unicode_version), options, segmenter, stop_words })
     }
 
     pub(super) fn prepare<'a>(&self, text: &'a str) -> Cow<'a, str> {
@@ -59,27 +59,27 @@ impl Recipe {
 
     /// Whether lower-casing can wait until each distinct word is known.
     fn lowers_words(&self) -> bool {
-        self.cut.is_none() && self.options.lowercase && self.options.strip_accents.is_none()
+        self.segmenter.is_none() && self.options.lowercase && self.options.strip_accents.is_none()
     }
 }
 
-struct PreparingKnife<'a>(&'a Recipe, Box<dyn Knife + 'a>);
+struct PreparingScanner<'a>(&'a Recipe, Box<dyn Scanner + 'a>);
 
-impl Knife for PreparingKnife<'_> {
-    fn cut(&mut self, text: &str, job: &Job) -> Result<Pieces<'_>> {
-        self.1.cut(&self.0.prepare(text), job)
+impl Scanner for PreparingScanner<'_> {
+    fn scan(&mut self, text: &str, job: &Job) -> Result<Pieces<'_>> {
+        self.1.scan(&self.0.prepare(text), job)
     }
 }
 
-struct PatternKnife<'a> {
+struct PatternScanner<'a> {
     recipe: &'a Recipe,
     out: PieceBuffer,
     /// `İ` becomes a letter and a mark, which ends the word; `Σ` looks past the word's ends.
     awkward: [memmem::Finder<'static>; 2],
 }
 
-impl Knife for PatternKnife<'_> {
-    fn cut(&mut self, text: &str, _: &Job) -> Result<Pieces<'_>> {
+impl Scanner for PatternScanner<'_> {
+    fn scan(&mut self, text: &str, _: &Job) -> Result<Pieces<'_>> {
         let is_awkward =
             || !text.is_ascii() && self.awkward.iter().any(|finder| finder.find(text.as_bytes()).is_some());
         if self.recipe.lowers_words() && !is_awkward() {
@@ -93,14 +93,14 @@ impl Knife for PatternKnife<'_> {
     }
 }
 
-impl Cutter for Recipe {
-    fn knife(&self) -> Box<dyn Knife + '_> {
-        match &self.cut {
-            Some(cut) if !self.options.lowercase && self.options.strip_accents.is_none() => {
-                cut.cutter().knife()
+impl Segmenter for Recipe {
+    fn scanner(&self) -> Box<dyn Scanner + '_> {
+        match &self.segmenter {
+            Some(segmenter) if !self.options.lowercase && self.options.strip_accents.is_none() => {
+                segmenter.as_dyn().scanner()
             }
-            Some(cut) => Box::new(PreparingKnife(self, cut.cutter().knife())),
-            None => Box::new(PatternKnife {
+            Some(segmenter) => Box::new(PreparingScanner(self, segmenter.as_dyn().scanner())),
+            None => Box::new(PatternScanner {
                 recipe: self,
                 out: PieceBuffer::default(),
                 awkward: ["İ", "Σ"].map(memmem::Finder::new),
@@ -108,27 +108,29 @@ impl Cutter for Recipe {
         }
     }
 
-    fn can_part(&self, before: char, after: char) -> bool {
-        match &self.cut {
-            Some(cut) if !self.options.lowercase && self.options.strip_accents.is_none() => {
-                cut.cutter().can_part(before, after)
+    fn is_safe_boundary(&self, before: char, after: char) -> bool {
+        match &self.segmenter {
+            Some(segmenter) if !self.options.lowercase && self.options.strip_accents.is_none() => {
+                segmenter.as_dyn().is_safe_boundary(before, after)
             }
-            cut => {
+            segmenter => {
                 (after.is_ascii_whitespace() || after == ',')
-                    && cut.as_ref().is_none_or(|cut| cut.cutter().can_part(before, after))
+                    && segmenter
+                        .as_ref()
+                        .is_none_or(|segmenter| segmenter.as_dyn().is_safe_boundary(before, after))
             }
         }
     }
 
     fn rewrite<'a>(&self, piece: &'a str) -> Option<Cow<'a, str>> {
-        let word = match &self.cut {
-            Some(cut) => cut.cutter().rewrite(piece)?,
+        let word = match &self.segmenter {
+            Some(segmenter) => segmenter.as_dyn().rewrite(piece)?,
             None => piece.chars().nth(1).map(|_| self.python.prepare(piece, self.lowers_words(), None))?,
         };
         (self.stop_words.is_empty() || !self.stop_words.contains(&*word)).then_some(word)
     }
 
     fn phrases(&self) -> &[PhrasePass] {
-        self.cut.as_ref().map_or(&[], |cut| cut.cutter().phrases())
+        self.segmenter.as_ref().map_or(&[], |segmenter| segmenter.as_dyn().phrases())
     }
 }

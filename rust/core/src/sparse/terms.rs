@@ -3,7 +3,7 @@
 use super::Recipe;
 use super::python_text::is_space;
 use super::recipe::Unit;
-use crate::corpus::{Chunk, Document, MAX_DOCUMENT_BYTES, Source};
+use crate::corpus::{Document, MAX_DOCUMENT_BYTES, RecordBatch, Source};
 use crate::runtime::Job;
 use crate::text::{PieceBuffer, Pieces};
 use crate::vocab::{IdCorpus, Rows, Sink, WordReader, WordsBuilder};
@@ -14,7 +14,7 @@ const STEP: usize = 1 << 14;
 const MOST_SPELLINGS: usize = 1 << 20;
 
 /// One thread's tool.
-pub struct TermCutter<'a> {
+pub struct TermScanner<'a> {
     recipe: &'a Recipe,
     pub(super) reader: WordReader<'a>,
     spellings: WordsBuilder,
@@ -24,13 +24,13 @@ pub struct TermCutter<'a> {
     buffer: PieceBuffer,
 }
 
-impl<'a> TermCutter<'a> {
+impl<'a> TermScanner<'a> {
     pub fn new(recipe: &'a Recipe) -> Self {
         let (spellings, numbers, text, buffer) = Default::default();
-        TermCutter { recipe, reader: WordReader::new(recipe), spellings, numbers, text, buffer }
+        TermScanner { recipe, reader: WordReader::new(recipe), spellings, numbers, text, buffer }
     }
 
-    pub fn cut(
+    pub fn scan(
         &mut self,
         document: Document<'_>,
         job: &Job,
@@ -48,7 +48,7 @@ impl<'a> TermCutter<'a> {
                 self.spell_characters(text, job)?;
                 (&self.numbers[..self.numbers.len() - 1], &self.numbers[1..])
             }
-            (Unit::CharWb, Document::Text(text)) => return self.cut_within_words(text, job, visit),
+            (Unit::CharWb, Document::Text(text)) => return self.scan_within_words(text, job, visit),
             _ => {
                 return Err(crate::Error::Input(
                     "n-grams of characters need strings, not token lists".into(),
@@ -115,7 +115,7 @@ impl<'a> TermCutter<'a> {
         self.set_text()
     }
 
-    fn cut_within_words(&mut self, text: &str, job: &Job, visit: &mut dyn FnMut(Pieces<'_>)) -> Result<()> {
+    fn scan_within_words(&mut self, text: &str, job: &Job, visit: &mut dyn FnMut(Pieces<'_>)) -> Result<()> {
         let options = &self.recipe.options;
         self.text.push(' ');
         for (at, word) in
@@ -165,13 +165,13 @@ impl Recipe {
             return IdCorpus::read(source, self, Rows::Documents, job);
         }
         job.begin("reading", source.size());
-        let fill = |cutter: &mut TermCutter<'_>, chunk: Chunk, sink: &mut Sink| {
-            chunk.parse()?.whole_documents().try_for_each(|document| {
-                cutter.cut(document, job, &mut |terms| sink.push(terms))?;
+        let fill = |segmenter: &mut TermScanner<'_>, batch: &RecordBatch, sink: &mut Sink| {
+            batch.whole_documents().try_for_each(|document| {
+                segmenter.scan(document, job, &mut |terms| sink.push(terms))?;
                 sink.end_row();
                 Ok(())
             })
         };
-        IdCorpus::gather(|| source.next(job, None), || TermCutter::new(self), fill, None, true, job)
+        IdCorpus::gather(source, None, || TermScanner::new(self), fill, None, true, job)
     }
 }

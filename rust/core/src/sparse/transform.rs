@@ -3,9 +3,9 @@
 use fearless_simd::dispatch;
 
 use super::weighting::Row;
-use super::{Csr, Recipe, TermCutter, Value, Weighting, hashing};
+use super::{Csr, Recipe, TermScanner, Value, Weighting, hashing};
 use crate::Result;
-use crate::corpus::{Chunk, Source};
+use crate::corpus::{RecordBatch, Source, stream};
 use crate::runtime::Job;
 use crate::simd::{self, sort_ids};
 use crate::text::Pieces;
@@ -89,26 +89,20 @@ impl Recipe {
             words.build_index();
         }
         job.begin("reading", source.size());
-        let rows = |(cutter, scratch): &mut (TermCutter<'_>, Scratch), chunk: Chunk| {
+        let rows = |(segmenter, scratch): &mut (TermScanner<'_>, Scratch), batch: &mut RecordBatch| {
             let mut csr = Csr::default();
-            for document in chunk.parse()?.whole_documents() {
+            for document in batch.whole_documents() {
                 if self.has_only_words() {
                     // The reader's cache then goes straight from a piece to its id.
-                    cutter.reader.read(document, job, &mut scratch.ids, &mut |word| columns.id(word))?;
+                    segmenter.reader.read(document, job, &mut scratch.ids, &mut |word| columns.id(word))?;
                 } else {
-                    cutter.cut(document, job, &mut |terms| columns.push_ids(terms, scratch))?;
+                    segmenter.scan(document, job, &mut |terms| columns.push_ids(terms, scratch))?;
                     scratch.ids.retain(|&id| id != NO_ID);
                 }
                 columns.push_row(scratch, weighting, &mut csr, job)?;
             }
             work(csr)
         };
-        job.pipeline(
-            || source.next(job, None),
-            |_| (TermCutter::new(self), Scratch::default()),
-            rows,
-            collect,
-        )
-        .map(drop)
+        stream(source, None, job, |_| (TermScanner::new(self), Scratch::default()), rows, collect).map(drop)
     }
 }

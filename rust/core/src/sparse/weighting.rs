@@ -1,6 +1,7 @@
 //! From a row's sorted ids to its columns and weights.
 
-use crate::runtime::Lazy;
+use super::{Csr, CsrView};
+use crate::runtime::{Job, Lazy};
 use crate::{Result, ensure};
 
 #[derive(Clone, Copy)]
@@ -68,6 +69,17 @@ impl Row {
         distinct
     }
 
+    /// Takes a row that is counted already. A stored zero is no occurrence.
+    fn set(&mut self, entries: impl Iterator<Item = (usize, f64)>) -> usize {
+        self.columns.clear();
+        self.weights.clear();
+        for (column, count) in entries.filter(|&(_, count)| count != 0.0) {
+            self.columns.push(column as u32);
+            self.weights.push(count);
+        }
+        self.weights.len()
+    }
+
     /// Each slice has room for exactly the runs that were counted.
     #[inline(always)]
     pub fn weigh<V: Value>(&mut self, weighting: &Weighting<'_>, columns: &mut [i32], values: &mut [V]) {
@@ -78,10 +90,12 @@ impl Row {
         } else if weighting.sublinear {
             let table = LOGARITHMS.get(|| std::array::from_fn(|count| (count as f64).ln()));
             weights.iter_mut().for_each(|count| {
-                *count = 1.0 + table.get(*count as i64 as usize).copied().unwrap_or_else(|| count.ln())
+                let whole = *count as i64;
+                let known = table.get(whole as usize).filter(|_| whole as f64 == *count);
+                *count = 1.0 + known.copied().unwrap_or_else(|| count.ln())
             });
         }
-        let total = if weighting.relative { weights.iter().sum() } else { 1.0 };
+        let total = if weighting.relative { weights.iter().map(|count| count.abs()).sum() } else { 1.0 };
         if let Some(idf) = weighting.idf {
             weights
                 .iter_mut()
@@ -100,6 +114,20 @@ impl Row {
 }
 
 impl Weighting<'_> {
+    /// The weights of a matrix of counts.
+    pub fn apply<V: Value>(&self, counts: CsrView<'_>, job: &Job) -> Result<Csr<V>> {
+        self.check(counts.width)?;
+        let tasks: Vec<_> = counts.tasks().collect();
+        let sizes = job.map(&tasks, |rows| {
+            Ok(counts.values_in(rows.clone()).iter().filter(|&&count| count != 0.0).count())
+        })?;
+        Csr::fill(&tasks, &sizes, job, |row: &mut Row, number, columns, values| {
+            let size = row.set(counts.row(number));
+            row.weigh(self, &mut columns[..size], &mut values[..size]);
+            size
+        })
+    }
+
     pub(super) fn check(&self, width: usize) -> Result<()> {
         ensure!(
             self.idf.is_none_or(|idf| idf.len() == width),

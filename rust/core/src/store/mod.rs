@@ -5,13 +5,15 @@
 
 mod array;
 mod atomic;
+mod positioned;
 mod reader;
 mod writer;
 
 use serde::{Deserialize, Serialize};
 
 pub use array::{Array, Element};
-pub use atomic::write_atomically;
+pub use atomic::{replace_file, write_atomically};
+pub use positioned::{BlockWriter, read_exact_at};
 pub use reader::{Reader, SMALLEST_MAPPED};
 pub use writer::Writer;
 

@@ -2,13 +2,15 @@
 
 mod analyzer;
 mod classes;
-mod cutter;
+mod padded;
 mod phrases;
 mod pieces;
+mod segmenter;
 
 pub use analyzer::{Analyzer, Description, Options, is_unspaced};
 pub use classes::{Block, CLASSES, ClassTable, Classifier, Spread};
-pub use cutter::{Cutter, Knife, slices};
+pub use padded::{PADDING, Padded};
 use phrases::Joiner;
 pub use phrases::PhrasePass;
-pub use pieces::{PADDING, Padded, PieceBuffer, Pieces};
+pub use pieces::{PieceBuffer, Pieces};
+pub use segmenter::{Scanner, Segmenter, slices};

@@ -4,7 +4,7 @@ use std::path::Path;
 
 use super::template::{Layout, Part};
 use super::{Allowed, Tokenizer};
-use crate::corpus::{Batch, Chunk, Source};
+use crate::corpus::{RecordBatch, Source, stream};
 use crate::runtime::{Grow, Job, with_capacity};
 use crate::store::write_atomically;
 use crate::{Error, Result, ensure};
@@ -47,8 +47,8 @@ impl Tokenizer {
     }
 
     /// Whether a text may be parted between these characters without changing its ids.
-    pub fn can_part_with(&self, allowed: &Allowed, before: char, after: char) -> bool {
-        self.chunker().can_part_with(&self.front, allowed, before, after)
+    pub fn is_safe_boundary_with(&self, allowed: &Allowed, before: char, after: char) -> bool {
+        self.chunker().is_safe_boundary_with(&self.preprocessor, allowed, before, after)
     }
 
     /// Gives `collect` what `pack` makes of a batch's ids, and the totals at which documents end among them.
@@ -56,17 +56,18 @@ impl Tokenizer {
         &self,
         source: &mut dyn Source,
         Call { allowed, around: [before, after], job }: &Call<'_>,
-        pack: impl Fn(&Batch, Vec<u32>) -> P + Sync,
+        pack: impl Fn(&RecordBatch, Vec<u32>) -> P + Sync,
         mut collect: impl FnMut(P, &[i64]) -> Result<()>,
     ) -> Result<()> {
         job.begin("encoding", source.size());
-        let can_part = |before, after| self.can_part_with(allowed, before, after);
+        let is_safe_boundary = |before, after| self.is_safe_boundary_with(allowed, before, after);
         let mut total = 0;
-        job.pipeline(
-            || source.next(job, Some(&can_part)),
+        stream(
+            source,
+            Some(&is_safe_boundary),
+            job,
             |_| self.encoder(),
-            |encoder, chunk: Chunk| {
-                let batch = chunk.parse()?;
+            |encoder, batch| {
                 ensure!(batch.list_ends.is_none(), Input, "a tokenizer takes strings, not token lists");
                 let (mut ids, mut ends) = (with_capacity(batch.text.len() / 3), Vec::new());
                 for (text, edges) in batch.documents() {
@@ -75,7 +76,7 @@ impl Tokenizer {
                     ids.extend(after.iter().filter(|_| edges.end));
                     ends.extend(edges.end.then_some(ids.len() as i64));
                 }
-                Ok((ids.len() as i64, pack(&batch, ids), ends))
+                Ok((ids.len() as i64, pack(batch, ids), ends))
             },
             |(count, packed, mut ends)| {
                 ends.iter_mut().for_each(|end| *end += total);
@@ -110,7 +111,7 @@ impl Tokenizer {
         narrow: bool,
         [ids_path, offsets_path]: [&Path; 2],
     ) -> Result<()> {
-        let pack = |_: &Batch, ids: Vec<u32>| -> Vec<u8> {
+        let pack = |_: &RecordBatch, ids: Vec<u32>| -> Vec<u8> {
             if narrow {
                 ids.iter().flat_map(|&id| (id as u16).to_le_bytes()).collect()
             } else {
@@ -133,7 +134,7 @@ impl Tokenizer {
     /// The numbers of the texts' bytes, of their tokens, and of the unknown tokens among those.
     pub fn measure(&self, source: &mut dyn Source, job: &Job) -> Result<[u64; 3]> {
         let (unknown, mut totals) = (self.model.unknown(), [0; 3]);
-        let count = |batch: &Batch, ids: Vec<u32>| {
+        let count = |batch: &RecordBatch, ids: Vec<u32>| {
             let bytes = batch.spans.iter().map(|span| span.len()).sum();
             [bytes, ids.len(), ids.iter().filter(|&&id| Some(id) == unknown).count()]
         };

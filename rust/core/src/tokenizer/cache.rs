@@ -2,15 +2,16 @@
 
 use fearless_simd::dispatch;
 
-use crate::runtime::Grow;
+use crate::runtime::{Grow, Job};
 use crate::simd;
 use crate::text::Pieces;
 use crate::vocab::{BLOCK, Key, Keys, PieceMap, Visitor};
 use crate::{Error, Result};
 
-/// With these bounds a cache stays near 64 MB at most. A full one starts again.
-const MAX_PIECES: usize = 690_000;
-const MAX_OVERFLOW_BYTES: usize = 24 << 20;
+/// A full cache starts again.
+const MOST_BYTES: usize = 64 << 20;
+/// The map, which doubles when it is two thirds full, then takes half of the cache's bytes.
+const BYTES_PER_PIECE: usize = 98;
 
 const INLINE_IDS: usize = 4;
 const ID_BITS: u32 = (1 << 24) - 1;
@@ -103,12 +104,25 @@ impl Default for Cache {
 
 impl Cache {
     /// Appends the pieces' ids. All its life, a cache is given the same way to `encode`.
-    pub fn encode(&mut self, pieces: Pieces<'_>, out: &mut Vec<u32>, encode: Encode<'_>) -> Result<()> {
-        dispatch!(simd::level(), _ => self.encode_blocks(pieces, out, encode))
+    pub fn encode(
+        &mut self,
+        pieces: Pieces<'_>,
+        out: &mut Vec<u32>,
+        job: &Job,
+        encode: Encode<'_>,
+    ) -> Result<()> {
+        let most_bytes = MOST_BYTES.min(job.cache_bytes());
+        dispatch!(simd::level(), _ => self.encode_blocks(pieces, out, most_bytes, encode))
     }
 
     #[inline(always)]
-    fn encode_blocks(&mut self, pieces: Pieces<'_>, out: &mut Vec<u32>, encode: Encode<'_>) -> Result<()> {
+    fn encode_blocks(
+        &mut self,
+        pieces: Pieces<'_>,
+        out: &mut Vec<u32>,
+        most_bytes: usize,
+        encode: Encode<'_>,
+    ) -> Result<()> {
         let Cache { map, overflow, keys, staged } = self;
         for block in pieces.chunks(BLOCK) {
             let mut encoding = Encoding { encode, failure: None, overflow, staged, filled: 0, out };
@@ -116,8 +130,8 @@ impl Cache {
             encoding.flush();
             let failure = encoding.failure;
             if failure.is_some()
-                || map.len() > MAX_PIECES
-                || 4 * overflow.ids.len() + overflow.bytes.len() > MAX_OVERFLOW_BYTES
+                || map.len() * BYTES_PER_PIECE > most_bytes
+                || 4 * overflow.ids.len() + overflow.bytes.len() > most_bytes / 8 * 3
             {
                 map.clear();
                 *overflow = Overflow::default();

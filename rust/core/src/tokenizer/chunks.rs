@@ -5,9 +5,9 @@ use fearless_simd::{Simd, dispatch};
 use icu_properties::CodePointMapData;
 use icu_properties::props::{GeneralCategory, GeneralCategoryGroup as Group};
 
-use super::front::{
-    AddedToken, Allowed, BERT_HAN, Behavior, Fragment, Front, METASPACE, Normalizer, Pattern, Prepend, Step,
-    apply_all,
+use super::preprocess::{
+    AddedToken, Allowed, BERT_HAN, Behavior, Fragment, METASPACE, Normalizer, Pattern, Prepend, Preprocessor,
+    Step, apply_all,
 };
 use super::split::Split;
 use crate::corpus::Edges;
@@ -44,8 +44,8 @@ pub enum Chunker {
 
 impl Chunker {
     /// `parts_at_metaspace` is asked only where the steps do not split at spaces.
-    pub fn new(front: &Front, parts_at_metaspace: impl FnOnce() -> bool) -> Chunker {
-        let Front { normalizers, steps, .. } = front;
+    pub fn new(preprocessor: &Preprocessor, parts_at_metaspace: impl FnOnce() -> bool) -> Chunker {
+        let Preprocessor { normalizers, steps, .. } = preprocessor;
         let is_bert_like = |normalizer: &Normalizer| {
             matches!(
                 normalizer,
@@ -100,37 +100,43 @@ impl Chunker {
     }
 
     /// Whether text may be parted between these characters, leaving added tokens aside.
-    pub fn can_part(&self, before: char, after: char) -> bool {
+    pub fn is_safe_boundary(&self, before: char, after: char) -> bool {
         match self {
             Chunker::Whole => false,
-            Chunker::Pieces => Split::can_part(before, after),
+            Chunker::Pieces => Split::is_safe_boundary(before, after),
             Chunker::Spaces(table) => after == ' ' && table.class(before) == SOLID,
             Chunker::Bert(table) => matches!(after, ' ' | '\n') || table.class(after) == SOLID,
         }
     }
 
     /// The same, with these added tokens to be found.
-    pub fn can_part_with(&self, front: &Front, allowed: &Allowed, before: char, after: char) -> bool {
+    pub fn is_safe_boundary_with(
+        &self,
+        preprocessor: &Preprocessor,
+        allowed: &Allowed,
+        before: char,
+        after: char,
+    ) -> bool {
         let touches = |AddedToken { content, single_word, .. }: &AddedToken| {
             content.ends_with(before)
-                || content.starts_with(after) && (*single_word || needs_edges(front))
+                || content.starts_with(after) && (*single_word || needs_edges(preprocessor))
                 || content.chars().zip(content.chars().skip(1)).any(|pair| pair == (before, after))
         };
         // What a normalizer makes of the two characters is not known here.
         let is_foreseeable = |token: &AddedToken| {
             let words = token.content.trim_start_matches([' ', METASPACE]);
-            front.normalizers.is_empty()
+            preprocessor.normalizers.is_empty()
                 || after == ' ' && !token.looks_around() && !words.contains([' ', METASPACE])
         };
         let has_flags = || allowed.tokens().any(|token| token.lstrip || token.rstrip);
-        self.can_part(before, after)
+        self.is_safe_boundary(before, after)
             && !allowed.tokens().any(touches)
             && allowed.normalized.tokens.iter().all(is_foreseeable)
             && !(before.is_whitespace() && has_flags())
     }
 
     /// For `Spaces` and `Bert`.
-    pub fn cut(&self, text: &str, out: &mut PieceBuffer) {
+    pub fn scan(&self, text: &str, out: &mut PieceBuffer) {
         out.text.set(text);
         out.clear_bounds();
         match self {
@@ -144,9 +150,12 @@ impl Chunker {
 }
 
 /// Whether a part of a text is encoded differently from a whole text that reads the same.
-pub fn needs_edges(front: &Front) -> bool {
-    front.normalizers.iter().any(Normalizer::needs_edges)
-        || front.steps.iter().any(|step| matches!(step, Step::Metaspace { prepend: Prepend::First, .. }))
+pub fn needs_edges(preprocessor: &Preprocessor) -> bool {
+    preprocessor.normalizers.iter().any(Normalizer::needs_edges)
+        || preprocessor
+            .steps
+            .iter()
+            .any(|step| matches!(step, Step::Metaspace { prepend: Prepend::First, .. }))
 }
 
 fn solid_characters(normalizers: &[Normalizer]) -> ClassTable {

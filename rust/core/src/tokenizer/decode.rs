@@ -2,7 +2,7 @@
 
 use serde::Deserialize;
 
-use super::front::{Fragment, METASPACE, Pattern, Prepend, limit_growth, replace};
+use super::preprocess::{Fragment, METASPACE, Pattern, Prepend, limit_growth, replace};
 use super::{Tokenizer, byte_chars};
 use crate::runtime::{Grow, Job, with_capacity};
 use crate::{Error, Result};

@@ -5,14 +5,14 @@ use std::sync::Mutex;
 use super::Tokenizer;
 use super::cache::Cache;
 use super::chunks::{self, Chunker};
-use super::front::{Allowed, Fragment, PieceSink};
 use super::model::Scratch;
+use super::preprocess::{Allowed, Fragment, PieceSink};
 use super::split::Splitter;
 use super::template::Item;
 use crate::Result;
 use crate::corpus::Edges;
 use crate::runtime::{Job, with_capacity};
-use crate::text::{Cutter, Knife, PieceBuffer, Pieces, slices};
+use crate::text::{PieceBuffer, Pieces, Scanner, Segmenter, slices};
 use crate::vocab::BLOCK;
 
 /// Longer pieces do not come again, and scratch space that has held one is too large to keep.
@@ -55,7 +55,7 @@ impl Tokenizer {
 
     pub fn encoder(&self) -> Encoder<'_> {
         let warm = self.idle.0.try_lock().ok().and_then(|mut idle| idle.pop());
-        let fresh = || Box::new(Tools { splitters: self.front.splitters(), ..Tools::default() });
+        let fresh = || Box::new(Tools { splitters: self.preprocessor.splitters(), ..Tools::default() });
         Encoder { tokenizer: self, tools: Some(warm.unwrap_or_else(fresh)) }
     }
 }
@@ -82,36 +82,39 @@ impl Encoder<'_> {
     ) -> Result<()> {
         let (tokenizer, tools) = (self.tokenizer, &mut **self.tools.as_mut().expect("not yet dropped"));
         let whole = Fragment::new(text, edges.start);
-        let outcome = if !tokenizer.front.byte_level && tokenizer.chunker().suits(&allowed.normalized.tokens)
-        {
-            allowed.raw.split(text, |span, id| match id {
-                Some(id) => {
-                    out.push(id);
-                    Ok(())
-                }
-                None => tools.encode_chunks(
-                    tokenizer,
-                    whole.slice(span.clone()),
-                    edges.of(span, text.len()),
-                    allowed,
-                    out,
+        let outcome =
+            if !tokenizer.preprocessor.byte_level && tokenizer.chunker().suits(&allowed.normalized.tokens) {
+                allowed.raw.split(text, |span, id| match id {
+                    Some(id) => {
+                        out.push(id);
+                        Ok(())
+                    }
+                    None => tools.encode_chunks(
+                        tokenizer,
+                        whole.slice(span.clone()),
+                        edges.of(span, text.len()),
+                        allowed,
+                        out,
+                        job,
+                    ),
+                })
+            } else {
+                let Tools { splitters, scratch, buffer, pieces, .. } = tools;
+                buffer.clear();
+                let mut sink = Cached {
+                    direct: Direct { job, tokenizer, scratch, out },
+                    waiting: buffer,
+                    cache: pieces,
                     job,
-                ),
-            })
-        } else {
-            let Tools { splitters, scratch, buffer, pieces, .. } = tools;
-            buffer.clear();
-            let mut sink = Cached {
-                direct: Direct { job, tokenizer, scratch, out },
-                waiting: buffer,
-                cache: pieces,
-                job,
+                };
+                tokenizer
+                    .preprocessor
+                    .run(&whole, edges, allowed, splitters, &mut sink)
+                    .and_then(|()| sink.flush())
             };
-            tokenizer.front.run(&whole, edges, allowed, splitters, &mut sink).and_then(|()| sink.flush())
-        };
         if text.len() > LONG {
             (tools.splitters, tools.scratch, tools.buffer) =
-                (tokenizer.front.splitters(), Scratch::default(), PieceBuffer::default());
+                (tokenizer.preprocessor.splitters(), Scratch::default(), PieceBuffer::default());
         }
         outcome
     }
@@ -131,7 +134,7 @@ impl Tools {
         let (chunker, text) = (tokenizer.chunker(), &*section.text);
         let mut exactly = |chunk: &str, at_start: bool, edges: Edges, out: &mut Vec<u32>| {
             let sink = &mut Direct { job, tokenizer, scratch, out };
-            tokenizer.front.run_section(
+            tokenizer.preprocessor.run_section(
                 Fragment::new(chunk, at_start),
                 edges,
                 &allowed.normalized,
@@ -141,14 +144,16 @@ impl Tools {
         };
         // The cache takes a chunk to be in the middle of a text if it starts with a space, and else at the start.
         // The first and the last chunk bypass it where that would be wrong.
-        let needs_edges = matches!(chunker, Chunker::Spaces(_)) && chunks::needs_edges(&tokenizer.front);
+        let needs_edges =
+            matches!(chunker, Chunker::Spaces(_)) && chunks::needs_edges(&tokenizer.preprocessor);
         let first_is_odd = needs_edges && edges.start && (text.starts_with(' ') || !section.at_start);
-        let last_is_odd = needs_edges && edges.end && !text.ends_with(|last| chunker.can_part(last, ' '));
+        let last_is_odd =
+            needs_edges && edges.end && !text.ends_with(|last| chunker.is_safe_boundary(last, ' '));
         let mut done = 0;
-        for slice in slices(text, |before, after| chunker.can_part(before, after)) {
+        for slice in slices(text, |before, after| chunker.is_safe_boundary(before, after)) {
             let (is_first, is_last) = (done == 0, done + slice.len() == text.len());
             done += slice.len();
-            chunker.cut(slice, buffer);
+            chunker.scan(slice, buffer);
             let (pieces, count) = (buffer.pieces(), buffer.pieces().len());
             let first = usize::from(is_first && first_is_odd);
             let end = first.max(count - usize::from(is_last && last_is_odd));
@@ -164,7 +169,7 @@ impl Tools {
             (0..first)
                 .map(place)
                 .try_for_each(|(chunk, at_start, edges)| exactly(chunk, at_start, edges, out))?;
-            chunks.encode(pieces.part(first..end), out, &mut |chunk, out| {
+            chunks.encode(pieces.part(first..end), out, job, &mut |chunk, out| {
                 let start = !chunk.starts_with(' ');
                 exactly(chunk, start, Edges { start, end: false }, out)
             })?;
@@ -210,7 +215,7 @@ struct Cached<'a> {
 impl Direct<'_> {
     fn through(&mut self, cache: &mut Cache, pieces: Pieces<'_>) -> Result<()> {
         let Tokenizer { model, vocabulary, .. } = self.tokenizer;
-        cache.encode(pieces, self.out, &mut |piece, out| {
+        cache.encode(pieces, self.out, self.job, &mut |piece, out| {
             model.encode(vocabulary, piece, self.scratch, out, self.job)
         })
     }
@@ -248,25 +253,25 @@ impl PieceSink for Cached<'_> {
 }
 
 /// As an analyzer, a tokenizer's words are its tokens, spelled as in its vocabulary.
-impl Cutter for Tokenizer {
-    fn knife(&self) -> Box<dyn Knife + '_> {
-        Box::new(TokenKnife { encoder: self.encoder(), ids: Vec::new(), out: PieceBuffer::default() })
+impl Segmenter for Tokenizer {
+    fn scanner(&self) -> Box<dyn Scanner + '_> {
+        Box::new(TokenScanner { encoder: self.encoder(), ids: Vec::new(), out: PieceBuffer::default() })
     }
 
-    fn can_part(&self, before: char, after: char) -> bool {
-        !chunks::needs_edges(&self.front)
-            && self.chunker().can_part_with(&self.front, &self.ordinary, before, after)
+    fn is_safe_boundary(&self, before: char, after: char) -> bool {
+        !chunks::needs_edges(&self.preprocessor)
+            && self.chunker().is_safe_boundary_with(&self.preprocessor, &self.ordinary, before, after)
     }
 }
 
-struct TokenKnife<'a> {
+struct TokenScanner<'a> {
     encoder: Encoder<'a>,
     ids: Vec<u32>,
     out: PieceBuffer,
 }
 
-impl Knife for TokenKnife<'_> {
-    fn cut(&mut self, text: &str, job: &Job) -> Result<Pieces<'_>> {
+impl Scanner for TokenScanner<'_> {
+    fn scan(&mut self, text: &str, job: &Job) -> Result<Pieces<'_>> {
         let tokenizer = self.encoder.tokenizer;
         self.ids.clear();
         self.encoder.encode(text, Edges::BOTH, &tokenizer.ordinary, &mut self.ids, job)?;

@@ -7,8 +7,8 @@ mod chunks;
 mod decode;
 mod encode;
 mod formats;
-mod front;
 mod model;
+mod preprocess;
 mod sample;
 mod spans;
 mod split;
@@ -19,7 +19,7 @@ use std::borrow::Cow;
 
 pub use batch::{Call, Encodings};
 pub use formats::Format;
-pub use front::{ACCENTS, Allowed};
+pub use preprocess::{ACCENTS, Allowed};
 pub use split::Split;
 pub use template::Layout;
 
@@ -27,8 +27,8 @@ use self::chunks::Chunker;
 use self::decode::{Decoded, Decoder};
 use self::encode::Idle;
 use self::formats::Parts;
-use self::front::{AddedToken, Behavior, Front, Pattern, Step};
 use self::model::{Model, Vocabulary};
+use self::preprocess::{AddedToken, Behavior, Pattern, Preprocessor, Step};
 use self::template::Template;
 use crate::runtime::{Job, Lazy};
 use crate::store::{Reader, Stored, Writer};
@@ -40,7 +40,7 @@ pub struct Tokenizer {
     file: Vec<u8>,
     /// What the façade needs to know of the file.
     facts: serde_json::Value,
-    front: Front,
+    preprocessor: Preprocessor,
     vocabulary: Vocabulary,
     model: Model,
     /// In order of id.
@@ -58,18 +58,18 @@ pub struct Tokenizer {
 impl Tokenizer {
     /// `origin` names the file in errors.
     pub fn parse(format: Format, file: Vec<u8>, origin: &str) -> Result<Tokenizer> {
-        let Parts { front, vocabulary, model, mut added, template, decoder, facts } =
+        let Parts { preprocessor, vocabulary, model, mut added, template, decoder, facts } =
             format.parse(&file).map_err(|cause| Error::Format(format!("{origin}: {cause}")))?;
         added.sort_by_key(|token| token.id);
         // Whatever can fail does so now, and not when `all` is built.
-        front.allow(&added, |token| token.normalized)?;
-        let ordinary = front.allow(&added, |_| false)?;
+        preprocessor.allow(&added, |token| token.normalized)?;
+        let ordinary = preprocessor.allow(&added, |_| false)?;
         let (all, chunker, decoded, idle) = Default::default();
         Ok(Tokenizer {
             format,
             file,
             facts,
-            front,
+            preprocessor,
             vocabulary,
             model,
             added,
@@ -92,9 +92,9 @@ impl Tokenizer {
         facts["model"] = self.model.name().into();
         facts["unknown"] = self.model.unknown().into();
         facts["around"] = serde_json::json!(self.template.around());
-        facts["byte_level"] = self.front.byte_level.into();
+        facts["byte_level"] = self.preprocessor.byte_level.into();
         // The one pattern whose matches are the pieces, where there is one.
-        match (&self.front.steps[..], &self.front.normalizers[..]) {
+        match (&self.preprocessor.steps[..], &self.preprocessor.normalizers[..]) {
             ([Step::Known(split)], []) => facts["pattern"] = split.pattern().into(),
             ([Step::Pattern { pattern: Pattern::Regex(regex), behavior: Behavior::Isolated, .. }], []) => {
                 facts["pattern"] = format!(r"(?m:{0})|(?:(?!(?m:{0}))[\s\S])+", regex.as_str()).into();
@@ -146,17 +146,19 @@ impl Tokenizer {
         match names {
             Some([]) => Ok(Cow::Borrowed(&self.ordinary)),
             None => Ok(Cow::Borrowed(
-                self.all.get(|| self.front.allow(&self.added, |_| true).expect("tried when loading")),
+                self.all.get(|| self.preprocessor.allow(&self.added, |_| true).expect("tried when loading")),
             )),
-            Some(names) => match names
-                .iter()
-                .find(|name| !self.id(name).is_some_and(|id| self.is_special(id)))
-            {
-                Some(name) => Err(Error::Input(format!(
-                    "allowed_special has {name:?}, which is not among special_tokens"
-                ))),
-                None => self.front.allow(&self.added, |token| names.contains(&token.content)).map(Cow::Owned),
-            },
+            Some(names) => {
+                match names.iter().find(|name| !self.id(name).is_some_and(|id| self.is_special(id))) {
+                    Some(name) => Err(Error::Input(format!(
+                        "allowed_special has {name:?}, which is not among special_tokens"
+                    ))),
+                    None => self
+                        .preprocessor
+                        .allow(&self.added, |token| names.contains(&token.content))
+                        .map(Cow::Owned),
+                }
+            }
         }
     }
 
@@ -164,7 +166,7 @@ impl Tokenizer {
     fn chunker(&self) -> &Chunker {
         let parts_at_metaspace =
             || matches!(&self.model, Model::Bpe(model) if model.parts_at_metaspace(&self.vocabulary));
-        self.chunker.get(|| Chunker::new(&self.front, parts_at_metaspace))
+        self.chunker.get(|| Chunker::new(&self.preprocessor, parts_at_metaspace))
     }
 
     pub fn is_in(reader: &Reader) -> bool {

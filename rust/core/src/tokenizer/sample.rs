@@ -1,8 +1,8 @@
 //! A Unigram tokenizer's random cuts, which go through no cache.
 
 use super::Tokenizer;
-use super::front::{Fragment, PieceSink};
 use super::model::Model;
+use super::preprocess::{Fragment, PieceSink};
 use crate::corpus::Edges;
 use crate::runtime::{Job, Random};
 use crate::{Error, Result};
@@ -33,11 +33,11 @@ impl Tokenizer {
         let mut sink = Sampling(Vec::new(), |piece: &str, out: &mut Vec<u32>| {
             model.sample(&self.vocabulary, piece, alpha, &mut random, out, job).and_then(|()| job.check())
         });
-        self.front.run(
+        self.preprocessor.run(
             &Fragment::new(text, true),
             Edges::BOTH,
             &self.ordinary,
-            &mut self.front.splitters(),
+            &mut self.preprocessor.splitters(),
             &mut sink,
         )?;
         Ok(sink.0)

@@ -2,8 +2,8 @@
 
 use std::ops::Range;
 
-use super::front::{Allowed, Fragment, PieceSink, Span};
 use super::model::{Emit, Scratch};
+use super::preprocess::{Allowed, Fragment, PieceSink, Span};
 use super::{Tokenizer, byte_chars};
 use crate::Result;
 use crate::corpus::Edges;
@@ -60,11 +60,11 @@ impl Tokenizer {
             pieces: 0,
             job,
         };
-        self.front.run(
+        self.preprocessor.run(
             &Fragment::tracked(text),
             Edges::BOTH,
             allowed,
-            &mut self.front.splitters(),
+            &mut self.preprocessor.splitters(),
             &mut sink,
         )?;
         let mut characters_before = vec![0; text.len() + 1];

@@ -5,9 +5,9 @@ use std::ops::Range;
 use super::merge::{Merged, merge};
 use super::{NO_ID, WordTable, Words};
 use crate::Result;
-use crate::corpus::{Batch, Chunk, Source, lines};
+use crate::corpus::{RecordBatch, SafeBoundary, Source, lines, stream};
 use crate::runtime::{Buffer, Job, collected, filled, split_lengths, zeroed};
-use crate::text::{Cutter, Knife, PieceBuffer, Pieces, slices};
+use crate::text::{PieceBuffer, Pieces, Scanner, Segmenter, slices};
 
 /// What makes one row of an `IdCorpus`.
 #[derive(Clone, Copy, PartialEq)]
@@ -23,7 +23,7 @@ pub struct IdCorpus {
     pub counts: Vec<u64>,
     pub rows: u64,
     /// The texts came as token lists.
-    pub already_cut: bool,
+    pub is_tokenized: bool,
     /// Row `i` is `ids[offsets[i]..offsets[i + 1]]`. Only counting leaves both without rows.
     pub ids: Buffer<u32>,
     pub offsets: Buffer<usize>,
@@ -36,7 +36,7 @@ pub struct Sink {
     keep_ids: bool,
     ids: Vec<u32>,
     row_ends: Vec<usize>,
-    already_cut: bool,
+    is_tokenized: bool,
 }
 
 impl Sink {
@@ -53,34 +53,42 @@ impl Sink {
 }
 
 impl IdCorpus {
-    pub fn read(source: &mut dyn Source, cutter: &dyn Cutter, rows: Rows, job: &Job) -> Result<IdCorpus> {
-        IdCorpus::from_source(source, cutter, rows, true, job)
+    pub fn read(
+        source: &mut dyn Source,
+        segmenter: &dyn Segmenter,
+        rows: Rows,
+        job: &Job,
+    ) -> Result<IdCorpus> {
+        IdCorpus::from_source(source, segmenter, rows, true, job)
     }
 
     /// The words and their counts only, in memory that grows with the corpus only if phrases are joined.
-    pub fn count(source: &mut dyn Source, cutter: &dyn Cutter, rows: Rows, job: &Job) -> Result<IdCorpus> {
-        IdCorpus::from_source(source, cutter, rows, false, job)
+    pub fn count(
+        source: &mut dyn Source,
+        segmenter: &dyn Segmenter,
+        rows: Rows,
+        job: &Job,
+    ) -> Result<IdCorpus> {
+        IdCorpus::from_source(source, segmenter, rows, false, job)
     }
 
     fn from_source(
         source: &mut dyn Source,
-        cutter: &dyn Cutter,
+        segmenter: &dyn Segmenter,
         rows: Rows,
         keep_ids: bool,
         job: &Job,
     ) -> Result<Self> {
         job.begin("reading", source.size());
-        let can_part = |before, after| cutter.can_part(before, after);
-        let produce = || source.next(job, (rows == Rows::Documents).then_some(&can_part));
-        let cut = |knife: &mut Box<dyn Knife + '_>, chunk: Chunk, sink: &mut Sink| {
-            let batch = chunk.parse()?;
+        let is_safe_boundary = |before, after| segmenter.is_safe_boundary(before, after);
+        let scan = |scanner: &mut Box<dyn Scanner + '_>, batch: &RecordBatch, sink: &mut Sink| {
             if let Some(list_ends) = &batch.list_ends {
-                push_token_lists(&batch, list_ends, rows, sink);
+                push_token_lists(batch, list_ends, rows, sink);
                 return Ok(());
             }
             let mut push_row = |text, ends_here| {
-                for (index, slice) in slices(text, can_part).enumerate() {
-                    sink.push(knife.cut(slice, job)?);
+                for (index, slice) in slices(text, is_safe_boundary).enumerate() {
+                    sink.push(scanner.scan(slice, job)?);
                     if index > 0 {
                         job.check()?;
                     }
@@ -95,29 +103,41 @@ impl IdCorpus {
                 Rows::Sentences => lines(document).try_for_each(|line| push_row(line, true)),
             })
         };
-        let keep_ids = keep_ids || !cutter.phrases().is_empty();
-        let mut corpus = IdCorpus::gather(produce, || cutter.knife(), cut, Some(cutter), keep_ids, job)?;
-        cutter.phrases().iter().try_for_each(|pass| corpus.join_phrases(pass, job))?;
+        let keep_ids = keep_ids || !segmenter.phrases().is_empty();
+        let within_documents = (rows == Rows::Documents).then_some::<SafeBoundary<'_>>(&is_safe_boundary);
+        let mut corpus = IdCorpus::gather(
+            source,
+            within_documents,
+            || segmenter.scanner(),
+            scan,
+            Some(segmenter),
+            keep_ids,
+            job,
+        )?;
+        segmenter.phrases().iter().try_for_each(|pass| corpus.join_phrases(pass, job))?;
         Ok(corpus)
     }
 
-    /// Runs `fill` on every task, on all threads, and merges what it puts into the sinks.
-    pub fn gather<T: Send, S: Send>(
-        produce: impl FnMut() -> Result<Option<T>>,
+    /// Runs `fill` on every batch, on all threads, and merges what it puts into the sinks.
+    pub fn gather<S: Send>(
+        source: &mut dyn Source,
+        is_safe_boundary: Option<SafeBoundary<'_>>,
         init: impl Fn() -> S + Sync,
-        fill: impl Fn(&mut S, T, &mut Sink) -> Result<()> + Sync,
-        cutter: Option<&dyn Cutter>,
+        fill: impl Fn(&mut S, &RecordBatch, &mut Sink) -> Result<()> + Sync,
+        segmenter: Option<&dyn Segmenter>,
         keep_ids: bool,
         job: &Job,
     ) -> Result<IdCorpus> {
         let (mut ids, mut offsets, mut rows) = (Buffer::default(), Buffer::from(vec![0]), 0);
         // Each task's ids are those of the worker that ran it.
         let mut stretches: Vec<(usize, usize)> = Vec::new();
-        let workers = job.pipeline(
-            produce,
+        let workers = stream(
+            source,
+            is_safe_boundary,
+            job,
             |worker| (worker, init(), Sink { keep_ids, ..Sink::default() }),
-            |(worker, state, sink), task| {
-                fill(state, task, sink)?;
+            |(worker, state, sink), batch| {
+                fill(state, batch, sink)?;
                 let room = Vec::with_capacity(sink.ids.len().min(1 << 20) * 9 / 8);
                 Ok((*worker, std::mem::replace(&mut sink.ids, room), std::mem::take(&mut sink.row_ends)))
             },
@@ -132,10 +152,10 @@ impl IdCorpus {
             },
         )?;
 
-        let already_cut = workers.iter().any(|(_, _, sink)| sink.already_cut);
+        let is_tokenized = workers.iter().any(|(_, _, sink)| sink.is_tokenized);
         let tables = workers.into_iter().map(|(_, _, sink)| sink.table).collect();
-        let Merged { words, counts, new_ids } = merge(tables, cutter.filter(|_| !already_cut), job)?;
-        let mut corpus = IdCorpus { words, counts, rows, already_cut, ids, offsets };
+        let Merged { words, counts, new_ids } = merge(tables, segmenter.filter(|_| !is_tokenized), job)?;
+        let mut corpus = IdCorpus { words, counts, rows, is_tokenized, ids, offsets };
         corpus.rename(stretches.iter().map(|&(worker, length)| (&new_ids[worker][..], length)), job)?;
         Ok(corpus)
     }
@@ -146,7 +166,7 @@ impl IdCorpus {
             words,
             counts,
             rows: 0,
-            already_cut: false,
+            is_tokenized: false,
             ids: Buffer::default(),
             offsets: vec![0].into(),
         }
@@ -201,38 +221,60 @@ impl IdCorpus {
     /// Maps each stretch of the ids through its own table, then closes the gaps that `NO_ID` leaves.
     fn rename<'a>(&mut self, stretches: impl Iterator<Item = (&'a [u32], usize)>, job: &Job) -> Result<()> {
         let (tables, lengths): (Vec<_>, Vec<_>) = stretches.unzip();
-        let tasks = split_lengths(&mut self.ids, lengths).into_iter().zip(tables);
-        job.for_each(
-            tasks,
-            || (),
-            |(), (ids, new_ids)| {
-                ids.iter_mut().for_each(|id| *id = new_ids[*id as usize]);
-                Ok(())
-            },
-        )?;
-        if self.counts.iter().sum::<u64>() >= self.ids.len() as u64 {
+        let has_gaps = self.counts.iter().sum::<u64>() < self.ids.len() as u64;
+        // A stretch has the row ends that come after its start, up to and with its own end.
+        let (mut starts, mut row_counts, mut reached) = (Vec::new(), Vec::new(), (0, 1));
+        for length in &lengths {
+            let end = reached.0 + length;
+            let rows_end = self.offsets.partition_point(|&offset| offset <= end);
+            starts.push(reached.0);
+            row_counts.push(rows_end - reached.1);
+            reached = (end, rows_end);
+        }
+        let row_ends = split_lengths(&mut self.offsets[1..], row_counts.iter().copied());
+        let tasks = split_lengths(&mut self.ids, lengths).into_iter().zip(tables).zip(row_ends).zip(&starts);
+        let kept_counts = job.map(tasks, |(((ids, new_ids), row_ends), &start)| {
+            if has_gaps {
+                return Ok(rename_and_close_gaps(ids, new_ids, row_ends, start));
+            }
+            ids.iter_mut().for_each(|id| *id = new_ids[*id as usize]);
+            Ok(ids.len())
+        })?;
+        if !has_gaps {
             return Ok(());
         }
-        let ids = &mut self.ids[..];
-        let (mut start, mut kept) = (0, 0);
-        for (row, end) in self.offsets.iter_mut().enumerate() {
-            for at in start..*end {
-                let id = ids[at];
-                ids[kept] = id;
-                kept += usize::from(id != NO_ID);
-            }
-            start = std::mem::replace(end, kept);
-            if row % 4096 == 4095 {
-                job.check()?;
-            }
+        let mut total = 0;
+        for ((start, kept), row_ends) in
+            starts.into_iter().zip(kept_counts).zip(split_lengths(&mut self.offsets[1..], row_counts))
+        {
+            self.ids.copy_within(start..start + kept, total);
+            row_ends.iter_mut().for_each(|end| *end += total);
+            total += kept;
+            job.check()?;
         }
-        self.ids.truncate(kept);
+        self.ids.truncate(total);
         Ok(())
     }
 }
 
-fn push_token_lists(batch: &Batch, list_ends: &[usize], rows: Rows, sink: &mut Sink) {
-    sink.already_cut = true;
+/// Moves the ids that are kept to the front of a stretch, which is at `start` in the corpus, and counts them.
+/// The row ends become counts from that front.
+fn rename_and_close_gaps(ids: &mut [u32], new_ids: &[u32], row_ends: &mut [usize], start: usize) -> usize {
+    let (mut read, mut kept, length) = (0, 0, ids.len());
+    let mut advance_to = |end: usize| {
+        for at in std::mem::replace(&mut read, end)..end {
+            let id = new_ids[ids[at] as usize];
+            ids[kept] = id;
+            kept += usize::from(id != NO_ID);
+        }
+        kept
+    };
+    row_ends.iter_mut().for_each(|end| *end = advance_to(*end - start));
+    advance_to(length)
+}
+
+fn push_token_lists(batch: &RecordBatch, list_ends: &[usize], rows: Rows, sink: &mut Sink) {
+    sink.is_tokenized = true;
     let mut buffer = PieceBuffer::default();
     buffer.text.set(&batch.text);
     let mut start = 0;

@@ -5,11 +5,12 @@ use fearless_simd::dispatch;
 use super::{BLOCK, Key, Keys, NO_ID, PieceMap, Visitor, WordsBuilder};
 use crate::corpus::Document;
 use crate::runtime::Job;
-use crate::text::{Cutter, Knife, slices};
+use crate::text::{Scanner, Segmenter, slices};
 use crate::{Result, simd};
 
-/// 32 MB for each thread.
+/// A larger cache gains little. This one takes 32 MB.
 const MOST_CACHED: usize = 600_000;
+const BYTES_PER_PIECE: usize = 64;
 
 #[derive(Clone, Copy, Default)]
 struct Cached {
@@ -20,15 +21,15 @@ struct Cached {
 
 /// One thread's tool. It remembers each piece's number, so a piece is rewritten and looked up once.
 pub struct WordReader<'a> {
-    cutter: &'a dyn Cutter,
-    knife: Box<dyn Knife + 'a>,
+    segmenter: &'a dyn Segmenter,
+    scanner: Box<dyn Scanner + 'a>,
     cache: PieceMap<Cached>,
     long_pieces: WordsBuilder,
     keys: Keys,
 }
 
 struct Numbering<'a> {
-    cutter: &'a dyn Cutter,
+    segmenter: &'a dyn Segmenter,
     long_pieces: &'a mut WordsBuilder,
     number: &'a mut dyn FnMut(&str) -> u32,
     found: [u32; BLOCK],
@@ -39,7 +40,7 @@ impl Visitor<Cached> for Numbering<'_> {
     #[inline(never)]
     fn make(&mut self, key: Key, piece: &[u8]) -> Cached {
         let piece = str::from_utf8(piece).expect("pieces are whole characters");
-        let number = self.cutter.rewrite(piece).map_or(NO_ID, |word| (self.number)(&word));
+        let number = self.segmenter.rewrite(piece).map_or(NO_ID, |word| (self.number)(&word));
         Cached { number, long_id: if key.is_short() { NO_ID } else { self.long_pieces.push(piece) } }
     }
 
@@ -56,9 +57,15 @@ impl Visitor<Cached> for Numbering<'_> {
 }
 
 impl<'a> WordReader<'a> {
-    pub fn new(cutter: &'a dyn Cutter) -> Self {
+    pub fn new(segmenter: &'a dyn Segmenter) -> Self {
         let (long_pieces, keys) = Default::default();
-        WordReader { cutter, knife: cutter.knife(), cache: PieceMap::with_capacity(0), long_pieces, keys }
+        WordReader {
+            segmenter,
+            scanner: segmenter.scanner(),
+            cache: PieceMap::with_capacity(0),
+            long_pieces,
+            keys,
+        }
     }
 
     /// For when `number` is going to answer differently.
@@ -75,23 +82,31 @@ impl<'a> WordReader<'a> {
         out: &mut Vec<u32>,
         number: &mut dyn FnMut(&str) -> u32,
     ) -> Result<()> {
-        let cutter = self.cutter;
+        let segmenter = self.segmenter;
         let mut push = |word: &str| out.extend(Some(number(word)).filter(|&number| number != NO_ID));
         let text = match document {
-            Document::Text(text) if cutter.phrases().is_empty() => text,
-            Document::Text(text) => return cutter.each_word(text, job, &mut push),
+            Document::Text(text) if segmenter.phrases().is_empty() => text,
+            Document::Text(text) => return segmenter.each_word(text, job, &mut push),
             Document::Tokens(text, spans) => {
-                cutter.each_token(text, spans, &mut push);
+                segmenter.each_token(text, spans, &mut push);
                 return Ok(());
             }
         };
-        for (index, slice) in slices(text, |before, after| cutter.can_part(before, after)).enumerate() {
-            if self.cache.len() > MOST_CACHED {
+        let most_cached = MOST_CACHED.min(job.cache_bytes() / BYTES_PER_PIECE);
+        for (index, slice) in
+            slices(text, |before, after| segmenter.is_safe_boundary(before, after)).enumerate()
+        {
+            if self.cache.len() > most_cached {
                 self.forget();
             }
-            let pieces = self.knife.cut(slice, job)?;
-            let mut numbering =
-                Numbering { cutter, long_pieces: &mut self.long_pieces, number, found: [0; BLOCK], kept: 0 };
+            let pieces = self.scanner.scan(slice, job)?;
+            let mut numbering = Numbering {
+                segmenter,
+                long_pieces: &mut self.long_pieces,
+                number,
+                found: [0; BLOCK],
+                kept: 0,
+            };
             dispatch!(simd::level(), _ => for block in pieces.chunks(BLOCK) {
                 self.cache.visit_all(block, &mut self.keys, &mut numbering);
                 out.extend_from_slice(&numbering.found[..std::mem::take(&mut numbering.kept)]);

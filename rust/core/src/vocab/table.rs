@@ -34,7 +34,8 @@ struct Counting<'a> {
 impl Visitor<Entry> for Counting<'_> {
     #[inline(always)]
     fn make(&mut self, _: Key, piece: &[u8]) -> Entry {
-        Entry { count: 0, id: self.words.push_bytes(piece) }
+        // SAFETY: the pieces of `Pieces` are whole characters.
+        Entry { count: 0, id: unsafe { self.words.push_bytes(piece) } }
     }
 
     #[inline(always)]

@@ -24,9 +24,12 @@ impl Default for WordsBuilder {
 }
 
 impl WordsBuilder {
-    /// Returns the word's id. The word is valid UTF-8.
+    /// Returns the word's id.
+    ///
+    /// # Safety
+    /// The word is valid UTF-8.
     #[inline]
-    pub(super) fn push_bytes(&mut self, word: &[u8]) -> u32 {
+    pub(super) unsafe fn push_bytes(&mut self, word: &[u8]) -> u32 {
         let id = self.len();
         assert!(id < i32::MAX as usize, "more than 2^31 distinct words");
         self.text.grown_for(word.len()).extend_from_slice(word);
@@ -36,7 +39,8 @@ impl WordsBuilder {
 
     #[inline]
     pub fn push(&mut self, word: &str) -> u32 {
-        self.push_bytes(word.as_bytes())
+        // SAFETY: a str is valid UTF-8.
+        unsafe { self.push_bytes(word.as_bytes()) }
     }
 
     #[inline]
@@ -60,6 +64,7 @@ impl WordsBuilder {
     }
 
     pub fn append(&mut self, other: &WordsBuilder) {
+        assert!(self.len() + other.len() <= i32::MAX as usize, "more than 2^31 distinct words");
         let base = self.text.len() as u64;
         self.text.grown_for(other.text.len()).extend_from_slice(&other.text);
         self.offsets.grown_for(other.len()).extend(other.offsets[1..].iter().map(|offset| base + offset));
@@ -124,7 +129,7 @@ impl Words {
         }
     }
 
-    /// To be called before threads look words up, or each would build the index.
+    /// To be called before threads look words up. Otherwise each of them would build the index for itself.
     pub fn build_index(&self) {
         self.index();
     }

@@ -1,217 +1,213 @@
-//! JSON Lines: an object a line. The workers parse them.
+//! JSON Lines, with an object a line; and one JSON array of objects.
 
 use std::borrow::Cow;
-use std::fmt;
+use std::ops::Range;
 
-use memchr::memchr;
-use serde::Deserializer;
-use serde::de::{Error as _, MapAccess, Visitor};
-use serde_json::value::RawValue;
-
+use super::json::{element_spans, find_field, read_object, repair, unquote};
 use crate::Result;
-use crate::corpus::decode::{Part, TextReader};
-use crate::corpus::lines::{LineFinder, line_spans};
-use crate::corpus::options::Missing;
-use crate::corpus::records::places_of;
-use crate::corpus::{Batch, CanPart, Chunk, FileOptions, Source};
-use crate::runtime::Job;
+use crate::corpus::boundary::Boundary;
+use crate::corpus::decode::Part;
+use crate::corpus::lines::{LineFinder, line_spans, lines};
+use crate::corpus::options::{Missing, OnError};
+use crate::corpus::parts::{Parts, Position};
+use crate::corpus::records::BatchBuilder;
+use crate::corpus::{Chunk, FileOptions, RecordBatch, SafeBoundary, Split};
+use crate::runtime::{Grow, Job, Relay};
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum JsonLayout {
+    Lines,
+    Array,
+    /// One object after another, each over several lines.
+    Indented,
+}
+
+impl JsonLayout {
+    pub fn of(beginning: &str) -> JsonLayout {
+        match lines(beginning).next().unwrap_or("").trim() {
+            "{" => JsonLayout::Indented,
+            line if line.starts_with('[') => JsonLayout::Array,
+            _ => JsonLayout::Lines,
+        }
+    }
+
+    fn spans(self, text: &str) -> Box<dyn Iterator<Item = Range<usize>> + '_> {
+        match self {
+            JsonLayout::Lines => Box::new(line_spans(text)),
+            _ => Box::new(element_spans(text).map(|(span, _)| span)),
+        }
+    }
+}
+
+/// The first sound record: its line, its keys, and which of the fields it has.
+struct FirstRecord {
+    line: u64,
+    keys: Vec<String>,
+    has_field: Vec<bool>,
+}
+
+impl FirstRecord {
+    fn find(options: &FileOptions, layout: JsonLayout, part: &Part) -> Option<FirstRecord> {
+        layout.spans(&part.text).find_map(|span| {
+            let (record, mut keys, mut values) = (repair(&part.text[span.clone()]), Vec::new(), Vec::new());
+            read_object(&record, &mut keys, &mut values).ok()?;
+            Some(FirstRecord {
+                line: LineFinder::new(&part.text, part.line).line_of(span.start),
+                has_field: options
+                    .fields()
+                    .map(|(_, name)| find_field(name, &keys, &values).is_some())
+                    .collect(),
+                keys: keys.iter().map(|key| key.to_string()).collect(),
+            })
+        })
+    }
+
+    fn require_fields(&self, options: &FileOptions) -> Result<()> {
+        let absent =
+            options.fields().zip(&self.has_field).find(|&(_, &is_there)| !is_there).map(|(field, _)| field);
+        if absent.is_some() || options.text_fields.is_empty() {
+            return Err(options.unknown_field(absent, self.line, &self.keys, ""));
+        }
+        Ok(())
+    }
+}
 
 pub struct JsonLines {
-    reader: TextReader,
-    /// The fields that no record has had yet. With `missing` set, a misspelt one would pass unnoticed.
-    unseen: Vec<usize>,
-    /// The first record's line and keys.
-    first: Option<(u64, Vec<String>)>,
+    parts: Parts,
+    layout: JsonLayout,
+    /// Passes on the first record, with the fields that any record has had so far. Where records may lack a
+    /// field, a misspelt one would otherwise pass unnoticed. `None` once the beginning has shown them all.
+    fields_seen: Option<Relay<Option<FirstRecord>>>,
 }
 
 impl JsonLines {
-    pub fn new(reader: TextReader) -> JsonLines {
+    pub fn shows_all_fields(options: &FileOptions, layout: JsonLayout, beginning: &Part) -> bool {
+        FirstRecord::find(options, layout, beginning)
+            .is_some_and(|first| first.require_fields(options).is_ok())
+    }
+
+    pub fn new(parts: Parts, layout: JsonLayout, has_shown_all_fields: bool) -> JsonLines {
         // Whoever reads the file's beginning looks for them.
-        let FileOptions { start, fields, .. } = &*reader.options;
-        let unseen = (0..3).filter(|&which| *start == 0 && (which == 0 || fields[which].is_some())).collect();
-        JsonLines { reader, unseen, first: None }
-    }
-
-    fn look_for_fields(&mut self, part: &Part) -> Result<()> {
-        let options = &self.reader.options;
-        let mut lines = LineFinder::new(&part.text, part.line);
-        for span in line_spans(&part.text) {
-            if self.unseen.is_empty() || options.fields[0].is_none() && self.first.is_some() {
-                break;
-            }
-            let line = lines.line_of(span.start);
-            let keys = json_keys(&part.text[span.clone()])
-                .map_err(|error| broken(options, line, &part.text[span], &error))?;
-            self.unseen.retain(|&which| {
-                options.fields[which].as_ref().is_none_or(|name| places_of(name, &keys).is_empty())
-            });
-            self.first.get_or_insert((line, keys));
-        }
-        let is_settled = self.reader.at_end() && options.end.is_none()
-            || options.missing == Missing::Error
-            || options.fields[0].is_none();
-        if is_settled { self.require_fields() } else { Ok(()) }
-    }
-
-    fn require_fields(&self) -> Result<()> {
-        match (self.unseen.first(), &self.first) {
-            (Some(&which), Some((line, keys))) => Err(self.reader.options.unknown_field(which, *line, keys)),
-            _ => Ok(()),
-        }
+        let fields_seen = (!has_shown_all_fields && parts.options.start == 0).then(|| Relay::new(None));
+        JsonLines { parts, layout, fields_seen }
     }
 }
 
-impl Source for JsonLines {
-    fn next(&mut self, job: &Job, _: Option<CanPart<'_>>) -> Result<Option<Chunk>> {
-        let part = self.reader.take_lines(job)?;
-        self.look_for_fields(&part)?;
-        let options = self.reader.options.clone();
-        Ok((!part.text.is_empty()).then(|| Chunk::Unparsed(Box::new(move || parse(&part, &options)))))
+impl Split for JsonLines {
+    fn next(&mut self, job: &Job, _: Option<SafeBoundary<'_>>) -> Result<Option<Chunk>> {
+        let (layout, fields_seen) = (self.layout, self.fields_seen.as_mut().map(Relay::next_leg));
+        let boundary = if layout == JsonLayout::Lines { Boundary::Line } else { Boundary::JsonElement };
+        self.parts.next(boundary, job, move |options, part, position, job| {
+            let mut has_field = vec![false; options.fields().count()];
+            let batch = parse(options, layout, &part, &position, &mut has_field);
+            let Some(leg) = fields_seen else { return batch };
+            leg.run(job, |first| {
+                *first = first.take().or_else(|| FirstRecord::find(options, layout, &part));
+                let Some(first) = first else { return Ok(()) };
+                let may_lack_fields = options.missing != Missing::Error || options.on_error == OnError::Skip;
+                if may_lack_fields {
+                    first.has_field.iter_mut().zip(has_field).for_each(|(seen, is_here)| *seen |= is_here);
+                }
+                let is_known = position.ends_file || !may_lack_fields || options.text_fields.is_empty();
+                if is_known { first.require_fields(options) } else { Ok(()) }
+            })?;
+            batch
+        })
+    }
+
+    fn has_ended(&self) -> bool {
+        self.parts.has_ended
     }
 }
 
-fn parse(part: &Part, options: &FileOptions) -> Result<Batch> {
-    let mut batch = Batch { text: String::with_capacity(part.text.len()), ..Batch::default() };
-    let mut lines = LineFinder::new(&part.text, part.line);
-    let (mut keys, mut values) = (Vec::new(), Vec::new());
-    for span in line_spans(&part.text) {
-        let mut line = || lines.line_of(span.start);
-        let record = &part.text[span.clone()];
-        if read_object(record, &mut keys, &mut values).is_ok() {
-            push(options, record, &keys, &values, line, &mut batch)?;
+/// Also marks in `has_field` the fields that any record has.
+fn parse(
+    options: &FileOptions,
+    layout: JsonLayout,
+    part: &Part,
+    position: &Position,
+    has_field: &mut [bool],
+) -> Result<RecordBatch> {
+    let mut builder = BatchBuilder::new(options, &part.text, part.line);
+    builder.batch.text.grown_for(part.text.len());
+    builder.batch.raw.is_json = true;
+    let (mut keys, mut values, mut fields) = (Vec::new(), Vec::new(), Vec::new());
+    for span in layout.spans(&part.text) {
+        let (at, record) = (span.start, &part.text[span]);
+        if !builder.is_valid(at, record)? {
             continue;
         }
-        let (repaired, mut keys, mut values) = (repair(record), Vec::new(), Vec::new());
-        read_object(&repaired, &mut keys, &mut values)
-            .map_err(|error| broken(options, line(), record, &error))?;
-        push(options, record, &keys, &values, line, &mut batch)?;
+        let is_kept = if read_object(record, &mut keys, &mut values).is_ok() {
+            push(&mut builder, at, (&keys, &values), &mut fields, has_field)?
+        } else {
+            let (repaired, mut keys, mut values) = (repair(record), Vec::new(), Vec::new());
+            match read_object(&repaired, &mut keys, &mut values) {
+                Ok(()) => push(&mut builder, at, (&keys, &values), &mut Vec::new(), has_field)?,
+                Err(error) => builder.skip(at, broken(layout, record, &error)).map(|()| false)?,
+            }
+        };
+        if is_kept && options.raw_records {
+            builder.batch.raw.push(Some(&on_one_line(record.trim_start_matches('\u{FEFF}'))));
+        }
     }
-    Ok(batch)
+    let is_unclosed =
+        layout == JsonLayout::Array && position.ends_file && !part.text.trim_end().ends_with(']');
+    if is_unclosed && !position.is_cut_off && builder.batch.records.skipped.is_empty() {
+        builder.skip(part.text.len(), "the JSON array is cut off: it has no closing bracket")?;
+    }
+    Ok(builder.batch)
 }
 
-fn push(
-    options: &FileOptions,
-    record: &str,
-    keys: &[Cow<'_, str>],
-    values: &[&str],
-    mut line: impl FnMut() -> u64,
-    batch: &mut Batch,
-) -> Result<()> {
-    let [text, label, id] = options.fields.each_ref().map(|name| {
-        let name = name.as_ref()?;
-        // Of two equal keys the last counts, as in Python.
-        let at = keys.iter().rposition(|key| key == name).or_else(|| places_of(name, keys).pop())?;
-        Some(values[at]).filter(|&value| value != "null")
-    });
-    let text = text.map(|value| {
-        unquote(value).ok_or_else(|| {
-            let shown: String = value.chars().take(40).collect();
-            options.error(line(), format!("the text is {shown}, not a string; name another field"))
-        })
-    });
-    let whole = || record.trim_start_matches('\u{FEFF}').to_owned();
-    options.push_record(batch, text.transpose()?.as_deref(), [label, id], line, str::to_owned, whole)
+/// `fields` is scratch space.
+fn push<'a>(
+    builder: &mut BatchBuilder<'_>,
+    at: usize,
+    (keys, values): (&[Cow<'_, str>], &[&'a str]),
+    fields: &mut Vec<Option<Cow<'a, str>>>,
+    has_field: &mut [bool],
+) -> Result<bool> {
+    let options = builder.options;
+    fields.clear();
+    for (index, (_, name)) in options.fields().enumerate() {
+        let value = find_field(name, keys, values);
+        has_field[index] |= value.is_some();
+        fields.push(match value.filter(|&value| value != "null") {
+            Some(value) if index < options.text_fields.len() => match unquote(value) {
+                Some(text) => Some(text),
+                None => {
+                    let shown: String = value.chars().take(40).collect();
+                    let cause = format!("the text is {shown}, not a string; name another field");
+                    return builder.skip(at, cause).map(|()| false);
+                }
+            },
+            other => other.map(Cow::Borrowed),
+        });
+    }
+    builder.push(at, fields, |value| on_one_line(value).into_owned())
 }
 
-fn broken(options: &FileOptions, line: u64, record: &str, error: &serde_json::Error) -> crate::Error {
+/// In JSON, a line end can only stand between values.
+fn on_one_line(json: &str) -> Cow<'_, str> {
+    if json.contains('\n') {
+        json.lines().map(str::trim).collect::<Vec<_>>().join(" ").into()
+    } else {
+        json.into()
+    }
+}
+
+fn broken(layout: JsonLayout, record: &str, error: &serde_json::Error) -> String {
     let message = error.to_string();
     let cause = message.rsplit_once(" at line").map_or(&*message, |(cause, _)| cause);
-    let is_one_value = line == 1 && (record.trim_start().starts_with('[') || record.trim() == "{");
-    options.error(line, match is_one_value {
-        true => "this is one JSON value, not JSON Lines; save an object a line, as pandas' to_json(orient='records', lines=True) does".into(),
-        false => format!("the record is broken or cut off ({cause} at column {}); fix or remove the line", error.column()),
-    })
-}
-
-/// The keys of a record.
-pub fn json_keys(record: &str) -> serde_json::Result<Vec<String>> {
-    let (record, mut keys) = (repair(record), Vec::new());
-    read_object(&record, &mut keys, &mut Vec::new())?;
-    Ok(keys.into_iter().map(Cow::into_owned).collect())
-}
-
-/// The keys, and the values as they are written.
-fn read_object<'a>(
-    record: &'a str,
-    keys: &mut Vec<Cow<'a, str>>,
-    values: &mut Vec<&'a str>,
-) -> serde_json::Result<()> {
-    struct Object<'a, 'b>(&'b mut Vec<Cow<'a, str>>, &'b mut Vec<&'a str>);
-
-    impl<'a> Visitor<'a> for Object<'a, '_> {
-        type Value = ();
-
-        fn expecting(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-            formatter.write_str("an object")
+    match layout {
+        JsonLayout::Lines => {
+            format!(
+                "the record is broken or cut off ({cause} at column {}); fix or remove the line",
+                error.column()
+            )
         }
-
-        fn visit_map<A: MapAccess<'a>>(self, mut object: A) -> Result<(), A::Error> {
-            while let Some((key, value)) = object.next_entry::<&RawValue, &RawValue>()? {
-                self.0.push(unquote(key.get()).ok_or_else(|| A::Error::custom("a key is no string"))?);
-                self.1.push(value.get());
-            }
-            Ok(())
+        _ if !record.starts_with('{') => {
+            "the array holds a value that is no object; each record must be one".into()
         }
+        _ => format!("the record is broken or cut off ({cause})"),
     }
-
-    keys.clear();
-    values.clear();
-    let mut parser = serde_json::Deserializer::from_str(record);
-    parser.deserialize_map(Object(keys, values))?;
-    parser.end()
-}
-
-/// The text of a JSON string whose syntax has been checked; `None` for any other value.
-///
-/// serde_json would refuse a lone surrogate, which we read as U+FFFD.
-fn unquote(value: &str) -> Option<Cow<'_, str>> {
-    let mut rest = value.strip_prefix('"')?.strip_suffix('"')?;
-    if memchr(b'\\', rest.as_bytes()).is_none() {
-        return Some(rest.into());
-    }
-    let mut text = String::with_capacity(rest.len());
-    while let Some(at) = memchr(b'\\', rest.as_bytes()) {
-        text += &rest[..at];
-        rest = &rest[at..];
-        let code_units = std::iter::from_fn(|| {
-            let (digits, after) = rest.strip_prefix("\\u")?.split_at_checked(4)?;
-            rest = after;
-            u16::from_str_radix(digits, 16).ok()
-        });
-        text.extend(
-            char::decode_utf16(code_units).map(|decoded| decoded.unwrap_or(char::REPLACEMENT_CHARACTER)),
-        );
-        if let [b'\\', escape, ..] = *rest.as_bytes() {
-            text.push(match escape {
-                b'n' => '\n',
-                b't' => '\t',
-                b'r' => '\r',
-                b'b' => '\u{8}',
-                b'f' => '\u{C}',
-                itself => itself.into(),
-            });
-            rest = rest.get(2..)?;
-        }
-    }
-    Some((text + rest).into())
-}
-
-/// Mends what is no JSON but is often saved as such: Python's NaN and infinities, and the BOM of a joined file.
-fn repair(record: &str) -> String {
-    let mut repaired = String::with_capacity(record.len());
-    let mut rest = record.trim_start_matches('\u{FEFF}');
-    while !rest.is_empty() {
-        let (outside, from_quote) = rest.split_at(rest.find('"').unwrap_or(rest.len()));
-        repaired += &outside.replace("NaN", "null").replace("-Infinity", "null").replace("Infinity", "null");
-        let mut escaped = true;
-        let closing = from_quote.bytes().position(|byte| {
-            let closes = !escaped && byte == b'"';
-            escaped = !escaped && byte == b'\\';
-            closes
-        });
-        let string;
-        (string, rest) = from_quote.split_at(closing.map_or(from_quote.len(), |at| at + 1));
-        repaired += string;
-    }
-    repaired
 }

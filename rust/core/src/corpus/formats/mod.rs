@@ -1,10 +1,17 @@
-//! A source of documents for each format of file.
+//! A split for each format of file.
 
 mod cells;
 mod csv;
+mod fasttext;
+mod header;
+mod json;
 mod json_lines;
 mod plain;
 
+pub(super) use cells::Dialect;
 pub(super) use csv::Csv;
-pub(super) use json_lines::{JsonLines, json_keys};
-pub(super) use plain::Plain;
+pub(super) use fasttext::FastText;
+pub(super) use header::Header;
+pub(super) use json::{json_keys, last_json_element_end};
+pub(super) use json_lines::{JsonLayout, JsonLines};
+pub(super) use plain::{Plain, plain_boundary};

@@ -3,55 +3,73 @@
 use std::ops::Range;
 
 use crate::Result;
-use crate::corpus::decode::{Part, TextReader};
-use crate::corpus::lines::{LineFinder, count_line_ends, is_blank, line_spans};
-use crate::corpus::options::Unit;
-use crate::corpus::{BATCH_BYTES, Batch, CanPart, Chunk, Record, Source};
+use crate::corpus::boundary::Boundary;
+use crate::corpus::decode::{INVALID, Part, invalid_bytes};
+use crate::corpus::lines::{count_line_ends, line_spans};
+use crate::corpus::options::{OnError, Unit};
+use crate::corpus::parts::{Parts, Position};
+use crate::corpus::records::{BatchBuilder, json_string};
+use crate::corpus::{Chunk, FileOptions, RecordBatch, SafeBoundary, Split};
 use crate::runtime::Job;
 
-pub struct Plain {
-    reader: TextReader,
-    started: bool,
-    finished: bool,
-}
+pub struct Plain(pub Parts);
 
-impl Plain {
-    pub fn new(reader: TextReader) -> Plain {
-        Plain { started: reader.options.start > 0, finished: false, reader }
+pub fn plain_boundary<'a>(unit: Unit, is_safe_boundary: Option<SafeBoundary<'a>>) -> Boundary<'a> {
+    match unit {
+        Unit::Line => Boundary::Line,
+        Unit::Paragraph => Boundary::Paragraph,
+        Unit::File => is_safe_boundary.map_or(Boundary::Nowhere, Boundary::Token),
     }
 }
 
-impl Source for Plain {
-    fn next(&mut self, job: &Job, can_part: Option<CanPart<'_>>) -> Result<Option<Chunk>> {
-        if self.finished {
-            return Ok(None);
+impl Split for Plain {
+    fn next(&mut self, job: &Job, is_safe_boundary: Option<SafeBoundary<'_>>) -> Result<Option<Chunk>> {
+        self.0.next(plain_boundary(self.0.options.unit, is_safe_boundary), job, parse)
+    }
+
+    fn has_ended(&self) -> bool {
+        self.0.has_ended
+    }
+}
+
+fn parse(
+    options: &FileOptions,
+    Part { text, line }: Part,
+    position: Position,
+    _: &Job,
+) -> Result<RecordBatch> {
+    let is_whole_file = options.unit == Unit::File;
+    let (resumed, unfinished) = (is_whole_file && !position.is_first, is_whole_file && !position.ends_file);
+    if (resumed || unfinished) && options.on_error == OnError::Skip {
+        // The document's other parts are in use already, so it cannot be skipped.
+        if position.is_cut_off {
+            return Err(
+                options.error(line, "the data is cut off or damaged, within a document that has been begun")
+            );
         }
-        let (unit, records) = (self.reader.options.unit, self.reader.options.records);
-        let Part { text, line } = match unit {
-            Unit::Line => self.reader.take_lines(job)?,
-            Unit::Paragraph => self.reader.take_through(job, last_blank_line)?,
-            Unit::File => self.reader.take_through(job, |text| last_parting(text, can_part?))?,
-        };
-        self.finished = self.reader.at_end();
-        let resumed = std::mem::replace(&mut self.started, true) && unit == Unit::File;
-        let unfinished = unit == Unit::File && (!self.finished || self.reader.options.end.is_some());
-        Ok(Some(Chunk::Unparsed(Box::new(move || {
-            let spans: Vec<_> = match unit {
-                Unit::Line => line_spans(&text).collect(),
-                Unit::Paragraph => paragraph_spans(&text),
-                Unit::File => std::iter::once(0..text.len()).collect(),
-            };
-            let mut lines = LineFinder::new(&text, line);
-            let record = |span: &Range<usize>| Record {
-                line: lines.line_of(span.start),
-                label: None,
-                id: None,
-                whole: None,
-            };
-            let records = if records { spans.iter().map(record).collect() } else { Vec::new() };
-            Ok(Batch { text, spans, list_ends: None, resumed, unfinished, records })
-        }))))
+        if text.contains(INVALID) {
+            return Err(options.error(line, invalid_bytes(options.encoding()?)));
+        }
     }
+    let spans: Vec<_> = match options.unit {
+        Unit::Line => line_spans(&text).collect(),
+        Unit::Paragraph => paragraph_spans(&text),
+        Unit::File if position.is_cut_off => Vec::new(),
+        Unit::File => std::iter::once(0..text.len()).collect(),
+    };
+    let label =
+        options.label_field.as_ref().map(|_| options.folder.as_deref().map_or("null".into(), json_string));
+    let mut builder = BatchBuilder::new(options, &text, line);
+    for (index, span) in spans.into_iter().enumerate() {
+        if builder.is_valid(span.start, &text[span.clone()])? {
+            if options.records && !(resumed && index == 0) {
+                builder.push_facts(span.start, label.as_deref(), None);
+            }
+            builder.batch.spans.push(span);
+        }
+    }
+    let batch = builder.batch;
+    Ok(RecordBatch { text, resumed, unfinished, ..batch })
 }
 
 fn paragraph_spans(text: &str) -> Vec<Range<usize>> {
@@ -63,15 +81,4 @@ fn paragraph_spans(text: &str) -> Vec<Range<usize>> {
         }
     }
     paragraphs
-}
-
-fn last_blank_line(text: &str) -> Option<usize> {
-    let ends = || memchr::memrchr_iter(b'\n', text.as_bytes());
-    ends().zip(ends().skip(1)).find(|&(end, before)| is_blank(&text[before..end])).map(|(end, _)| end + 1)
-}
-
-fn last_parting(text: &str, can_part: CanPart<'_>) -> Option<usize> {
-    // Near the end only: an endless word would be read through again each time that it doubles.
-    let mut pairs = text.char_indices().rev().zip(text.chars().rev().skip(1)).take(4 * BATCH_BYTES);
-    pairs.find(|&((_, after), before)| can_part(before, after)).map(|((at, _), _)| at)
 }

@@ -5,7 +5,7 @@ mod read;
 mod sections;
 mod write;
 
-pub use note::CutChoice;
+pub use note::SegmenterChoice;
 pub use read::read;
 pub use write::write;
 

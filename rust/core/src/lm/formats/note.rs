@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
-use crate::cut::Cut;
+use crate::segmenter::AnySegmenter;
 use crate::text::{Analyzer, Description};
 use crate::{Error, Result};
 
@@ -21,19 +21,21 @@ pub(super) enum Note {
 }
 
 /// How the model in an ARPA file is to cut text.
-pub enum CutChoice {
-    Given(Cut),
+pub enum SegmenterChoice {
+    Given(AnySegmenter),
     /// As the file says; for a file that says nothing, this.
-    OwnOr(Cut),
+    OwnOr(AnySegmenter),
 }
 
 impl Note {
     /// `None` for the cut that ARPA means anyway.
-    pub fn of(cut: &Cut) -> Option<Note> {
-        match cut {
-            Cut::Analyzer(analyzer) if analyzer.options().is_kenlms() => None,
-            Cut::Analyzer(analyzer) => Some(Note::Analyzer(analyzer.describe().into())),
-            Cut::Tokenizer(tokenizer) => Some(Note::Tokenizer { vocab_size: tokenizer.vocab_size() }),
+    pub fn of(segmenter: &AnySegmenter) -> Option<Note> {
+        match segmenter {
+            AnySegmenter::Analyzer(analyzer) if analyzer.options().is_kenlms() => None,
+            AnySegmenter::Analyzer(analyzer) => Some(Note::Analyzer(analyzer.describe().into())),
+            AnySegmenter::Tokenizer(tokenizer) => {
+                Some(Note::Tokenizer { vocab_size: tokenizer.vocab_size() })
+            }
         }
     }
 
@@ -47,18 +49,20 @@ impl Note {
     }
 }
 
-impl CutChoice {
+impl SegmenterChoice {
     /// `note` is the JSON of the file's note, and `origin` names the file in errors.
-    pub(super) fn settle(self, note: Option<&str>, origin: &str) -> Result<Cut> {
+    pub(super) fn settle(self, note: Option<&str>, origin: &str) -> Result<AnySegmenter> {
         let (usual, note) = match (self, note) {
-            (CutChoice::Given(cut), _) | (CutChoice::OwnOr(cut), None) => return Ok(cut),
-            (CutChoice::OwnOr(usual), Some(note)) => (usual, note),
+            (SegmenterChoice::Given(segmenter), _) | (SegmenterChoice::OwnOr(segmenter), None) => {
+                return Ok(segmenter);
+            }
+            (SegmenterChoice::OwnOr(usual), Some(note)) => (usual, note),
         };
         match serde_json::from_str(note) {
             Ok(Note::Analyzer(description)) => {
-                Ok(Cut::Analyzer(Arc::new(Analyzer::described(*description, origin)?)))
+                Ok(AnySegmenter::Analyzer(Arc::new(Analyzer::described(*description, origin)?)))
             }
-            Ok(Note::Tokenizer { .. }) if matches!(usual, Cut::Tokenizer(_)) => Ok(usual),
+            Ok(Note::Tokenizer { .. }) if matches!(usual, AnySegmenter::Tokenizer(_)) => Ok(usual),
             Ok(Note::Tokenizer { vocab_size }) => Err(Error::Input(format!(
                 "{origin} is a model of the tokens of a Tokenizer with {vocab_size} tokens, which ARPA cannot hold; \
                  give that Tokenizer as analyzer, or on the command line as --tokenizer"

@@ -1,7 +1,7 @@
 //! Reads ARPA. Each section's lines are parsed on all threads, hung under their prefixes, and sorted.
 
 use super::sections::Sections;
-use super::{CutChoice, IMPOSSIBLE, SEPARATORS};
+use super::{IMPOSSIBLE, SEPARATORS, SegmenterChoice};
 use crate::corpus::{FileOptions, Part, numbered_lines};
 use crate::lm::{LanguageModel, Smoothing};
 use crate::ngram::{END, FIRST_WORD, Level, START};
@@ -117,15 +117,15 @@ impl Trie {
     }
 }
 
-pub fn read(file: FileOptions, cut: CutChoice, job: &Job) -> Result<LanguageModel> {
+pub fn read(file: FileOptions, segmenter: SegmenterChoice, job: &Job) -> Result<LanguageModel> {
     job.begin("reading", None);
-    read_sections(file, cut, job).map(LanguageModel::ready).map_err(Error::in_model_file)
+    read_sections(file, segmenter, job).map(LanguageModel::ready).map_err(Error::in_model_file)
 }
 
-fn read_sections(file: FileOptions, cut: CutChoice, job: &Job) -> Result<LanguageModel> {
+fn read_sections(file: FileOptions, segmenter: SegmenterChoice, job: &Job) -> Result<LanguageModel> {
     let (mut sections, promised) = Sections::open(file, job)?;
     let (file, mut heading) = (sections.reader.options.clone(), sections.heading());
-    let cut = cut.settle(sections.note.as_deref(), &file.name().display().to_string())?;
+    let segmenter = segmenter.settle(sections.note.as_deref(), &file.name().display().to_string())?;
     // KenLM takes the stand-in for zero at its word, and so do we in another tool's file.
     let is_ours = sections.note.is_some();
     let exact = |weight: f32| if is_ours && weight == IMPOSSIBLE { f32::NEG_INFINITY } else { weight };
@@ -204,7 +204,7 @@ fn read_sections(file: FileOptions, cut: CutChoice, job: &Job) -> Result<Languag
     let Trie { spellings, levels } = trie;
     let words = spellings.iter().take(spellings.len() - SPECIAL.len()).collect();
     Ok(LanguageModel {
-        cut,
+        segmenter,
         words,
         smoothing: Smoothing::Arpa,
         levels,

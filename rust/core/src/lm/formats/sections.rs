@@ -1,7 +1,7 @@
 //! An ARPA file as sections of lines, each under a heading that starts with a backslash.
 
 use super::note::Note;
-use crate::corpus::{Contents, FileOptions, Part, TextReader, numbered_lines};
+use crate::corpus::{FileOptions, Part, TextReader, numbered_lines, open_model_file};
 use crate::ngram::MAX_ORDER;
 use crate::runtime::Job;
 use crate::{Result, ensure};
@@ -17,7 +17,7 @@ pub(super) struct Sections {
 impl Sections {
     /// Reads up to the first n-grams, and returns how many the header promises of each length.
     pub fn open(file: FileOptions, job: &Job) -> Result<(Sections, Vec<usize>)> {
-        let (name, mut contents) = (file.name(), Contents::open(&file, job)?);
+        let (name, mut contents) = (file.name(), open_model_file(&file, job)?);
         let is_binary = contents.peek(16, job)?.starts_with(b"mmap lm ");
         ensure!(
             !is_binary,

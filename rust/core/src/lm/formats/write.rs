@@ -30,7 +30,7 @@ pub fn write(model: &LanguageModel, path: &Path, job: &Job) -> Result<()> {
     let sizes = model.sizes();
     job.begin("saving", Some(sizes.iter().sum::<usize>() as u64));
     write_file(path, |output| {
-        if let Some(note) = Note::of(&model.cut) {
+        if let Some(note) = Note::of(&model.segmenter) {
             output(note.line().as_bytes())?;
         }
         output(b"\\data\\\n")?;

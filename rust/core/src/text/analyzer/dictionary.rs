@@ -100,7 +100,7 @@ pub(super) struct Dictionary {
 
 impl Dictionary {
     /// Appends the words of `text[run]`, a run of unspaced letters and their marks, in NFC.
-    pub fn cut(
+    pub fn split(
         &mut self,
         text: &str,
         run: Range<usize>,

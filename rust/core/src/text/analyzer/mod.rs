@@ -4,10 +4,10 @@ mod accents;
 mod dictionary;
 mod keep;
 mod key;
-mod knife;
 mod normalize;
 mod options;
 mod rewrite;
+mod scanner;
 mod symbols;
 mod whitespace;
 mod words;
@@ -19,12 +19,12 @@ pub use options::Options;
 use serde::{Deserialize, Serialize};
 
 use self::keep::KeepWords;
-use self::knife::AnalyzerKnife;
 use self::normalize::Alignment;
 use self::options::Mode;
 use self::rewrite::Rewriter;
+use self::scanner::AnalyzerScanner;
 use self::words::{SPACE, SYMBOL, UNSPACED, WORD, class};
-use super::{Cutter, Joiner, Knife, PhrasePass, slices};
+use super::{Joiner, PhrasePass, Scanner, Segmenter, slices};
 use crate::runtime::Job;
 use crate::store::{Reader, Stored, Writer};
 use crate::{Result, ensure};
@@ -95,17 +95,17 @@ impl Analyzer {
         job: &Job,
         mut visit: impl FnMut(&str, Range<usize>),
     ) -> Result<()> {
-        let mut knife = AnalyzerKnife::new(self);
+        let mut scanner = AnalyzerScanner::new(self);
         let mut characters_before = 0;
-        for slice in slices(text, |before, after| self.can_part(before, after)) {
-            let alignment = match knife.find(slice) {
+        for slice in slices(text, |before, after| self.is_safe_boundary(before, after)) {
+            let alignment = match scanner.find(slice) {
                 Cow::Owned(normalized) => Some(Alignment::new(slice, &normalized, self.options.normalizer())),
                 Cow::Borrowed(_) => None,
             };
             let starts: Vec<u32> = slice.char_indices().map(|(at, _)| at as u32).collect();
             let character =
                 |at: usize| characters_before + starts.partition_point(|&start| (start as usize) < at);
-            for (piece, span) in knife.pieces().texts().zip(knife.pieces().spans()) {
+            for (piece, span) in scanner.pieces().texts().zip(scanner.pieces().spans()) {
                 if let Some(word) = self.rewrite(piece) {
                     let span = alignment.as_ref().map_or(span.clone(), |alignment| alignment.original(span));
                     visit(&word, character(span.start)..character(span.end));
@@ -118,12 +118,12 @@ impl Analyzer {
     }
 }
 
-impl Cutter for Analyzer {
-    fn knife(&self) -> Box<dyn Knife + '_> {
-        Box::new(AnalyzerKnife::new(self))
+impl Segmenter for Analyzer {
+    fn scanner(&self) -> Box<dyn Scanner + '_> {
+        Box::new(AnalyzerScanner::new(self))
     }
 
-    fn can_part(&self, before: char, after: char) -> bool {
+    fn is_safe_boundary(&self, before: char, after: char) -> bool {
         // NFKC can turn other symbols into letters.
         let is_stable = after.is_ascii() || after == '。';
         match self.options.mode {

@@ -2,9 +2,7 @@
 
 use std::ops::Range;
 
-use super::words::{FLAG_HALVES, SKIN_TONES, UNSPACED, WORD, first_class};
-
-pub(super) const APOSTROPHES: [char; 2] = ['\'', '’'];
+use super::words::{APOSTROPHES, FLAG_HALVES, SKIN_TONES, UNSPACED, WORD, first_class};
 
 /// Puts an apostrophe between two words at the front of the second, and keeps an emoji in one piece.
 pub(super) fn join(text: &str, spans: &mut Vec<Range<usize>>) {

@@ -24,7 +24,7 @@ fn table() -> &'static ClassTable {
     })
 }
 
-pub(super) fn cut(text: &str, out: &mut PieceBuffer) {
+pub(super) fn scan(text: &str, out: &mut PieceBuffer) {
     out.text.set(text);
     dispatch!(simd::level(), simd => out.find_runs(simd, TOKEN, table(), &ASCII));
 }

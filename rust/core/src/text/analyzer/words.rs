@@ -34,6 +34,7 @@ const ASCII: [AsciiSet; CLASSES] = {
     sets
 };
 
+pub(super) const APOSTROPHES: [char; 2] = ['\'', '’'];
 pub(super) const SKIN_TONES: RangeInclusive<char> = '\u{1F3FB}'..='\u{1F3FF}';
 pub(super) const FLAG_HALVES: RangeInclusive<char> = '\u{1F1E6}'..='\u{1F1FF}';
 
@@ -86,7 +87,7 @@ fn table() -> &'static ClassTable {
         // The Mongolian vowel separator, the zero-width non-joiner, and the tags of regional flags.
         table.assign_each(MARK, ['\u{180E}', '\u{200C}'].into_iter().chain('\u{E0020}'..='\u{E007F}'));
         table.assign_each(SPACE, ['\u{200B}']);
-        table.assign_each(APOSTROPHE, super::symbols::APOSTROPHES);
+        table.assign_each(APOSTROPHE, APOSTROPHES);
         table.assign_each(JOINER, ['\u{200D}']);
         table.assign_each(EMOJI_PART, SKIN_TONES.chain(FLAG_HALVES));
         table

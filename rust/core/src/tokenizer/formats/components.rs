@@ -7,7 +7,7 @@ use serde::de::DeserializeOwned;
 use serde_json::Value;
 
 use crate::tokenizer::decode::Decoder;
-use crate::tokenizer::front::{Behavior, Front, Pattern, Prepend, Step, Written, is_punctuation};
+use crate::tokenizer::preprocess::{Behavior, Pattern, Prepend, Preprocessor, Step, Written, is_punctuation};
 use crate::tokenizer::split::Split;
 use crate::tokenizer::template::{Item, Template};
 
@@ -66,22 +66,22 @@ enum PreTokenizer {
     },
 }
 
-pub fn parse_front(normalizer: &Value, pre_tokenizer: &Value) -> Result<Front, String> {
-    let mut front = Front {
+pub fn parse_preprocessor(normalizer: &Value, pre_tokenizer: &Value) -> Result<Preprocessor, String> {
+    let mut preprocessor = Preprocessor {
         normalizers: members("normalizer", "normalizers", normalizer)?,
         steps: vec![],
         byte_level: false,
     };
     for member in members("pre_tokenizer", "pretokenizers", pre_tokenizer)? {
-        if front.byte_level {
+        if preprocessor.byte_level {
             return Err("a pre_tokenizer after ByteLevel is not supported".into());
         }
         let by = |pattern, behavior| Step::Pattern { pattern, behavior, invert: false };
         let step = match member {
             PreTokenizer::ByteLevel { add_prefix_space, use_regex } => {
-                front.byte_level = true;
-                front.steps.extend(add_prefix_space.then_some(Step::PrefixSpace));
-                front.steps.extend(use_regex.then_some(Step::Known(Split::Gpt2)));
+                preprocessor.byte_level = true;
+                preprocessor.steps.extend(add_prefix_space.then_some(Step::PrefixSpace));
+                preprocessor.steps.extend(use_regex.then_some(Step::Known(Split::Gpt2)));
                 continue;
             }
             PreTokenizer::Split { pattern, behavior, invert } => {
@@ -118,13 +118,13 @@ pub fn parse_front(normalizer: &Value, pre_tokenizer: &Value) -> Result<Front, S
                 by(Pattern::Literal(delimiter.into()), Behavior::Removed)
             }
         };
-        front.steps.push(step);
+        preprocessor.steps.push(step);
     }
     // Each step is a level of recursion.
-    if front.steps.len() > 64 {
+    if preprocessor.steps.len() > 64 {
         Err("more than 64 pre_tokenizers are not supported".into())
     } else {
-        Ok(front)
+        Ok(preprocessor)
     }
 }
 

@@ -7,12 +7,12 @@ use serde::de::{Error as _, MapAccess, SeqAccess, Visitor};
 use serde::{Deserialize, Deserializer};
 use serde_json::{Value, json};
 
-use super::components::{parse_decoder, parse_front, parse_template};
+use super::components::{parse_decoder, parse_preprocessor, parse_template};
 use super::{Parts, vocabulary};
-use crate::tokenizer::front::AddedToken;
 use crate::tokenizer::model::{
     Bpe, BpeOptions, MAX_VOCAB_SIZE, Merge, Model, Unigram, UnigramOptions, Unknown, Vocabulary, WordPiece,
 };
+use crate::tokenizer::preprocess::AddedToken;
 
 #[derive(Deserialize)]
 struct File<'a> {
@@ -137,14 +137,22 @@ pub fn parse(bytes: &[u8]) -> Result<Parts, String> {
         return Err(malformed(&"it is not valid text"));
     }
     let file: File = serde_json::from_str(&text).map_err(|error| malformed(&error))?;
-    let front = parse_front(&file.normalizer, &file.pre_tokenizer)?;
+    let preprocessor = parse_preprocessor(&file.normalizer, &file.pre_tokenizer)?;
     let own = file.model.vocab.ids.iter().map(|(token, id)| (&*token.0, *id));
     let added = number_added_tokens(file.added_tokens, own.clone());
     let vocabulary = vocabulary(own, &added)?;
     let (template, named) = parse_template(&file.post_processor, vocabulary.tokens.len())?;
     let facts = json!({ "truncation": file.truncation, "padding": file.padding, "named": named });
-    let model = build_model(file.model, &vocabulary, front.byte_level)?;
-    Ok(Parts { front, vocabulary, model, added, template, decoder: parse_decoder(&file.decoder)?, facts })
+    let model = build_model(file.model, &vocabulary, preprocessor.byte_level)?;
+    Ok(Parts {
+        preprocessor,
+        vocabulary,
+        model,
+        added,
+        template,
+        decoder: parse_decoder(&file.decoder)?,
+        facts,
+    })
 }
 
 /// As in tokenizers, an added token takes the model's id for it, or else the next, whatever the file says.

@@ -7,12 +7,12 @@ mod tiktoken;
 
 use std::collections::BTreeMap;
 
-pub(super) use components::parse_front;
+pub(super) use components::parse_preprocessor;
 use serde::{Deserialize, Serialize};
 
 use super::decode::Decoder;
-use super::front::{AddedToken, Front};
 use super::model::{MAX_VOCAB_SIZE, Model, Vocabulary};
+use super::preprocess::{AddedToken, Preprocessor};
 use super::template::Template;
 use crate::vocab::Words;
 
@@ -30,7 +30,7 @@ pub enum Format {
 }
 
 pub(super) struct Parts {
-    pub front: Front,
+    pub preprocessor: Preprocessor,
     pub vocabulary: Vocabulary,
     pub model: Model,
     pub added: Vec<AddedToken>,

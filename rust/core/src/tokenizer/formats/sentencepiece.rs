@@ -7,8 +7,8 @@ use serde_json::json;
 
 use super::{Parts, vocabulary};
 use crate::tokenizer::decode::Decoder;
-use crate::tokenizer::front::{AddedToken, Charsmap, Front, Normalizer, SentencePieceNormalizer};
 use crate::tokenizer::model::{Bpe, BpeOptions, Model, Unigram, UnigramOptions, Unknown, Vocabulary};
+use crate::tokenizer::preprocess::{AddedToken, Charsmap, Normalizer, Preprocessor, SentencePieceNormalizer};
 use crate::tokenizer::template::Template;
 
 // Only the fields that encoding and decoding depend on.
@@ -152,9 +152,12 @@ pub fn parse(bytes: &[u8]) -> Result<Parts, String> {
         strip_space: add_dummy_prefix || squeeze,
         squeeze,
     };
-    let front =
-        Front { normalizers: vec![Normalizer::SentencePiece(normalizer)], steps: vec![], byte_level: false };
-    Ok(Parts { front, vocabulary, model, added, template: Template::default(), decoder, facts })
+    let preprocessor = Preprocessor {
+        normalizers: vec![Normalizer::SentencePiece(normalizer)],
+        steps: vec![],
+        byte_level: false,
+    };
+    Ok(Parts { preprocessor, vocabulary, model, added, template: Template::default(), decoder, facts })
 }
 
 /// A pair merges by the score of the token that it makes.

@@ -6,8 +6,8 @@ use base64::Engine;
 
 use super::{Parts, vocabulary};
 use crate::tokenizer::decode::{self, Decoder};
-use crate::tokenizer::front::{AddedToken, Behavior, Front, Pattern, Step};
 use crate::tokenizer::model::{Bpe, BpeOptions, Model, Unknown};
+use crate::tokenizer::preprocess::{AddedToken, Behavior, Pattern, Preprocessor, Step};
 use crate::tokenizer::template::Template;
 use crate::tokenizer::{Split, byte_chars};
 
@@ -51,10 +51,10 @@ pub fn parse(file: &[u8], pattern: &str, special_tokens: &BTreeMap<String, u32>)
             invert: true,
         },
     };
-    let front = Front { normalizers: vec![], steps: vec![step], byte_level: true };
+    let preprocessor = Preprocessor { normalizers: vec![], steps: vec![step], byte_level: true };
     let decoder = Decoder::new(Some(vec![decode::Step::ByteLevel {}]))?;
     Ok(Parts {
-        front,
+        preprocessor,
         vocabulary,
         model,
         added,

@@ -6,7 +6,7 @@ use super::{Emit, Scratch, Vocabulary, no_token_for};
 use crate::Result;
 use crate::runtime::Job;
 use crate::tokenizer::byte_chars;
-use crate::tokenizer::front::METASPACE;
+use crate::tokenizer::preprocess::METASPACE;
 use crate::vocab::{NO_ID, Words};
 
 /// Characters below this are looked up in a table.

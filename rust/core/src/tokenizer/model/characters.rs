@@ -3,6 +3,17 @@
 //!
 //! A character may start out as the tokens of its own merges if nothing can interfere with those: no neighbour can
 //! take one of its parts first, and no merge of a finished token ranks before them.
+//!
+//! Take `中文`, whose bytes are `E4 B8 AD` and `E6 96 87`, and these merges, best first:
+//!
+//! ```text
+//! 1. E4 + B8      2. 20 + E6      3. E4B8 + AD      4. E6 + 96      5. E696 + 87      6. 中 + 文
+//! ```
+//!
+//! From bytes, BPE applies 1, 3, 4, 5 and 6. But `中` always ends up as one token, by 1 and 3, and its first use, 6,
+//! ranks after both. So the table gives `中` at once. `文` is built by 4 and 5, but merge 2 ranks before them, and
+//! lets a space on its left take `E6`. That is a *risk*: after a space `文` starts as bytes, and anywhere else as one
+//! token. In `中文` no risk applies, and merge 6 is the only one left to do.
 
 use foldhash::HashMap;
 

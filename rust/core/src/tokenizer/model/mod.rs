@@ -14,7 +14,7 @@ pub use merges::Merge;
 pub use unigram::{Unigram, UnigramOptions};
 pub use wordpiece::WordPiece;
 
-use super::front::AddedToken;
+use super::preprocess::AddedToken;
 use crate::runtime::{Grow, Job};
 use crate::vocab::{NO_ID, Words};
 use crate::{Error, Result};

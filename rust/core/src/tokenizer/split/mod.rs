@@ -46,7 +46,7 @@ impl Split {
     }
 
     /// Whether text may be parted between these characters without changing a piece.
-    pub fn can_part(before: char, after: char) -> bool {
+    pub fn is_safe_boundary(before: char, after: char) -> bool {
         let ends_word = !is_in(after, LETTER | NUMBER | classes::MARK) && after != '\'';
         is_in(before, LETTER | NUMBER) && ends_word || after == ' ' && !is_in(before, WHITESPACE)
     }
@@ -116,7 +116,7 @@ impl Splitter {
         }
     }
 
-    pub fn cut(&mut self, split: Split, text: &str) -> Pieces<'_> {
+    pub fn scan(&mut self, split: Split, text: &str) -> Pieces<'_> {
         match split {
             Split::Gpt2 => self.dispatch::<gpt2::Gpt2>(text),
             Split::Cl100k => self.dispatch::<cl100k::Cl100k<3, false>>(text),
@@ -176,7 +176,7 @@ mod tests {
     }
 
     fn pieces(split: Split, text: &str) -> Vec<String> {
-        Splitter::default().cut(split, text).texts().map(str::to_owned).collect()
+        Splitter::default().scan(split, text).texts().map(str::to_owned).collect()
     }
 
     #[test]
@@ -199,7 +199,7 @@ mod tests {
             for _ in 0..2000 {
                 let text = random_text(&mut random);
                 for (before, (at, after)) in text.chars().zip(text.char_indices().skip(1)) {
-                    if Split::can_part(before, after) {
+                    if Split::is_safe_boundary(before, after) {
                         let parted = [pieces(split, &text[..at]), pieces(split, &text[at..])].concat();
                         assert_eq!(parted, pieces(split, &text), "{split:?} at {at} of {text:?}");
                     }

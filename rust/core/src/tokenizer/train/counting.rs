@@ -1,10 +1,10 @@
 //! Counts the pieces that a tokenizer's front makes of a corpus.
 
-use crate::corpus::{Chunk, Source};
+use crate::corpus::{RecordBatch, Source};
 use crate::runtime::Job;
 use crate::text::{PieceBuffer, Pieces};
 use crate::tokenizer::chunks::Chunker;
-use crate::tokenizer::front::{Allowed, Fragment, Front, METASPACE, PieceSink, Step};
+use crate::tokenizer::preprocess::{Allowed, Fragment, METASPACE, PieceSink, Preprocessor, Step};
 use crate::vocab::{BLOCK, IdCorpus, Sink};
 use crate::{Result, ensure};
 
@@ -43,26 +43,25 @@ impl PieceSink for Counting<'_> {
 
 pub fn count_pieces(
     source: &mut dyn Source,
-    front: &Front,
+    preprocessor: &Preprocessor,
     chunker: &Chunker,
     added: &Allowed,
     job: &Job,
 ) -> Result<IdCorpus> {
     job.begin("reading", source.size());
-    let can_part = |before, after| chunker.can_part_with(front, added, before, after);
-    let part_at_metaspace = !front.byte_level
-        && front.steps.iter().all(|step| matches!(step, Step::Metaspace { split: false, .. }));
-    let count = |(splitters, waiting): &mut (Vec<_>, PieceBuffer), chunk: Chunk, sink: &mut Sink| {
-        let batch = chunk.parse()?;
+    let is_safe_boundary = |before, after| chunker.is_safe_boundary_with(preprocessor, added, before, after);
+    let part_at_metaspace = !preprocessor.byte_level
+        && preprocessor.steps.iter().all(|step| matches!(step, Step::Metaspace { split: false, .. }));
+    let count = |(splitters, waiting): &mut (Vec<_>, PieceBuffer), batch: &RecordBatch, sink: &mut Sink| {
         ensure!(batch.list_ends.is_none(), Input, "a tokenizer takes strings, not token lists");
         waiting.clear();
         let counting = &mut Counting { sink, waiting, part_at_metaspace, job };
         for (text, edges) in batch.documents() {
-            front.run(&Fragment::new(text, edges.start), edges, added, splitters, counting)?;
+            preprocessor.run(&Fragment::new(text, edges.start), edges, added, splitters, counting)?;
         }
         sink.push(waiting.pieces());
         Ok(())
     };
-    let init = || (front.splitters(), PieceBuffer::default());
-    IdCorpus::gather(|| source.next(job, Some(&can_part)), init, count, None, false, job)
+    let init = || (preprocessor.splitters(), PieceBuffer::default());
+    IdCorpus::gather(source, Some(&is_safe_boundary), init, count, None, false, job)
 }

@@ -26,7 +26,7 @@ impl Tokenizer {
             "new_tokens must be at most {}",
             MAX_VOCAB_SIZE - size
         );
-        let pieces = count_pieces(source, &self.front, self.chunker(), &self.ordinary, job)?;
+        let pieces = count_pieces(source, &self.preprocessor, self.chunker(), &self.ordinary, job)?;
         require_text(&pieces)?;
         let mergeable: Vec<bool> = (0..size as u32)
             .map(|id| self.vocabulary.is_for_text(id) && !self.is_fallback_byte(id))

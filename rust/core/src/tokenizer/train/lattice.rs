@@ -9,7 +9,7 @@ use std::ops::Range;
 use foldhash::HashMap;
 
 use crate::runtime::{Grow, Job, collected, filled, with_capacity};
-use crate::tokenizer::front::METASPACE;
+use crate::tokenizer::preprocess::METASPACE;
 use crate::vocab::IdCorpus;
 use crate::{Result, ensure};
 

@@ -18,9 +18,9 @@ use self::pairs::{NO_TOKEN, Pairs};
 use self::ranking::{ByFrequency, ByLikelihood, Ranking};
 use super::byte_chars;
 use super::chunks::Chunker;
-use super::formats::parse_front;
-use super::front::{Allowed, Front};
+use super::formats::parse_preprocessor;
 use super::model::MAX_VOCAB_SIZE;
+use super::preprocess::{Allowed, Preprocessor};
 use crate::corpus::Source;
 use crate::runtime::Job;
 use crate::vocab::{IdCorpus, halves};
@@ -66,7 +66,7 @@ pub struct Learned {
 /// Training has two steps, so that the first can run on many machines.
 pub struct Trainer {
     options: Options,
-    front: Front,
+    preprocessor: Preprocessor,
     chunker: Chunker,
 }
 
@@ -85,22 +85,24 @@ impl Options {
 
 impl Trainer {
     pub fn new(options: Options) -> Result<Trainer> {
-        let front = parse_front(&options.normalizer, &options.pre_tokenizer).map_err(Error::Input)?;
-        let (alphabet, what) = if front.byte_level { (256, "the 256 bytes") } else { (1, "a character") };
+        let preprocessor =
+            parse_preprocessor(&options.normalizer, &options.pre_tokenizer).map_err(Error::Input)?;
+        let (alphabet, what) =
+            if preprocessor.byte_level { (256, "the 256 bytes") } else { (1, "a character") };
         options.room(alphabet, what)?;
-        Ok(Trainer { chunker: Chunker::new(&front, || false), options, front })
+        Ok(Trainer { chunker: Chunker::new(&preprocessor, || false), options, preprocessor })
     }
 
-    pub fn can_part(&self, before: char, after: char) -> bool {
-        self.chunker.can_part_with(&self.front, &Allowed::default(), before, after)
+    pub fn is_safe_boundary(&self, before: char, after: char) -> bool {
+        self.chunker.is_safe_boundary_with(&self.preprocessor, &Allowed::default(), before, after)
     }
 
     pub fn count(&self, source: &mut dyn Source, job: &Job) -> Result<IdCorpus> {
-        count_pieces(source, &self.front, &self.chunker, &Allowed::default(), job)
+        count_pieces(source, &self.preprocessor, &self.chunker, &Allowed::default(), job)
     }
 
     pub fn learn(&self, pieces: IdCorpus, job: &Job) -> Result<Learned> {
-        learn(pieces, &self.front, &self.options, job)
+        learn(pieces, &self.preprocessor, &self.options, job)
     }
 }
 
@@ -109,10 +111,10 @@ fn require_text(pieces: &IdCorpus) -> Result<()> {
     Ok(())
 }
 
-fn learn(pieces: IdCorpus, front: &Front, options: &Options, job: &Job) -> Result<Learned> {
+fn learn(pieces: IdCorpus, preprocessor: &Preprocessor, options: &Options, job: &Job) -> Result<Learned> {
     require_text(&pieces)?;
     // In code point order, as Hugging Face's trainer numbers them and so breaks ties.
-    let mut alphabet = if front.byte_level {
+    let mut alphabet = if preprocessor.byte_level {
         (0..=255).map(byte_chars::to_char).collect()
     } else {
         covered(&pieces, options.character_coverage)
@@ -152,7 +154,7 @@ fn learn(pieces: IdCorpus, front: &Front, options: &Options, job: &Job) -> Resul
     }
 
     let counts = pieces.counts.iter().copied();
-    let pairs = if front.byte_level {
+    let pairs = if preprocessor.byte_level {
         let symbols: [u32; 256] = std::array::from_fn(|byte| first_symbols[&byte_chars::to_char(byte as u8)]);
         Pairs::new(
             pieces.words.iter().map(|piece| piece.bytes().map(|byte| symbols[usize::from(byte)])).zip(counts),

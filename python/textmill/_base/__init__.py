@@ -1,0 +1,1 @@
+"""What every area builds on. It imports no area."""

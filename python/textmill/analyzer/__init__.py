@@ -1,0 +1,4 @@
+"""Text to words."""
+
+from textmill.analyzer.analyzer import Analyzer as Analyzer, Span as Span
+from textmill.analyzer.stop_lists import stop_words as stop_words

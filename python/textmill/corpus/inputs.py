@@ -1,0 +1,95 @@
+"""The one place that decides what may be given as `texts`."""
+
+import itertools
+import os
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence, Sized
+from typing import Any, cast
+
+from textmill._base.rows import is_missing, not_a_text
+from textmill.corpus import columns
+from textmill.corpus.corpus import Corpus
+from textmill.corpus.source import Source
+from textmill.errors import InputError
+
+Texts = Iterable[str] | os.PathLike[str]
+TextsOrTokens = Texts | Iterable[Sequence[str]]
+
+
+def source(texts: TextsOrTokens, *, for_tokenizer: bool = False) -> Source:
+    if type(texts) is list:
+        # The checks below take longer than one short text does.
+        return Source(iter([iter(texts)]), len(texts))
+    if isinstance(texts, Source):
+        return texts
+    if isinstance(texts, os.PathLike):
+        texts = Corpus(texts)
+    if isinstance(texts, Corpus):
+        return texts.source("tokenizer's texts" if for_tokenizer else "texts")
+    if isinstance(texts, str):
+        raise InputError(
+            "got one str for texts; for one document pass [text], for a file pass tm.Corpus(path)"
+        )
+    # These would iterate over their column names or keys.
+    if isinstance(texts, Mapping) or hasattr(type(texts), "columns") or hasattr(type(texts), "column_names"):
+        raise InputError(
+            f"got a whole {type(texts).__name__} for texts; pass the one column that holds the text"
+        )
+    # Its rows would pass for token lists of one token.
+    if getattr(texts, "shape", ())[1:] == (1,):
+        raise InputError("got a 2-D array of one column for texts; pass texts.ravel()")
+    if hasattr(texts, "ravel") and len(getattr(texts, "shape", ())) == 2:
+        # As tuples, which are refused if they hold a table's cells and not tokens.
+        texts = list(map(tuple, texts))
+    if isinstance(texts, zip):
+        raise InputError(
+            "got a zip for texts, whose cells would each count as one token; join them, as in "
+            "map(' '.join, zip(titles, bodies))"
+        )
+    if not (isinstance(texts, Iterable) or hasattr(texts, "__arrow_c_stream__")) or isinstance(texts, bytes):
+        raise InputError(f"texts must be an iterable of str, a Path or a Corpus, not {type(texts).__name__}")
+    return Source(iter([columns.part_of(texts)]), len(texts) if isinstance(texts, Sized) else None)
+
+
+def refuse_file_names(texts: object) -> None:
+    """For training and cleaning, where a list of files' names is never the corpus that was meant."""
+    is_listed = isinstance(texts, list | tuple | set | frozenset) or hasattr(texts, "__array__")
+    if not is_listed or len(getattr(texts, "shape", [0])) != 1:
+        return
+    names = cast(Collection[object], texts)
+    if len(names) and all(isinstance(name, str) and os.path.isfile(name) for name in names):
+        raise InputError(
+            f"every text is the name of a file, such as {next(iter(names))!r}; to read the files, pass "
+            "tm.Corpus(names), and to use the names themselves, iter(names)"
+        )
+
+
+def through(step: Callable[[Any], Any], texts: Any, *, strings_too: bool) -> Source:
+    """The texts after a step in Python, which strings skip unless it is for `strings_too`."""
+
+    def checked_step(item: object, row: int) -> Any:
+        if is_missing(item):
+            raise not_a_text(item, row)
+        return step(item)
+
+    # The user's own step may expect rows of several cells.
+    if strings_too and (isinstance(texts, zip) or (hasattr(texts, "ravel") and texts.ndim == 2)):
+        texts = (row for row in texts)
+    given = source(texts)
+    if strings_too:
+        stepped = map(checked_step, _items_in(given), itertools.count())
+        return Source(iter([stepped]), given.size, step_tokenizes=True)
+    given.step = checked_step
+    return given
+
+
+def items(texts: TextsOrTokens) -> Iterator[Any]:
+    """The texts as Python objects."""
+    return _items_in(source(texts))
+
+
+def _items_in(given: Source) -> Iterator[object]:
+    if given.receiver is not None:
+        yield from given
+        return
+    for part in given.parts:
+        yield from part if isinstance(part, Iterator) else Source(iter([part]), None)

@@ -1,0 +1,102 @@
+"""What comes with the texts as a corpus is read: labels, ids, places, and the reports of what was skipped."""
+
+import json
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+from textmill import _core
+from textmill.errors import InputError
+
+MOST_REPORTS = 1000
+
+
+class Record(NamedTuple):
+    """A document, and where it comes from."""
+
+    text: str
+    label: Any
+    """None without a `label_field`."""
+    id: Any
+    """None without an `id_field`."""
+    path: str
+    line: int
+    """Where the document starts, from 1; in Parquet, its row, from 0."""
+
+
+class Skipped(NamedTuple):
+    """The bad records and files that `on_error="skip"` has passed over."""
+
+    total: int = 0
+    reports: tuple[str, ...] = ()
+    """For each of the first 1,000: its file, its line and the cause."""
+
+    def merged(self, later: "Skipped") -> "Skipped":
+        """These, and then the `later` ones."""
+        return Skipped(self.total + later.total, (self.reports + later.reports)[:MOST_REPORTS])
+
+
+class SkipCounter:
+    """A Source's receiver, which tells `report` at the end what was skipped."""
+
+    def __init__(self, report: Callable[[Skipped], None]) -> None:
+        self._report, self._skipped = report, Skipped()
+
+    def receive(self, records: _core.Records) -> None:
+        if reports := records.skipped:
+            self._skipped = self._skipped.merged(Skipped(len(reports), tuple(reports)))
+
+    def finish(self) -> None:
+        self._report(self._skipped)
+
+
+class Fields(SkipCounter):
+    """Also gathers each document's label and id, which are None where it has none."""
+
+    def __init__(self, report: Callable[[Skipped], None]) -> None:
+        super().__init__(report)
+        self.labels: list[Any] = []
+        self.ids: list[Any] = []
+
+    def receive(self, records: _core.Records) -> None:
+        super().receive(records)
+        if (rows := records.parquet_rows) is None:
+            self.labels += _parsed(records.labels, records)
+            self.ids += _parsed(records.ids, records)
+        else:
+            self.labels += [None] * len(records) if rows.labels is None else rows.labels.to_pylist()
+            self.ids += [None] * len(records) if rows.ids is None else rows.ids.to_pylist()
+
+
+class Places(Fields):
+    """Also gathers where each document stands."""
+
+    def __init__(self, report: Callable[[Skipped], None]) -> None:
+        super().__init__(report)
+        self._places: list[tuple[str, int]] = []
+
+    def receive(self, records: _core.Records) -> None:
+        super().receive(records)
+        path = "-" if records.path == "standard input" else records.path or ""
+        self._places += [(path, line) for line in records.lines]
+
+    def take(self, texts: list[str]) -> list[Record]:
+        """The records of the texts that have been read since the last call."""
+        columns = zip(texts, self.labels, self.ids, self._places, strict=True)
+        self.labels, self.ids, self._places = [], [], []
+        return [Record(text, label, id, path, line) for text, label, id, (path, line) in columns]
+
+
+def _parsed(json_lines: str, records: _core.Records) -> list[Any]:
+    if not json_lines:
+        return [None] * len(records)
+    lines = json_lines.split("\n")[:-1]
+    # Labels repeat, and a million of them can then share a few objects.
+    distinct = list(dict.fromkeys(lines))
+    try:
+        values = dict(zip(distinct, json.loads(f"[{','.join(distinct)}]"), strict=True))
+    except (RecursionError, ValueError):
+        line = records.lines[lines.index(max(distinct, key=len))]
+        raise InputError(
+            f"{records.path}, line {line}: the label or id is too deeply nested or too long"
+        ) from None
+    return list(map(values.__getitem__, lines))

@@ -1,0 +1,53 @@
+"""How a model spreads its work over a cluster, without knowing what schedules it."""
+
+import os
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Sequence
+from contextvars import ContextVar
+from typing import Any, TypeVar
+
+from textmill.corpus.corpus import Corpus
+from textmill.corpus.source import SafeBoundary
+
+T = TypeVar("T")
+
+
+def unchanged(value: T) -> T:
+    return value
+
+
+class Shards(ABC):
+    """A corpus in consecutive parts, each a Corpus that one task reads. A call with several stages passes it on."""
+
+    @abstractmethod
+    def __len__(self) -> int: ...
+
+    @abstractmethod
+    def map(self, work: Callable[..., T], *columns: Sequence[Any]) -> list[T]:
+        """`work` takes a shard, and its item of each column."""
+
+    @abstractmethod
+    def reduce(
+        self,
+        work: Callable[..., T],
+        merge: Callable[[T, T], T],
+        finish: Callable[[T], Any] = unchanged,
+        columns: Sequence[Sequence[Any]] = (),
+    ) -> Any:
+        """Merges the results of `work` in a tree, neighbour with neighbour. Only what `finish` makes comes back."""
+
+
+scheduler: ContextVar[Callable[[Corpus, SafeBoundary | None], Shards] | None] = ContextVar(
+    "scheduler", default=None
+)
+"""`on_cluster` sets it."""
+
+
+def shards_of(texts: object, is_safe_boundary: SafeBoundary | None = None) -> Shards | None:
+    """None if the call is to run here. A Tokenizer, which takes plain files whole, says where they may be split."""
+    if isinstance(texts, Shards):
+        return texts
+    divide = scheduler.get()
+    if divide is None or not isinstance(texts, Corpus | os.PathLike):
+        return None
+    return divide(texts if isinstance(texts, Corpus) else Corpus(texts), is_safe_boundary)

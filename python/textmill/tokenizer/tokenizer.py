@@ -1,0 +1,534 @@
+"""Subword tokenizers."""
+
+import base64
+import json
+import operator
+import os
+import warnings
+from collections.abc import Collection, Iterable, Mapping
+from functools import cached_property, partial
+from pathlib import Path
+from typing import Any, Literal, Self, overload
+
+import numpy as np
+from numpy.typing import DTypeLike, NDArray
+
+from textmill import _core
+from textmill._base import check, outputs
+from textmill._base.model import is_container, write_bytes
+from textmill._base.pickling import PickledByName
+from textmill._base.read_only import FixedOptions
+from textmill.corpus import Corpus, inputs
+from textmill.errors import FormatError, InputError
+from textmill.tokenizer import convert, flat_file, loading, padding, recipes, roles, spec, training
+from textmill.tokenizer.results import EncodedBatch, Tokens, pieces
+from textmill.tokenizer.stream import StreamDecoder
+
+AllowedSpecial = Collection[str] | Literal["all"]
+FilePath = str | os.PathLike[str]
+
+# transformers writes 1e30 for "no limit".
+_LONGEST_REAL_LIMIT = 10**9
+
+
+class Tokenizer(FixedOptions, PickledByName):
+    """A BPE, WordPiece or Unigram tokenizer. Get one from `train`, `load` or `from_pretrained`.
+
+    The methods that encode share these arguments:
+
+    - `pair`, `pairs`: a second text, joined to the first by the tokenizer's template.
+    - `add_special_tokens`: whether the template's tokens, such as BERT's `[CLS]`, are added.
+    - `allowed_special`: the special tokens that are recognised in the text, or "all". By default text never turns
+      into one.
+    - `max_length`: truncate to this many tokens, the template's included.
+    - `truncation`: truncate to the length that the tokenizer's files give.
+    """
+
+    def __init__(self, core: _core.Tokenizer, config: Mapping[str, Any] | None = None) -> None:
+        if not isinstance(core, _core.Tokenizer):
+            raise InputError("make a Tokenizer with Tokenizer.train(texts) or Tokenizer.load(path)")
+        self._core = core
+        kept = (
+            *spec.ROLES,
+            "cls_token",
+            "sep_token",
+            "mask_token",
+            "model_max_length",
+            "padding_side",
+            "truncation_side",
+            "chat_template",
+        )
+        self._config = {
+            name: recipes.content_of(value) for name, value in (config or {}).items() if name in kept
+        }
+
+    @classmethod
+    def train(
+        cls,
+        texts: inputs.Texts,
+        vocab_size: int = 32_000,
+        *,
+        model: Literal["bpe", "wordpiece", "unigram"] = "bpe",
+        split: str | None = None,
+        special_tokens: Iterable[str] = (),
+        unk_token: str | None = None,
+        bos_token: str | None = None,
+        eos_token: str | None = None,
+        pad_token: str | None = None,
+        add_bos: bool = False,
+        add_eos: bool = False,
+        split_digits: bool = False,
+        normalize: str | Iterable[str] = (),
+        byte_fallback: bool = False,
+        character_coverage: float | None = None,
+        score: Literal["frequency", "likelihood"] = "frequency",
+    ) -> Self:
+        """Learn a vocabulary. Plain files are read whole, line ends and all.
+
+        Args:
+            texts: What to learn from.
+            vocab_size: Counts every token. If the texts cannot fill it, a warning gives the size reached.
+            model: The algorithm.
+            split: What cuts text into pieces, which no token crosses. Over bytes: "o200k" (BPE's default),
+                "gpt2", "cl100k" or a regex. Over characters: "whitespace" (WordPiece's default), which gives words
+                and punctuation, or "metaspace" (Unigram's), which keeps spaces as `▁`.
+            special_tokens: They get the first ids, followed by those of the next four that are not among them.
+            unk_token: For what the vocabulary lacks; by default "[UNK]" for WordPiece and "<unk>" for Unigram.
+            bos_token: Marks the beginning of a text.
+            eos_token: Marks its end.
+            pad_token: Fills padded batches.
+            add_bos: The template puts `bos_token` before each text.
+            add_eos: The template puts `eos_token` after it.
+            split_digits: Each digit is a token.
+            normalize: One or several of "nfc", "nfd", "nfkc", "nfkd", "lowercase" and "strip_accents".
+            byte_fallback: Over characters, one without a token is encoded as its bytes.
+            character_coverage: The share of the text whose characters get tokens: all, or with `byte_fallback` 0.9995.
+            score: What WordPiece merges by: `count(ab)`, or for "likelihood" `count(ab) / (count(a) count(b))`.
+        """
+        model = check.choice("model", model, "bpe", "wordpiece", "unigram")
+        unk_token = training.DEFAULT_UNKNOWN[model] if unk_token is None else unk_token
+        given = {
+            "unk_token": unk_token,
+            "bos_token": bos_token,
+            "eos_token": eos_token,
+            "pad_token": pad_token,
+        }
+        recipe = training.Recipe(
+            model=model,
+            split=training.DEFAULT_SPLITS[model] if split is None else split,
+            specials=check.strings("special_tokens", special_tokens),
+            roles={
+                role: check.strings(role, [token])[0] for role, token in given.items() if token is not None
+            },
+            split_digits=check.flag("split_digits", split_digits),
+            normalize=[normalize]
+            if isinstance(normalize, str)
+            else check.strings("normalize", normalize or ()),
+            byte_fallback=check.flag("byte_fallback", byte_fallback),
+            add_bos=check.flag("add_bos", add_bos),
+            add_eos=check.flag("add_eos", add_eos),
+        )
+        coverage = (
+            None
+            if character_coverage is None
+            else check.number("character_coverage", character_coverage, 0.5, 1)
+        )
+        size, score = (
+            check.whole("vocab_size", vocab_size, 1),
+            check.choice("score", score, "frequency", "likelihood"),
+        )
+        return cls(_of_size(training.train(texts, recipe, size, score, coverage), size))
+
+    def extend(self, texts: inputs.Texts, new_tokens: int) -> Self:
+        """A larger BPE tokenizer, with more merges learned from `texts`. Every old id keeps its meaning."""
+        wanted = check.whole("new_tokens", new_tokens, 1)
+        self._warn_of_conversion()
+        inputs.refuse_file_names(texts)
+        core = training.extend(self._core, self._roles, inputs.source(texts, for_tokenizer=True), wanted)
+        return type(self)(_of_size(core, self.vocab_size + wanted), self._config)
+
+    @classmethod
+    def load(
+        cls,
+        path: FilePath,
+        *,
+        pattern: str | None = None,
+        special_tokens: Mapping[str, int] | None = None,
+        recipe: Literal["bert", "gpt2", "roberta"] | None = None,
+    ) -> Self:
+        """Open a tokenizer.json, a SentencePiece .model, a tiktoken rank file, or a model's folder.
+
+        Args:
+            path: The file or folder.
+            pattern: For a rank file that OpenAI did not publish: "cl100k", "o200k", "gpt2" or a regex.
+            special_tokens: For such a file, each special token's id.
+            recipe: For a folder with only a vocabulary, whose configuration does not say how to use it.
+        """
+        place = Path(check.path(path))
+        if not place.is_dir():
+            if recipe is not None:
+                raise InputError(f"recipe= is for a folder, and {place} is none")
+            if is_container(str(place)):
+                raise FormatError(f"{place} holds another kind of textmill model, not a tokenizer")
+            return cls(loading.open_file(place, pattern, special_tokens))
+        try:
+            return cls(*loading.open_folder(place, pattern, special_tokens, recipe))
+        except (AttributeError, KeyError, TypeError) as error:
+            raise FormatError(
+                f"{place}: its configuration is not as transformers writes it ({error!r})"
+            ) from None
+
+    @classmethod
+    def from_pretrained(cls, name: FilePath, *, revision: str | None = None) -> Self:
+        """Open a local folder, or download a model's tokenizer from the Hugging Face Hub."""
+        if os.path.isdir(name):
+            check.unused(f"{name} is a local folder", revision=revision)
+            return cls.load(name)
+        return cls.load(loading.download(os.fspath(name), revision))
+
+    def save(self, path: FilePath) -> None:
+        """Write a Hugging Face tokenizer.json. If that fails, an earlier file stays as it was."""
+        self._warn_of_conversion()
+        write_bytes(
+            outputs.named(path, "a tokenizer.json", ".json", ".txt", ".tm"),
+            convert.to_json(self._core, self._roles),
+        )
+
+    def save_pretrained(self, folder: FilePath) -> None:
+        """Write a folder that transformers' AutoTokenizer opens. An earlier tokenizer's settings there are removed."""
+        place = Path(check.path(folder))
+        place.mkdir(parents=True, exist_ok=True)
+        config = (
+            {"tokenizer_class": "PreTrainedTokenizerFast", "clean_up_tokenization_spaces": False}
+            | self._config
+            | self._roles
+        )
+        paths = [str(place / name) for name in ("tokenizer.json", "tokenizer_config.json")]
+        stale = [str(place / name) for name in loading.SIDE_FILES]
+        with outputs.together(paths, stale) as (new_tokenizer, new_config):
+            self.save(new_tokenizer)
+            write_bytes(new_config, json.dumps(config, indent=2).encode())
+
+    def to_tiktoken(self) -> dict[str, Any]:
+        """The arguments for `tiktoken.Encoding(name, **arguments)`."""
+        return convert.to_tiktoken(self._core)
+
+    def save_tiktoken(self, path: FilePath) -> None:
+        """Write a tiktoken rank file. It holds neither the pattern nor the special tokens; `to_tiktoken` gives them."""
+        ranks = self.to_tiktoken()["mergeable_ranks"]
+        write_bytes(
+            outputs.named(path, "tiktoken's ranks", ".tiktoken", ".txt"),
+            b"".join(b"%s %d\n" % (base64.b64encode(token), id) for token, id in ranks.items()),
+        )
+
+    def encode(
+        self,
+        text: str,
+        pair: str | None = None,
+        *,
+        add_special_tokens: bool = True,
+        allowed_special: AllowedSpecial = (),
+        max_length: int | None = None,
+        truncation: bool = False,
+    ) -> list[int]:
+        """The ids of `text`."""
+        if pair is None and max_length is None and not allowed_special and not truncation:
+            return self._core.encode(text, True if add_special_tokens else False)  # noqa: SIM210
+        return self._core.encode_with(
+            text, pair, _allowed(allowed_special), self._layout(add_special_tokens, max_length, truncation)
+        )
+
+    def tokenize(
+        self, text: str, *, add_special_tokens: bool = False, allowed_special: AllowedSpecial = ()
+    ) -> list[str]:
+        """The tokens of `text`, as the vocabulary spells them."""
+        ids = self.encode(text, add_special_tokens=add_special_tokens, allowed_special=allowed_special)
+        tokens = [self._core.token(id) or "" for id in ids]
+        return Tokens(tokens, partial(pieces, self, text, allowed_special=allowed_special))
+
+    def offsets(
+        self,
+        text: str,
+        pair: str | None = None,
+        *,
+        add_special_tokens: bool = True,
+        allowed_special: AllowedSpecial = (),
+        max_length: int | None = None,
+        truncation: bool = False,
+    ) -> list[tuple[int, int]]:
+        """For each id that `encode` gives, its start and end in its text's characters; (0, 0) for the template's."""
+        return self._core.offsets(
+            text, pair, _allowed(allowed_special), self._layout(add_special_tokens, max_length, truncation)
+        )
+
+    def sample(
+        self, text: str, *, seed: int, alpha: float = 0.1, add_special_tokens: bool = True
+    ) -> list[int]:
+        """A Unigram tokenizer's random cut of `text`, drawn by its probability to the power `alpha`."""
+        return self._core.sample(
+            text,
+            check.number("alpha", alpha, 0, 1e6),
+            check.whole("seed", seed, 0),
+            bool(add_special_tokens),
+        )
+
+    def encode_batch(
+        self,
+        texts: inputs.Texts,
+        pairs: inputs.Texts | None = None,
+        *,
+        add_special_tokens: bool = True,
+        allowed_special: AllowedSpecial = (),
+        max_length: int | None = None,
+        truncation: bool = False,
+    ) -> EncodedBatch:
+        """`encode` for many texts, on all threads. A plain file is one text, line ends and all."""
+        layout = self._layout(add_special_tokens, max_length, truncation)
+        return self._encode_batch(texts, pairs, allowed_special, layout, with_type_ids=pairs is not None)
+
+    def encode_padded(
+        self,
+        texts: inputs.Texts,
+        pairs: inputs.Texts | None = None,
+        *,
+        add_special_tokens: bool = True,
+        allowed_special: AllowedSpecial = (),
+        max_length: int | None = None,
+        truncation: bool = False,
+        length: int | None = None,
+        pad_id: int | None = None,
+        side: Literal["left", "right"] | None = None,
+    ) -> dict[str, NDArray[np.int64]]:
+        """`input_ids`, `attention_mask` and `token_type_ids`, with a row for each text.
+
+        The rows are `length` long, or as the tokenizer's file says, or else as the longest. `pad_id` and `side`
+        also come from its files unless given.
+        """
+        stored = self._facts.get("padding") or {}
+        pad_id = self.pad_id if pad_id is None else check.whole("pad_id", pad_id, -(2**63))
+        if pad_id is None:
+            raise InputError("the tokenizer has no padding token; pass pad_id=, such as its eos_id")
+        usual = self._config.get("padding_side") or stored.get("direction", "right").lower()
+        chosen = check.choice("side", usual if side is None else side, "left", "right")
+        batch = self._encode_batch(
+            texts,
+            pairs,
+            allowed_special,
+            self._layout(add_special_tokens, max_length, truncation),
+            with_type_ids=True,
+        )
+        return padding.pad(batch, stored, length, pad_id, chosen)
+
+    @overload
+    def count_tokens(  # type: ignore[overload-overlap]
+        self, texts: str, *, add_special_tokens: bool = ..., allowed_special: AllowedSpecial = ...
+    ) -> int: ...
+    @overload
+    def count_tokens(
+        self, texts: inputs.Texts, *, add_special_tokens: bool = ..., allowed_special: AllowedSpecial = ...
+    ) -> NDArray[np.int64]: ...
+    def count_tokens(
+        self, texts: inputs.Texts, *, add_special_tokens: bool = True, allowed_special: AllowedSpecial = ()
+    ) -> int | NDArray[np.int64]:
+        """The number of ids that `encode` would give for one string, or for each of many texts."""
+        source = inputs.source([texts] if isinstance(texts, str) else texts, for_tokenizer=True)
+        counts = np.diff(self._core.count_tokens(source, _allowed(allowed_special), bool(add_special_tokens)))
+        return int(counts[0]) if isinstance(texts, str) else counts
+
+    def encode_to_file(
+        self,
+        texts: inputs.Texts,
+        path: FilePath,
+        *,
+        end_of_text: str | int | None = None,
+        dtype: DTypeLike | None = None,
+        add_special_tokens: bool = True,
+        allowed_special: AllowedSpecial = (),
+    ) -> EncodedBatch:
+        """Write a corpus's ids to a flat file in constant memory, and return it, opened.
+
+        Each string or record is a document, and so is each plain file, unless its Corpus has a `unit`. Where each
+        document starts goes to `path + ".offsets"`, as int64.
+
+        Args:
+            texts: The documents.
+            path: For the ids, which `np.memmap(path, dtype)` opens.
+            end_of_text: A token, or its id, that ends each document unless the template already does.
+            dtype: uint16 or uint32; by default the smaller that holds every id.
+            add_special_tokens: As for `encode`.
+            allowed_special: As for `encode`.
+        """
+        template = self._facts["around"] if add_special_tokens else [[], []]
+        ids_path = outputs.named(path, "ids in a flat array with no header, usually named .bin")
+        return flat_file.write(
+            self._core, texts, ids_path, dtype, _allowed(allowed_special), template, end_of_text
+        )
+
+    def decode(self, ids: Iterable[int], *, skip_special_tokens: bool = False) -> str:
+        """The text that `ids` spell. Bytes that form no character become U+FFFD."""
+        return self._core.decode(_id_array(ids), bool(skip_special_tokens), True).decode(errors="replace")
+
+    def decode_bytes(self, ids: Iterable[int], *, skip_special_tokens: bool = False) -> bytes:
+        """The bytes that `ids` spell."""
+        return self._core.decode(_id_array(ids), bool(skip_special_tokens), False)
+
+    def decode_batch(self, rows: Iterable[Iterable[int]], *, skip_special_tokens: bool = False) -> list[str]:
+        """`decode` for each row of an EncodedBatch, a matrix or a list."""
+        return [
+            self.decode(ids, skip_special_tokens=skip_special_tokens) for ids in check.items("rows", rows)
+        ]
+
+    def decode_stream(self, *, skip_special_tokens: bool = False) -> StreamDecoder:
+        """A decoder that takes one id at a time, for generation."""
+        decode = partial(self.decode, skip_special_tokens=skip_special_tokens)
+        return StreamDecoder(decode, self._core.is_fallback_byte, set(self.special_tokens.values()))
+
+    @property
+    def core(self) -> _core.Tokenizer:
+        """The compiled tokenizer, for textmill's own models."""
+        return self._core
+
+    @property
+    def vocab_size(self) -> int:
+        """One more than the highest id, special tokens included."""
+        return self._core.vocab_size
+
+    @property
+    def merges(self) -> list[tuple[str, str]]:
+        """BPE's pairs of tokens that merge, the first learned first."""
+        return self._core.merges()
+
+    @property
+    def scores(self) -> list[float]:
+        """Unigram's log-probabilities, by id."""
+        return self._core.scores()
+
+    @property
+    def special_tokens(self) -> dict[str, int]:
+        """Each special token's id."""
+        return {token: id for token, id, special in self._core.added_tokens() if special}
+
+    @property
+    def bos_id(self) -> int | None:
+        """The id of the token that begins a text, if there is one."""
+        return self._core.id(self._roles.get("bos_token", ""))
+
+    @property
+    def eos_id(self) -> int | None:
+        """The id of the token that ends a text, if there is one."""
+        return self._core.id(self._roles.get("eos_token", ""))
+
+    @property
+    def pad_id(self) -> int | None:
+        """The id of the padding token, if there is one."""
+        return self._core.id(self._roles.get("pad_token", ""))
+
+    @property
+    def unk_id(self) -> int | None:
+        """The id of the unknown token, if there is one."""
+        return self._core.id(self._roles.get("unk_token", ""))
+
+    def get_vocab(self) -> dict[str, int]:
+        """Each token's id."""
+        return {token: id for id, token in enumerate(self._core.tokens()) if token is not None}
+
+    def token_to_id(self, token: str) -> int | None:
+        """The id of `token`, or None."""
+        return self._core.id(token)
+
+    def id_to_token(self, id: int) -> str | None:
+        """The token with this id, or None."""
+        id = check.whole("id", id, -check.LARGEST)
+        return self._core.token(id) if 0 <= id < self.vocab_size else None
+
+    def __repr__(self) -> str:
+        return f"Tokenizer(model={self._facts['model']!r}, vocab_size={self.vocab_size})"
+
+    def __getstate__(self) -> tuple[str, bytes, dict[str, Any]]:
+        format, contents = self._core.file()
+        return json.dumps(format), contents, self._config
+
+    def __setstate__(self, state: tuple[str, bytes, dict[str, Any]]) -> None:
+        format_json, contents, self._config = state
+        self._core = _core.Tokenizer(json.loads(format_json), contents, "the pickled tokenizer")
+
+    @cached_property
+    def _facts(self) -> dict[str, Any]:
+        facts: dict[str, Any] = self._core.facts()
+        padding.check_stored(facts)
+        return facts
+
+    @cached_property
+    def _roles(self) -> dict[str, str]:
+        return roles.find(self._core, self._facts, self._config)
+
+    def _warn_of_conversion(self) -> None:
+        if "charsmap" in self._facts:
+            message = "as tokenizer.json, which this makes of it, a SentencePiece model cuts a few texts differently"
+            warnings.warn(message, stacklevel=3)
+
+    def _layout(self, add_special_tokens: bool, max_length: int | None, truncation: bool) -> "_core._Layout":
+        layout: _core._Layout = {"add_special_tokens": bool(add_special_tokens)}
+        if check.flag("truncation", truncation):
+            stored = self._facts.get("truncation") or {}
+            side = str(self._config.get("truncation_side") or stored.get("direction"))
+            layout["strategy"] = stored.get("strategy", "LongestFirst")
+            layout["truncate_left"] = side.lower() == "left"
+            if max_length is None:
+                max_length = stored.get("max_length") or self._config.get("model_max_length")
+                if not isinstance(max_length, int) or max_length > _LONGEST_REAL_LIMIT:
+                    raise InputError(
+                        "truncation=True, but the tokenizer's files give no length; pass max_length="
+                    )
+        if max_length is not None:
+            layout["max_length"] = check.whole("max_length", max_length, 0)
+        return layout
+
+    def _encode_batch(
+        self,
+        texts: inputs.Texts,
+        pairs: inputs.Texts | None,
+        allowed: AllowedSpecial,
+        layout: "_core._Layout",
+        *,
+        with_type_ids: bool,
+    ) -> EncodedBatch:
+        if "max_length" in layout:
+            _refuse_whole_files(texts)
+            _refuse_whole_files(pairs)
+        seconds = None if pairs is None else inputs.source(pairs, for_tokenizer=True)
+        ids, offsets, type_ids = self._core.encode_batch(
+            inputs.source(texts, for_tokenizer=True), seconds, _allowed(allowed), layout, with_type_ids
+        )
+        return EncodedBatch(ids, offsets, type_ids if with_type_ids else None)
+
+
+def _of_size(core: _core.Tokenizer, size: int) -> _core.Tokenizer:
+    if core.vocab_size < size:
+        message = f"the texts fill a vocabulary of only {core.vocab_size} tokens, not the {size} asked for"
+        warnings.warn(message, stacklevel=3)
+    return core
+
+
+def _refuse_whole_files(texts: object) -> None:
+    corpus = Corpus(texts) if isinstance(texts, os.PathLike) else texts
+    if isinstance(corpus, Corpus) and (whole := [split.name for split in corpus.splits if split.lacks_unit]):
+        raise InputError(
+            f"{whole[0]} would be one text, and truncating would drop the rest of the file; say what a text is: "
+            "unit='line', unit='paragraph' or unit='file'"
+        )
+
+
+def _allowed(allowed_special: AllowedSpecial) -> list[str] | None:
+    if not allowed_special:
+        return []
+    return None if allowed_special == "all" else check.strings("allowed_special", allowed_special)
+
+
+def _id_array(ids: Iterable[int]) -> NDArray[np.int64]:
+    if isinstance(ids, np.ndarray) and ids.ndim == 1 and np.can_cast(ids.dtype, np.int64):
+        return np.require(ids, np.int64, ["C", "A"])
+    try:
+        return np.fromiter(map(operator.index, ids), np.int64)
+    except (TypeError, OverflowError) as error:
+        raise InputError(f"ids must be one flat sequence of token ids ({error})") from None

@@ -1,0 +1,110 @@
+//! Word vectors.
+
+use std::path::PathBuf;
+
+use numpy::{IntoPyArray, PyArray1, PyReadonlyArray1};
+use pyo3::prelude::*;
+use textmill_core::runtime::with_capacity;
+use textmill_core::vectors::{self, formats};
+
+use crate::arrays::{Flat, view};
+use crate::options::Options;
+use crate::runtime::{run, run_here};
+use crate::strings::Text;
+use crate::text::{SegmenterArgument, segmenter_to_python};
+use crate::texts::{File, Texts};
+use crate::vocab::Words;
+
+#[pyclass(frozen, module = "textmill._core")]
+pub struct KeyedVectors(pub vectors::KeyedVectors);
+
+#[pymethods]
+impl KeyedVectors {
+    #[new]
+    fn new(
+        segmenter: SegmenterArgument,
+        words: &Words,
+        counts: PyReadonlyArray1<'_, u64>,
+        vectors: PyReadonlyArray1<'_, f32>,
+        size: usize,
+    ) -> PyResult<Self> {
+        let (py, counts, given) = (counts.py(), counts.as_array().to_vec(), vectors.as_slice()?);
+        run(py, |job| {
+            let mut vectors = with_capacity(given.len());
+            job.in_parts(given, |some| vectors.extend_from_slice(some))?;
+            vectors::KeyedVectors::new(segmenter.0, words.0.clone(), counts.into(), vectors.into(), size)
+        })
+        .map(KeyedVectors)
+    }
+
+    /// Also returns what the user should be warned of.
+    #[staticmethod]
+    fn read(
+        py: Python<'_>,
+        file: File,
+        options: Options<formats::ReadOptions>,
+        segmenter: SegmenterArgument,
+    ) -> PyResult<(Self, Vec<String>)> {
+        let (vectors, warnings) =
+            run(py, |job| formats::read(file.into_options(), &options.0, segmenter.0, job))?;
+        Ok((KeyedVectors(vectors), warnings))
+    }
+
+    fn write(&self, py: Python<'_>, path: PathBuf, binary: bool, with_header: bool) -> PyResult<()> {
+        run(py, |job| formats::write(&self.0, &path, binary, with_header, job))
+    }
+
+    #[getter]
+    fn segmenter<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyAny>> {
+        segmenter_to_python(py, self.0.segmenter())
+    }
+
+    #[getter]
+    fn size(&self) -> usize {
+        self.0.size()
+    }
+
+    fn words(&self) -> Words {
+        Words(self.0.words().clone())
+    }
+
+    fn counts<'py>(this: &Bound<'py, Self>) -> Bound<'py, PyArray1<u64>> {
+        view(this, |vectors| vectors.0.counts())
+    }
+
+    fn vectors<'py>(this: &Bound<'py, Self>) -> Bound<'py, PyArray1<f32>> {
+        view(this, |vectors| vectors.0.vectors())
+    }
+
+    fn index(&self, word: Text) -> PyResult<Option<u32>> {
+        run_here(|| Ok(self.0.segmenter().look_up(self.0.words(), &word.0)))
+    }
+
+    fn inverse_lengths<'py>(this: &Bound<'py, Self>) -> Bound<'py, PyArray1<f32>> {
+        view(this, |vectors| vectors.0.inverse_lengths())
+    }
+
+    fn nearest(
+        &self,
+        py: Python<'_>,
+        queries: PyReadonlyArray1<'_, f32>,
+        count: usize,
+        among: usize,
+    ) -> PyResult<Vec<Vec<(&str, f32)>>> {
+        let queries = queries.as_array().to_vec();
+        let nearest = run(py, |job| self.0.nearest(&queries, count, among, job))?;
+        let spelled =
+            |found: Vec<_>| found.into_iter().map(|(id, cosine)| (self.0.words().get(id), cosine)).collect();
+        Ok(nearest.into_iter().map(spelled).collect())
+    }
+
+    fn means<'py>(
+        &self,
+        py: Python<'py>,
+        texts: Texts,
+        weights: Option<PyReadonlyArray1<'_, f32>>,
+    ) -> PyResult<Flat<'py, f32>> {
+        let weights = weights.as_ref().map(PyReadonlyArray1::as_slice).transpose()?;
+        Ok(run(py, |job| self.0.means(&mut texts.into_source(), weights, job))?.into_pyarray(py))
+    }
+}

@@ -1,0 +1,153 @@
+//! What is kept of a document to compare it: a digest, its shingles, and the keys of its MinHash bands.
+
+use fearless_simd::{dispatch, prelude::*, u32x8};
+use xxhash_rust::xxh3::{xxh3_64, xxh3_64_with_seed, xxh3_128};
+
+use crate::Result;
+use crate::corpus::Document;
+use crate::runtime::{Job, Random};
+use crate::simd::{self, LANES};
+use crate::text::Segmenter;
+use crate::vocab::{NO_ID, WordReader};
+
+const WORDS_PER_SHINGLE: usize = 5;
+/// How often a pair right at the threshold must become a candidate. Needless candidates cost only time.
+const RECALL: f64 = 0.99;
+/// The permutations whose minima stay in registers while the shingles go by.
+const AT_ONCE: usize = 4 * LANES;
+
+/// Two documents are candidates if all the minima of any one band agree.
+pub(super) struct Bands {
+    pub threshold: f64,
+    count: usize,
+    width: usize,
+    /// Each permutes the 32-bit numbers by multiplying.
+    odd_factors: Vec<u32>,
+}
+
+impl Bands {
+    pub fn new(threshold: f64, permutations: usize, seed: u64) -> Bands {
+        let recall =
+            |width: usize| 1.0 - (1.0 - threshold.powi(width as i32)).powi((permutations / width) as i32);
+        let width = (1..=permutations).rfind(|&width| recall(width) >= RECALL).unwrap_or(1);
+        let mut random = Random::new(seed);
+        let odd_factors =
+            (0..permutations.next_multiple_of(AT_ONCE)).map(|_| random.bits() as u32 | 1).collect();
+        Bands { threshold, count: permutations / width, width, odd_factors }
+    }
+
+    #[inline(always)]
+    fn lower<S: Simd>(&self, simd: S, minima: &mut [u32], shingles: &[u64]) {
+        for (minima, factors) in minima.chunks_exact_mut(AT_ONCE).zip(self.odd_factors.chunks_exact(AT_ONCE))
+        {
+            let load = |items: &[u32]| -> [u32x8<S>; AT_ONCE / LANES] {
+                std::array::from_fn(|at| u32x8::from_slice(simd, &items[at * LANES..][..LANES]))
+            };
+            let (mut least, factors) = (load(minima), load(factors));
+            for &shingle in shingles {
+                let shingle = u32x8::splat(simd, shingle as u32);
+                (0..least.len()).for_each(|at| least[at] = least[at].min(factors[at] * shingle));
+            }
+            for (minima, least) in minima.chunks_exact_mut(LANES).zip(least) {
+                minima.copy_from_slice(least.as_slice());
+            }
+        }
+    }
+}
+
+#[derive(Clone, Copy)]
+pub(super) struct Sketch<'a> {
+    pub digest: [u64; 2],
+    /// Sorted, each once. A text that is too short to have any is compared by its digest.
+    pub shingles: &'a [u64],
+    pub keys: &'a [u32],
+}
+
+#[derive(Default)]
+pub(super) struct Sketches {
+    /// Each digest, with where the document's shingles and keys end.
+    documents: Vec<([u64; 2], usize, usize)>,
+    shingles: Vec<u64>,
+    keys: Vec<u32>,
+}
+
+impl Sketches {
+    pub fn bytes(&self) -> usize {
+        size_of_val(&self.documents[..]) + size_of_val(&self.shingles[..]) + size_of_val(&self.keys[..])
+    }
+
+    pub fn iter(&self) -> impl Iterator<Item = Sketch<'_>> {
+        self.documents.iter().scan((0, 0), |starts, &(digest, shingles_end, keys_end)| {
+            let (shingles, keys) = std::mem::replace(starts, (shingles_end, keys_end));
+            Some(Sketch {
+                digest,
+                shingles: &self.shingles[shingles..shingles_end],
+                keys: &self.keys[keys..keys_end],
+            })
+        })
+    }
+}
+
+/// One thread's tool.
+pub(super) struct Sketcher<'a> {
+    reader: WordReader<'a>,
+    bands: Option<&'a Bands>,
+    words: Vec<u32>,
+    shingles: Vec<u64>,
+    minima: Vec<u32>,
+}
+
+impl<'a> Sketcher<'a> {
+    pub fn new(segmenter: &'a dyn Segmenter, bands: Option<&'a Bands>) -> Self {
+        Sketcher {
+            reader: WordReader::new(segmenter),
+            bands,
+            words: vec![],
+            shingles: vec![],
+            minima: vec![],
+        }
+    }
+
+    pub fn sketch<'t>(&mut self, texts: impl Iterator<Item = &'t str>, job: &Job) -> Result<Sketches> {
+        let mut all = Sketches::default();
+        for text in texts {
+            let digest = xxh3_128(text.as_bytes());
+            all.keys.push(digest as u32);
+            if let Some(bands) = self.bands {
+                self.find_shingles(text, job)?;
+                self.push_keys(bands, &mut all.keys, job)?;
+                all.shingles.extend_from_slice(&self.shingles);
+            }
+            all.documents.push(([digest as u64, (digest >> 64) as u64], all.shingles.len(), all.keys.len()));
+        }
+        Ok(all)
+    }
+
+    fn find_shingles(&mut self, text: &str, job: &Job) -> Result<()> {
+        self.words.clear();
+        let hash = &mut |word: &str| (xxh3_64(word.as_bytes()) as u32).min(NO_ID - 1);
+        self.reader.read(Document::Text(text), job, &mut self.words, hash)?;
+        self.shingles.clear();
+        for (at, words) in self.words.windows(WORDS_PER_SHINGLE).enumerate() {
+            self.shingles.push(xxh3_64(bytemuck::cast_slice(&words[..WORDS_PER_SHINGLE])));
+            job.check_at(at)?;
+        }
+        job.sort_here(&mut self.shingles)?;
+        self.shingles.dedup();
+        Ok(())
+    }
+
+    fn push_keys(&mut self, bands: &Bands, keys: &mut Vec<u32>, job: &Job) -> Result<()> {
+        self.minima.clear();
+        self.minima.resize(bands.odd_factors.len(), u32::MAX);
+        job.in_parts(&self.shingles, |some| {
+            dispatch!(simd::level(), simd => bands.lower(simd, &mut self.minima, some));
+        })?;
+        let count = if self.shingles.is_empty() { 0 } else { bands.count };
+        let numbered = self.minima.chunks(bands.width).take(count).zip(0..);
+        keys.extend(
+            numbered.map(|(band, number)| xxh3_64_with_seed(bytemuck::cast_slice(band), number) as u32),
+        );
+        Ok(())
+    }
+}

@@ -1,0 +1,73 @@
+//! The cutter that a model carries, so that text is cut the same way in training and in use.
+
+use std::sync::Arc;
+
+use crate::Result;
+use crate::runtime::Job;
+use crate::store::{Reader, Stored, Writer};
+use crate::text::{Analyzer, Segmenter};
+use crate::tokenizer::Tokenizer;
+use crate::vocab::Words;
+
+#[derive(Clone)]
+pub enum AnySegmenter {
+    Analyzer(Arc<Analyzer>),
+    Tokenizer(Arc<Tokenizer>),
+}
+
+impl AnySegmenter {
+    pub fn as_dyn(&self) -> &dyn Segmenter {
+        match self {
+            AnySegmenter::Analyzer(analyzer) => &**analyzer,
+            AnySegmenter::Tokenizer(tokenizer) => &**tokenizer,
+        }
+    }
+
+    /// Looks `word` up as given, and then in each of its other spellings.
+    pub fn look_up(&self, words: &Words, word: &str) -> Option<u32> {
+        words.id(word).or_else(|| self.other_spellings(word).find_map(|spelling| words.id(&spelling)))
+    }
+
+    /// `word` in this cut's case and normal form; then as the one word that it is cut into, such as a stem.
+    pub fn other_spellings(&self, word: &str) -> impl Iterator<Item = String> {
+        let respelled = match self {
+            AnySegmenter::Analyzer(analyzer) => Some(analyzer.respell(word)),
+            AnySegmenter::Tokenizer(_) => None,
+        };
+        let only_word = move || self.words_of_key(word).filter(|words| words.len() == 1)?.pop();
+        respelled.into_iter().chain(std::iter::once_with(only_word).flatten())
+    }
+
+    /// The ids of the n-gram that a key stands for, with `None` for each unknown word. There is at least one.
+    pub fn look_up_ngram(&self, words: &Words, key: &str) -> Vec<Option<u32>> {
+        if let Some(id) = self.look_up(words, key) {
+            return vec![Some(id)];
+        }
+        let ids = |parts: Vec<String>| parts.iter().map(|part| words.id(part)).collect();
+        self.words_of_key(key).map_or(vec![None], ids)
+    }
+
+    /// `None` if the words would not spell the key, as `c` does not spell `C++`.
+    fn words_of_key(&self, key: &str) -> Option<Vec<String>> {
+        match self {
+            AnySegmenter::Analyzer(analyzer) => analyzer.words_of_key(key),
+            AnySegmenter::Tokenizer(tokenizer) => tokenizer.tokens_of_key(key),
+        }
+    }
+}
+
+impl Stored for AnySegmenter {
+    fn write<'a>(&'a self, writer: &mut Writer<'a>) {
+        match self {
+            AnySegmenter::Analyzer(analyzer) => analyzer.write(writer),
+            AnySegmenter::Tokenizer(tokenizer) => tokenizer.write(writer),
+        }
+    }
+
+    fn read(reader: &Reader, job: &Job) -> Result<AnySegmenter> {
+        Ok(match Tokenizer::is_in(reader) {
+            true => AnySegmenter::Tokenizer(Arc::new(Tokenizer::read(reader, job)?)),
+            false => AnySegmenter::Analyzer(Arc::new(Analyzer::read(reader, job)?)),
+        })
+    }
+}

@@ -1,0 +1,154 @@
+//! One thread's way from a text to its pieces. Plain text needs only the first, vectorized step.
+
+use std::borrow::Cow;
+use std::ops::Range;
+
+use super::dictionary::Dictionary;
+use super::normalize::NFC;
+use super::options::{Form, Mode};
+use super::words::{self, Seen, UNSPACED, WORD, first_class};
+use super::{Analyzer, symbols, whitespace};
+use crate::Result;
+use crate::runtime::Job;
+use crate::text::{PieceBuffer, Pieces, Scanner};
+
+type Spans = Vec<Range<usize>>;
+
+pub(super) struct AnalyzerScanner<'a> {
+    analyzer: &'a Analyzer,
+    out: PieceBuffer,
+    dictionary: Dictionary,
+    spans: Spans,
+    kept: Spans,
+    folded: String,
+}
+
+impl Scanner for AnalyzerScanner<'_> {
+    fn scan(&mut self, text: &str, _: &Job) -> Result<Pieces<'_>> {
+        self.find(text);
+        Ok(self.pieces())
+    }
+}
+
+impl<'a> AnalyzerScanner<'a> {
+    pub fn new(analyzer: &'a Analyzer) -> Self {
+        let (out, dictionary, spans, kept, folded) = Default::default();
+        AnalyzerScanner { analyzer, out, dictionary, spans, kept, folded }
+    }
+
+    pub fn pieces(&self) -> Pieces<'_> {
+        self.out.pieces()
+    }
+
+    /// Returns the text that the pieces' positions are in: `text`, or its normalized form.
+    pub fn find<'t>(&mut self, text: &'t str) -> Cow<'t, str> {
+        let Analyzer { options, keep_words, .. } = self.analyzer;
+        let normalize_first =
+            options.normalize == Form::Nfkc || keep_words.is_some() || options.mode == Mode::Characters;
+        let mut text = if normalize_first && !text.is_ascii() {
+            options.normalizer().normalize(text)
+        } else {
+            text.into()
+        };
+        match options.mode {
+            Mode::Whitespace => whitespace::scan(&text, &mut self.out),
+            Mode::AsciiWhitespace => whitespace::cut_at_ascii(&text, &mut self.out),
+            Mode::Characters => {
+                self.out.text.set(&text);
+                self.out.set_bounds(text.char_indices().map(|(at, character)| at..at + character.len_utf8()));
+            }
+            Mode::Words => {
+                let mut seen = self.find_edges(&text);
+                // Dictionaries are in NFC.
+                if seen.unspaced && !normalize_first && !NFC.is_normalized(&text) {
+                    text = NFC.normalize(&text).into_owned().into();
+                    seen = self.find_edges(&text);
+                }
+                self.refine(&text, seen);
+            }
+        }
+        text
+    }
+
+    fn set_text(&mut self, text: &str) {
+        let options = &self.analyzer.options;
+        self.out.text.set(text);
+        // Only a shortcut: it halves the distinct pieces, and rewriting would do it anyway.
+        if options.lowercase && !options.has_dotless_i() {
+            self.out.text.make_ascii_lowercase();
+        }
+    }
+
+    fn find_edges(&mut self, text: &str) -> Seen {
+        self.set_text(text);
+        self.kept.clear();
+        if let Some(keep_words) = &self.analyzer.keep_words {
+            keep_words.find(text, &mut self.folded, &mut self.kept);
+            self.kept.iter().for_each(|term| self.out.text.blank(term.clone()));
+        }
+        let seen = words::find_edges(self.analyzer.options.punctuation, &mut self.out);
+        if !self.kept.is_empty() {
+            self.set_text(text);
+        }
+        seen
+    }
+
+    fn refine(&mut self, text: &str, seen: Seen) {
+        let options = &self.analyzer.options;
+        let joins = options.punctuation && seen.joining;
+        let has_parts = options.compounds && (seen.unspaced || !self.kept.is_empty() || text.contains('_'));
+        if !(seen.unspaced || joins || has_parts) && self.kept.is_empty() {
+            return;
+        }
+        self.spans.clear();
+        for span in self.out.pieces().spans() {
+            if seen.unspaced && first_class(&text[span.start..]) == UNSPACED {
+                self.dictionary.split(text, span, options.han_language(), &mut self.spans);
+            } else {
+                self.spans.push(span);
+            }
+        }
+        if joins {
+            symbols::join(text, &mut self.spans);
+        }
+        if !self.kept.is_empty() {
+            self.spans.extend_from_slice(&self.kept);
+            self.spans.sort_by_key(|span| span.start);
+        }
+        if has_parts {
+            self.kept.clear();
+            for span in self.spans.drain(..) {
+                self.kept.push(span.clone());
+                add_parts(text, span, &mut self.dictionary, &mut self.kept);
+            }
+            std::mem::swap(&mut self.spans, &mut self.kept);
+        }
+        self.out.set_bounds(self.spans.drain(..));
+    }
+}
+
+/// The parts of a compound: what stands between underscores or a kept term's symbols, and the words within Han.
+fn add_parts(text: &str, compound: Range<usize>, dictionary: &mut Dictionary, out: &mut Spans) {
+    let word = &text[compound.clone()];
+    if word.bytes().all(|byte| byte.is_ascii_alphanumeric()) {
+        return;
+    }
+    // The apostrophe of `'s` parts nothing from anything.
+    let mut start = compound.end - word.strip_prefix(words::APOSTROPHES).unwrap_or(word).len();
+    let whole = start..compound.end;
+    while start < compound.end {
+        let rest = &text[start..compound.end];
+        let kind = |letter: char| if letter == '_' { words::SPACE } else { words::class(letter) };
+        let first = rest.chars().next().map_or(words::SPACE, kind);
+        let length =
+            rest.find(|letter| kind(letter) != first && !words::is_mark(letter)).unwrap_or(rest.len());
+        let part = start..start + length;
+        start = part.end;
+        if matches!(first, WORD | UNSPACED) && part != whole {
+            out.push(part.clone());
+        }
+        if first == UNSPACED {
+            dictionary.add_parts(text, part, out);
+        }
+    }
+}

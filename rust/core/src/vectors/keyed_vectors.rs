@@ -1,0 +1,97 @@
+//! Words with their vectors.
+
+use fearless_simd::dispatch;
+
+use crate::runtime::{Job, Lazy};
+use crate::segmenter::AnySegmenter;
+use crate::simd::{self, dot};
+use crate::store::{Array, Reader, Stored, Writer};
+use crate::vocab::Words;
+use crate::{Result, ensure};
+
+pub(super) const MAX_VECTOR_SIZE: usize = 1 << 20;
+
+pub struct KeyedVectors {
+    segmenter: AnySegmenter,
+    words: Words,
+    /// Zero where it is not known.
+    counts: Array<u64>,
+    vectors: Array<f32>,
+    size: usize,
+    inverse_lengths: Lazy<Vec<f32>>,
+}
+
+impl KeyedVectors {
+    pub fn new(
+        segmenter: AnySegmenter,
+        words: Words,
+        counts: Array<u64>,
+        vectors: Array<f32>,
+        size: usize,
+    ) -> Result<Self> {
+        let fits = (1..=MAX_VECTOR_SIZE).contains(&size)
+            && counts.len() == words.len()
+            && words.len().checked_mul(size) == Some(vectors.len());
+        ensure!(fits, Input, "it does not have a count and a vector for every word");
+        Ok(KeyedVectors { segmenter, words, counts, vectors, size, inverse_lengths: Lazy::new() })
+    }
+
+    pub fn segmenter(&self) -> &AnySegmenter {
+        &self.segmenter
+    }
+
+    pub fn words(&self) -> &Words {
+        &self.words
+    }
+
+    pub fn counts(&self) -> &[u64] {
+        &self.counts
+    }
+
+    pub fn vectors(&self) -> &[f32] {
+        &self.vectors
+    }
+
+    pub fn size(&self) -> usize {
+        self.size
+    }
+
+    #[inline(always)]
+    pub fn row(&self, id: usize) -> &[f32] {
+        &self.vectors[id * self.size..][..self.size]
+    }
+
+    /// Zero for a vector of zeros.
+    pub fn inverse_lengths(&self) -> &[f32] {
+        self.inverse_lengths.get(|| {
+            let length = |row| dispatch!(simd::level(), simd => dot(simd, row, row)).sqrt();
+            self.vectors
+                .chunks(self.size)
+                .map(length)
+                .map(|length| if length > 0.0 { length.recip() } else { 0.0 })
+                .collect()
+        })
+    }
+}
+
+impl Stored for KeyedVectors {
+    fn write<'a>(&'a self, writer: &mut Writer<'a>) {
+        self.segmenter.write(writer);
+        self.words.write(writer);
+        writer.setting("vector_size", &self.size);
+        writer.array("counts", &self.counts);
+        writer.matrix("vectors", &self.vectors, self.size);
+    }
+
+    fn read(reader: &Reader, job: &Job) -> Result<KeyedVectors> {
+        let (words, size) = (Words::read(reader, job)?, reader.setting::<usize>("vector_size")?);
+        KeyedVectors::new(
+            AnySegmenter::read(reader, job)?,
+            words,
+            reader.array("counts")?,
+            reader.array("vectors")?,
+            size,
+        )
+        .map_err(|error| reader.damaged(error))
+    }
+}

@@ -1,0 +1,30 @@
+//! word2vec's parameters.
+
+use serde::Deserialize;
+
+use crate::runtime::collected;
+
+/// gensim's names and meanings. The façade has checked their ranges.
+#[derive(Deserialize)]
+pub struct Options {
+    pub vector_size: usize,
+    pub window: u32,
+    pub shrink_windows: bool,
+    pub sample: f64,
+    pub sg: bool,
+    pub cbow_mean: bool,
+    pub hs: bool,
+    /// 0 under the full softmax.
+    pub negative: usize,
+    pub ns_exponent: f64,
+    pub softmax: bool,
+    pub deterministic: bool,
+    pub seed: u64,
+}
+
+impl Options {
+    /// The weights by which negatives are drawn.
+    pub(super) fn noise(&self, counts: &[u64]) -> Vec<f64> {
+        collected(counts.iter().map(|&count| (count.max(1) as f64).powf(self.ns_exponent)))
+    }
+}

@@ -1,0 +1,263 @@
+//! One epoch of word2vec over a corpus that has been turned into ids once.
+
+use std::ops::Range;
+
+use fearless_simd::{dispatch, f32x8, prelude::*};
+use serde::Deserialize;
+
+use super::kernel::{Learner, MAX_INPUTS, MAX_OUTPUTS, NEGATIVE_BIT, load, sign};
+use super::noise::{Class, Noise};
+use super::plan::Plan;
+use super::softmax::Softmax;
+use super::weights::{Row, Shared};
+use super::{Network, Options, Tables};
+use crate::Result;
+use crate::runtime::{Job, Random};
+use crate::simd::{self, LANES};
+use crate::vocab::IdCorpus;
+
+/// With fewer words than this for each, threads mostly fight over the same rows; and small examples repeat.
+pub(super) const WORDS_PER_THREAD: usize = 100_000;
+/// How far ahead rows are prefetched, for CBOW and for skip-gram, whose steps are longer.
+const STEPS_AHEAD: [usize; 2] = [3, 2];
+
+#[derive(Deserialize)]
+pub struct Epoch {
+    /// How many epochs the model has had; each draws its own samples.
+    pub number: u64,
+    pub first_rate: f64,
+    pub last_rate: f64,
+}
+
+/// One step, for checking the kernels against their twins: its kind, inputs, outputs with their signs, and rate.
+pub type Sample = (&'static str, Vec<u32>, Vec<(u32, f32)>, f32);
+
+pub(super) fn signed(targets: &[u32]) -> Vec<(u32, f32)> {
+    targets.iter().map(|&target| (target & !NEGATIVE_BIT, sign(target, targets[0]))).collect()
+}
+
+#[derive(Clone)]
+pub(super) struct Chunk {
+    pub ids: Range<usize>,
+    /// About how many words of the epoch come before it.
+    pub done: usize,
+}
+
+fn is_coprime(a: usize, b: usize) -> bool {
+    if b == 0 { a == 1 } else { is_coprime(b, a % b) }
+}
+
+/// The work of one epoch.
+pub(super) struct EpochRun<'a> {
+    pub network: &'a Network,
+    pub corpus: &'a IdCorpus,
+    pub epoch: &'a Epoch,
+}
+
+#[derive(Default)]
+struct Scratch {
+    plan: Plan,
+    /// CBOW's sum of the neighbours, before and after a step.
+    hidden: [Vec<[f32; LANES]>; 2],
+    softmax: Softmax,
+}
+
+impl EpochRun<'_> {
+    /// Chunks of the corpus in a scattered order, so that no one topic is learned last.
+    pub fn chunks(&self, size: usize) -> impl Iterator<Item = Chunk> + use<> {
+        let words = self.corpus.ids.len();
+        // At least 64 to an epoch, so that the learning rate falls smoothly on a small corpus too.
+        let size = size.min(words / 64).max(1);
+        let count = words.div_ceil(size);
+        // Steps of the golden ratio spread evenly, and one with no common factor reaches every chunk.
+        let golden = (count as f64 * 0.618_034) as usize;
+        let step = (golden..)
+            .find(|&step| is_coprime(step, count))
+            .expect("count + 1 has no common factor with count");
+        let mut next = self.random(words).bits() as usize;
+        (0..count).map(move |done| {
+            next = (next % count + step) % count;
+            Chunk { ids: next * size..words.min((next + 1) * size), done: done * size }
+        })
+    }
+
+    /// Each is a few milliseconds' work.
+    fn tasks(&self) -> impl Iterator<Item = Chunk> + use<> {
+        let Options { window, negative, vector_size, softmax, hs, .. } = self.network.options;
+        let outputs = if softmax { self.network.counts.len() } else { negative + 1 + 12 * usize::from(hs) };
+        self.chunks(((1 << 26) / (window as usize * outputs * vector_size.max(64))).min(1024))
+    }
+
+    pub fn random(&self, position: usize) -> Random {
+        Random::new(self.network.options.seed).stream(1 + self.epoch.number).stream(position as u64)
+    }
+
+    pub fn rate(&self, position: usize) -> f32 {
+        let Epoch { first_rate, last_rate, .. } = self.epoch;
+        (first_rate + (last_rate - first_rate) * position as f64 / self.corpus.ids.len() as f64) as f32
+    }
+
+    #[inline(always)]
+    fn plan(&self, task: Chunk, noise: &Class, plan: &mut Plan) {
+        let mut random = self.random(task.done);
+        self.network.sampler.plan_windows(self.corpus, task.ids, &mut random, plan);
+        self.network.sampler.plan_targets(noise, &mut random, plan);
+    }
+
+    /// Most of a step's rows are its negatives'. If each thread has its own, they stay in its caches.
+    fn noise(&self, threads: usize) -> Noise {
+        let Network { options, counts, .. } = self.network;
+        // Classes would cost CBOW a point and a half on analogies.
+        Noise::new(&options.noise(counts), if options.sg { threads } else { 1 })
+    }
+
+    pub fn samples(&self) -> Vec<Sample> {
+        let Options { hs, negative, softmax, .. } = self.network.options;
+        let (mut plan, mut samples) = (Plan::default(), Vec::new());
+        let noise = self.noise(1);
+        for task in self.tasks() {
+            self.plan(task.clone(), noise.next_for(0), &mut plan);
+            for step in 0..plan.len() {
+                let mut push = |kind, targets: &[u32]| {
+                    samples.push((
+                        kind,
+                        plan.neighbours(step).concat(),
+                        signed(targets),
+                        self.rate(task.done),
+                    ));
+                };
+                if hs {
+                    push("tree", self.network.paths.of(plan.centre(step)));
+                }
+                if negative > 0 || softmax {
+                    push(if softmax { "softmax" } else { "negatives" }, plan.targets(step));
+                }
+            }
+        }
+        samples
+    }
+
+    pub fn train(&self, tables: &Tables<Shared<'_>>, job: &Job) -> Result<(f64, u64)> {
+        if self.network.options.deterministic || self.network.options.softmax {
+            job.limit_threads(1);
+        }
+        let (mut tasks, mut total) = (self.tasks(), (0.0, 0));
+        let noise = self.noise(job.threads());
+        let work = |(worker, scratch): &mut (usize, Scratch), task: Chunk| {
+            let noise = noise.next_for(*worker);
+            job.advance(task.ids.len() as u64);
+            Ok(dispatch!(simd::level(), simd => self.run(simd, tables, task, noise, scratch)))
+        };
+        let add = |(loss, predictions)| {
+            total = (total.0 + loss, total.1 + predictions);
+            Ok(())
+        };
+        job.pipeline(|| Ok(tasks.next()), |worker| (worker, Scratch::default()), work, add)?;
+        Ok(total)
+    }
+
+    #[inline(always)]
+    fn run<S: Simd>(
+        &self,
+        simd: S,
+        tables: &Tables<Shared<'_>>,
+        task: Chunk,
+        noise: &Class,
+        scratch: &mut Scratch,
+    ) -> (f64, u64) {
+        let Scratch { plan, hidden, softmax: softmax_scratch } = scratch;
+        let Options { sg, cbow_mean, hs, negative, softmax, window, .. } = self.network.options;
+        let (mut learner, mut predictions) = (Learner::new(simd, self.rate(task.done)), 0);
+        self.plan(task, noise, plan);
+        hidden.iter_mut().for_each(|row| row.resize(tables.inputs.vectors(), [0.0; LANES]));
+        let (mut ids, mut rows) = ([0; MAX_INPUTS], [std::ptr::null_mut(); MAX_INPUTS]);
+        for step in 0..plan.len() {
+            let inputs: &[Row] = if sg {
+                let ids = plan.inputs(step, &mut ids);
+                rows.iter_mut().zip(ids).for_each(|(row, &id)| *row = tables.inputs.row(id));
+                &rows[..ids.len()]
+            } else {
+                gather(simd, tables.inputs, plan.neighbours(step), cbow_mean, hidden);
+                rows[0] = hidden[1].as_mut_ptr();
+                &rows[..1]
+            };
+            predictions += inputs.len() as u64;
+            let ahead = (step + STEPS_AHEAD[usize::from(sg)]).min(plan.len() - 1);
+            // One call in a loop, since each call is a copy of the whole kernel.
+            for in_tree in
+                [true, false].into_iter().filter(|&in_tree| if in_tree { hs } else { negative > 0 })
+            {
+                let table = if in_tree { tables.nodes } else { tables.outputs };
+                let targets = |step| {
+                    if in_tree { self.network.paths.of(plan.centre(step)) } else { plan.targets(step) }
+                };
+                let mut upcoming = [tables.inputs.row(plan.entering(ahead, window)); MAX_OUTPUTS + 1];
+                let later = upcoming.iter_mut().zip(targets(ahead)).take(MAX_OUTPUTS);
+                later.for_each(|(row, &target)| *row = table.row(target & !NEGATIVE_BIT));
+                // SAFETY: all tables and the hidden row have the same length, as `train` checks.
+                unsafe { learner.sgd_step(inputs, table, targets(step), &upcoming) };
+            }
+            for &input in inputs.iter().take_while(|_| softmax) {
+                // SAFETY: as above.
+                unsafe { softmax_scratch.sgd_step(&mut learner, input, tables.outputs, plan.centre(step)) };
+            }
+            if !sg {
+                scatter(simd, tables.inputs, plan.neighbours(step), cbow_mean, hidden);
+            }
+        }
+        (learner.loss.total(), predictions)
+    }
+}
+
+type Hidden = [Vec<[f32; LANES]>; 2];
+
+/// Sets both hidden rows to the neighbours' mean or sum.
+#[inline(always)]
+fn gather<S: Simd>(
+    simd: S,
+    table: Shared<'_>,
+    neighbours: [&[u32]; 2],
+    mean: bool,
+    [before, after]: &mut Hidden,
+) {
+    let scale = if mean { 1.0 / (neighbours[0].len() + neighbours[1].len()) as f32 } else { 1.0 };
+    before.fill([0.0; LANES]);
+    for side in neighbours {
+        for &id in side {
+            let row = table.row(id);
+            for (at, sum) in before[..table.vectors()].iter_mut().enumerate() {
+                // SAFETY: `at` is below the number of vectors in a row.
+                *sum = unsafe { load(simd, row, at) }
+                    .mul_add(scale, f32x8::load_array_ref(simd, sum))
+                    .to_array();
+            }
+        }
+    }
+    after.copy_from_slice(before);
+}
+
+/// Moves the neighbours so that their mean or sum moves as the hidden row has, as gensim does.
+#[inline(always)]
+fn scatter<S: Simd>(
+    simd: S,
+    table: Shared<'_>,
+    neighbours: [&[u32]; 2],
+    mean: bool,
+    [before, after]: &mut Hidden,
+) {
+    let scale = if mean { 1.0 } else { 1.0 / (neighbours[0].len() + neighbours[1].len()) as f32 };
+    for (new, old) in after.iter_mut().zip(before) {
+        *new = ((f32x8::load_array_ref(simd, new) - f32x8::load_array_ref(simd, old)) * scale).to_array();
+    }
+    for side in neighbours {
+        for &id in side {
+            let row = table.row(id);
+            for (at, change) in after[..table.vectors()].iter().enumerate() {
+                // SAFETY: `at` is below the number of vectors in a row.
+                unsafe {
+                    row.add(at).write((load(simd, row, at) + f32x8::load_array_ref(simd, change)).to_array())
+                };
+            }
+        }
+    }
+}
