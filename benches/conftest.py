@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 from inputs import Inputs
-from workload import means
+from workload import figures
 
 RESULTS = pytest.StashKey[dict]()
 
@@ -76,11 +76,11 @@ def table(results):
 def notes(results):
     for name, sides in results.items():
         for side, (seconds, _, summaries) in sides.items():
-            figures = means(summaries) if isinstance(summaries[0], dict) else {}
-            if "MB" in figures:
-                figures["MB/s"] = figures.pop("MB") / seconds
-            if figures:
-                yield f"{name}, {side}: " + ", ".join(f"{key} {value:.5g}" for key, value in figures.items())
+            found = figures(summaries)
+            if "MB" in found:
+                found["MB/s"] = found.pop("MB") / seconds
+            if found:
+                yield f"{name}, {side}: " + ", ".join(f"{key} {value:.5g}" for key, value in found.items())
 
 
 @pytest.hookimpl(trylast=True)

@@ -74,6 +74,8 @@ def possible_gain(work, read, inputs):
 
     corpus, (run, summarize) = read(tm, inputs), work(tm, inputs)
     tm.set_threads(THREADS)
+    # Loading the dictionary for Chinese is no stage of the work.
+    tm.Analyzer()("北京")
     yield
     all_threads, this_thread = time.process_time(), time.thread_time()
     result = run(corpus)

@@ -6,8 +6,11 @@ import resource
 import shutil
 from pathlib import Path
 
+import numpy as np
 import pytest
 from inputs import Unavailable
+
+WARM_BYTES = 1 << 30
 
 
 def peak_megabytes():
@@ -18,6 +21,12 @@ def peak_megabytes():
         return max(own, resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss) * 1024 / 1e6
     # In bytes on macOS.
     return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1e6
+
+
+def warm_memory():
+    """A virtual machine's host takes back pages that have been free for a moment, and a first touch of those is up
+    to 50 times slower. Touching some just before each side's work keeps that chance out of the times."""
+    np.ones(WARM_BYTES, np.uint8)
 
 
 def serve(side, inputs, parent):
@@ -48,6 +57,8 @@ class Rounds:
             self.process.kill()
             self.process.join()
             self.start()
+
+        warm_memory()
 
     def start(self):
         context = multiprocessing.get_context("spawn")

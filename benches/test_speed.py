@@ -1,5 +1,6 @@
 import pytest
 from rounds import Rounds
+from workload import figures
 from workloads import WORKLOADS
 
 SIDES = [
@@ -21,5 +22,7 @@ def test_speed(benchmark, inputs, results, request, workload, name, side):
     sides = results.setdefault(workload.name, {})
     # A ratio gets into the table only if the results agree.
     if name != "textmill":
-        assert workload.agrees(sides["textmill"][2], rounds.summaries)
+        assert workload.agrees(sides["textmill"][2], rounds.summaries), [
+            figures(each) for each in (sides["textmill"][2], rounds.summaries)
+        ]
     sides[name] = (benchmark.stats["median"], max(rounds.peaks), rounds.summaries)

@@ -6,7 +6,7 @@ from functools import partial
 from importlib import import_module
 
 import numpy as np
-from workload import Workload, digest, in_every_round, means, overlap
+from workload import Workload, digest, in_every_round, figures, overlap
 
 SKIP_GRAM = {
     "sg": 1,
@@ -69,7 +69,7 @@ def as_good(ours, theirs):
     if any(each[name] != ours[0][name] for each in ours + theirs for name in ("vocabulary", "settings")):
         return False
     slack = {"words": 0, "analogies": 1.5, "WordSim": 0.02}
-    return all(score >= means(theirs)[name] - slack[name] for name, score in means(ours).items())
+    return all(score >= figures(theirs)[name] - slack[name] for name, score in figures(ours).items())
 
 
 def vector_file(inputs):

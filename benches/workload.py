@@ -40,8 +40,10 @@ def digest(*parts):
     return hasher.hexdigest()
 
 
-def means(summaries):
-    """The mean of each number in the rounds' summaries."""
+def figures(summaries):
+    """The mean of each number in the rounds' summaries, if they are dicts."""
+    if not isinstance(summaries[0], dict):
+        return {}
     names = [name for name, value in summaries[0].items() if isinstance(value, Real)]
     return {name: float(np.mean([summary[name] for summary in summaries])) for name in names}
 

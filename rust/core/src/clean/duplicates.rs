@@ -132,7 +132,8 @@ impl KeptDocuments {
         })?;
         self.settle_within_round(round, shared.concat(), &mut originals, job)?;
 
-        let mut numbers = vec![0; round.len()];
+        let (mut numbers, mut kept_shingles, mut end) =
+            (vec![0; round.len()], Vec::new(), self.shingles.len());
         for (at, &([file, line], sketch)) in
             round.iter().enumerate().filter(|&(at, _)| originals[at].is_none())
         {
@@ -142,15 +143,11 @@ impl KeptDocuments {
                 "there are more than the limit of 2^32 distinct documents"
             );
             numbers[at] = self.documents.len() as u32;
-            self.shingles.extend(sketch.shingles)?;
-            self.documents.push([
-                self.shingles.len() as u64,
-                sketch.digest[0],
-                sketch.digest[1],
-                file,
-                line,
-            ])?;
+            kept_shingles.push(sketch.shingles);
+            end += sketch.shingles.len();
+            self.documents.push([end as u64, sketch.digest[0], sketch.digest[1], file, line])?;
         }
+        self.shingles.append_all(&kept_shingles, job)?;
         job.map(
             self.shards.chunks_mut(shards_per_task).zip(shards.chunks(shards_per_task)),
             |(tables, shards)| {

@@ -8,6 +8,7 @@ use std::sync::atomic::{AtomicU32, AtomicU64};
 use bytemuck::Pod;
 use memmap2::MmapMut;
 
+use super::job::Job;
 use super::memory::{Claim, spill_folder};
 use crate::{Error, Result};
 
@@ -85,6 +86,18 @@ impl<T: Pod> Buffer<T> {
         Ok(())
     }
 
+    /// As `Job::append_all`.
+    pub fn append_all(&mut self, parts: &[impl AsRef<[T]> + Sync], job: &Job) -> Result<()>
+    where
+        T: Send + Sync,
+    {
+        self.reserve(self.len() + parts.iter().map(|part| part.as_ref().len()).sum::<usize>())?;
+        match &mut self.0 {
+            Place::Memory(items, _) => job.append_all(items, parts),
+            Place::Disk { .. } => parts.iter().try_for_each(|part| self.extend(part.as_ref())),
+        }
+    }
+
     /// Returns the new items.
     pub fn extend_zeroed(&mut self, count: usize) -> Result<&mut [T]> {
         let start = self.len();
@@ -155,12 +168,11 @@ impl Buffer<u32> {
 /// For several threads to write to, each at places of its own.
 pub fn shared_words(words: &mut [u64]) -> &[AtomicU64] {
     assert!(words.is_empty() || words.as_ptr().cast::<AtomicU64>().is_aligned());
-    // SAFETY: the two types have one size, the alignment was checked, and the borrow is exclusive.
     if words.is_empty() {
-        &[]
-    } else {
-        unsafe { std::slice::from_raw_parts(words.as_mut_ptr().cast(), words.len()) }
+        return &[];
     }
+    // SAFETY: the two types have one size, the alignment was checked, and the borrow is exclusive.
+    unsafe { std::slice::from_raw_parts(words.as_mut_ptr().cast(), words.len()) }
 }
 
 impl<T: Pod> Deref for Buffer<T> {

@@ -1,6 +1,7 @@
 //! Threads, cancelling, progress, memory and random numbers.
 
 mod alloc;
+mod append;
 mod best;
 mod board;
 mod buffer;
@@ -17,6 +18,7 @@ mod tasks;
 mod threads;
 
 pub use alloc::HugePages;
+pub use append::Pending;
 pub use best::Best;
 pub use board::{Step, Work};
 pub use buffer::{Buffer, shared_words};

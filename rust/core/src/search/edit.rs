@@ -27,7 +27,9 @@ impl Index {
         let are_given = ids.is_some();
         let ids = ids.map_or_else(|| self.next_ids(additions.documents(), job), Ok)?;
         let mut replaced = Vec::new();
-        for (number, id) in ids.iter().enumerate() {
+        // The next numbers cannot be in use in an empty index.
+        let unchecked = if are_given || !self.parts.is_empty() { ids.len() } else { 0 };
+        for (number, id) in ids.iter().enumerate().take(unchecked) {
             let position = self.position(id);
             let problem = match position {
                 _ if are_given && ids.id(id) != Some(number as u32) => "is given twice",

@@ -5,7 +5,7 @@ use std::path::Path;
 use super::template::{Layout, Part};
 use super::{Allowed, Tokenizer};
 use crate::corpus::{RecordBatch, Source, stream};
-use crate::runtime::{Grow, Job, with_capacity};
+use crate::runtime::{Grow, Job, Pending, with_capacity};
 use crate::store::write_atomically;
 use crate::{Error, Result, ensure};
 
@@ -89,17 +89,17 @@ impl Tokenizer {
 
     /// Without `keep_ids`, only the offsets are filled.
     pub fn encode_all(&self, source: &mut dyn Source, call: &Call<'_>, keep_ids: bool) -> Result<Encodings> {
-        let mut all = Encodings::default();
+        let (mut all, mut pending, job) = (Encodings::default(), Pending::default(), call.job);
         self.stream(
             source,
             call,
             |_, ids| if keep_ids { ids } else { Vec::new() },
             |ids, ends| {
-                all.ids.grown_for(ids.len()).extend(ids);
                 all.offsets.grown_for(ends.len()).extend(ends);
-                Ok(())
+                job.append_all(&mut all.ids, &pending.push(ids, job))
             },
         )?;
+        job.append_all(&mut all.ids, &pending.take())?;
         Ok(all)
     }
 

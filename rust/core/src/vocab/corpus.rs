@@ -6,7 +6,7 @@ use super::merge::{Merged, merge};
 use super::{NO_ID, WordTable, Words};
 use crate::Result;
 use crate::corpus::{RecordBatch, SafeBoundary, Source, lines, stream};
-use crate::runtime::{Buffer, Job, collected, filled, split_lengths, zeroed};
+use crate::runtime::{Buffer, Job, Pending, collected, filled, split_lengths, zeroed};
 use crate::text::{PieceBuffer, Pieces, Scanner, Segmenter, slices};
 
 /// What makes one row of an `IdCorpus`.
@@ -131,6 +131,7 @@ impl IdCorpus {
         let (mut ids, mut offsets, mut rows) = (Buffer::default(), Buffer::from(vec![0]), 0);
         // Each task's ids are those of the worker that ran it.
         let mut stretches: Vec<(usize, usize)> = Vec::new();
+        let (mut pending, mut total) = (Pending::default(), 0);
         let workers = stream(
             source,
             is_safe_boundary,
@@ -144,13 +145,16 @@ impl IdCorpus {
             |(worker, new_ids, row_ends): (usize, Vec<u32>, Vec<usize>)| {
                 rows += row_ends.len() as u64;
                 if keep_ids {
-                    row_ends.iter().try_for_each(|end| offsets.push(ids.len() + end))?;
+                    row_ends.iter().try_for_each(|end| offsets.push(total + end))?;
+                    total += new_ids.len();
                     stretches.push((worker, new_ids.len()));
-                    ids.extend(&new_ids)?;
+                    ids.append_all(&pending.push(new_ids, job), job)?;
                 }
                 Ok(())
             },
         )?;
+
+        ids.append_all(&pending.take(), job)?;
 
         let is_tokenized = workers.iter().any(|(_, _, sink)| sink.is_tokenized);
         let tables = workers.into_iter().map(|(_, _, sink)| sink.table).collect();
