@@ -7,7 +7,8 @@ import textmill as tm
 from hypothesis import given
 from samples import FRAGMENTS, mixed_texts, texts
 from textmill import reference
-from textmill.reference.analyzer import kind, without_surrogates
+from textmill.reference.analyzer import without_surrogates
+from textmill.reference.characters import Kind, kind
 
 MAKERS = {
     "default": lambda analyzer: analyzer(),
@@ -155,7 +156,7 @@ def test_dictionaries_only_add_breaks_and_never_before_a_mark(kernels, normalize
             joined = next(words)
             while joined != run:
                 word = next(words)
-                assert kind(run[0]) == kind(word[0]) == "u"
+                assert kind(run[0]) == kind(word[0]) == Kind.UNSPACED
                 joined += word
         assert next(words, None) is None
 

@@ -31,11 +31,19 @@ def parameters(function):
     return [(each.name, each.kind, each.default) for each in inspect.signature(function).parameters.values()]
 
 
+def assert_takes_a_subset(slow, fast):
+    """The twin's parameters have the facade's names, kinds, defaults and positions."""
+    ours, theirs = parameters(slow), parameters(fast)
+    assert [each for each in ours if each not in theirs] == [], slow
+    positional = [each for each in ours if each[1] != inspect.Parameter.KEYWORD_ONLY]
+    assert positional == theirs[: len(positional)], slow
+
+
 @pytest.mark.parametrize("name", reference.__all__)
-def test_twins_have_the_facades_signatures(name):
+def test_twins_take_a_subset_of_the_facades_parameters(name):
     slow, fast = getattr(reference, name), getattr(tm, name)
     if inspect.isfunction(slow):
-        assert parameters(slow) == parameters(fast)
+        assert_takes_a_subset(slow, fast)
         return
     methods = [
         method for method, _ in inspect.getmembers(slow, inspect.isroutine) if not method.startswith("_")
@@ -44,7 +52,7 @@ def test_twins_have_the_facades_signatures(name):
     methods += [] if name in BUILT_BY_OTHERS else ["__init__"]
     assert methods
     for method in methods:
-        assert parameters(getattr(slow, method)) == parameters(getattr(fast, method)), method
+        assert_takes_a_subset(getattr(slow, method), getattr(fast, method))
 
 
 @pytest.mark.parametrize("name", tm.__all__)

@@ -32,7 +32,7 @@ class Edits(RuleBasedStateMachine):
     def start(self, **options):
         options = options if options["scoring"] == "bm25" else {"scoring": "tfidf"}
         self.options, self.texts = options | {"store_text": True}, {}
-        self.fast, self.slow = (each.SearchIndex(**self.options) for each in (tm, reference))
+        self.fast, self.slow = tm.SearchIndex(**self.options), reference.SearchIndex(**options)
 
     @rule(texts=st.lists(TEXT, max_size=5), times=st.sampled_from([1, 1, 30]))
     def add(self, texts, times):
@@ -43,8 +43,8 @@ class Edits(RuleBasedStateMachine):
     @rule(texts=st.dictionaries(IDS, TEXT, max_size=3))
     def add_or_replace(self, texts):
         self.texts.update(texts)
-        for index in (self.fast, self.slow):
-            index.add(texts.values(), texts, replace=True)
+        self.fast.add(texts.values(), texts, replace=True)
+        self.slow.add(texts.values(), texts)
 
     @precondition(lambda self: self.slow.bags)
     @rule(first=st.integers(0, 3), step=st.sampled_from([1, 2, 7, 1000]))

@@ -8,7 +8,7 @@ from hypothesis import given, settings, strategies as st
 from samples import prose
 from textmill import _core, reference
 from textmill.corpus import inputs
-from textmill.reference import objectives, word2vec as twin
+from textmill.reference import minibatch, objectives, word2vec as twin
 from textmill.word2vec import state
 
 SENTENCES = st.lists(st.lists(st.sampled_from("abcdefghij"), min_size=2, max_size=25), min_size=1, max_size=4)
@@ -20,11 +20,18 @@ OBJECTIVES = {
 }
 ARCHITECTURES = {"skip-gram": {"sg": 1}, "mean": {"sg": 0}, "sum": {"sg": 0, "cbow_mean": 0}}
 STEPS = {
-    "negatives": objectives.yes_or_no_step,
-    "tree": objectives.yes_or_no_step,
-    "pairs": objectives.pairs_step,
+    "negatives": minibatch.shared_targets_step,
+    "tree": minibatch.shared_targets_step,
+    "pairs": minibatch.positive_pairs_step,
     "softmax": objectives.softmax_step,
+    "textbook": objectives.logistic_step,
 }
+
+
+def sgd_step(input_table, context, chosen, rate, sg, cbow_mean):
+    if sg:
+        return objectives.skip_gram_step(input_table, context, chosen, rate)
+    return objectives.cbow_step(input_table, context, chosen, rate, mean=cbow_mean)
 
 
 def samples_of(sentences, model, epoch):
@@ -49,11 +56,11 @@ def assert_trains_as_the_twin(sentences, **options):
         predicting = {"pairs"} if samples[0][0] == "pairs" else set(STEPS)
         for first in range(0, len(samples), together):
             step = samples[first : first + together]
-            lessons = [
+            chosen = [
                 (STEPS[kind], nodes if kind == "tree" else outputs, targets) for kind, _, targets, _ in step
             ]
             kind, words, _, rate = step[0]
-            loss += objectives.learn(inputs, words, lessons, rate, model.sg, model.cbow_mean)
+            loss += sgd_step(inputs, words, chosen, rate, model.sg, model.cbow_mean)
             predictions += (len(words) if model.sg else 1) * (kind in predicting)
         assert model.losses[epoch] == pytest.approx(loss / predictions, rel=1e-3, abs=1e-4)
     np.testing.assert_allclose(model.wv.vectors, inputs, atol=3e-4)
@@ -103,6 +110,7 @@ def test_blocks_train_as_the_twin(kernels):
     ("kind", "targets"),
     [
         ("negatives", objectives.negative_targets(1, [4, 0, 1, 4, 2, 3, 3])),
+        ("textbook", objectives.negative_targets(1, [4, 0, 1, 4, 2, 3, 3])),
         ("tree", objectives.huffman_paths([9, 5, 3, 2, 1])[4]),
         ("softmax", [(2, 1.0)]),
         ("pairs", [(2, 1.0), (0, 1.0), (2, 1.0)]),
@@ -114,7 +122,7 @@ def test_the_twins_steps_follow_the_gradient_by_finite_differences(architecture,
         targets = targets[:1]
 
     def step(tables, rate):
-        return objectives.learn(tables[0], words, [(STEPS[kind], tables[1], targets)], rate, **options)
+        return sgd_step(tables[0], words, [(STEPS[kind], tables[1], targets)], rate, **options)
 
     start = np.random.default_rng(0).normal(size=(2, 5, 4))
     nudges = 1e-6 * np.eye(start.size).reshape(-1, *start.shape)
@@ -144,9 +152,10 @@ def test_windows_equal_the_twins(sentences, window, sg):
     )
     ids = [[model.wv.key_to_index[word] for word in sentence] for sentence in sentences]
     expected = [
-        pair
+        (batch, centre)
         for sentence in ids
-        for pair in twin.windows(sentence, [window] * len(sentence), 10 if sg else 99)
+        for context, centre in twin.windows(sentence, [window] * len(sentence))
+        for batch in (minibatch.split_context(context) if sg else [context])
     ]
     assert sorted(
         (inputs, targets[0][0]) for _, inputs, targets, _ in samples_of(sentences, model, 0)
@@ -171,7 +180,9 @@ def test_samples_follow_their_distributions(sample):
             np.abs([tally[n] for n in range(len(expected))] - expected) <= 4.5 * np.sqrt(expected) + 3
         )
 
-    assert_close([outputs[0] for _, outputs, _ in samples], 10 * counts * twin.keep_chances(counts, sample))
+    assert_close(
+        [outputs[0] for _, outputs, _ in samples], 10 * counts * twin.keep_probabilities(counts, sample)
+    )
     assert_close(
         [id for _, outputs, _ in samples for id in outputs[1:]],
         5 * len(samples) * counts**0.75 / sum(counts**0.75),
@@ -184,12 +195,12 @@ def test_samples_follow_their_distributions(sample):
     )
 
 
-@pytest.mark.parametrize("package", [tm, reference])
+@pytest.mark.parametrize("train", [tm.Word2Vec, reference.Word2Vec, twin.TextbookWord2Vec])
 @pytest.mark.parametrize("sg", [0, 1])
 @pytest.mark.parametrize("objective", OBJECTIVES)
-def test_words_of_one_topic_come_together(package, sg, objective):
+def test_words_of_one_topic_come_together(train, sg, objective):
     texts = map(str, two_topics(150))
-    vectors = package.Word2Vec(texts, vector_size=10, sample=0, epochs=2, sg=sg, **OBJECTIVES[objective]).wv
+    vectors = train(texts, vector_size=10, sample=0, epochs=2, sg=sg, **OBJECTIVES[objective]).wv
     assert {word for word, _ in vectors.most_similar("kot", topn=3)} == {"pies", "mysz", "koń"}
     assert vectors.similarity("łódź", "gdańsk") > vectors.similarity("łódź", "kot") + 0.3
 

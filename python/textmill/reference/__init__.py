@@ -1,7 +1,7 @@
 """The slow twins: each algorithm in plain Python, written from its definition, to be read.
 
-They have the names and signatures of the fast classes, and tests hold those to them. They take texts in
-memory, trust their parameters, and leave out files.
+They have the names of the fast classes, and tests hold those to the same results. A twin takes only the
+parameters that it implements, and does not check them. It works in memory, and cannot be saved.
 """
 
 from textmill.reference.analyzer import Analyzer
@@ -12,7 +12,8 @@ from textmill.reference.ngram import NgramCounts
 from textmill.reference.search import SearchIndex
 from textmill.reference.tokenizer import Tokenizer
 from textmill.reference.vectorizers import CountVectorizer, HashingVectorizer, TfidfVectorizer
-from textmill.reference.word2vec import KeyedVectors, Word2Vec
+from textmill.reference.vectors import KeyedVectors
+from textmill.reference.word2vec import Word2Vec
 
 __all__ = [
     "Analyzer",

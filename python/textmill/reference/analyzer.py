@@ -1,87 +1,19 @@
-"""Text to words.
+"""Text to words: normalize, tokenize, lower-case, strip accents, drop stop words and short words, join phrases.
 
-Each character is replaced by a letter for its kind, and a small pattern over those letters finds the words.
+`scanner` finds the tokens, and `characters` has the facts about Unicode.
 """
 
 import copy
-import re
 import unicodedata
 from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import Literal, Self
 
-Cut = Callable[[str], list[str]]
+from textmill.reference.characters import INVISIBLE, Kind, kind, without_accents
+from textmill.reference.scanner import find_tokens, is_boundary, is_word
 
-# Layout hints that spell nothing: they do not end a word, and are taken out of it.
-INVISIBLE = re.compile("[\u00ad\u061c\u200e\u200f\u202a-\u202e\u2060\u2066-\u2069\ufeff]")
-
-UNSPACED_NAME = re.compile("CJK|IDEOGRAPHIC|HIRAGANA|(HALFWIDTH )?KATAKANA|THAI|KHMER|LAO|MYANMAR")
-# A Latin or Greek letter with any accent; or a Cyrillic one with a stress mark, or ё.
-ACCENTED = re.compile(
-    "[\0-\u03ff\u1d00-\u1fff\u2c60-\u2c7f\ua720-\ua7ff][\u0300-\u036f\u1ab0-\u1aff\u1dc0-\u1dff\ufe20-\ufe2f]"
-    "|[\u0400-\u052f][\u0300\u0301]|[еЕ]\u0308"
-)
-UNDECOMPOSED = dict(
-    zip("łŁøØđĐðÐħĦŧŦıȷŀĿƀɃƶƵǥǤɨƗʉɄɓƁɗƊɖƉƙƘƴƳ", "lLoOdDdDhHtTijlLbBzZgGiIuUbBdDdDkKyY", strict=True)
-)
-UNDECOMPOSED |= {"ß": "ss", "ẞ": "SS", "æ": "ae", "Æ": "AE", "œ": "oe", "Œ": "OE", "þ": "th", "Þ": "TH"}
-
-# w: letter, digit or _    m: mark    j: zero-width joiner    ': apostrophe
-# u: letter of a script without spaces, whose runs the fast Analyzer goes on to cut by dictionary
-# f: half of a flag        t: skin tone    s: any other symbol or punctuation    space: between tokens
-WORD = "w[wmj]*"
-UNSPACED = "u[umj]*"
-CLITIC = f"'{WORD}"
-SYMBOL = "(?:ff|[s'ftmj])(?:[mjt]|(?<=j)[s'f])*"
-
-
-def kind(character: str) -> str:
-    category = unicodedata.category(character)
-    if category in ("Lo", "Lm", "Nl") and UNSPACED_NAME.match(unicodedata.name(character, "")):
-        return "u"
-    if category[0] in "LN" or character == "_":
-        return "w"
-    if character == "\u200d":
-        return "j"
-    if (
-        category[0] == "M"
-        or INVISIBLE.match(character)
-        or re.match("[\u180e\u200c\U000e0020-\U000e007f]", character)
-    ):
-        return "m"
-    if category[0] == "Z" or category == "Cc" or character == "\u200b":
-        return " "
-    if character in "'’":
-        return "'"
-    if "\U0001f1e6" <= character <= "\U0001f1ff":
-        return "f"
-    return "t" if "\U0001f3fb" <= character <= "\U0001f3ff" else "s"
-
-
-def find_tokens(text: str, punctuation: bool) -> list[str]:
-    kinds = "".join(map(kind, text))
-    tokens, at, word_end = [], 0, -1
-    while at < len(text):
-        word = re.compile(f"{CLITIC}|{WORD}" if punctuation and at == word_end else WORD).match(kinds, at)
-        found = word or re.compile(f"{UNSPACED}|{SYMBOL}" if punctuation else UNSPACED).match(kinds, at)
-        if found:
-            tokens.append(text[at : found.end()])
-        at = found.end() if found else at + 1
-        word_end = at if word else -1
-    return tokens
-
-
-def without_accents(word: str) -> str:
-    kept, letter = "", " "
-    for character in unicodedata.normalize("NFD", word):
-        letter = letter if kind(character) in "mj" else character
-        if not (letter.isalpha() and ACCENTED.match(letter + character)):
-            kept += UNDECOMPOSED.get(character, character)
-    return unicodedata.normalize("NFC", kept)
-
-
-def without_surrogates(text: str) -> str:
-    return text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
+# Any function from a text to its tokens, such as an Analyzer or `str.split`.
+Tokenize = Callable[[str], list[str]]
 
 
 @dataclass(kw_only=True)
@@ -94,12 +26,11 @@ class Analyzer:
     punctuation: bool = False
     min_length: int = 1
     stop_words: Collection[str] | None = None
-    stemmer: None = None
     keep_words: Collection[str] = ()
     compounds: bool = False
-    language: None = None
     mode: str = field(default="words", init=False)
-    passes: tuple[set[tuple[str, str]], ...] = field(default=(), init=False)
+    # The pairs of words to join, one set for each pass over the text. A later pass can extend an earlier phrase.
+    phrase_passes: tuple[set[tuple[str, str]], ...] = field(default=(), init=False)
 
     @classmethod
     def whitespace(cls, *, lowercase: bool = False, ascii: bool = False) -> Self:
@@ -115,75 +46,69 @@ class Analyzer:
 
     def with_phrases(self, pairs: Iterable[tuple[str, str]]) -> Self:
         analyzer = copy.copy(self)
-        analyzer.passes += (set(pairs),)
+        analyzer.phrase_passes += (set(pairs),)
         return analyzer
 
     def __call__(self, text: str) -> list[str]:
-        return self.joined(self._words(text))
-
-    def joined(self, words: list[str]) -> list[str]:
-        for pairs in self.passes:
-            at = 0
-            while at < len(words):
-                if tuple(words[at : at + 2]) in pairs:
-                    words[at : at + 2] = ["_".join(words[at : at + 2])]
-                at += 1
-        return words
-
-    def _words(self, text: str) -> list[str]:
         text = without_surrogates(text)
         if self.mode == "whitespace":
-            return [self._lower(token) for token in text.split()]
-        if self.mode == "ascii-whitespace":
-            return [self._lower(token.decode()) for token in text.encode().split()]
-        if self.mode == "characters":
-            return [self._lower(character) for character in unicodedata.normalize("NFC", text)]
-        kept, dropped = (
-            {self._plain(self._spell(self._normalized(word))) for word in words or ()}
-            for words in (self.keep_words, self.stop_words)
-        )
-        words = [
-            self._spell(piece)
-            for token in self._tokens(self._normalized(text))
-            for piece in self._with_parts(token)
-        ]
-        return [
-            self._plain(word)
-            for word in words
-            if self._plain(word) in kept or not (self._plain(word) in dropped or self._is_short(word))
-        ]
+            words = [self._lower(token) for token in text.split()]
+        elif self.mode == "ascii-whitespace":
+            # Unlike `str.split`, `bytes.split` knows only ASCII's white space.
+            words = [self._lower(token.decode()) for token in text.encode().split()]
+        elif self.mode == "characters":
+            words = [self._lower(character) for character in unicodedata.normalize("NFC", text)]
+        else:
+            words = self._words(text)
+        return join_phrases(words, self.phrase_passes)
+
+    def _words(self, text: str) -> list[str]:
+        keep_words = self._as_output(self.keep_words)
+        stop_words = self._as_output(self.stop_words or ())
+        tokens = self._tokens(self._normalized(text))
+        if self.compounds:
+            tokens = with_compound_parts(tokens)
+
+        words = []
+        for token in tokens:
+            cleaned = self._cleaned(token)
+            word = self._unaccented(cleaned)
+            is_dropped = word in stop_words or self._is_too_short(cleaned)
+            if word in keep_words or not is_dropped:
+                words.append(word)
+        return words
 
     def _tokens(self, text: str) -> list[str]:
-        """The user's terms come out first, the leftmost and then the longest; the rest is cut as usual."""
-        terms = [self._normalized(term) for term in self.keep_words]
-        terms = sorted({*terms, *map(self._plain, terms)}, key=len, reverse=True)
-        kinds = "".join(map(kind, text))
+        """Each of `keep_words`, such as "C++", is one token. The scanner tokenizes the text between them."""
+        terms = {self._normalized(term) for term in self.keep_words}
+        terms |= {self._unaccented(term) for term in terms}
+        tokens = []
+        previous_term_end = 0
+        position = 0
+        while position < len(text):
+            length = self._longest_term_at(text, position, terms)
+            if length:
+                tokens += find_tokens(text[previous_term_end:position], self.punctuation)
+                tokens.append(text[position : position + length])
+                position += length
+                previous_term_end = position
+            else:
+                position += 1
+        return tokens + find_tokens(text[previous_term_end:], self.punctuation)
 
-        def is_edge(at: int) -> bool:
-            return not (
-                kinds.startswith(("m", "j"), at)
-                or (kinds.startswith("w", at) and kinds[:at].rstrip("mj").endswith("w"))
-            )
+    def _longest_term_at(self, text: str, start: int, terms: set[str]) -> int:
+        """The length of the longest term that stands here and is not part of a longer word, or 0."""
+        longest = 0
+        for term in terms:
+            end = start + len(term)
+            matches = self._lower(text[start:end]) == self._lower(term)
+            if matches and is_boundary(text, start) and is_boundary(text, end):
+                longest = max(longest, len(term))
+        return longest
 
-        tokens, start, at = [], 0, 0
-        while at < len(text):
-            ends = [
-                at + len(term)
-                for term in terms
-                if self._lower(text[at : at + len(term)]) == self._lower(term)
-            ]
-            end = next((end for end in ends if is_edge(at) and is_edge(end)), None)
-            if end:
-                tokens += [*find_tokens(text[start:at], self.punctuation), text[at:end]]
-                start = end
-            at = end or at + 1
-        return tokens + find_tokens(text[start:], self.punctuation)
-
-    def _with_parts(self, token: str) -> list[str]:
-        if not self.compounds:
-            return [token]
-        whole = re.sub("^['’]", "", token)
-        return [token, *(part for part in find_tokens(whole.replace("_", " "), False) if part != whole)]
+    def _as_output(self, words: Iterable[str]) -> set[str]:
+        """The user's words, spelled as they would come out of a text."""
+        return {self._unaccented(self._cleaned(self._normalized(word))) for word in words}
 
     def _normalized(self, text: str) -> str:
         return unicodedata.normalize("NFKC" if self.normalize == "nfkc" else "NFC", text)
@@ -191,23 +116,54 @@ class Analyzer:
     def _lower(self, text: str) -> str:
         return text.lower() if self.lowercase else text
 
-    def _spell(self, token: str) -> str:
+    def _cleaned(self, token: str) -> str:
+        visible = INVISIBLE.sub("", token)
         # Lower-casing, or taking a character out, can let a letter and an accent compose.
-        return unicodedata.normalize("NFC", self._lower(INVISIBLE.sub("", token)))
+        return unicodedata.normalize("NFC", self._lower(visible))
 
-    def _plain(self, word: str) -> str:
+    def _unaccented(self, word: str) -> str:
         return without_accents(word) if self.strip_accents else word
 
-    def _is_short(self, word: str) -> bool:
-        if not word:
+    def _is_too_short(self, token: str) -> bool:
+        if not token:
             return True
-        is_symbol = not re.match("'?w|u", "".join(map(kind, word[:2])))
-        # Wide characters are those of Chinese, Japanese and Korean, which stand for a syllable or a word.
-        return len(word) < self.min_length and not is_symbol and unicodedata.east_asian_width(word[0]) != "W"
+        # Wide characters are those of Chinese, Japanese and Korean, where one stands for a syllable or a word.
+        is_wide = unicodedata.east_asian_width(token[0]) == "W"
+        return is_word(token) and not is_wide and len(token) < self.min_length
 
 
-def words_of(document: str | Sequence[str], analyzer: Cut) -> list[str]:
-    """A token list is already cut, and only has its phrases joined."""
+def with_compound_parts(tokens: list[str]) -> list[str]:
+    """Each compound is followed by its parts: "max_length" gives max_length, max and length."""
+    expanded = []
+    for token in tokens:
+        expanded.append(token)
+        whole = token[1:] if kind(token[0]) is Kind.APOSTROPHE else token
+        parts = find_tokens(whole.replace("_", " "), punctuation=False)
+        expanded += [part for part in parts if part != whole]
+    return expanded
+
+
+def join_phrases(words: list[str], passes: Iterable[set[tuple[str, str]]]) -> list[str]:
+    """Joins the phrases, from left to right: "new", "york" becomes "new_york"."""
+    for phrases in passes:
+        position = 0
+        while position < len(words):
+            pair = tuple(words[position : position + 2])
+            if pair in phrases:
+                words[position : position + 2] = ["_".join(pair)]
+            position += 1
+    return words
+
+
+def without_surrogates(text: str) -> str:
+    """A `str` can hold UTF-16 surrogates, which UTF-8 cannot. A pair becomes its character, a lone one U+FFFD."""
+    return text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
+
+
+def words_of(document: str | Sequence[str], analyzer: Tokenize) -> list[str]:
+    """A text is analyzed. A list of tokens only has its phrases joined."""
     if isinstance(document, str):
         return analyzer(document)
-    return analyzer.joined(list(document)) if isinstance(analyzer, Analyzer) else list(document)
+    if isinstance(analyzer, Analyzer):
+        return join_phrases(list(document), analyzer.phrase_passes)
+    return list(document)

@@ -10,24 +10,28 @@ Matrix = NDArray[np.float64]
 
 
 @dataclass(kw_only=True)
-class Counting:
+class NaiveBayes:
+    """Fitting only counts. `alpha` is added to each feature's count, so that no probability is zero."""
+
     alpha: float = 1.0
-    force_alpha: bool = True
 
     def fit(self, X: Matrix, y: Any, sample_weight: Any = None) -> Self:
         self.classes_ = np.unique(y)
-        membership = (self.classes_[:, None] == np.asarray(y)) * (
-            1.0 if sample_weight is None else np.asarray(sample_weight)
-        )
-        self.class_count_, self.feature_count_ = membership.sum(axis=1), membership @ self._features(X)
+        weights = 1.0 if sample_weight is None else np.asarray(sample_weight)
+        # One row for each class and one column for each document, which has its weight in its own class's row.
+        membership = (self.classes_[:, None] == np.asarray(y)) * weights
+        self.class_count_ = membership.sum(axis=1)
+        self.feature_count_ = membership @ self._features(X)
         return self
 
     def _features(self, X: Matrix) -> Matrix:
         return X
 
-    def _log_prior(self, fit_prior: bool, given: Any) -> Matrix:
+    def _log_prior(self, fit_prior: bool, class_prior: Any) -> Matrix:
+        if class_prior is not None:
+            return np.asarray(np.log(class_prior))
         counts = self.class_count_ if fit_prior else np.ones(len(self.classes_))
-        return np.asarray(np.log(counts / counts.sum() if given is None else given))
+        return np.asarray(np.log(counts / counts.sum()))
 
     def predict_joint_log_proba(self, X: Matrix) -> Matrix:
         raise NotImplementedError
@@ -40,36 +44,39 @@ class Counting:
         return np.asarray(self.classes_[self.predict_joint_log_proba(X).argmax(axis=1)])
 
 
-def log_shares(counts: Matrix) -> Matrix:
+def log_probabilities(counts: Matrix) -> Matrix:
+    """The log of each count divided by its row's total."""
     return np.asarray(np.log(counts / counts.sum(axis=1, keepdims=True)))
 
 
 @dataclass(kw_only=True)
-class MultinomialNB(Counting):
+class MultinomialNB(NaiveBayes):
     """A word's probability in a class is its share of the class's words."""
 
     fit_prior: bool = True
     class_prior: Any = None
 
     def predict_joint_log_proba(self, X: Matrix) -> Matrix:
-        return X @ log_shares(self.feature_count_ + self.alpha).T + self._log_prior(
-            self.fit_prior, self.class_prior
-        )
+        log_likelihoods = X @ log_probabilities(self.feature_count_ + self.alpha).T
+        return log_likelihoods + self._log_prior(self.fit_prior, self.class_prior)
 
 
 @dataclass(kw_only=True)
-class ComplementNB(MultinomialNB):
-    """A word speaks for a class if it is rare in all the others."""
+class ComplementNB(NaiveBayes):
+    """A word is evidence for a class if it is rare in all the others."""
 
     norm: bool = False
 
     def predict_joint_log_proba(self, X: Matrix) -> Matrix:
-        weights = -log_shares(self.feature_count_.sum(axis=0) - self.feature_count_ + self.alpha)
-        return X @ (weights / weights.sum(axis=1, keepdims=True) if self.norm else weights).T
+        counts_in_other_classes = self.feature_count_.sum(axis=0) - self.feature_count_
+        weights = -log_probabilities(counts_in_other_classes + self.alpha)
+        if self.norm:
+            weights /= weights.sum(axis=1, keepdims=True)
+        return X @ weights.T
 
 
 @dataclass(kw_only=True)
-class BernoulliNB(Counting):
+class BernoulliNB(NaiveBayes):
     """A word's probability in a class is the share of the class's documents that have it."""
 
     binarize: float | None = 0.0
@@ -80,9 +87,8 @@ class BernoulliNB(Counting):
         return X if self.binarize is None else (self.binarize < X).astype(float)
 
     def predict_joint_log_proba(self, X: Matrix) -> Matrix:
-        present, chances = (
-            self._features(X),
-            (self.feature_count_ + self.alpha) / (self.class_count_[:, None] + 2 * self.alpha),
-        )
-        evidence = present @ np.log(chances).T + (1 - present) @ np.log(1 - chances).T
+        present = self._features(X)
+        probabilities = (self.feature_count_ + self.alpha) / (self.class_count_[:, None] + 2 * self.alpha)
+        # A word's absence is evidence too.
+        evidence = present @ np.log(probabilities).T + (1 - present) @ np.log(1 - probabilities).T
         return np.asarray(evidence + self._log_prior(self.fit_prior, self.class_prior))

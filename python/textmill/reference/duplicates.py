@@ -15,7 +15,7 @@ def shingles(words: list[str]) -> set[tuple[str, ...]]:
 
 
 def jaccard(first: set[tuple[str, ...]], second: set[tuple[str, ...]]) -> float:
-    """The share of all their items that both sets have."""
+    """The size of the intersection over the size of the union."""
     return len(first & second) / len(first | second) if first or second else 0.0
 
 
@@ -24,20 +24,23 @@ def find_duplicates(
     threshold: float | Literal["exact"] = 0.8,
     *,
     analyzer: Callable[[str], list[str]] | None = None,
-    permutations: int = 128,
-    seed: int = 1,
 ) -> NDArray[np.int64]:
-    """`permutations` and `seed` are for MinHash, which only spares the fast version most of the comparisons."""
-    cut = analyzer or Analyzer()
+    """For each text, the row of the earlier text that it duplicates, or -1.
+
+    The fast version uses MinHash to skip most of these comparisons.
+    """
+    tokenize = analyzer or Analyzer()
     kept: list[tuple[int, str, set[tuple[str, ...]]]] = []
     originals = []
     for row, text in enumerate(texts):
-        own = shingles(cut(text))
-        for earlier, other_text, other in kept:
-            if text == other_text or (threshold != "exact" and jaccard(own, other) >= threshold):
+        own_shingles = shingles(tokenize(text))
+        for earlier, other_text, other_shingles in kept:
+            if text == other_text or (
+                threshold != "exact" and jaccard(own_shingles, other_shingles) >= threshold
+            ):
                 originals.append(earlier)
                 break
         else:
-            kept.append((row, text, own))
+            kept.append((row, text, own_shingles))
             originals.append(-1)
     return np.array(originals, np.int64)

@@ -1,7 +1,7 @@
 """Byte-pair encoding (Sennrich et al., 2016) and WordPiece (Schuster and Nakajima, 2012).
 
-Both build a vocabulary by joining pairs of tokens. BPE then encodes by replaying the joins; WordPiece forgets them,
-and takes the longest token that fits.
+Both build a vocabulary by merging pairs of tokens. BPE then encodes by replaying the merges; WordPiece forgets
+them, and takes the longest token that fits.
 """
 
 from collections import Counter
@@ -13,6 +13,7 @@ Word = tuple[str, ...]
 
 # WordPiece writes it before each token that does not start a word.
 CONTINUING = "##"
+# WordPiece treats a longer word as unknown.
 LONGEST_WORD = 100
 
 
@@ -21,7 +22,7 @@ def join(pair: Pair, prefix: str) -> str:
 
 
 def merge(word: Word, pair: Pair, prefix: str = "") -> Word:
-    """Joins each occurrence of the pair, from left to right."""
+    """Merges each occurrence of the pair, from left to right."""
     merged: list[str] = []
     for token in word:
         if merged and (merged[-1], token) == pair:
@@ -34,7 +35,7 @@ def merge(word: Word, pair: Pair, prefix: str = "") -> Word:
 def learn_merges(
     words: Counter[Word], vocab: dict[str, int], size: int, prefix: str = "", score: str = "frequency"
 ) -> list[Pair]:
-    """Joins the best pair of neighbours into a new token of `vocab`, again and again."""
+    """Merges the best pair of adjacent tokens into a new token of `vocab`, until that has `size` tokens."""
     merges = []
     while len(vocab) < size:
         tokens: Counter[str] = Counter()
@@ -68,13 +69,17 @@ def apply_merges(word: Word, ranks: Mapping[Pair, int]) -> Word:
 
 
 def longest_first(word: str, vocab: Collection[str]) -> list[str] | None:
-    """None if some part of the word has no token."""
+    """WordPiece's greedy longest match. It gives None if some part of the word has no token."""
+    if len(word) > LONGEST_WORD:
+        return None
     tokens: list[str] = []
     rest = word
     while rest:
         prefix = CONTINUING if tokens else ""
-        length = next((length for length in range(len(rest), 0, -1) if prefix + rest[:length] in vocab), None)
-        if length is None or len(word) > LONGEST_WORD:
+        length = len(rest)
+        while length > 0 and prefix + rest[:length] not in vocab:
+            length -= 1
+        if length == 0:
             return None
         tokens.append(prefix + rest[:length])
         rest = rest[length:]

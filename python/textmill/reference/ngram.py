@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 from typing import Any, Self, TypeVar
 
-from textmill.reference.analyzer import Analyzer, Cut, words_of
+from textmill.reference.analyzer import Analyzer, Tokenize, words_of
 from textmill.reference.tokenizer import Tokenizer, as_analyzer
 
 T = TypeVar("T")
@@ -17,14 +17,15 @@ def ngrams(tokens: Iterable[T], n: int) -> list[tuple[T, ...]]:
 
 
 def sentences(document: str | Sequence[str]) -> list[str | Sequence[str]]:
-    """A line is a sentence, as is a token list. Blank ones are none."""
+    """A line is a sentence, as is a token list. Blank lines and empty lists are skipped."""
     if isinstance(document, str):
+        # Python takes the separators U+001C to U+001F for white space, but Unicode does not.
         return [line for line in re.split("[\r\n]", document) if re.search(r"[\S\x1c-\x1f]", line)]
     return [document] if document else []
 
 
 class NgramCounts:
-    # Not strings, so that no word is mistaken for them.
+    # The markers of a sentence's start and end are not strings, so that no word is mistaken for them.
     START = object()
     END = object()
 
@@ -34,13 +35,17 @@ class NgramCounts:
 
     @classmethod
     def count(
-        cls, texts: Iterable[str | Sequence[str]], order: int = 3, *, analyzer: Cut | Tokenizer | None = None
+        cls,
+        texts: Iterable[str | Sequence[str]],
+        order: int = 3,
+        *,
+        analyzer: Tokenize | Tokenizer | None = None,
     ) -> Self:
-        cut = as_analyzer(analyzer or Analyzer(lowercase=False, punctuation=True))
+        tokenize = as_analyzer(analyzer or Analyzer(lowercase=False, punctuation=True))
         counts: Counter[tuple[Any, ...]] = Counter()
         for document in texts:
             for sentence in sentences(document):
-                tokens = [cls.START, *words_of(sentence, cut), cls.END]
+                tokens = [cls.START, *words_of(sentence, tokenize), cls.END]
                 for n in range(1, order + 1):
                     counts.update(ngrams(tokens, n))
         return cls(counts, order)
@@ -49,12 +54,12 @@ class NgramCounts:
         return self.counts[ngram if isinstance(ngram, tuple) else (ngram,)]
 
     def most_common(self, k: int | None = None, n: int | None = None) -> list[tuple[tuple[str, ...], int]]:
-        plain = [
+        without_markers = [
             (ngram, count)
             for ngram, count in self.counts.items()
             if len(ngram) == (n or self.order) and self.START not in ngram and self.END not in ngram
         ]
-        return sorted(plain, key=lambda entry: (-entry[1], entry[0]))[:k]
+        return sorted(without_markers, key=lambda entry: (-entry[1], entry[0]))[:k]
 
     def total(self, n: int | None = None) -> int:
         return sum(count for _, count in self.most_common(n=n))

@@ -1,114 +1,143 @@
-"""Word2vec's three objectives (Mikolov et al., 2013), and one step of learning each.
+"""Word2vec's three objectives (Mikolov et al., 2013), and a step of stochastic gradient descent on each.
 
-A word's input vector is scored against rows of an output table by dot products.
+Every word has an input vector. Its score for a row of an output table is the dot product of the two.
 
-- The full softmax turns the scores of all words into probabilities.
-- Negative sampling asks a few yes-or-no questions: yes for the true word, no for some random ones.
-- Hierarchical softmax asks them along the true word's path through a Huffman tree.
+- The full softmax turns the scores of all words into probabilities. It is exact, and slow.
+- Negative sampling is logistic regression: the true word is a positive example, and a few random words are
+  negative ones.
+- Hierarchical softmax is logistic regression too, at each node on the true word's path through a Huffman tree.
+
+These are the textbook's steps. `minibatch` has the variants that the fast Word2Vec runs.
 """
 
 from collections import deque
 from collections.abc import Callable, Sequence
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 Table = NDArray[np.float64]
-# A row of the output table, with 1 for yes, -1 for no, or 0 for a question that is not asked.
+
+# A target is a row of the output table, with one of these labels.
+POSITIVE = 1.0
+NEGATIVE = -1.0
+IGNORED = 0.0
 Targets = Sequence[tuple[int, float]]
-# Takes the input table, the output table, the inputs, the targets and the rate; returns the loss before the step.
+
+# step(input_table, output_table, inputs, targets, rate) updates both tables in place, and returns the loss.
+# `inputs` are rows of the input table, and `rate` is the learning rate.
 Step = Callable[[Table, Table, list[int], Targets, float], float]
 
-# The most outputs that are updated together.
-MAX_OUTPUTS = 6
 
+class Objective(NamedTuple):
+    """What to predict, with which output table, and by which step."""
 
-def logistic_loss(scores: Table, signs: Table) -> tuple[float, Table]:
-    """`-log sigmoid(sign * score)`, summed, and how fast it falls as each score rises."""
-    losses = np.logaddexp(0, -signs * scores)
-    return float((losses * signs**2).sum()), (1 - np.exp(-losses)) * signs
-
-
-def yes_or_no_step(
-    input_table: Table, output_table: Table, inputs: list[int], targets: Targets, rate: float
-) -> float:
-    """Teaches each of `inputs` the answer for every target."""
-    total = 0.0
-    for first in range(0, len(targets), MAX_OUTPUTS):
-        outputs, signs = map(np.array, zip(*targets[first : first + MAX_OUTPUTS], strict=True))
-        old_outputs = output_table[outputs]
-        loss, slopes = logistic_loss(input_table[inputs] @ old_outputs.T, signs)
-        for word, slope in zip(inputs, rate * slopes, strict=True):
-            np.add.at(output_table, outputs, np.outer(slope, input_table[word]))
-            input_table[word] += slope @ old_outputs
-        total += loss
-    return total
-
-
-def pairs_step(
-    input_table: Table, output_table: Table, inputs: list[int], targets: Targets, rate: float
-) -> float:
-    """Teaches each input to say yes to its own target. Deterministic skip-gram learns its true words so."""
-    outputs = [output for output, _ in targets]
-    loss, slopes = logistic_loss(
-        (input_table[inputs] * output_table[outputs]).sum(axis=1), np.ones(len(inputs))
-    )
-    for word, output, slope in zip(inputs, outputs, rate * slopes, strict=True):
-        change = slope * output_table[output]
-        output_table[output] += slope * input_table[word]
-        input_table[word] += change
-    return loss
+    step: Step
+    output_table: Table
+    targets: Targets
 
 
 def softmax_step(
     input_table: Table, output_table: Table, inputs: list[int], targets: Targets, rate: float
 ) -> float:
-    """Teaches each of `inputs` in turn to predict the first target among all words."""
-    total, true_word = 0.0, targets[0][0]
+    """Each input in turn predicts the one target among all words. The loss is `-log P(target)`."""
+    true_word, _ = targets[0]
+    one_hot = np.zeros(len(output_table))
+    one_hot[true_word] = 1
+    loss = 0.0
     for word in inputs:
         scores = output_table @ input_table[word]
-        log_chances = scores - np.logaddexp.reduce(scores)
-        slopes = rate * ((np.arange(len(scores)) == true_word) - np.exp(log_chances))
-        change = slopes @ output_table
-        output_table += np.outer(slopes, input_table[word])
-        input_table[word] += change
-        total -= log_chances[true_word]
-    return total
+        log_probabilities = scores - np.logaddexp.reduce(scores)
+        loss -= log_probabilities[true_word]
+        errors = one_hot - np.exp(log_probabilities)
+        input_change = (rate * errors) @ output_table
+        output_table += np.outer(rate * errors, input_table[word])
+        input_table[word] += input_change
+    return loss
+
+
+def logistic_step(
+    input_table: Table, output_table: Table, inputs: list[int], targets: Targets, rate: float
+) -> float:
+    """Each input in turn predicts the label of each target. The loss is `-log sigmoid(label * score)`."""
+    loss = 0.0
+    for word in inputs:
+        input_change = np.zeros_like(input_table[word])
+        for output, label in targets:
+            if label == IGNORED:
+                continue
+            score = input_table[word] @ output_table[output]
+            probability = 1 / (1 + np.exp(-label * score))
+            loss -= np.log(probability)
+            error = label * (1 - probability)
+            input_change += rate * error * output_table[output]
+            output_table[output] += rate * error * input_table[word]
+        input_table[word] += input_change
+    return loss
 
 
 def negative_targets(word: int, negatives: Sequence[int]) -> Targets:
-    return [(word, 1.0), *((other, 0.0 if other == word else -1.0) for other in negatives)]
+    """The targets of negative sampling. A random word that happens to be the true one is ignored."""
+    targets = [(word, POSITIVE)]
+    for other in negatives:
+        targets.append((other, IGNORED if other == word else NEGATIVE))
+    return targets
 
 
 def huffman_paths(counts: Sequence[int]) -> list[Targets]:
-    """Each word's inner nodes, from the leaf up. The two lightest trees are joined until one is left."""
+    """The targets of hierarchical softmax: for each word, the inner nodes above it, from its leaf to the root.
+
+    The two lightest trees are joined until one is left, so frequent words get short paths. A node's label says
+    which of its two branches holds the word.
+    """
     paths: list[list[tuple[int, float]]] = [[] for _ in counts]
+    # A tree is its total count and its words. Both queues stay sorted, so the lightest tree heads one of them.
     leaves = deque(sorted((count, [word]) for word, count in enumerate(counts)))
     joined: deque[tuple[int, list[int]]] = deque()
+
+    def pop_lightest() -> tuple[int, list[int]]:
+        if not joined or (leaves and leaves[0][0] <= joined[0][0]):
+            return leaves.popleft()
+        return joined.popleft()
+
     for node in range(len(counts) - 1):
-        weight, words = 0, list[int]()
-        for sign in (1.0, -1.0):
-            count, below = min(filter(None, (leaves, joined)), key=lambda queue: queue[0][0]).popleft()
-            weight, words = weight + count, words + below
-            for word in below:
-                paths[word].append((node, sign))
-        joined.append((weight, words))
+        left_count, left_words = pop_lightest()
+        right_count, right_words = pop_lightest()
+        for word in left_words:
+            paths[word].append((node, POSITIVE))
+        for word in right_words:
+            paths[word].append((node, NEGATIVE))
+        joined.append((left_count + right_count, left_words + right_words))
     return list(paths)
 
 
-def learn(
-    input_table: Table,
-    inputs: list[int],
-    lessons: Sequence[tuple[Step, Table, Targets]],
-    rate: float,
-    sg: int,
-    cbow_mean: int,
+def skip_gram_step(
+    input_table: Table, context: list[int], objectives: Sequence[Objective], rate: float
 ) -> float:
-    """Skip-gram teaches each neighbour by itself. CBOW teaches their mean or sum, and moves them to follow it."""
-    if sg:
-        return sum(step(input_table, table, inputs, targets, rate) for step, table, targets in lessons)
-    before = input_table[inputs].sum(axis=0) / (len(inputs) if cbow_mean else 1)
-    hidden = before[None].copy()
-    loss = sum(step(hidden, table, [0], targets, rate) for step, table, targets in lessons)
-    np.add.at(input_table, inputs, (hidden[0] - before) / (1 if cbow_mean else len(inputs)))
+    """Skip-gram: each context word predicts the targets by itself."""
+    loss = 0.0
+    for step, output_table, targets in objectives:
+        loss += step(input_table, output_table, context, targets, rate)
+    return loss
+
+
+def cbow_step(
+    input_table: Table, context: list[int], objectives: Sequence[Objective], rate: float, mean: bool
+) -> float:
+    """Continuous bag of words: the mean, or the sum, of the context words' vectors predicts the targets."""
+    combined = input_table[context].sum(axis=0)
+    if mean:
+        combined /= len(context)
+
+    # The combined vector is trained as if it were the only word of an input table.
+    hidden_table = np.array([combined])
+    loss = skip_gram_step(hidden_table, [0], objectives, rate)
+
+    # The context words then move so that their mean, or their sum, changes by as much as it did.
+    change = hidden_table[0] - combined
+    if not mean:
+        change /= len(context)
+    for word in context:
+        input_table[word] += change
     return loss

@@ -4,7 +4,7 @@ import math
 from collections import Counter
 from collections.abc import Iterable, Sequence
 
-from textmill.reference.analyzer import Analyzer, Cut, words_of
+from textmill.reference.analyzer import Analyzer, Tokenize, words_of
 from textmill.reference.tokenizer import Tokenizer, as_analyzer
 
 Id = int | str
@@ -20,25 +20,29 @@ class SearchIndex:
         ids: Iterable[Id] | None = None,
         *,
         scoring: str = "bm25",
-        analyzer: Cut | Tokenizer | None = None,
+        analyzer: Tokenize | Tokenizer | None = None,
         k1: float = 1.2,
         b: float = 0.75,
-        store_text: bool = False,
     ) -> None:
-        self.scoring, self.k1, self.b = scoring, k1, b
+        self.scoring = scoring
+        self.k1 = k1
+        self.b = b
         self.analyzer = as_analyzer(analyzer or Analyzer(normalize="nfkc", compounds=True))
+        # Each document is a bag of words: how often it has each term.
         self.bags: dict[Id, Counter[str]] = {}
         self.added = 0
         self.add(texts, ids)
 
-    def add(
-        self, texts: Iterable[Document], ids: Iterable[Id] | None = None, *, replace: bool = False
-    ) -> None:
+    def add(self, texts: Iterable[Document], ids: Iterable[Id] | None = None) -> None:
+        """A text whose id is in the index replaces the old one, and moves to the end."""
         texts = list(texts)
-        for id, text in zip(
-            range(self.added, self.added + len(texts)) if ids is None else ids, texts, strict=True
-        ):
-            self.added += self.bags.pop(id, None) is None
+        if ids is None:
+            ids = range(self.added, self.added + len(texts))
+        for id, text in zip(ids, texts, strict=True):
+            if id in self.bags:
+                del self.bags[id]
+            else:
+                self.added += 1
             self.bags[id] = Counter(words_of(text, self.analyzer))
 
     def remove(self, ids: Iterable[Id]) -> None:
@@ -51,48 +55,48 @@ class SearchIndex:
         k: int = 10,
         *,
         allowed: Iterable[Id] | None = None,
-        expand: None = None,
-        expand_weight: float = 0.3,
     ) -> list[tuple[Id, float]]:
-        frequencies = Counter(term for bag in self.bags.values() for term in bag)
-        terms = Counter(term for term in words_of(query, self.analyzer) if term in frequencies)
+        # A term's document frequency is the number of documents that have it.
+        df = Counter(term for bag in self.bags.values() for term in bag)
+        terms = Counter(term for term in words_of(query, self.analyzer) if term in df)
         mean_length = sum(bag.total() for bag in self.bags.values()) / (len(self.bags) or 1)
-        kept = set(self.bags if allowed is None else allowed)
-        hits = [
-            (
-                id,
-                self._bm25(terms, bag, frequencies, mean_length)
-                if self.scoring == "bm25"
-                else self._cosine(terms, bag, frequencies),
-            )
-            for id, bag in self.bags.items()
-            if id in kept and bag.keys() & terms.keys()
-        ]
+        allowed_ids = set(self.bags if allowed is None else allowed)
+        hits = []
+        for id, bag in self.bags.items():
+            if id not in allowed_ids or bag.keys().isdisjoint(terms):
+                continue
+            if self.scoring == "bm25":
+                hits.append((id, self._bm25(terms, bag, df, mean_length)))
+            else:
+                hits.append((id, self._cosine(terms, bag, df)))
         return sorted(hits, key=lambda hit: -hit[1])[:k]
 
-    def _bm25(
-        self, query: Counter[str], bag: Counter[str], frequencies: Counter[str], mean_length: float
-    ) -> float:
-        """A rare term counts more; repeats of it count less and less, and the less in a long document."""
-        halfway = self.k1 * (1 - self.b + self.b * bag.total() / mean_length)
+    def _bm25(self, query: Counter[str], bag: Counter[str], df: Counter[str], mean_length: float) -> float:
+        """The sum over the query's terms of `idf * tf / (tf + k1 * (1 - b + b * length / mean_length))`.
+
+        A rare term counts more. Each repeat of a term adds less than the last, and a long document needs more.
+        """
+        saturation = self.k1 * (1 - self.b + self.b * bag.total() / mean_length)
 
         def idf(term: str) -> float:
-            return math.log(1 + (len(self.bags) - frequencies[term] + 0.5) / (frequencies[term] + 0.5))
+            return math.log(1 + (len(self.bags) - df[term] + 0.5) / (df[term] + 0.5))
 
         return sum(
-            times * idf(term) * bag[term] / (bag[term] + halfway)
-            for term, times in query.items()
+            query_count * idf(term) * bag[term] / (bag[term] + saturation)
+            for term, query_count in query.items()
             if term in bag
         )
 
-    def _cosine(self, query: Counter[str], bag: Counter[str], frequencies: Counter[str]) -> float:
-        def direction(counts: Counter[str]) -> dict[str, float]:
+    def _cosine(self, query: Counter[str], bag: Counter[str], df: Counter[str]) -> float:
+        """The cosine between the TF-IDF vectors of the query and of the document."""
+
+        def unit_vector(counts: Counter[str]) -> dict[str, float]:
             weights = {
-                term: count * (math.log((1 + len(self.bags)) / (1 + frequencies[term])) + 1)
+                term: count * (math.log((1 + len(self.bags)) / (1 + df[term])) + 1)
                 for term, count in counts.items()
             }
             length = math.hypot(*weights.values())
             return {term: weight / length for term, weight in weights.items()}
 
-        document = direction(bag)
-        return sum(weight * document.get(term, 0) for term, weight in direction(query).items())
+        document = unit_vector(bag)
+        return sum(weight * document.get(term, 0) for term, weight in unit_vector(query).items())

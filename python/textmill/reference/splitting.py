@@ -1,4 +1,4 @@
-"""Cuts text into the pieces that a tokenizer works on. No token crosses from one piece to the next."""
+"""Pre-tokenization: splits text into the pieces that a tokenizer works on. No token spans two pieces."""
 
 import re
 import sys
@@ -9,41 +9,45 @@ from itertools import groupby
 
 from textmill.reference.analyzer import without_surrogates
 
+# These pre-tokenizers give pieces of characters. The others give pieces of bytes.
 OVER_CHARACTERS = ("whitespace", "metaspace")
 
-# Python's re has no \p{..}, so names in braces stand for the members of a Unicode category.
+# Python's re has no \p{..}, so names in braces stand for the members of a Unicode category:
+# L for letters (Lu upper case, Ll lower case, Lt title case, Lm and Lo caseless), M for marks, N for numbers,
+# and Pc for connectors such as _. At each position, the first alternative that matches is taken.
 CONTRACTION = "'s|'t|'re|'ve|'m|'ll|'d"
 PREFIX = r"[^\r\n{L}{N}]?"
 NOT_LOWER = "[{Lu}{Lt}{Lm}{Lo}{M}]"
 NOT_UPPER = "[{Ll}{Lm}{Lo}{M}]"
+UP_TO_THREE_DIGITS = "[{N}]{{1,3}}"
+SYMBOLS = " ?[^{space}{L}{N}]+"
+LINE_BREAKS = r"[{space}]*[\r\n]+"
+# It leaves the last space before a word, which becomes part of that word's piece.
+SPACES_BUT_THE_LAST = "[{space}]+(?![^{space}])"
+SPACES = "[{space}]+"
+WORD_CHARACTERS = "{L}{M}{Nd}{Nl}{Pc}\u200c\u200d"
 PATTERNS = {
-    "gpt2": [
-        CONTRACTION,
-        " ?[{L}]+",
-        " ?[{N}]+",
-        " ?[^{space}{L}{N}]+",
-        "[{space}]+(?![^{space}])",
-        "[{space}]+",
-    ],
+    "gpt2": [CONTRACTION, " ?[{L}]+", " ?[{N}]+", SYMBOLS, SPACES_BUT_THE_LAST, SPACES],
     "cl100k": [
         f"(?i:{CONTRACTION})",
         PREFIX + "[{L}]+",
-        "[{N}]{{1,3}}",
-        r" ?[^{space}{L}{N}]+[\r\n]*",
-        r"[{space}]*[\r\n]+",
-        "[{space}]+(?![^{space}])",
-        "[{space}]+",
+        UP_TO_THREE_DIGITS,
+        SYMBOLS + r"[\r\n]*",
+        LINE_BREAKS,
+        SPACES_BUT_THE_LAST,
+        SPACES,
     ],
-    "whitespace": ["[{L}{M}{Nd}{Nl}{Pc}\u200c\u200d]+", "[^{L}{M}{Nd}{Nl}{Pc}\u200c\u200d{space}]+"],
+    "whitespace": ["[" + WORD_CHARACTERS + "]+", "[^" + WORD_CHARACTERS + "{space}]+"],
     "metaspace": ["▁[^▁]*"],
     "o200k": [
+        # A word ends where lower case turns to upper case, so "camelCase" is two pieces.
         f"{PREFIX}{NOT_LOWER}*{NOT_UPPER}+(?i:{CONTRACTION})?",
         f"{PREFIX}{NOT_LOWER}+{NOT_UPPER}*(?i:{CONTRACTION})?",
-        "[{N}]{{1,3}}",
-        r" ?[^{space}{L}{N}]+[\r\n/]*",
-        r"[{space}]*[\r\n]+",
-        "[{space}]+(?![^{space}])",
-        "[{space}]+",
+        UP_TO_THREE_DIGITS,
+        SYMBOLS + r"[\r\n/]*",
+        LINE_BREAKS,
+        SPACES_BUT_THE_LAST,
+        SPACES,
     ],
 }
 
@@ -56,6 +60,7 @@ BYTE_OF = {character: byte for byte, character in CHARACTER_OF.items()}
 
 @cache
 def pattern(split: str) -> re.Pattern[str]:
+    """Compiles a pre-tokenizer's alternatives, with each category written out as ranges of characters."""
     members: dict[str, str] = defaultdict(str)
     for category, run in groupby(map(chr, range(sys.maxunicode + 1)), unicodedata.category):
         characters = list(run)
@@ -70,8 +75,6 @@ def pieces(text: str, split: str) -> list[str]:
         # Spaces stay, as part of the word after them, and the first word gets one too.
         text = "▁" + text.replace(" ", "▁").removeprefix("▁")
     found: list[str] = pattern(split).findall(text)
-    return (
-        found
-        if split in OVER_CHARACTERS
-        else ["".join(CHARACTER_OF[byte] for byte in piece.encode()) for piece in found]
-    )
+    if split in OVER_CHARACTERS:
+        return found
+    return ["".join(CHARACTER_OF[byte] for byte in piece.encode()) for piece in found]

@@ -1,4 +1,4 @@
-"""A tokenizer: a way to split, a vocabulary, and one of three models.
+"""A tokenizer: a pre-tokenizer, a vocabulary, and one of three models (BPE, WordPiece or unigram).
 
 It leaves out normalizers, templates, pairs, truncation and rare characters' fallbacks.
 """
@@ -11,7 +11,7 @@ from itertools import groupby
 from typing import Self
 
 from textmill.reference import merging, unigram
-from textmill.reference.analyzer import Cut
+from textmill.reference.analyzer import Tokenize
 from textmill.reference.merging import CONTINUING, Pair
 from textmill.reference.splitting import BYTE_OF, OVER_CHARACTERS, pieces
 
@@ -48,20 +48,13 @@ class Tokenizer:
         bos_token: str | None = None,
         eos_token: str | None = None,
         pad_token: str | None = None,
-        add_bos: bool = False,
-        add_eos: bool = False,
-        split_digits: bool = False,
-        normalize: str | Iterable[str] = (),
-        byte_fallback: bool = False,
-        character_coverage: float | None = None,
         score: str = "frequency",
     ) -> Self:
-        _leave_out(add_bos, add_eos, split_digits, normalize, byte_fallback, character_coverage)
         split = split or {"bpe": "o200k", "wordpiece": "whitespace", "unigram": "metaspace"}[model]
         unk_token = unk_token or {"bpe": "", "wordpiece": "[UNK]", "unigram": "<unk>"}[model]
-        specials = list(
-            dict.fromkeys(filter(None, [*special_tokens, unk_token, bos_token, eos_token, pad_token]))
-        )
+        named = [*special_tokens, unk_token, bos_token, eos_token, pad_token]
+        # The keys of a dict drop repeats and keep the order.
+        specials = list(dict.fromkeys(token for token in named if token))
         counts = Counter(piece for text in texts for piece in pieces(text, split))
         if model == "unigram":
             scores = dict.fromkeys(specials, 0.0) | unigram.learn_scores(counts, vocab_size - len(specials))
@@ -72,14 +65,17 @@ class Tokenizer:
             {(piece[0], *(prefix + later for later in piece[1:])): count for piece, count in counts.items()}
         )
         alphabet = sorted(set("".join(counts)) if split in OVER_CHARACTERS else BYTE_OF)
-        vocab = _numbered(
-            [*specials, *alphabet, *sorted({later for word in words for later in word[1:] if prefix})]
-        )
+        if model == "wordpiece":
+            alphabet += sorted({later for word in words for later in word[1:]})
+        vocab = _numbered([*specials, *alphabet])
         merges = merging.learn_merges(words, vocab, vocab_size, prefix, score)
-        return cls(vocab, split, model, [] if prefix else merges, [], specials, unk_token)
+        if model == "wordpiece":
+            # WordPiece encodes with its vocabulary alone.
+            merges = []
+        return cls(vocab, split, model, merges, [], specials, unk_token)
 
     def extend(self, texts: Iterable[str], new_tokens: int) -> Self:
-        """Training goes on from the words as the old merges leave them."""
+        """Applies the old merges to the texts, and learns more merges from there."""
         words = Counter(
             merging.apply_merges(tuple(piece), self._ranks)
             for text in texts
@@ -92,14 +88,16 @@ class Tokenizer:
             vocab=vocab,
         )
 
-    def tokenize(
-        self, text: str, *, add_special_tokens: bool = False, allowed_special: Collection[str] = ()
-    ) -> list[str]:
-        allowed = sorted(
-            self.specials if allowed_special == "all" else allowed_special, key=len, reverse=True
-        )
+    def tokenize(self, text: str, *, allowed_special: Collection[str] = ()) -> list[str]:
+        allowed = self.specials if allowed_special == "all" else list(allowed_special)
+        sections = [text]
+        if allowed:
+            longest_first = sorted(allowed, key=len, reverse=True)
+            any_special = "|".join(map(re.escape, longest_first))
+            # The parentheses make `re.split` return the special tokens too.
+            sections = re.split(f"({any_special})", text)
         tokens = []
-        for section in re.split(f"({'|'.join(map(re.escape, allowed))})", text) if allowed else [text]:
+        for section in sections:
             if section in allowed:
                 tokens.append(section)
             else:
@@ -114,28 +112,24 @@ class Tokenizer:
                 token if token in self._scores else self.unk_token
                 for token in merging.apply_merges(tuple(piece), self._ranks)
             ]
-        cut = unigram.best_cut(piece, self._scores, min(self.scores) - unigram.UNKNOWN_PENALTY)
-        # A run of unknown characters is one token.
-        runs = [(known, list(run)) for known, run in groupby(cut, self._scores.__contains__)]
-        whole = [run if known else ["".join(run)] for known, run in runs]
-        return [token if token in self._scores else self.unk_token for run in whole for token in run]
+        unknown_score = min(self.scores) - unigram.UNKNOWN_PENALTY
+        segmentation = unigram.best_segmentation(piece, self._scores, unknown_score)
+        tokens: list[str] = []
+        for is_known, run in groupby(segmentation, lambda token: token in self._scores):
+            if is_known:
+                tokens += run
+            else:
+                # A run of unknown characters is one token.
+                joined = "".join(run)
+                tokens.append(joined if joined in self._scores else self.unk_token)
+        return tokens
 
-    def encode(
-        self,
-        text: str,
-        pair: str | None = None,
-        *,
-        add_special_tokens: bool = True,
-        allowed_special: Collection[str] = (),
-        max_length: int | None = None,
-        truncation: bool = False,
-    ) -> list[int]:
-        _leave_out(pair, max_length, truncation)
+    def encode(self, text: str, *, allowed_special: Collection[str] = ()) -> list[int]:
         return [self.vocab[token] for token in self.tokenize(text, allowed_special=allowed_special)]
 
     def decode(self, ids: Iterable[int], *, skip_special_tokens: bool = False) -> str:
-        """For tokens over bytes."""
-        _leave_out(self.split in OVER_CHARACTERS)
+        if self.split in OVER_CHARACTERS:
+            raise NotImplementedError("the twin decodes only byte-level tokens")
         token_of = {id: token for token, id in self.vocab.items()}
         text = b""
         for token in (token_of[id] for id in ids):
@@ -153,11 +147,6 @@ def _numbered(tokens: Iterable[str]) -> dict[str, int]:
     return {token: id for id, token in enumerate(tokens)}
 
 
-def _leave_out(*options: object) -> None:
-    if any(options):
-        raise NotImplementedError("the twin leaves that out")
-
-
-def as_analyzer(analyzer: Tokenizer | Cut) -> Cut:
+def as_analyzer(analyzer: Tokenizer | Tokenize) -> Tokenize:
     """A tokenizer's words are its tokens."""
     return analyzer.tokenize if isinstance(analyzer, Tokenizer) else analyzer

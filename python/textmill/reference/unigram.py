@@ -1,7 +1,8 @@
 """The unigram model (Kudo, 2018).
 
-Each token has a probability, and a way to cut a word has the product of its tokens'. Training starts from far too
-many tokens, and drops those that are missed least.
+Each token has a probability, and a segmentation of a word has the product of its tokens' probabilities. Training
+starts from far too many tokens. It estimates their probabilities by expectation-maximization (EM), drops the tokens
+whose removal costs the least likelihood, and repeats.
 """
 
 import math
@@ -16,21 +17,23 @@ LEAST_COUNT = 0.25
 UNKNOWN_PENALTY = 10
 
 
-def best_cut(word: str, scores: Mapping[str, float], unknown_score: float) -> list[str]:
-    """Viterbi's algorithm: the best cut of each prefix is the best cut of a shorter one, and one more token."""
+def best_segmentation(word: str, scores: Mapping[str, float], unknown_score: float) -> list[str]:
+    """Viterbi's algorithm: a prefix's best segmentation is that of a shorter prefix, and one more token."""
+    # best[n] is the score and the tokens of the best segmentation of word[:n].
     best: list[tuple[float, list[str]]] = [(0, [])]
     for end in range(1, len(word) + 1):
-        lasts = [word[start:end] for start in range(end) if word[start:end] in scores or start == end - 1]
-        options = [
-            (best[end - len(last)][0] + scores.get(last, unknown_score), [*best[end - len(last)][1], last])
-            for last in lasts
-        ]
+        options = []
+        for start in range(end):
+            token = word[start:end]
+            if token in scores or len(token) == 1:
+                prefix_score, prefix_tokens = best[start]
+                options.append((prefix_score + scores.get(token, unknown_score), [*prefix_tokens, token]))
         best.append(max(options, key=lambda option: option[0]))
     return best[-1][1]
 
 
 def words_of(piece: str) -> list[str]:
-    """No token mixes letters with digits or punctuation."""
+    """Splits a piece further, so that no token mixes letters with digits or punctuation."""
 
     def is_letter(character: str) -> bool:
         return unicodedata.category(character)[0] in "LM"
@@ -44,7 +47,7 @@ def words_of(piece: str) -> list[str]:
     return words
 
 
-def candidates(words: Counter[str], most: int) -> dict[str, float]:
+def candidates(words: Counter[str], limit: int) -> dict[str, float]:
     """Every character, and the repeated substrings that cover the most text, each with how much it covers."""
     counts: Counter[str] = Counter()
     followers = defaultdict(set)
@@ -54,33 +57,31 @@ def candidates(words: Counter[str], most: int) -> dict[str, float]:
             for length in range(1, len(longest) + 1):
                 counts[longest[:length]] += count
                 followers[longest[:length]].add(longest[length : length + 1])
-    # One that always goes on with the same character is only ever a part of a better one.
+    # A substring that is always followed by the same character is skipped: the longer one covers more.
     repeats = [
         text
         for text in counts
         if len(text) > 1 and counts[text] > 1 and (len(followers[text]) > 1 or "" in followers[text])
     ]
     repeats.sort(key=lambda text: (-counts[text] * len(text), text))
-    return {
-        text: counts[text] * len(text)
-        for text in sorted(text for text in counts if len(text) == 1) + repeats[:most]
-    }
+    characters = sorted(text for text in counts if len(text) == 1)
+    return {text: counts[text] * len(text) for text in characters + repeats[:limit]}
 
 
 def digamma(x: float) -> float:
-    """The slope of the log of the gamma function."""
+    """The derivative of the log of the gamma function."""
     step = x * 1e-5
     return (math.lgamma(x + step) - math.lgamma(x - step)) / (2 * step)
 
 
 def log_probabilities(counts: Mapping[str, float]) -> dict[str, float]:
-    """digamma(x) is about log(x - 0.5), so rare tokens get less than their share and fade."""
+    """The M step, with digamma in place of log. That is about log(x - 0.5), so rare tokens fade out."""
     total = digamma(max(sum(counts.values()), 1))
     return {token: digamma(max(count, LEAST_COUNT)) - total for token, count in counts.items()}
 
 
 def expected_counts(words: Counter[str], scores: Mapping[str, float]) -> dict[str, float]:
-    """How often each token is used, averaged over all ways to cut each word."""
+    """The E step: how often each token is used, averaged over all segmentations of each word."""
     counts = dict.fromkeys(scores, 0.0)
     for word, count in words.items():
         spans = [
@@ -89,33 +90,38 @@ def expected_counts(words: Counter[str], scores: Mapping[str, float]) -> dict[st
             for end in range(start + 1, len(word) + 1)
             if word[start:end] in scores
         ]
-        # The total probability of all cuts of the text before, and after, each position.
-        before, after = [1.0] + [0.0] * len(word), [0.0] * len(word) + [1.0]
+        # forward[n] is the total probability of all segmentations of word[:n], and backward[n] that of word[n:].
+        forward = [1.0] + [0.0] * len(word)
+        backward = [0.0] * len(word) + [1.0]
         for start, end in spans:
-            before[end] += before[start] * math.exp(scores[word[start:end]])
+            forward[end] += forward[start] * math.exp(scores[word[start:end]])
         for start, end in reversed(spans):
-            after[start] += math.exp(scores[word[start:end]]) * after[end]
+            backward[start] += math.exp(scores[word[start:end]]) * backward[end]
         for start, end in spans:
             counts[word[start:end]] += (
-                count * before[start] * math.exp(scores[word[start:end]]) * after[end] / after[0]
+                count * forward[start] * math.exp(scores[word[start:end]]) * backward[end] / backward[0]
             )
     return counts
 
 
 def prune(counts: dict[str, float], wanted: int) -> dict[str, float]:
-    scores, total = log_probabilities(counts), sum(counts.values())
+    """Drops the tokens that matter least. It keeps every single character, and at least `wanted` others."""
+    scores = log_probabilities(counts)
+    total = sum(counts.values())
 
     def loss(token: str) -> float:
-        """Without the token, its uses go to the best other way to spell it."""
+        """The log-likelihood that is lost if the token's uses go to its best segmentation into other tokens."""
         count = max(counts[token], 2**-20)
-        others = best_cut(token, scores | {token: -math.inf}, -math.inf)
+        others = best_segmentation(token, scores | {token: -math.inf}, -math.inf)
         new_total = total + count * (len(others) - 1)
-        return count * (
-            math.log(count / total) - sum(math.log((counts[other] + count) / new_total) for other in others)
-        )
+        with_token = math.log(count / total)
+        without_token = sum(math.log((counts[other] + count) / new_total) for other in others)
+        return count * (with_token - without_token)
 
     longer = sorted((token for token in counts if len(token) > 1), key=loss, reverse=True)
-    kept = set(longer[: max(wanted, sum(counts[token] >= 0.5 for token in longer) * 3 // 4)])
+    # One round keeps three quarters of the tokens that are still in use.
+    in_use = sum(counts[token] >= 0.5 for token in longer)
+    kept = set(longer[: max(wanted, in_use * 3 // 4)])
     return {token: count for token, count in counts.items() if len(token) == 1 or token in kept}
 
 

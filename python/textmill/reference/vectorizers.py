@@ -10,7 +10,7 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
-from textmill.reference.analyzer import Analyzer, Cut, without_surrogates, words_of
+from textmill.reference.analyzer import Analyzer, Tokenize, without_surrogates, words_of
 from textmill.reference.ngram import ngrams
 from textmill.reference.tokenizer import Tokenizer, as_analyzer
 
@@ -18,28 +18,27 @@ Documents = Iterable[str | Sequence[str]]
 
 
 @dataclass(kw_only=True)
-class Cutting:
+class TermExtractor:
     """From a document to its terms. Documents are in memory, and stop words are given as a list."""
 
-    input: str = "content"
-    encoding: str = "utf-8"
-    decode_error: str = "strict"
     strip_accents: str | None = None
     lowercase: bool = True
     preprocessor: Callable[[str], str] | None = None
-    tokenizer: Cut | None = None
+    tokenizer: Tokenize | None = None
     stop_words: Collection[str] | None = None
     token_pattern: str | None = None
     ngram_range: tuple[int, int] = (1, 1)
-    analyzer: str | Cut | Tokenizer = "word"
+    analyzer: str | Tokenize | Tokenizer = "word"
 
     def _prepared(self, text: str, lowercase: bool) -> str:
         if self.preprocessor:
             return self.preprocessor(text)
         text = without_surrogates(text.lower() if lowercase else text)
         if self.strip_accents:
-            is_kept = str.isascii if self.strip_accents == "ascii" else lambda c: not unicodedata.combining(c)
-            text = "".join(filter(is_kept, unicodedata.normalize("NFKD", text)))
+            decomposed = unicodedata.normalize("NFKD", text)
+            if self.strip_accents == "ascii":
+                return "".join(character for character in decomposed if character.isascii())
+            return "".join(character for character in decomposed if not unicodedata.combining(character))
         return text
 
     def _words(self, document: str | Sequence[str]) -> list[str]:
@@ -47,13 +46,13 @@ class Cutting:
             return words_of(document, as_analyzer(self.analyzer))
         if not isinstance(document, str):
             return list(document)
-        if self.tokenizer or self.token_pattern:
-            return (self.tokenizer or re.compile(self.token_pattern or "").findall)(
-                self._prepared(document, self.lowercase)
-            )
-        return Analyzer(lowercase=self.lowercase and not self.preprocessor, min_length=2)(
-            self._prepared(document, False)
-        )
+        if self.tokenizer:
+            return self.tokenizer(self._prepared(document, self.lowercase))
+        if self.token_pattern:
+            return re.findall(self.token_pattern, self._prepared(document, self.lowercase))
+        # The analyzer does the lower-casing, unless a preprocessor has taken over that step.
+        analyzer = Analyzer(lowercase=self.lowercase and not self.preprocessor, min_length=2)
+        return analyzer(self._prepared(document, lowercase=False))
 
     def _terms(self, document: str | Sequence[str]) -> list[str]:
         sizes = range(self.ngram_range[0], self.ngram_range[1] + 1)
@@ -61,19 +60,19 @@ class Cutting:
             text = re.sub(r"\s{2,}", " ", self._prepared(str(document), self.lowercase))
             return ["".join(ngram) for n in sizes for ngram in ngrams(text, n)]
         if self.analyzer == "char_wb":
-            padded = [f" {word} " for word in self._prepared(str(document), self.lowercase).split()]
-            # A word that is too short is one term.
-            return [
-                term
-                for word in padded
-                for term in ["".join(ngram) for n in sizes for ngram in ngrams(word, n)] or [word]
-            ]
+            terms = []
+            for word in self._prepared(str(document), self.lowercase).split():
+                padded = f" {word} "
+                word_ngrams = ["".join(ngram) for n in sizes for ngram in ngrams(padded, n)]
+                # A word that is too short for any n-gram is one term.
+                terms += word_ngrams or [padded]
+            return terms
         words = [word for word in self._words(document) if word not in (self.stop_words or ())]
         return [" ".join(ngram) for n in sizes for ngram in ngrams(words, n)]
 
 
 @dataclass(kw_only=True)
-class CountVectorizer(Cutting):
+class CountVectorizer(TermExtractor):
     max_df: float = 1.0
     min_df: float = 1
     max_features: int | None = None
@@ -90,8 +89,10 @@ class CountVectorizer(Cutting):
         bags = [self._bag(document) for document in raw_documents]
         document_frequency = Counter(term for bag in bags for term in bag)
         total = sum(bags, Counter[str]())
-        fewest, most = (df if isinstance(df, int) else df * len(bags) for df in (self.min_df, self.max_df))
-        terms = [term for term in total if fewest <= document_frequency[term] <= most]
+        # An int is a number of documents, and a float is a fraction of them.
+        min_df = self.min_df if isinstance(self.min_df, int) else self.min_df * len(bags)
+        max_df = self.max_df if isinstance(self.max_df, int) else self.max_df * len(bags)
+        terms = [term for term in total if min_df <= document_frequency[term] <= max_df]
         terms = sorted(terms, key=lambda term: (-total[term], term))[: self.max_features]
         self.vocabulary_ = {term: column for column, term in enumerate(self.vocabulary or sorted(terms))}
         return self
@@ -155,23 +156,26 @@ def murmur3(data: bytes) -> int:
     """MurmurHash3's 32-bit form with seed 0, as a signed number."""
 
     def rotated(value: int, bits: int) -> int:
-        return (value % 2**32 << bits | value % 2**32 >> 32 - bits) % 2**32
+        value %= 2**32
+        return ((value << bits) | (value >> (32 - bits))) % 2**32
 
     state = 0
     for start in range(0, len(data), 4):
         block = data[start : start + 4]
-        state ^= rotated(int.from_bytes(block, "little") * 0xCC9E2D51, 15) * 0x1B873593 % 2**32
+        scrambled = rotated(int.from_bytes(block, "little") * 0xCC9E2D51, 15) * 0x1B873593
+        state ^= scrambled % 2**32
         if len(block) == 4:
             state = (rotated(state, 13) * 5 + 0xE6546B64) % 2**32
     state ^= len(data)
+    # The final mix lets every bit of the input affect every bit of the hash.
     for shift, factor in [(16, 0x85EBCA6B), (13, 0xC2B2AE35), (16, 1)]:
-        state = (state ^ state >> shift) * factor % 2**32
-    return state - 2**32 * (state >> 31)
+        state = (state ^ (state >> shift)) * factor % 2**32
+    return state if state < 2**31 else state - 2**32
 
 
 @dataclass(kw_only=True)
-class HashingVectorizer(Cutting):
-    """A term's hash says its column and its sign, so nothing has to be learned."""
+class HashingVectorizer(TermExtractor):
+    """A term's hash gives its column and its sign, so nothing has to be learned."""
 
     n_features: int = 2**20
     binary: bool = False
@@ -183,9 +187,14 @@ class HashingVectorizer(Cutting):
         documents = list(X)
         rows = np.zeros((len(documents), self.n_features))
         for row, document in zip(rows, documents, strict=True):
-            for hashed in map(murmur3, map(str.encode, self._terms(document))):
+            for term in self._terms(document):
+                hashed = murmur3(term.encode())
                 column = abs(hashed) % self.n_features
-                row[column] = (
-                    1 if self.binary else row[column] + (-1 if self.alternate_sign and hashed < 0 else 1)
-                )
+                if self.binary:
+                    row[column] = 1
+                elif self.alternate_sign and hashed < 0:
+                    # With random signs, terms that collide in a column tend to cancel and not to add up.
+                    row[column] -= 1
+                else:
+                    row[column] += 1
         return normalized(rows, self.norm).astype(self.dtype)

@@ -1,4 +1,8 @@
-"""Word2vec: each word's vector learns to predict the words near it. `objectives` has the steps."""
+"""Word2vec (Mikolov et al., 2013): each word's vector is trained to predict the words near it.
+
+`TextbookWord2Vec` is the algorithm as published, and `objectives` has its steps of gradient descent.
+`Word2Vec`, at the end, is the variant that the fast class runs.
+"""
 
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
@@ -6,37 +10,19 @@ from pathlib import Path
 
 import numpy as np
 
-from textmill.reference import objectives
-from textmill.reference.analyzer import Analyzer, Cut, words_of
-from textmill.reference.objectives import Step, Table, Targets
+from textmill.reference import minibatch, objectives
+from textmill.reference.analyzer import Analyzer, Tokenize, words_of
+from textmill.reference.objectives import POSITIVE, Objective, Step, Table
 from textmill.reference.tokenizer import Tokenizer, as_analyzer
-
-# The most words that one step of skip-gram updates together.
-MAX_INPUTS = 10
+from textmill.reference.vectors import KeyedVectors
 
 
-def keep_chances(counts: Table, sample: float | str) -> Table:
-    """Frequent words say little about their neighbours, so most of their occurrences are skipped."""
-    if isinstance(sample, str):
-        sample = float(max(np.clip(3000 / counts.sum(), 1e-4, 1e-3), min(100 / counts.sum(), 0.5)))
-    if sample == 0:
-        return np.ones(len(counts))
-    threshold = sample * counts.sum() if sample < 1 else int(sample * (3 + 5**0.5) / 2)
-    return np.minimum(np.sqrt(threshold / counts) + threshold / counts, 1.0)
+class TextbookWord2Vec:
+    """Trains on one thread, one pair of words at a time.
 
-
-def windows(
-    sentence: list[int], reaches: Iterable[int], most: int = MAX_INPUTS
-) -> Iterator[tuple[list[int], int]]:
-    """Each word's neighbours, a step's worth at a time, and the word."""
-    for at, (word, reach) in enumerate(zip(sentence, reaches, strict=True)):
-        neighbours = sentence[max(0, at - reach) : at] + sentence[at + 1 : at + 1 + reach]
-        for first in range(0, len(neighbours), most):
-            yield neighbours[first : first + most], word
-
-
-class Word2Vec:
-    """One run on one thread, without trim rules, callbacks or checkpoints."""
+    `sg` chooses skip-gram (1) or CBOW (0). The objective is negative sampling with `negative` random words, or
+    else the full `softmax`; `hs` adds hierarchical softmax. The learning rate falls from `alpha` to `min_alpha`.
+    """
 
     def __init__(
         self,
@@ -47,7 +33,6 @@ class Word2Vec:
         window: int = 5,
         min_count: int = 5,
         max_final_vocab: int | None = None,
-        trim_rule: None = None,
         sample: float | str = "auto",
         sg: int = 1,
         cbow_mean: int = 1,
@@ -60,85 +45,135 @@ class Word2Vec:
         epochs: int = 5,
         shrink_windows: bool = True,
         seed: int = 1,
-        workers: int | None = None,
-        deterministic: bool = False,
-        analyzer: Cut | Tokenizer | None = None,
-        callbacks: tuple[()] = (),
-        checkpoint: None = None,
-        **others: object,
+        analyzer: Tokenize | Tokenizer | None = None,
     ) -> None:
-        cut = as_analyzer(analyzer or (Analyzer.whitespace() if corpus_file else Analyzer()))
-        documents = Path(corpus_file).read_text("utf-8").split("\n") if corpus_file else sentences or []
-        texts = [words_of(document, cut) for document in documents]
-        count_of = Counter(word for text in texts for word in text)
-        if max_final_vocab and max_final_vocab < len(count_of):
-            min_count = max(min_count, count_of.most_common()[max_final_vocab][1] + 1)
-        words = sorted(
-            (word for word in count_of if count_of[word] >= min_count),
-            key=lambda word: (-count_of[word], word),
-        )
-        id_of = {word: id for id, word in enumerate(words)}
+        self.sg = sg
+        self.cbow_mean = cbow_mean
+        self.negative = negative
+        self.hs = hs
+        self.softmax = softmax
+        self.random = np.random.default_rng(seed)
+
+        # Number the words, and rewrite the sentences as lists of those ids.
+        texts = read_sentences(sentences, corpus_file, analyzer)
+        vocabulary = build_vocabulary(texts, min_count, max_final_vocab)
+        id_of = {word: id for id, word in enumerate(vocabulary)}
         corpus = [[id_of[word] for word in text if word in id_of] for text in texts]
+        counts = np.array(list(vocabulary.values()), dtype=float)
 
-        counts = np.array([count_of[word] for word in words], dtype=float)
-        keep = keep_chances(counts, sample)
-        noise = counts**ns_exponent / (counts**ns_exponent).sum()
-        random = np.random.default_rng(seed)
-        input_table = random.uniform(-1, 1, (len(words), vector_size)) / vector_size
-        output_table, node_table = np.zeros((2, *input_table.shape))
-        paths = objectives.huffman_paths([count_of[word] for word in words]) if hs else []
+        # Negatives are drawn by frequency. An exponent below 1 gives rare words more than their share.
+        noise_weights = counts**ns_exponent
+        self.noise_distribution = noise_weights / noise_weights.sum()
+        self.paths = objectives.huffman_paths(list(vocabulary.values()))
 
-        done = 0
-        for sentence in corpus * epochs:
-            rate = alpha - (alpha - min(min_alpha, alpha)) * done / (epochs * counts.sum())
-            done += len(sentence)
-            kept = [word for word in sentence if random.random() < keep[word]]
-            reaches = random.integers(1 if shrink_windows else window, window + 1, len(kept))
-            for neighbours, word in windows(kept, reaches, MAX_INPUTS if sg else 2 * window):
-                lessons: list[tuple[Step, Table, Targets]] = []
-                if hs:
-                    lessons.append((objectives.yes_or_no_step, node_table, paths[word]))
-                if softmax:
-                    lessons.append((objectives.softmax_step, output_table, [(word, 1.0)]))
-                elif negative:
-                    targets = objectives.negative_targets(
-                        word, random.choice(len(words), negative, p=noise).tolist()
-                    )
-                    lessons.append((objectives.yes_or_no_step, output_table, targets))
-                objectives.learn(input_table, neighbours, lessons, rate, sg, cbow_mean)
+        # The input vectors start small and random, and become the result. Both output tables start at zero.
+        shape = (len(vocabulary), vector_size)
+        self.input_vectors = self.random.uniform(-1, 1, shape) / vector_size
+        self.context_vectors = np.zeros(shape)
+        self.node_vectors = np.zeros(shape)
 
-        self.wv = KeyedVectors(words, input_table)
-        self.context_vectors = output_table
+        keep_probability = keep_probabilities(counts, sample)
+        # A random radius puts near words in the window more often than far ones.
+        min_radius = 1 if shrink_windows else window
+        final_rate = min(min_alpha, alpha)
+        total_words = epochs * counts.sum()
+        words_seen = 0
+        for _ in range(epochs):
+            for sentence in corpus:
+                rate = alpha - (alpha - final_rate) * words_seen / total_words
+                words_seen += len(sentence)
+                kept = [word for word in sentence if self.random.random() < keep_probability[word]]
+                radii = self.random.integers(min_radius, window + 1, len(kept))
+                for context, centre in windows(kept, radii):
+                    self._train_window(context, centre, rate)
 
+        self.wv = KeyedVectors(list(vocabulary), self.input_vectors)
 
-class KeyedVectors:
-    def __init__(self, words: list[str], vectors: Table) -> None:
-        self.index_to_key = words
-        self.vectors = vectors
+    def _train_window(self, context: list[int], centre: int, rate: float) -> None:
+        if self.sg:
+            for word in context:
+                self._sgd_step([word], centre, rate, objectives.logistic_step)
+        else:
+            self._sgd_step(context, centre, rate, objectives.logistic_step)
 
-    def __getitem__(self, key: str) -> Table:
-        vector: Table = self.vectors[self.index_to_key.index(key)]
-        return vector
+    def _sgd_step(self, context: list[int], centre: int, rate: float, logistic_step: Step) -> None:
+        """Trains the context words to predict the centre word, with one draw of negatives."""
+        chosen = []
+        if self.hs:
+            chosen.append(Objective(logistic_step, self.node_vectors, self.paths[centre]))
+        if self.softmax:
+            chosen.append(Objective(objectives.softmax_step, self.context_vectors, [(centre, POSITIVE)]))
+        elif self.negative:
+            negatives = self.random.choice(len(self.input_vectors), self.negative, p=self.noise_distribution)
+            targets = objectives.negative_targets(centre, negatives.tolist())
+            chosen.append(Objective(logistic_step, self.context_vectors, targets))
 
-    def similarity(self, w1: str, w2: str) -> float:
-        return float(unit(self[w1]) @ unit(self[w2]))
-
-    def most_similar(
-        self,
-        positive: str | list[str] | None = None,
-        negative: str | list[str] | None = None,
-        topn: int = 10,
-        *,
-        restrict_vocab: int | None = None,
-    ) -> list[tuple[str, float]]:
-        added, taken = ([words] if isinstance(words, str) else words or [] for words in (positive, negative))
-        query = unit(
-            np.sum([unit(self[word]) for word in added] + [-unit(self[word]) for word in taken], axis=0)
-        )
-        candidates = [word for word in self.index_to_key[:restrict_vocab] if word not in added + taken]
-        cosines = [(word, float(unit(self[word]) @ query)) for word in candidates]
-        return sorted(cosines, key=lambda entry: -entry[1])[:topn]
+        if self.sg:
+            objectives.skip_gram_step(self.input_vectors, context, chosen, rate)
+        else:
+            objectives.cbow_step(self.input_vectors, context, chosen, rate, mean=bool(self.cbow_mean))
 
 
-def unit(vector: Table) -> Table:
-    return vector / (np.linalg.norm(vector) or 1)
+def read_sentences(
+    sentences: Iterable[str | Sequence[str]] | None,
+    corpus_file: str | None,
+    analyzer: Tokenize | Tokenizer | None,
+) -> list[list[str]]:
+    """Each sentence's words. A file has one sentence on a line, and by default spaces between its words."""
+    if corpus_file:
+        sentences = Path(corpus_file).read_text("utf-8").split("\n")
+        analyzer = analyzer or Analyzer.whitespace()
+    tokenize = as_analyzer(analyzer or Analyzer())
+    return [words_of(sentence, tokenize) for sentence in sentences or []]
+
+
+def build_vocabulary(texts: list[list[str]], min_count: int, max_size: int | None) -> dict[str, int]:
+    """The words that are frequent enough, with their counts, the most frequent first."""
+    counts = Counter(word for text in texts for word in text)
+    ranked = sorted(counts, key=lambda word: (-counts[word], word))
+    if max_size and max_size < len(ranked):
+        # Words that tie with the first one over the limit are dropped with it.
+        first_dropped = ranked[max_size]
+        min_count = max(min_count, counts[first_dropped] + 1)
+    return {word: counts[word] for word in ranked if counts[word] >= min_count}
+
+
+def windows(sentence: list[int], radii: Iterable[int]) -> Iterator[tuple[list[int], int]]:
+    """Each position's context, which is the words within its radius on both sides, and its centre word."""
+    for position, radius in enumerate(radii):
+        before = sentence[max(0, position - radius) : position]
+        after = sentence[position + 1 : position + 1 + radius]
+        if before or after:
+            yield before + after, sentence[position]
+
+
+def keep_probabilities(counts: Table, sample: float | str) -> Table:
+    """Subsampling: frequent words say little about their neighbours, so most of their occurrences are skipped.
+
+    An occurrence is kept with probability `sqrt(t / count) + t / count`, for a threshold `t` that `sample` sets.
+    """
+    if isinstance(sample, str):
+        sample = auto_sample(counts.sum())
+    if sample == 0:
+        return np.ones(len(counts))
+    # As in gensim, a sample below 1 is a fraction of the corpus. A larger one is a count, scaled by a constant.
+    threshold: float = sample * counts.sum() if sample < 1 else int(sample * (3 + 5**0.5) / 2)
+    return np.minimum(np.sqrt(threshold / counts) + threshold / counts, 1.0)
+
+
+def auto_sample(total_words: float) -> float:
+    """Textmill's `sample="auto"`. A small corpus cannot spare as many of its words, and a tiny one none."""
+    usual = float(np.clip(3000 / total_words, 1e-4, 1e-3))
+    for_tiny_corpus = min(100 / total_words, 0.5)
+    return max(usual, for_tiny_corpus)
+
+
+class Word2Vec(TextbookWord2Vec):
+    """The fast class's variant: a window is trained in minibatches, whose words share their negatives."""
+
+    def _train_window(self, context: list[int], centre: int, rate: float) -> None:
+        if self.sg:
+            for batch in minibatch.split_context(context):
+                self._sgd_step(batch, centre, rate, minibatch.shared_targets_step)
+        else:
+            self._sgd_step(context, centre, rate, minibatch.shared_targets_step)
