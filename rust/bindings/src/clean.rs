@@ -74,7 +74,7 @@ impl clean::Callbacks for Callbacks {
     }
 }
 
-/// Returns the number of documents that were read, and how many went for each reason.
+/// Returns the number of documents that were read, and how many were dropped for each reason.
 #[pyfunction]
 #[pyo3(name = "clean")]
 pub fn clean_corpus(

@@ -21,7 +21,7 @@ use crate::texts::Texts;
 use crate::vocab::Words;
 
 fn spelled(id: &Bound<'_, PyAny>) -> PyResult<String> {
-    // Ids come by the million.
+    // A call may convert millions of ids under the GIL, so each looks for Ctrl-C.
     id.py().check_signals()?;
     let mut spelling = String::new();
     if let Ok(text) = id.cast::<PyString>() {
@@ -36,7 +36,7 @@ fn spelled(id: &Bound<'_, PyAny>) -> PyResult<String> {
 
 #[derive(IntoPyObject)]
 enum PythonId<'a> {
-    /// Much quicker to make than a wide one.
+    /// Python makes an int from an `i64` much more quickly than from an `i128`.
     Narrow(i64),
     Wide(i128),
     Text(&'a str),

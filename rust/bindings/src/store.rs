@@ -109,7 +109,7 @@ pub fn dumps<'py>(py: Python<'py>, kind: &str, contents: Contents<'_>) -> PyResu
     PyBytes::new_with(py, writer.size(), |mut rest| {
         run(py, |job| {
             writer.stream(job, |part| {
-                rest.split_off_mut(..part.len()).expect("sized by the writer").copy_from_slice(part);
+                rest.split_off_mut(..part.len()).expect("`size` counts all bytes").copy_from_slice(part);
                 Ok(())
             })
         })
@@ -130,7 +130,7 @@ impl Container {
         name: &str,
     ) -> PyResult<Bound<'py, PyArray1<T>>> {
         this.get().0.slice::<T>(name).map_err(to_python)?;
-        Ok(view(this, |container| container.0.slice(name).expect("found just now")))
+        Ok(view(this, |container| container.0.slice(name).expect("the line above found this array")))
     }
 }
 

@@ -70,7 +70,7 @@ impl Tokenizer {
             slot.get(py).unwrap_or_else(|| {
                 let Ok(int) = id.into_pyobject(py);
                 let _ = slot.set(py, int.into_any().unbind());
-                slot.get(py).expect("set just now")
+                slot.get(py).expect("the slot was just set")
             })
         };
         list_of(py, ids.iter().map(int))
@@ -89,7 +89,7 @@ impl Tokenizer {
         Ok(Arc::new(core).into())
     }
 
-    /// The first two arguments that it was made from.
+    /// The format and the file that the tokenizer was made from.
     fn file<'py>(&self, py: Python<'py>) -> PyResult<(Bound<'py, PyAny>, Bound<'py, PyBytes>)> {
         let (format, file) = self.core.file();
         Ok((to_dict(py, format)?, PyBytes::new(py, file)))

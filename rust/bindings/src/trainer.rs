@@ -36,7 +36,7 @@ impl Trainer {
         Ok((Words(pieces.words), pieces.counts.into_pyarray(py)))
     }
 
-    /// The second half.
+    /// The second half of `train`: learns a vocabulary from the counted pieces.
     fn learn(
         &self,
         py: Python<'_>,

@@ -62,7 +62,7 @@ impl Words {
     }
 }
 
-/// It lives for one call of the façade.
+/// A corpus as ids, which Python keeps only for the length of one call.
 #[pyclass(module = "textmill._core")]
 pub struct IdCorpus(pub vocab::IdCorpus);
 

@@ -1,4 +1,4 @@
-//! Training word vectors. The façade chooses the vocabulary and runs the epochs.
+//! Training word vectors. Python chooses the vocabulary and runs the epochs.
 
 use numpy::{IntoPyArray, PyReadonlyArray1};
 use pyo3::exceptions::PyRuntimeError;

@@ -14,11 +14,11 @@ pub enum Error {
     Format(String),
     /// The file system refused.
     Io { path: PathBuf, source: io::Error },
-    /// It refused a temporary file for what does not fit the memory budget.
+    /// The file system refused a temporary file for what does not fit the memory budget.
     Spill { folder: PathBuf, source: io::Error },
     /// The system refused memory.
     OutOfMemory,
-    /// The same, where we can say what was too large.
+    /// The system refused memory, and the message says what was too large.
     TooLarge(String),
     /// Another thread of the job failed first; its error is the one reported.
     Stopped,
@@ -31,7 +31,7 @@ impl Error {
         move |source| Error::Io { path: path.to_owned(), source }
     }
 
-    /// For a model that is read as a corpus is: what would be bad input there is a bad model file.
+    /// Turns an `Input` error into a `Format` one, for a model file that is read with the corpus's readers.
     pub fn in_model_file(self) -> Error {
         if let Error::Input(message) = self { Error::Format(message) } else { self }
     }

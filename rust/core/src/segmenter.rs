@@ -1,4 +1,4 @@
-//! The cutter that a model carries, so that text is cut the same way in training and in use.
+//! The segmenter that a model carries, so that text is tokenized the same way in training and in use.
 
 use std::sync::Arc;
 
@@ -28,7 +28,7 @@ impl AnySegmenter {
         words.id(word).or_else(|| self.other_spellings(word).find_map(|spelling| words.id(&spelling)))
     }
 
-    /// `word` in this cut's case and normal form; then as the one word that it is cut into, such as a stem.
+    /// `word` in this segmenter's case and normal form; then as the one word that it is tokenized to, such as a stem.
     pub fn other_spellings(&self, word: &str) -> impl Iterator<Item = String> {
         let respelled = match self {
             AnySegmenter::Analyzer(analyzer) => Some(analyzer.respell(word)),

@@ -171,7 +171,7 @@ impl ArrowColumn {
     }
 
     fn next_array(&self) -> Result<Option<Strings>> {
-        self.stream.lock().expect("no earlier panic").next_array(&self.data_type)
+        self.stream.lock().expect("no earlier read panicked").next_array(&self.data_type)
     }
 
     /// For a column of one array.
@@ -196,7 +196,7 @@ impl Split for ColumnSplit {
             let Some(strings) = self.column.get().next_array()? else { return Ok(None) };
             (self.array, self.at) = (Some(strings), 0);
         }
-        let strings = self.array.clone().expect("found above");
+        let strings = self.array.clone().expect("the loop above ends with an array");
         let (start, length, first_row, mut bytes) = (self.at, strings.array().len(), self.row, 0);
         while self.at < length && bytes < BATCH_BYTES {
             bytes += 1 + strings.bytes(self.at).map_or(0, <[u8]>::len);

@@ -1,4 +1,4 @@
-//! Files, and the core's rules for their names and fields, which the façade goes by too.
+//! Files, and the core's rules for their names and fields, which the Python package follows too.
 
 use std::ffi::OsString;
 use std::path::PathBuf;

@@ -80,7 +80,7 @@ impl Items {
                 Err(other) => return Err(refusal("not_a_token", &other.into_inner(), self.row)),
             }
         }
-        // What the user's own function has cut is taken as it is.
+        // A token list from the user's own function is taken as it is.
         if !self.step_tokenizes {
             let mut tokens = batch.spans[first..].iter().map(|span| &batch.text[span.clone()]);
             if tokens.any(if item.is_instance_of::<PyTuple>() { has_several_words } else { is_prose }) {
@@ -111,7 +111,7 @@ fn is_prose(token: &str) -> bool {
     token.len() > 48 && token.split([' ', '，', '。']).filter(|part| !part.is_empty()).nth(11).is_some()
 }
 
-/// The error for an item that is no text, as the façade's `function` words it.
+/// The error for an item that is no text, as `function` in `textmill._base.rows` words it.
 #[cold]
 pub fn refusal(function: &str, item: &Bound<'_, PyAny>, row: u64) -> PyErr {
     let error =

@@ -105,7 +105,7 @@ impl Documents {
     /// Some texts; `None` at the end. The source's receiver has got their records by then.
     fn next_batch<'py>(&self, py: Python<'py>) -> PyResult<Option<Bound<'py, PyList>>> {
         let batch = run(py, |job| {
-            let (texts, batches) = &mut *self.0.lock().expect("no earlier panic");
+            let (texts, batches) = &mut *self.0.lock().expect("no earlier read panicked");
             batches.next(texts, job)
         })?;
         batch

@@ -40,7 +40,7 @@ impl Records {
         self.0.skipped.clone()
     }
 
-    /// For Parquet, whose labels and ids are in these.
+    /// The batch's rows, if the file is Parquet. They hold its labels and ids.
     #[getter]
     fn parquet_rows(&self) -> Option<&Py<PyAny>> {
         self.0.foreign.as_ref()?.downcast_ref()

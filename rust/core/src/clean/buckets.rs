@@ -4,8 +4,8 @@ use crate::Result;
 use crate::runtime::{Buffer, Job};
 use crate::simd::prefetch;
 
-/// Pages made from one template share the bands that hold only the template. Past this many they are not filed
-/// there, which keeps the time linear; their own words' bands still find their copies.
+/// Pages made from one template share the bands that hold only the template. A key stores at most this many documents,
+/// which keeps the time linear; the bands of a page's own words still find its copies.
 pub(super) const MOST_PER_KEY: usize = 16;
 
 /// Open addressing. A slot has a key in its high half, and a document's number plus one in its low half.
@@ -20,7 +20,7 @@ impl Default for Buckets {
     }
 }
 
-/// Keys are hashes already. Their order is the slots', so growing writes sequentially.
+/// The first slot to probe. Keys are hashes already, and slots follow their order, so growing writes sequentially.
 #[inline(always)]
 fn home(key: u32, slots: usize) -> usize {
     ((u128::from(key) * slots as u128) >> 32) as usize

@@ -5,7 +5,7 @@
 //!
 //! 1. Each document is compared with the kept ones of earlier rounds, whose tables nothing changes meanwhile.
 //! 2. Among those that are left, the few that share a key are found, and these are settled in order.
-//! 3. The kept documents are filed. Each shard of the keys has a table of its own, which one thread fills.
+//! 3. The kept documents are indexed. Each shard of the keys has a table of its own, which one thread fills.
 
 use std::collections::hash_map::Entry;
 
@@ -18,7 +18,7 @@ use crate::runtime::{Buffer, Grow, Job};
 use crate::segmenter::AnySegmenter;
 use crate::{Result, ensure};
 
-/// Enough for every thread to have work.
+/// The size of a round, large enough for every thread to have work.
 pub(super) const ROUND_BYTES: usize = 16 << 20;
 const SHARDS: usize = 32;
 const KEYS_PER_TASK: usize = 1 << 14;
@@ -92,7 +92,7 @@ pub fn find_duplicates(
 pub(super) struct KeptDocuments {
     threshold: f64,
     shards: Vec<Buckets>,
-    /// For each: where its shingles end, the two halves of its digest, and its place.
+    /// For each kept document: where its shingles end, the two halves of its digest, and its place.
     documents: Buffer<[u64; 5]>,
     shingles: Buffer<u64>,
 }
@@ -201,7 +201,7 @@ impl KeptDocuments {
         let documents: Vec<&[[u32; 3]]> = shared.chunk_by(|a, b| a[0] == b[0]).collect();
         // The earliest document that shares a key is nearly always the original, so it is compared on all threads.
         let earliest =
-            |keys: &[[u32; 3]]| keys.iter().map(|&[_, _, first]| first).min().expect("a key") as usize;
+            |keys: &[[u32; 3]]| keys.iter().map(|&[_, _, first]| first).min().expect("it has a key") as usize;
         let compare =
             |keys: &&[[u32; 3]]| self.similarity(&round[earliest(keys)].1, &round[keys[0][0] as usize].1);
         let similarities =
@@ -236,7 +236,7 @@ impl KeptDocuments {
             };
             if originals[document].is_none() {
                 for [_, key, _] in keys {
-                    let (room, holders) = filed.get_mut(key).expect("entered above");
+                    let (room, holders) = filed.get_mut(key).expect("the loop above inserted every key");
                     holders.extend((holders.len() < *room).then_some(document));
                 }
             }
@@ -283,8 +283,8 @@ impl KeptDocuments {
     }
 }
 
-/// Of pairs of a key and a document, in the documents' order: each document that has an earlier one's key, with
-/// the key and the first document that had it.
+/// Finds each document that has an earlier one's key, as `[document, key, first document with that key]`. `keys` are
+/// pairs of a key and a document, in the documents' order.
 fn shared_keys<'a>(keys: impl Iterator<Item = &'a [u32; 2]> + Clone) -> Vec<[u32; 3]> {
     let (mut firsts, mut shared) = (HashMap::<u32, u32>::default(), Vec::new());
     firsts.grown_for(keys.clone().count());
@@ -298,7 +298,7 @@ fn shared_keys<'a>(keys: impl Iterator<Item = &'a [u32; 2]> + Clone) -> Vec<[u32
     shared
 }
 
-/// Of two sorted sets; or 0 as soon as it is plain that it is below `least`.
+/// The Jaccard similarity of two sorted sets, or 0 as soon as it cannot reach `least`.
 fn jaccard(first: &[u64], second: &[u64], least: f64) -> f64 {
     let total = first.len() + second.len();
     // Rounded down, so that only the last line decides a close case.

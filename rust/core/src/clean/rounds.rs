@@ -44,7 +44,7 @@ pub trait Callbacks {
 #[derive(Default)]
 pub struct Summary {
     pub read: u64,
-    /// How many documents went for each reason.
+    /// How many documents were dropped for each reason.
     pub dropped: Vec<(String, u64)>,
 }
 
@@ -85,7 +85,7 @@ pub fn clean(
     Ok(summary)
 }
 
-/// Takes the batch, judges its documents' lengths, and sketches those that pass.
+/// Takes the batch, checks its documents' lengths, and sketches those that pass.
 fn measure(
     given: &mut RecordBatch,
     options: &Options,
@@ -117,10 +117,10 @@ struct Cleaner<'a> {
     writer: RecordWriter,
     output: OutputFile<'a>,
     report: Option<OutputFile<'a>>,
-    /// By the numbers that places have; `None` for texts in memory.
+    /// The files' paths, indexed by the file number in a `Place`; `None` for texts in memory.
     paths: Vec<Option<String>>,
     round: Vec<JudgedBatch>,
-    /// For each batch of the round, of its documents that are of the right length.
+    /// For each batch of the round, the sketches of the documents that passed the length check.
     sketches: Vec<Sketches>,
     round_bytes: usize,
     summary: &'a mut Summary,
@@ -208,7 +208,7 @@ impl Cleaner<'_> {
                 block_bytes = 0;
             }
             block_bytes += judged.bytes();
-            blocks.last_mut().expect("pushed above").push((judged, ready));
+            blocks.last_mut().expect("the first batch starts a block").push((judged, ready));
         }
         if let Some(report) = &mut self.report {
             report.append(&blocks, job, |block| {

@@ -88,7 +88,7 @@ impl Sketches {
     }
 }
 
-/// One thread's tool.
+/// Makes the sketches of texts. Each thread has its own, for the scratch space.
 pub(super) struct Sketcher<'a> {
     reader: WordReader<'a>,
     bands: Option<&'a Bands>,

@@ -38,7 +38,7 @@ impl Verdict {
 pub(super) struct JudgedBatch {
     pub batch: Arc<RecordBatch>,
     pub verdicts: Vec<Verdict>,
-    /// The place of its first document, if it is of texts in memory; else only the number of its file counts.
+    /// The place of the batch's first document. For a file, only the file's number is used: lines come from `batch`.
     pub first: Place,
 }
 
@@ -52,7 +52,7 @@ impl JudgedBatch {
         [self.first[0], line.unwrap_or(self.first[1] + document as u64)]
     }
 
-    /// Roughly what it takes in memory.
+    /// Roughly how much memory the batch takes.
     pub fn bytes(&self) -> usize {
         self.batch.text.len() + self.batch.raw.bytes() + 100 * self.verdicts.len()
     }

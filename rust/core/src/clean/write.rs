@@ -15,7 +15,7 @@ const USE_JSON_LINES: &str = "give the output a name in .jsonl";
 #[derive(Clone, Deserialize)]
 #[serde(tag = "name", rename_all = "lowercase")]
 pub enum OutputFormat {
-    /// The last two are for documents of plain text, which become objects.
+    /// `with_path` and `label_key` apply to documents of plain text, which become objects.
     Jsonl {
         with_path: bool,
         label_key: Option<String>,
@@ -121,7 +121,7 @@ fn differing_columns() -> Error {
     Error::Input(format!("the corpus's files differ in their columns; {USE_JSON_LINES}"))
 }
 
-/// As RFC 4180 has it.
+/// Appends one row of CSV, quoted as RFC 4180 says.
 fn push_row<'a>(cells: impl ExactSizeIterator<Item = &'a str>, delimiter: u8, out: &mut Vec<u8>) {
     let is_alone = cells.len() == 1;
     for (column, cell) in cells.enumerate() {

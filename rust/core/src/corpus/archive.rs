@@ -104,7 +104,7 @@ pub fn open_model_file(options: &FileOptions, job: &Job) -> Result<Contents> {
     members.remove(0).open(options.name(), job)
 }
 
-/// Without a leading `./` or `/`, and without any `..`.
+/// A member's name without a leading `./` or `/`, and without any `..`.
 fn tidy(name: &Path) -> PathBuf {
     name.components().filter(|part| matches!(part, Component::Normal(_))).collect()
 }
@@ -129,7 +129,7 @@ fn list_zip(path: &Path, is_wanted: impl Fn(&Path) -> bool, job: &Job) -> Result
             Err(error) => return damaged(error),
         };
         let (Some(start), true) = (file.data_start(), file.is_file() && is_wanted(&name)) else { continue };
-        // All but Deflate are told by their own signatures.
+        // Every method but Deflate is recognized by its signature when the member is opened.
         use CompressionMethod as Method;
         let is_supported = [Method::STORE, Method::DEFLATE, Method::BZIP2, Method::ZSTD, Method::XZ]
             .contains(&file.compression());
@@ -151,7 +151,7 @@ fn list_zip(path: &Path, is_wanted: impl Fn(&Path) -> bool, job: &Job) -> Result
             },
         });
     }
-    // That is how a small archive is made to hold without end.
+    // A zip bomb overlaps its members, so that a small archive unpacks to almost any size.
     ranges.sort_by_key(|range| range.start);
     if ranges.windows(2).any(|pair| pair[1].start < pair[0].end) {
         return Ok(Err("the zip archive is damaged: its members overlap".into()));
@@ -229,7 +229,7 @@ fn unpack_tar(
     }
 }
 
-/// Stops at a line that is past the limit, so that a small archive cannot fill the disk with one.
+/// Appends a member to `unpacked`. An overlong line is an error, so a small archive cannot fill the disk with one.
 fn unpack(member: &mut impl Read, unpacked: &mut Buffer<u8>, name: &Path) -> io::Result<Result<()>> {
     let (mut buffer, mut line_length) = ([0; 1 << 15], 0);
     loop {

@@ -19,7 +19,7 @@ pub struct RecordBatch {
     pub text: String,
     /// The documents, or with `list_ends` their tokens.
     pub spans: Vec<Range<usize>>,
-    /// For documents that came already cut: where each one ends in `spans`.
+    /// For documents that came as token lists: where each one ends in `spans`.
     pub list_ends: Option<Vec<usize>>,
     /// The first document began in the batch before.
     pub resumed: bool,
@@ -29,7 +29,7 @@ pub struct RecordBatch {
     pub raw: RawRecords,
 }
 
-/// What a file says of a batch's documents besides their texts. Each part is filled only if it was asked for.
+/// What a file says of a batch's documents besides their texts. Each field is filled only if it was asked for.
 #[derive(Default)]
 pub struct Records {
     pub path: Option<Arc<Path>>,
@@ -106,7 +106,7 @@ impl RecordBatch {
         self.text.len() + self.spans.len() + lists >= BATCH_BYTES
     }
 
-    /// For a batch from a source that was not allowed to part documents.
+    /// The documents of a batch whose source was not allowed to split any across batches.
     pub fn whole_documents(&self) -> impl Iterator<Item = Document<'_>> {
         let mut start = 0;
         (0..self.list_ends.as_ref().map_or(self.spans.len(), Vec::len)).map(move |at| match &self.list_ends {
@@ -131,7 +131,7 @@ impl RecordBatch {
 #[derive(Clone, Copy)]
 pub enum Document<'a> {
     Text(&'a str),
-    /// Already cut: the spans of a text that are its tokens.
+    /// Already tokenized: the spans of a text that are its tokens.
     Tokens(&'a str, &'a [Range<usize>]),
 }
 
@@ -145,13 +145,13 @@ pub struct Edges {
 impl Edges {
     pub const BOTH: Edges = Edges { start: true, end: true };
 
-    /// Of a span of the text that counts as a whole of its own, as between two added tokens.
+    /// The edges of a span of the text that is encoded on its own, as between two added tokens.
     pub fn of(self, span: Range<usize>, length: usize) -> Edges {
         Edges { start: self.start || span.start > 0, end: self.end || span.end < length }
     }
 }
 
-/// A batch, or the making of one. That waits until the split is free for the next thread.
+/// A batch, or the work of parsing one. Parsing is put off until the split is free for the next thread to read.
 pub enum Chunk {
     Ready(Box<RecordBatch>),
     Unparsed { bytes: usize, parse: Parse },

@@ -4,7 +4,7 @@ use super::BATCH_BYTES;
 use super::formats::{Dialect, last_json_element_end};
 use super::lines::is_blank;
 
-/// Whether text may be parted between two characters without changing how either side is cut.
+/// Whether text may be split between two characters without changing how either side is tokenized.
 pub type SafeBoundary<'a> = &'a (dyn Fn(char, char) -> bool + Sync);
 
 /// Stands for each byte that is not UTF-8, in a text that is only searched for a boundary.
@@ -43,9 +43,9 @@ fn last_blank_line(text: &str) -> Option<usize> {
 }
 
 fn last_token_boundary(text: &str, is_safe_boundary: SafeBoundary<'_>) -> Option<usize> {
-    // A CR may yet become an LF.
+    // A CR may be half of a CRLF, and is rewritten when line ends are unified.
     let is_certain = |character| character != '\r' && character != UNKNOWN_BYTE;
-    // Near the end only: an endless word would be read through again each time that it doubles.
+    // Search near the end only, or an endless word would be read through again each time that the text doubles.
     let mut pairs = text.char_indices().rev().zip(text.chars().rev().skip(1)).take(4 * BATCH_BYTES);
     let found = pairs.find(|&((_, after), before)| {
         is_certain(before) && is_certain(after) && is_safe_boundary(before, after)

@@ -54,7 +54,7 @@ impl Decoder {
     ) -> Result<(), String> {
         loop {
             let start = text.len();
-            let room = self.decoder.max_utf8_buffer_length(bytes.len()).expect("the bytes are few");
+            let room = self.decoder.max_utf8_buffer_length(bytes.len()).expect("one read cannot overflow");
             // The decoder touches all the spare room that it is given, which in a long line would be quadratic.
             let mut apart = String::new();
             let target = if text.capacity() - start > 8 * BATCH_BYTES { &mut apart } else { &mut *text };
@@ -83,7 +83,7 @@ impl Decoder {
         }
     }
 
-    /// The same for any number of bytes, which are a whole text.
+    /// Decodes `bytes`, which are a whole text of any size, and checks for Ctrl-C on the way.
     pub fn decode_all(
         mut self,
         bytes: &[u8],

@@ -28,7 +28,7 @@ pub fn open(options: FileOptions) -> Box<dyn Split> {
 struct File {
     unopened: Option<FileOptions>,
     is_pipe: bool,
-    /// Of an archive: those still to be read, the last first.
+    /// If the file is an archive, the members still to be read, in reverse order.
     members: Vec<(Member, FileOptions)>,
     current: Option<Box<dyn Split>>,
 }
@@ -242,7 +242,7 @@ fn format_by_contents(reader: &TextReader) -> Format {
             Format::Jsonl
         }
         false => Format::Csv,
-        // To be refused for want of a field, and not read as prose.
+        // Without a field, JSON Lines is still recognized, so that it is refused and not read as prose.
         true if json_keys(first_line).is_ok_and(|keys| !keys.is_empty()) => Format::Jsonl,
         true => Format::Text,
     });

@@ -23,7 +23,7 @@ pub enum Format {
 /// The last three are how people name a Parquet file for the compression inside it.
 const COMPRESSIONS: [&str; 9] = ["gz", "gzip", "zst", "zstd", "xz", "bz2", "snappy", "brotli", "lz4"];
 
-/// In lower case, and beneath that of any compression: `csv` for a.CSV.gz.
+/// A path's extension in lower case, not counting that of any compression: `csv` for a.CSV.gz.
 pub fn extension(path: &Path) -> String {
     let of = |path: &Path| path.extension().unwrap_or_default().to_string_lossy().to_lowercase();
     if COMPRESSIONS.contains(&&*of(path)) { of(&path.with_extension("")) } else { of(path) }
@@ -66,7 +66,7 @@ pub fn folder_labels(files: &[impl AsRef<Path>]) -> Vec<Option<String>> {
     files.iter().map(|file| label(file.as_ref())).collect()
 }
 
-/// As valid Unicode, with an escape such as `\xff` for each byte that is not UTF-8.
+/// A name as valid Unicode, with an escape such as `\xff` for each byte that is not UTF-8.
 pub fn printable(name: &OsStr) -> String {
     let mut text = String::new();
     for chunk in name.as_encoded_bytes().utf8_chunks() {

@@ -1,4 +1,4 @@
-//! How to read one file. The façade has checked the values.
+//! How to read one file. Python has checked the values.
 
 use std::fmt::Display;
 use std::path::PathBuf;
@@ -49,7 +49,7 @@ pub struct FileOptions {
     /// `None` for standard input.
     #[serde(skip)]
     pub path: Option<PathBuf>,
-    /// Of an archive, only this file or folder.
+    /// If `path` is an archive, the only file or folder in it to read.
     #[serde(skip)]
     pub member: Option<PathBuf>,
     /// `None` where neither the user nor the file's name says.
@@ -60,9 +60,9 @@ pub struct FileOptions {
     pub(super) encoding: Option<String>,
     pub errors: Errors,
     pub(super) on_error: OnError,
-    /// Their values, joined by newlines, are the text. Plain text has none.
+    /// The fields whose values, joined by newlines, are the text. Plain text has none.
     pub(super) text_fields: Vec<String>,
-    /// For plain text, it can only ask for `folder`.
+    /// The field that holds the label. For plain text, setting it makes `folder` the label.
     pub(super) label_field: Option<String>,
     pub(super) id_field: Option<String>,
     /// The class that the file's folder stands for.
@@ -76,7 +76,7 @@ pub struct FileOptions {
     pub(super) records: bool,
     /// Whether to fill its raw records.
     pub(super) raw_records: bool,
-    /// Of a file that is not compressed, only the bytes from here, where a document starts.
+    /// The byte at which to start reading, where a document starts. Only for a file that is not compressed.
     pub(super) start: u64,
     pub(super) end: Option<u64>,
 }

@@ -97,7 +97,7 @@ impl Ranges {
         Ok(UnreadRange { file: self.file.clone(), range, line: self.lines.next_leg() })
     }
 
-    /// If there is none within the limit of a document's size, the end of all that is left.
+    /// A boundary soon after `ideal`; or the end of what is left, if none is within the limit of a document's size.
     fn boundary_after(&self, ideal: u64, mut window: u64, boundary: Boundary<'_>, job: &Job) -> Result<u64> {
         let mut from = ideal;
         while from.saturating_add(window) < self.rest.end && from - ideal <= MAX_DOCUMENT_BYTES as u64 {

@@ -108,7 +108,7 @@ pub(super) fn json_string(text: &str) -> String {
 }
 
 impl FileOptions {
-    /// For a field that is not among `names`, given with its option; or for when none was given.
+    /// The error for a field (given with its option) that is not among `names`, or for when no field was named.
     pub(super) fn unknown_field(
         &self,
         field: Option<(&str, &str)>,

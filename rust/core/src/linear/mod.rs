@@ -112,7 +112,7 @@ impl Table<'_> {
         Ok(scores)
     }
 
-    /// The same for texts, whose matrix is never whole. Also returns the sum of each of its rows.
+    /// As `scores`, for texts, whose matrix is built a batch at a time. Also returns the sum of each of its rows.
     pub fn scores_of_texts(
         &self,
         source: &mut dyn Source,

@@ -18,7 +18,7 @@ pub struct Options {
     smoothing: Smoothing,
     k: f64,
     backoff: f64,
-    /// For each length, the count up to which n-grams are dropped. It does not fall.
+    /// For each length, the count up to which n-grams are dropped. It never falls as the length grows.
     prune: Vec<u64>,
     max_vocab: usize,
     min_count: u64,

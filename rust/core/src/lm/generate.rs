@@ -23,7 +23,7 @@ pub trait Guide {
 /// The steps apply in this order, and then the guide.
 pub struct Generation {
     pub max_words: usize,
-    /// Above zero.
+    /// The temperature is above zero.
     pub temperature: f32,
     pub top_k: Option<usize>,
     pub top_p: Option<f64>,

@@ -13,15 +13,15 @@ use crate::simd::prefetch;
 use crate::vocab::NO_ID;
 use crate::{Result, ensure};
 
-/// For counts of 0, 1, 2, and 3 or more, where a corpus is too small to say.
+/// The discounts for counts of 0, 1, 2, and 3 or more, where a corpus is too small to estimate them.
 const FALLBACK: [f64; 4] = [0.0, 0.5, 1.0, 1.5];
 const AHEAD: usize = 16;
 
 pub(super) struct KneserNey<'a> {
     evidence: &'a Evidence<'a>,
-    /// By level; unigrams have none. Both are freed as the levels are weighed.
+    /// Each n-gram's suffix, by level; unigrams have none. A level's suffixes and neighbours are freed by `weigh`.
     suffixes: Vec<Buffer<u32>>,
-    /// By level; the last has none.
+    /// Each n-gram's number of distinct left neighbours, by level; the last level has none.
     left_neighbours: Vec<Buffer<u32>>,
 }
 

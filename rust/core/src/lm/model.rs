@@ -42,14 +42,14 @@ pub struct LanguageModel {
 #[derive(Default)]
 pub(super) struct Cache {
     pub likeliest_first: Lazy<Vec<u32>>,
-    /// Only ever tried, so that a fork cannot inherit a wait.
+    /// This lock is only ever tried, since a forked child could inherit it held and wait for ever.
     pub tables: Mutex<Tables>,
 }
 
 /// The words so far, as far as the model remembers them.
 #[derive(Clone, Copy)]
 pub struct Context {
-    /// For each length, the index of that many last words, or `NO_ID`. No words have index 0.
+    /// For each length, the node of the last that many words, or `NO_ID`. The empty context is node 0.
     pub(super) nodes: [u32; MAX_ORDER],
     pub(super) length: usize,
 }
@@ -84,7 +84,7 @@ impl LanguageModel {
         self.unknown
     }
 
-    /// Without the symbol that stands for nothing when `<unk>` is a word.
+    /// The number of n-grams of each length. When `<unk>` is a word, symbol 0 is unused and is not counted.
     pub fn sizes(&self) -> Vec<usize> {
         self.levels
             .iter()
@@ -109,7 +109,7 @@ impl LanguageModel {
             .map_or_else(|| [UNKNOWN_WORD, "<s>", "</s>"][symbol as usize], |id| self.words.get(id))
     }
 
-    /// Every symbol is the model's.
+    /// The context after `symbols`, all of which must be in the model's vocabulary.
     pub fn context(&self, symbols: &[u32]) -> Context {
         let mut context = Context::EMPTY;
         symbols[symbols.len().saturating_sub(self.order() - 1)..]
@@ -162,7 +162,7 @@ impl LanguageModel {
         if self.smoothing == Smoothing::AddK { cost } else { shorter + cost }
     }
 
-    /// What it costs that a word has not followed this context.
+    /// The log10 backoff weight that a word pays for never having followed this context.
     #[inline(always)]
     pub(super) fn step_back(&self, length: usize, node: u32) -> f32 {
         if node == NO_ID {
@@ -177,7 +177,7 @@ impl LanguageModel {
         if self.smoothing == Smoothing::StupidBackoff { self.constant } else { backoff }
     }
 
-    /// So that the first query is as quick as the rest.
+    /// Builds the word index now, so that the first query is as quick as the rest.
     pub(super) fn ready(self) -> Self {
         self.words.build_index();
         self

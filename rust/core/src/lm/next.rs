@@ -17,7 +17,7 @@ pub(super) struct Layer<'a> {
     pub symbols: &'a [u32],
     /// `None` where all are the same.
     pub probabilities: Option<&'a [f32]>,
-    /// The cost of the steps back to this layer.
+    /// The sum of the log10 backoff weights on the way down to this layer.
     pub paid: f32,
 }
 
@@ -34,7 +34,7 @@ impl Layer<'_> {
 }
 
 impl LanguageModel {
-    /// The longest context's first. Those that have no words, or no probability, are left out.
+    /// Fills `layers`, the longest context's first. Those with no words, or no probability, are left out.
     pub(super) fn layers<'a>(&'a self, context: &Context, layers: &mut Vec<Layer<'a>>) {
         layers.clear();
         let mut paid = 0.0;
@@ -69,7 +69,7 @@ impl LanguageModel {
         let (mut layers, mut best) = (Vec::new(), Best::new(count));
         self.layers(context, &mut layers);
         for (index, layer) in layers.iter().enumerate() {
-            // Whether it is high enough.
+            // Returns whether the word beat the threshold, so that a scan in sorted order can stop.
             let mut offer = |at: usize| {
                 let (symbol, weight) = (layer.symbols[at], layer.paid + layer.own_weight(at));
                 let is_high = weight > best.threshold();

@@ -1,4 +1,4 @@
-//! Takes the rare n-grams out of a model whose weights already allow for their going.
+//! Removes the rare n-grams from a model whose weights were estimated with their removal in mind.
 
 use super::LanguageModel;
 use super::evidence::Evidence;

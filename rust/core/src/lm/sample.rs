@@ -13,7 +13,7 @@ use crate::simd::count_while;
 
 /// The running sums of a layer with more words than this are kept from call to call.
 const FEW: usize = 16;
-/// 128 MB.
+/// The cache of running sums is emptied once it has about this many, which take 128 MB.
 const MOST_KEPT: usize = 1 << 24;
 
 /// One step's layers, ready to be drawn from.
@@ -21,7 +21,7 @@ const MOST_KEPT: usize = 1 << 24;
 pub(super) struct Sampler {
     small_sums: Vec<f64>,
     summed: Vec<Summed>,
-    /// Running over the layers.
+    /// The running sums of the layers' total weights.
     totals: Vec<f64>,
 }
 
@@ -32,7 +32,7 @@ pub(super) fn tempered(weight: f32, sharpness: f32) -> f64 {
     (weight * sharpness * LOG2_10).exp2().max(0.0).into()
 }
 
-/// An index, by the steps of running sums. `None` if they are all zero.
+/// Draws an index in proportion to the weights whose running sums are `sums`. `None` if they are all zero.
 #[inline]
 pub(super) fn pick(sums: &[f64], random: &mut Random) -> Option<usize> {
     pick_below(*sums.last()?, sums, random)

@@ -5,7 +5,7 @@ use crate::text::is_unspaced;
 const OPENING: &str = "([{„“‘‚«¿¡$£#";
 const CLOSING: &str = ".,;:!?)]}%…”»°";
 
-/// Chinese and Japanese punctuation brings its own room.
+/// Chinese and Japanese, with their full-width punctuation, are written without spaces.
 fn needs_no_spaces(character: char) -> bool {
     !character.is_ascii()
         && (is_unspaced(character) || matches!(character, '\u{3000}'..='\u{303F}' | '\u{FF01}'..='\u{FF65}'))
@@ -15,7 +15,7 @@ fn is_among(marks: &str, character: char) -> bool {
     !character.is_alphanumeric() && marks.contains(character)
 }
 
-/// The digits at the end of `text`.
+/// The number of digits at the end of `text`.
 fn last_digits(text: &str) -> usize {
     text.bytes().rev().take_while(u8::is_ascii_digit).count()
 }

@@ -30,7 +30,7 @@ pub(super) struct Sweep {
     /// For each position: its log10 probability, and the level of the n-gram that gives it.
     pub scores: Vec<f32>,
     pub depths: Vec<u8>,
-    /// And the length of its longest context that the model has.
+    /// For each position, the length of its longest context that the model has.
     contexts: Vec<u8>,
     /// The n-grams that can still grow: where each ends, and its node.
     ends: Vec<u32>,

@@ -77,7 +77,7 @@ impl<'a, const WORDS: usize> Sorter<'a, WORDS> {
         Sorter { corpus, packing: Packing::new(bits, order - 1), depth: order - 1, bucket_starts }
     }
 
-    /// Parts `symbols` into ranges whose buckets hold about `size` keys.
+    /// Splits `symbols` into ranges whose buckets hold about `size` keys.
     fn ranges(&self, symbols: Range<usize>, size: usize) -> impl Iterator<Item = Range<usize>> {
         let ranges = row_ranges(&self.bucket_starts[symbols.start..=symbols.end], size);
         ranges.into_iter().map(move |range| symbols.start + range.start..symbols.start + range.end)
@@ -87,7 +87,7 @@ impl<'a, const WORDS: usize> Sorter<'a, WORDS> {
         self.bucket_starts[symbols.end] - self.bucket_starts[symbols.start]
     }
 
-    /// The same, each with its keys.
+    /// As `ranges`, each with its keys.
     fn parts<'k>(
         &self,
         symbols: &Range<usize>,
@@ -109,7 +109,7 @@ impl<'a, const WORDS: usize> Sorter<'a, WORDS> {
         let fitting = memory_for_buffers() / 2 / size_of::<Key<WORDS>>();
         let size = fitting.max(self.key_count(&all).div_ceil(MAX_READINGS)).max(1);
         let readings: Vec<_> = self.ranges(all, size).collect();
-        // First, since these are written at random and so need memory most.
+        // The keys are allocated first: they are written at random, so they gain most from staying in memory.
         let mut keys =
             Buffer::zeroed(readings.iter().map(|symbols| self.key_count(symbols)).max().unwrap_or(0))?;
         let mut levels: Vec<Growing<N>> = (0..self.depth).map(|_| Default::default()).collect();
@@ -191,7 +191,8 @@ impl<'a, const WORDS: usize> Sorter<'a, WORDS> {
             std::iter::from_fn(|| columns.iter_mut().map(Iterator::next).collect::<Option<Vec<_>>>());
         job.map(stripes, |mut stripe| {
             for slice in 1..stripe.len() {
-                let [before, own] = stripe.get_disjoint_mut([slice - 1, slice]).expect("they are two");
+                let [before, own] =
+                    stripe.get_disjoint_mut([slice - 1, slice]).expect("the two indices differ");
                 own.iter_mut().zip(&**before).for_each(|(place, before)| *place += before);
             }
             Ok(())
@@ -258,7 +259,7 @@ impl<'a, const WORDS: usize> Sorter<'a, WORDS> {
                 kept += usize::from(bucket < symbols.len());
                 key = self.packing.push_front(key, symbol);
                 read += 1;
-                // Also where few keys are ours, so that Ctrl-C is seen.
+                // Flush now and then even where few keys are ours, so that Ctrl-C is seen.
                 if kept == STAGED || read % (1 << 22) == 0 {
                     flush(&mut staged[..std::mem::take(&mut kept)])?;
                 }
@@ -308,7 +309,7 @@ impl<'a, const WORDS: usize> Sorter<'a, WORDS> {
                 for key in bucket.iter() {
                     let shared = self.packing.shared(std::mem::replace(&mut previous, key), key);
                     if level > 0 && parents < part.starts.len() {
-                        // Written each time, and kept if the parent is new.
+                        // To avoid a branch, the start is written each time, and kept only if the parent is new.
                         part.starts[parents] = (part.first + written) as u32;
                         parents += usize::from((level > shared) & (self.packing.symbol(key, level - 1) != 0));
                     }

@@ -9,7 +9,7 @@ use crate::vocab::{NO_ID, Words, halves, pair_key};
 use crate::{Error, Result, ensure};
 
 impl NgramCounts {
-    /// The counts of both corpora, cut as this one was.
+    /// The counts of both corpora, with this one's segmenter.
     pub fn merged(&self, other: &NgramCounts, job: &Job) -> Result<NgramCounts> {
         ensure!(
             self.order() == other.order(),
@@ -88,7 +88,7 @@ fn combine(words: Words, parts: &[(&NgramCounts, Vec<u32>)], order: usize, job: 
             entries.iter().map(|entry| entry[0]),
             levels.last().map_or(1, Level::size),
         )?);
-        // As wide as counting at once would make them, so that the saved bytes are the same.
+        // The counts get the width that counting in one go would give them, so that the saved bytes are the same.
         let is_narrow = counts.first().map_or_else(
             || {
                 let total = entries.iter().map(|entry| u128::from(entry[1])).sum::<u128>();

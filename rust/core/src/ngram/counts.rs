@@ -113,7 +113,7 @@ impl NgramCounts {
         Ok((self.spell(&indices, length, job)?, counts))
     }
 
-    /// The same for all that occur `min_count` times, in the order of their words.
+    /// As `most_common`, for all that occur at least `min_count` times, in the order of their words.
     pub fn at_least(&self, min_count: u64, length: usize, job: &Job) -> Result<(Vec<u32>, Vec<u64>)> {
         let (mut indices, mut counts) = (Vec::new(), Vec::new());
         for (index, count) in self.plain(length)?.filter(|&(_, count)| count >= min_count) {

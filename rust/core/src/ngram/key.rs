@@ -5,7 +5,7 @@ pub(super) type Key<const WORDS: usize> = [u64; WORDS];
 
 #[derive(Clone, Copy)]
 pub(super) struct Packing<const WORDS: usize> {
-    /// For each symbol; from 1 to 32.
+    /// The bits that each symbol takes, from 1 to 32.
     bits: usize,
     used: Key<WORDS>,
     /// `2^16 / bits`, rounded up: dividing by `bits` is too slow for the inner loop.
@@ -20,7 +20,7 @@ impl<const WORDS: usize> Packing<WORDS> {
         Packing { bits, used, reciprocal: (1usize << 16).div_ceil(bits) }
     }
 
-    /// The last symbol falls off.
+    /// Shifts `symbol` in as the key's first, and drops the last.
     #[inline(always)]
     pub fn push_front(&self, key: Key<WORDS>, symbol: u32) -> Key<WORDS> {
         std::array::from_fn(|word| {

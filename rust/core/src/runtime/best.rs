@@ -28,7 +28,7 @@ impl<S: Score, Id: Copy> Best<S, Id> {
         Best { count, kept: Vec::new(), threshold: S::LOWEST }
     }
 
-    /// A score must be above this to count.
+    /// A score must be above this to be kept.
     #[inline(always)]
     pub fn threshold(&self) -> S {
         self.threshold
@@ -67,7 +67,7 @@ impl<S: Score, Id: Copy> Best<S, Id> {
         }
     }
 
-    /// The highest first.
+    /// The kept ids and scores, the highest first.
     pub fn finish(mut self) -> Vec<(Id, S)> {
         self.sort();
         self.kept

@@ -33,7 +33,7 @@ impl<T> Default for Buffer<T> {
     }
 }
 
-/// For a few items, which stay outside the budget.
+/// Wraps a few items, which do not count against the memory budget.
 impl<T> From<Vec<T>> for Buffer<T> {
     fn from(items: Vec<T>) -> Self {
         Buffer(Place::Memory(items, Claim::default()))
@@ -43,7 +43,7 @@ impl<T> From<Vec<T>> for Buffer<T> {
 /// Takes the disk space first: a mapped write that finds none would kill the process.
 fn mapped(mut file: &File, bytes: usize) -> io::Result<MmapMut> {
     match fs4::FileExt::allocate(file, bytes as u64) {
-        // As on older NFS. Writing zeros takes the space too.
+        // Some file systems, such as older NFS, cannot preallocate. Writing zeros takes the space too.
         Err(error) if error.kind() == io::ErrorKind::Unsupported => {
             let missing = bytes as u64 - file.seek(SeekFrom::End(0))?;
             io::copy(&mut io::repeat(0).take(missing), &mut file)?;
@@ -119,7 +119,7 @@ impl<T: Pod> Buffer<T> {
 
     pub fn truncate(&mut self, kept: usize) {
         if let Place::Disk { .. } = self.0 {
-            // `extend_zeroed` relies on it.
+            // `extend_zeroed` relies on the file holding only zeros past the length.
             self[kept..].fill(T::zeroed());
         }
         match &mut self.0 {
@@ -158,14 +158,14 @@ impl<T: Pod> Buffer<T> {
 }
 
 impl Buffer<u32> {
-    /// For several threads to count in.
+    /// The items as atomics, for several threads to count in.
     pub fn as_atomic(&mut self) -> &[AtomicU32] {
         // SAFETY: the two types have one size and one alignment, and the borrow is exclusive.
         unsafe { std::slice::from_raw_parts(self.as_mut_ptr().cast(), self.len()) }
     }
 }
 
-/// For several threads to write to, each at places of its own.
+/// `words` as atomics, for several threads to write to, each at places of its own.
 pub fn shared_words(words: &mut [u64]) -> &[AtomicU64] {
     assert!(words.is_empty() || words.as_ptr().cast::<AtomicU64>().is_aligned());
     if words.is_empty() {

@@ -54,7 +54,7 @@ pub fn with_capacity<T>(capacity: usize) -> Vec<T> {
     items
 }
 
-/// For before a library's large allocations, which cannot fail gently.
+/// Fails unless `bytes` can be allocated. Call it before a library's large allocation, which would abort instead.
 pub fn require_room(bytes: usize) {
     std::hint::black_box(with_capacity::<u8>(bytes));
 }

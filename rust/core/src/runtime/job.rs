@@ -31,7 +31,7 @@ pub struct Job {
     watcher: Watcher,
     last_watch: Mutex<Instant>,
     stopped: AtomicBool,
-    /// Those of memory that came before this job.
+    /// How many memory shortages came before this job. Any further one fails it.
     earlier_shortages: usize,
     stage: Mutex<(&'static str, Option<u64>)>,
     done: AtomicU64,
@@ -102,7 +102,7 @@ impl Job {
         if (step + 1).is_multiple_of(QUICK_STEPS) { self.check() } else { Ok(()) }
     }
 
-    /// `items` in parts, between which it looks for Ctrl-C. For loops too tight for `check_at`.
+    /// Visits `items` in chunks, and looks for Ctrl-C between them. For loops too tight for `check_at`.
     #[inline(always)]
     pub fn in_parts<T>(&self, items: &[T], mut visit: impl FnMut(&[T])) -> Result<()> {
         for part in items.chunks(QUICK_STEPS) {

@@ -31,7 +31,7 @@ pub(super) fn spill_folder() -> PathBuf {
     FOLDER.read().expect("no panic under this lock").clone().unwrap_or_else(std::env::temp_dir)
 }
 
-/// A quarter is for the threads, and the rest for vocabularies and Python itself.
+/// Half of the budget is for `Buffer`s. A quarter is for the threads, and the rest for vocabularies and Python.
 pub fn memory_for_buffers() -> usize {
     memory() / 2
 }

@@ -46,7 +46,7 @@ impl<T> Lazy<T> {
         self.0.get_or_init(|| Box::new(build()))
     }
 
-    /// For a build that can be stopped.
+    /// As `get`, for a build that can fail or be stopped.
     #[inline]
     pub fn try_get(&self, build: impl FnOnce() -> crate::Result<T>) -> crate::Result<&T> {
         self.0.get_or_try_init(|| build().map(Box::new))

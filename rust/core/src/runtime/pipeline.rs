@@ -28,7 +28,7 @@ impl Job {
         self.pipeline_of_streams(|| Ok(produce()?.map(Work::Task)), init, work, collect)
     }
 
-    /// The same, where `produce` may also give streams of tasks, which any thread reads.
+    /// As `pipeline`, where `produce` may also give streams of tasks, which any thread reads.
     pub fn pipeline_of_streams<'a, T: Send, S: Send, R: Send>(
         &self,
         mut produce: impl FnMut() -> Result<Option<Work<'a, T>>>,
@@ -207,7 +207,7 @@ impl<'a, T, R> Shared<'a, T, R> {
         self.unlock(board);
     }
 
-    /// A helper's whole life.
+    /// A helper thread's main loop: it runs tasks until the pipeline closes, and returns its state.
     fn help<S>(&self, init: impl FnOnce() -> S, work: impl Fn(&mut S, T) -> Result<R>) -> thread::Result<S> {
         let mut state = catch_unwind(AssertUnwindSafe(init))?;
         while let Some((lane, taken)) = self.wait_for_work() {
@@ -239,7 +239,7 @@ impl<'a, T, R> Shared<'a, T, R> {
     }
 }
 
-/// Sends the helpers home however the caller leaves, so that joining them cannot hang.
+/// Stops the helpers however the caller leaves, so that joining them cannot hang.
 struct Closer<'s, 'a, T, R> {
     shared: &'s Shared<'a, T, R>,
     job: &'s Job,

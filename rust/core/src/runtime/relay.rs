@@ -10,7 +10,7 @@ use crate::{Error, Result};
 
 pub struct Relay<T>(Receiver<T>);
 
-/// One task's stretch of a relay.
+/// One task's turn with a relay's value.
 pub struct Leg<T> {
     from: Receiver<T>,
     to: SyncSender<T>,
@@ -19,7 +19,7 @@ pub struct Leg<T> {
 impl<T> Relay<T> {
     pub fn new(first: T) -> Relay<T> {
         let (sender, receiver) = sync_channel(1);
-        sender.send(first).expect("the receiver is right here");
+        sender.send(first).expect("the receiver is still alive");
         Relay(receiver)
     }
 
@@ -41,7 +41,7 @@ impl<T> Leg<T> {
             }
         };
         let result = update(&mut value)?;
-        // After the last leg, nobody listens.
+        // Sending fails only if no later leg wants the value.
         let _ = self.to.send(value);
         Ok(result)
     }

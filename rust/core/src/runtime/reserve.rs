@@ -9,10 +9,10 @@ use std::time::Duration;
 
 use crate::{Error, Result};
 
-/// In several blocks, so that a process near its limit has some. They are never written, so they take no RAM.
+/// The reserve is several blocks, so that a process near its limit gets some. Never written, they take no RAM.
 const BLOCKS: usize = 8;
 const BLOCK: Layout = Layout::new::<[u8; 4 << 20]>();
-/// Another thread may be freeing the reserve, or unwinding.
+/// An allocation is tried this often, since another thread may still be freeing the reserve, or unwinding.
 const RETRIES: usize = 50;
 
 static RESERVE: [AtomicPtr<u8>; BLOCKS] = [const { AtomicPtr::new(null_mut()) }; BLOCKS];
@@ -40,7 +40,7 @@ fn free(block: *mut u8) {
     }
 }
 
-/// After `allocate` has failed to get `size` bytes. Null if the reserve cannot help.
+/// Frees the reserve and tries `allocate` again, after it failed to get `size` bytes. Null if that cannot help.
 #[cold]
 pub(super) fn retry_with_reserve(size: usize, allocate: impl Fn() -> *mut u8) -> *mut u8 {
     if size > BLOCKS * BLOCK.size() {

@@ -12,7 +12,7 @@ use crate::vocab::{IdCorpus, Rows, Words, WordsBuilder};
 
 const FEWEST_POSTINGS_PER_TASK: u64 = 1 << 17;
 
-/// Their ids are still to be given.
+/// Indexed documents that have no ids yet.
 pub struct Additions {
     pub(super) segments: Vec<Segment>,
     pub(super) are_token_lists: bool,
@@ -27,7 +27,7 @@ impl Additions {
 /// Copies the texts that pass through it.
 struct Keeping<'a> {
     source: &'a mut dyn Source,
-    /// For each segment.
+    /// The texts of each segment.
     texts: Vec<WordsBuilder>,
 }
 
@@ -49,7 +49,7 @@ impl Source for Keeping<'_> {
             if self.texts.last().is_none_or(|texts| texts.len() == CAPACITY) {
                 self.texts.push(WordsBuilder::default());
             }
-            let texts = self.texts.last_mut().expect("pushed just now");
+            let texts = self.texts.last_mut().expect("the first document starts a segment");
             match document {
                 Document::Text(text) => texts.push(text),
                 Document::Tokens(text, spans) => {

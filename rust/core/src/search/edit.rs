@@ -10,7 +10,7 @@ use crate::runtime::Job;
 use crate::vocab::{Words, WordsBuilder};
 use crate::{Result, ensure};
 
-/// Every query looks each removed document up in each of its lists, so more than this are rewritten away.
+/// Every query looks each deleted document up in each of its lists, so a segment with more is rewritten.
 const MOST_DELETED: usize = 64;
 /// Small segments merge in fours, so a document is rewritten about eight times at most.
 const FAN_IN: usize = 4;
@@ -105,7 +105,7 @@ impl Index {
         Ok(parts)
     }
 
-    /// With the segments that adding its documents at once would give. Nothing of a removed one is left.
+    /// A snapshot with the segments that adding all its documents at once would give. Deleted ones leave no trace.
     pub fn compacted(&self, job: &Job) -> Result<Index> {
         let (mut groups, mut room) = (Vec::<Vec<(&Part, Range<usize>)>>::new(), 0);
         for part in &self.parts {
@@ -116,8 +116,11 @@ impl Index {
                     room = CAPACITY;
                     groups.push(Vec::new());
                 }
-                let taken = rest.split_off(..room.min(rest.len())).expect("at most all");
-                groups.last_mut().expect("pushed above").push((part, taken[0]..taken[taken.len() - 1] + 1));
+                let taken = rest.split_off(..room.min(rest.len())).expect("the range is within `rest`");
+                groups
+                    .last_mut()
+                    .expect("a group is open")
+                    .push((part, taken[0]..taken[taken.len() - 1] + 1));
                 room -= taken.len();
             }
         }

@@ -1,4 +1,4 @@
-//! A snapshot of an index: its segments in the order of their documents, and which of those are gone.
+//! A snapshot of an index: its segments in the order of their documents, and which of those are deleted.
 
 use std::ops::Range;
 use std::sync::Arc;
@@ -31,9 +31,9 @@ pub struct Options {
 #[derive(Clone)]
 pub(super) struct Part {
     pub segment: Arc<Segment>,
-    /// Removed documents, in order. They are few, or the segment is rewritten.
+    /// Deleted documents, in order. They are few, or the segment is rewritten.
     pub deleted: Vec<u16>,
-    /// Of the living documents.
+    /// The number of words in the live documents.
     pub total_length: u64,
     /// A document's position in the index is this plus its number.
     pub first: usize,
@@ -61,7 +61,7 @@ impl Part {
         documents.filter(|&document| !self.is_gone(document))
     }
 
-    /// The number of living documents in a list.
+    /// The number of live documents in a list.
     pub fn frequency(&self, list: List<'_>) -> usize {
         let (few, many) = if list.documents.len() < self.deleted.len() {
             (list.documents, &self.deleted[..])
@@ -132,7 +132,7 @@ impl Index {
         })
     }
 
-    /// Of an id as `Id::spell` writes it.
+    /// The position of the live document with this id, which is given as `Id::spell` writes it.
     pub fn position(&self, id: &str) -> Option<u32> {
         self.parts.iter().find_map(|part| {
             let document = part.segment.ids.id(id).filter(|&document| !part.is_gone(document as usize))?;
@@ -170,7 +170,7 @@ impl Index {
 }
 
 impl Stored for Index {
-    /// Of an index that has been compacted.
+    /// The index must have been compacted, since deletions are not saved.
     fn write<'a>(&'a self, writer: &mut Writer<'a>) {
         assert!(self.parts.iter().all(|part| part.deleted.is_empty()), "removed documents are not saved");
         self.segmenter.write(writer);

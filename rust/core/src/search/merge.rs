@@ -1,4 +1,4 @@
-//! Makes one segment of the living documents of several.
+//! Makes one segment of the live documents of several.
 
 use std::ops::Range;
 

@@ -36,14 +36,14 @@ pub(super) struct Term<'a> {
     pub first_id: usize,
 }
 
-/// The terms that living documents have. Scores are summed in this order, the weightiest first.
+/// The terms that live documents have. Scores are summed in this order, the weightiest first.
 pub(super) struct Weighed<'a> {
     pub terms: Vec<Term<'a>>,
     /// For each term, its id in each part, or `NO_ID`.
     pub ids: Vec<u32>,
 }
 
-/// How well one part's documents fit a term, by its count in them.
+/// Scores one part's documents for a term, from the term's count in each.
 #[derive(Clone, Copy)]
 pub(super) enum Similarity<'a> {
     Bm25 { base: f32, per_word: f32, lengths: &'a [u32] },
@@ -56,7 +56,7 @@ impl Similarity<'_> {
         self.given(self.norm(document), count as i32 as f32)
     }
 
-    /// All that matters of a document itself.
+    /// The length normalization: the only part of the score that depends on the document alone.
     #[inline(always)]
     pub fn norm(self, document: u16) -> f32 {
         match self {
@@ -70,7 +70,7 @@ impl Similarity<'_> {
     #[inline(always)]
     pub fn given(self, norm: f32, count: f32) -> f32 {
         match self {
-            // Never zero, as k1 may be.
+            // `MIN_POSITIVE` avoids 0 / 0 when the count is 0 and so is k1.
             Similarity::Bm25 { .. } => count / (count + norm + f32::MIN_POSITIVE),
             Similarity::Cosine { .. } => count * norm,
         }

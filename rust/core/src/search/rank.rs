@@ -35,7 +35,7 @@ fn score_of(key: u64) -> f32 {
 }
 
 thread_local! {
-    /// Making it takes longer than a query does.
+    /// Kept between queries, since allocating the scratch space takes longer than a query does.
     static SCRATCH: Cell<Option<Scratch>> = const { Cell::new(None) };
 }
 
@@ -140,7 +140,7 @@ impl Index {
     ) -> Result<Vec<R>> {
         let size = (WORK_PER_TASK / (self.documents + 1)).clamp(1, 64);
         if queries.len() > size {
-            // Built here, once. Otherwise every thread would build them for itself.
+            // Build the lazy tables here, once. Otherwise every thread would build them for itself.
             job.map(&self.parts, |part| {
                 part.segment.terms.build_index();
                 Ok(())

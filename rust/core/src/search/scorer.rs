@@ -25,12 +25,12 @@ pub(super) struct Cursor<'a> {
     pub rest: f32,
 }
 
-/// One thread's space.
+/// One thread's scratch space for scoring.
 pub(super) struct Scratch {
-    /// By document; zeros between uses.
+    /// Indexed by document, as is `spread`. Both hold zeros between uses.
     sums: Box<[f32; CAPACITY]>,
     spread: Box<[u8; CAPACITY]>,
-    /// By candidate.
+    /// Indexed by candidate, as are the fields below.
     documents: Vec<u16>,
     scores: Vec<f32>,
     norms: Vec<f32>,
@@ -58,14 +58,15 @@ pub(super) struct SegmentScorer<'a> {
 }
 
 impl SegmentScorer<'_> {
-    /// The documents of the cursors `group` that reach `threshold` by those and the later ones, with those scores.
+    /// Scores the documents in the lists of the cursors `group`, by those cursors and all later ones. Yields the ones
+    /// that reach `threshold`, with their scores.
     pub fn run<'s>(
         &self,
         scratch: &'s mut Scratch,
         group: Range<usize>,
         threshold: f32,
     ) -> impl Iterator<Item = (u16, f32)> + use<'s> {
-        // Written twice, so that each copy's loops know their formula.
+        // The arms are alike on purpose: each inlined copy is compiled for one formula.
         let left = dispatch!(simd::level(), _ => match self.similarity {
             similarity @ Similarity::Bm25 { .. } => self.run_with(similarity, scratch, group, threshold),
             similarity @ Similarity::Cosine { .. } => self.run_with(similarity, scratch, group, threshold),
@@ -105,7 +106,8 @@ impl SegmentScorer<'_> {
                 let new = matching(block, |at| {
                     let sum = &mut sums[usize::from(list.documents[at])];
                     let old = *sum;
-                    // Above zero, so that no document is listed twice.
+                    // A sum of zero means "not seen yet", so each share is kept above zero, or a document could be
+                    // listed twice.
                     *sum += shares[at].max(f32::MIN_POSITIVE);
                     old.to_bits() == 0
                 });

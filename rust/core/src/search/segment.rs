@@ -74,7 +74,7 @@ impl Postings {
     /// The postings of consecutive ranges of terms, as one. There is at least one part.
     pub fn joined(parts: Vec<Postings>) -> Postings {
         let mut parts = parts.into_iter();
-        let mut all = parts.next().expect("there is a part");
+        let mut all = parts.next().expect("callers give at least one part");
         let more = parts.as_slice().iter().map(|part| part.documents.len()).sum();
         all.documents.grown_for(more);
         all.counts.grown_for(more);

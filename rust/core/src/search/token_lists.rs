@@ -1,5 +1,5 @@
 //! Lets a string find the documents that came as token lists. Their terms stand as they were given, such as
-//! `Paris` and `C++`, and cutting a query never gives those.
+//! `Paris` and `C++`, and tokenizing a query never gives those.
 
 use foldhash::{HashMap, HashSet};
 

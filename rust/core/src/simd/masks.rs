@@ -6,7 +6,7 @@ pub fn blocks(length: usize) -> impl Iterator<Item = Range<usize>> {
     (0..length).step_by(64).map(move |first| first..length.min(first + 64))
 }
 
-/// The indices of a block for which `holds` does. It is asked about all of them first.
+/// The indices in `block` at which `holds` is true. It is called for all of them before the first is yielded.
 #[inline(always)]
 pub fn matching(block: Range<usize>, mut holds: impl FnMut(usize) -> bool) -> SetBits {
     let mut mask = 0;

@@ -50,7 +50,7 @@ pub fn prefetch<T>(address: *const T) {
     let _ = address;
 }
 
-/// The same for a line that other cores write too. Claiming it now spares the store a second wait.
+/// As `prefetch`, for a line that other cores write too. Claiming it now spares the store a second wait.
 #[inline(always)]
 pub fn prefetch_for_writing<T>(address: *const T) {
     #[cfg(target_arch = "x86_64")]

@@ -97,7 +97,7 @@ impl<'a> CsrView<'a> {
         Ok(CsrView { values, columns, row_starts, width })
     }
 
-    /// Of a matrix that we made or have checked.
+    /// A view without the checks of `new`, for a matrix that we made or have checked.
     pub fn of(csr: &'a Csr<f64>, width: usize) -> Self {
         CsrView { values: &csr.values, columns: &csr.columns, row_starts: &csr.row_starts, width }
     }

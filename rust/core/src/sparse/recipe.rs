@@ -27,7 +27,7 @@ pub struct Options {
     pub(super) unit: Unit,
     pub(super) shortest: usize,
     pub(super) longest: usize,
-    /// These two apply to the text before it is cut.
+    /// These two apply to the text before it is tokenized.
     lowercase: bool,
     strip_accents: Option<Accents>,
     stop_words: Vec<String>,

@@ -1,4 +1,4 @@
-//! A document's terms, in scikit-learn's order. Every n-gram is a stretch of one buffer, so none is copied.
+//! A document's terms, in scikit-learn's order. Every n-gram is a slice of one buffer, so none is copied.
 
 use super::Recipe;
 use super::python_text::is_space;
@@ -13,7 +13,7 @@ use crate::{Result, ensure};
 const STEP: usize = 1 << 14;
 const MOST_SPELLINGS: usize = 1 << 20;
 
-/// One thread's tool.
+/// Finds the terms of documents. Each thread has its own, for the scratch space.
 pub struct TermScanner<'a> {
     recipe: &'a Recipe,
     pub(super) reader: WordReader<'a>,

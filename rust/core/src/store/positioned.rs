@@ -73,7 +73,7 @@ impl<'a> BlockWriter<'a> {
     }
 }
 
-/// The disk then works beside us, and the final sync has little left to wait for.
+/// Starts flushing a block to disk in the background, so that the final sync has little left to wait for.
 fn start_writing_out(_file: &File, _offset: u64, _length: usize) {
     #[cfg(target_os = "linux")]
     // SAFETY: the descriptor is open, and the call changes no contents.

@@ -29,7 +29,7 @@ fn in_memory(size: usize, fill: impl FnOnce(&mut [u8]) -> io::Result<()>) -> io:
     map.make_read_only()
 }
 
-/// Where the file system can, this spares random reads most of their page walks.
+/// Where the file system supports them, huge pages spare random reads most of their page walks.
 fn ask_for_huge_pages(_map: &Mmap) {
     #[cfg(target_os = "linux")]
     let _ = _map.advise(memmap2::Advice::HugePage);
@@ -137,12 +137,12 @@ impl Reader {
         Ok(bytemuck::cast_slice(&self.map[self.place::<T>(name)?]))
     }
 
-    /// Outlives the reader.
+    /// As `slice`, but the array keeps the map alive, and so can outlive the reader.
     pub fn array<T: Element>(&self, name: &str) -> Result<Array<T>> {
         Ok(Array::mapped(self.map.clone(), self.place::<T>(name)?))
     }
 
-    /// Fails, saying what should hold, unless it does.
+    /// Unless `holds`, fails with an error that says the file does not have `what`.
     pub fn require(&self, holds: bool, what: &str) -> Result<()> {
         if holds { Ok(()) } else { Err(self.damaged(format!("it does not have {what}"))) }
     }

@@ -128,7 +128,7 @@ impl<'a> Classifier<'a> {
         while firsts != 0 {
             let at = firsts.trailing_zeros() as usize;
             firsts &= firsts - 1;
-            let word = u32::from_be_bytes(window[at..at + 4].try_into().expect("four bytes"));
+            let word = u32::from_be_bytes(window[at..at + 4].try_into().expect("the slice has four bytes"));
             let length = if TWO_BYTES { 2 } else { word.leading_ones() };
             // Decodes as if there were four bytes, then drops the bits of those that there are not.
             let payload = (word & (0x7F00_0000 >> length) & 0xFF00_0000) >> 6

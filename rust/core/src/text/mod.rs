@@ -1,4 +1,4 @@
-//! Unicode, the Analyzer, and the trait for cutting text.
+//! Unicode, the Analyzer, and the trait for tokenizing text.
 
 mod analyzer;
 mod classes;

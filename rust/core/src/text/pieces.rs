@@ -1,4 +1,4 @@
-//! Text that has been cut, without an object for each piece.
+//! Text that has been split, without an object for each piece.
 
 use std::ops::Range;
 
@@ -98,7 +98,7 @@ impl PieceBuffer {
         self.text.set("");
     }
 
-    /// Adds a word, and a space after it. The buffer has been cleared at some time.
+    /// Adds a word, and a space after it. The text must have its padding, which a new buffer gets from `clear`.
     #[inline]
     pub fn push_word(&mut self, word: &str) {
         let start = self.text.0.len() - PADDING;

@@ -1,4 +1,4 @@
-//! The one way that models cut text.
+//! The trait through which every model tokenizes text.
 
 use std::borrow::Cow;
 use std::ops::Range;
@@ -7,13 +7,13 @@ use super::{Joiner, PhrasePass, Pieces};
 use crate::Result;
 use crate::runtime::Job;
 
-/// Cutting has two steps. A `Scanner` finds the pieces, as fast as it can. `rewrite` turns a piece into the
-/// word that is counted; as it runs once for each distinct piece, it can afford full Unicode rules.
+/// Tokenizing has two steps. A `Scanner` finds the pieces, as fast as it can. `rewrite` turns a piece into the word
+/// that is counted; as it runs once for each distinct piece, it can afford full Unicode rules.
 pub trait Segmenter: Sync {
-    /// One thread's tool, with its scratch space.
+    /// A scanner for one thread, with its own scratch space.
     fn scanner(&self) -> Box<dyn Scanner + '_>;
 
-    /// Whether text may be parted between these characters without changing how either side is cut.
+    /// Whether text may be split between these characters without changing how either side is tokenized.
     fn is_safe_boundary(&self, before: char, after: char) -> bool;
 
     /// `None` drops the piece.
@@ -21,12 +21,12 @@ pub trait Segmenter: Sync {
         Some(Cow::Borrowed(piece))
     }
 
-    /// What is joined after rewriting.
+    /// The passes that join words into phrases, after rewriting.
     fn phrases(&self) -> &[PhrasePass] {
         &[]
     }
 
-    /// Every step, for one text.
+    /// Visits the words of one text, after scanning, rewriting and joining phrases.
     fn each_word(&self, text: &str, job: &Job, visit: &mut dyn FnMut(&str)) -> Result<()> {
         let mut scanner = self.scanner();
         let mut joiner = Joiner::new(self.phrases(), |word, _| visit(word));
@@ -39,7 +39,7 @@ pub trait Segmenter: Sync {
         Ok(())
     }
 
-    /// For a text that came already cut, only the phrases are joined.
+    /// For a text that came already tokenized, only the phrases are joined.
     fn each_token(&self, text: &str, spans: &[Range<usize>], visit: &mut dyn FnMut(&str)) {
         let mut joiner = Joiner::new(self.phrases(), |word, _| visit(word));
         spans.iter().for_each(|span| joiner.push(&text[span.clone()], 0..0));
@@ -51,7 +51,7 @@ pub trait Scanner: Send {
     fn scan(&mut self, text: &str, job: &Job) -> Result<Pieces<'_>>;
 }
 
-/// Parts a long text into slices that can be cut one by one, each within the first-level cache.
+/// Splits a long text into slices that can be tokenized one by one, each within the first-level cache.
 pub fn slices(mut text: &str, is_safe_boundary: impl Fn(char, char) -> bool) -> impl Iterator<Item = &str> {
     const SLICE_BYTES: usize = 8 << 10;
     std::iter::from_fn(move || {

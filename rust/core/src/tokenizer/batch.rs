@@ -13,7 +13,7 @@ use crate::{Error, Result, ensure};
 pub struct Encodings {
     pub ids: Vec<u32>,
     pub offsets: Vec<i64>,
-    /// For each id; only `assemble` fills them.
+    /// A type id for each id; only `assemble` fills them.
     pub type_ids: Vec<u32>,
 }
 
@@ -46,7 +46,7 @@ impl Tokenizer {
         }
     }
 
-    /// Whether a text may be parted between these characters without changing its ids.
+    /// Whether a text may be split between these characters without changing its ids.
     pub fn is_safe_boundary_with(&self, allowed: &Allowed, before: char, after: char) -> bool {
         self.chunker().is_safe_boundary_with(&self.preprocessor, allowed, before, after)
     }
@@ -176,7 +176,7 @@ impl Tokenizer {
         Ok(all)
     }
 
-    /// The same for one item for each token of one text or pair; `added` makes the item for a template's token.
+    /// As `assemble`, for one text or pair with an item for each token. `added` makes the item for a template's token.
     pub fn assemble_one<T: Copy>(
         &self,
         first: &[T],

@@ -8,7 +8,7 @@ use crate::text::Pieces;
 use crate::vocab::{BLOCK, Key, Keys, PieceMap, Visitor};
 use crate::{Error, Result};
 
-/// A full cache starts again.
+/// A cache that grows past this size is emptied.
 const MOST_BYTES: usize = 64 << 20;
 /// The map, which doubles when it is two thirds full, then takes half of the cache's bytes.
 const BYTES_PER_PIECE: usize = 98;
@@ -52,7 +52,7 @@ impl Visitor<Encoded> for Encoding<'_> {
             bytes.grown_for(piece.len()).extend_from_slice(piece);
         } else if (1..=INLINE_IDS).contains(&count) {
             ids.extend([0; INLINE_IDS]);
-            let mut encoded: Encoded = *ids[first_id..].first_chunk().expect("padded just now");
+            let mut encoded: Encoded = *ids[first_id..].first_chunk().expect("`ids` was just padded");
             encoded[INLINE_IDS - 1] |= (count as u32) << 24;
             ids.truncate(first_id);
             return encoded;
@@ -103,7 +103,7 @@ impl Default for Cache {
 }
 
 impl Cache {
-    /// Appends the pieces' ids. All its life, a cache is given the same way to `encode`.
+    /// Appends the pieces' ids. A cache must always be given the same `encode`, since it keeps the results.
     pub fn encode(
         &mut self,
         pieces: Pieces<'_>,

@@ -1,4 +1,4 @@
-//! Cuts raw text into chunks that a tokenizer encodes independently, so that they can be cached before they
+//! Splits raw text into chunks that a tokenizer encodes independently, so that they can be cached before they
 //! are even normalized. Whether that holds is worked out from the tokenizer's components.
 
 use fearless_simd::{Simd, dispatch};
@@ -99,7 +99,7 @@ impl Chunker {
         }
     }
 
-    /// Whether text may be parted between these characters, leaving added tokens aside.
+    /// Whether text may be split between these characters, leaving added tokens aside.
     pub fn is_safe_boundary(&self, before: char, after: char) -> bool {
         match self {
             Chunker::Whole => false,
@@ -109,7 +109,7 @@ impl Chunker {
         }
     }
 
-    /// The same, with these added tokens to be found.
+    /// As `is_safe_boundary`, but also sure not to disturb any of the `allowed` added tokens.
     pub fn is_safe_boundary_with(
         &self,
         preprocessor: &Preprocessor,
@@ -135,7 +135,7 @@ impl Chunker {
             && !(before.is_whitespace() && has_flags())
     }
 
-    /// For `Spaces` and `Bert`.
+    /// Splits `text` into chunks. Only `Spaces` and `Bert` find any; the others give the whole text.
     pub fn scan(&self, text: &str, out: &mut PieceBuffer) {
         out.text.set(text);
         out.clear_bounds();
@@ -175,7 +175,7 @@ fn solid_characters(normalizers: &[Normalizer]) -> ClassTable {
         Group::Letter
     });
     let ends_solid = |text: &str| text.ends_with(|last: char| !last.is_whitespace() && last != METASPACE);
-    // Together, these can leave a space of a character, as NFKD and StripAccents do of `‾`.
+    // Together, these can reduce a character to a space, as NFKD and StripAccents do to `‾`.
     let may_erase = normalizers.iter().any(|normalizer| {
         use Normalizer::{Bert, Nfkc, Nfkd, Nmt, StripAccents};
         matches!(normalizer, Nfkc | Nfkd | StripAccents | Nmt | Bert { .. })

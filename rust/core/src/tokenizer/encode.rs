@@ -15,9 +15,9 @@ use crate::runtime::{Job, with_capacity};
 use crate::text::{PieceBuffer, Pieces, Scanner, Segmenter, slices};
 use crate::vocab::BLOCK;
 
-/// Longer pieces do not come again, and scratch space that has held one is too large to keep.
+/// After a text longer than this, the scratch space is dropped: it may have grown too large to keep.
 const LONG: usize = 1 << 20;
-/// Shorter stretches take too little time to look for Ctrl-C after each.
+/// Shorter slices take too little time to look for Ctrl-C after each.
 const WORTH_CHECKING: usize = 4 << 10;
 
 #[derive(Default)]
@@ -25,7 +25,7 @@ struct Tools {
     splitters: Vec<Splitter>,
     scratch: Scratch,
     buffer: PieceBuffer,
-    /// Of the pieces that the model sees, and of raw chunks.
+    /// The caches of the pieces that the model sees, and of raw chunks.
     pieces: Cache,
     chunks: Cache,
 }
@@ -41,7 +41,7 @@ pub struct Encoder<'a> {
 }
 
 impl Tokenizer {
-    /// One text, in which no special token is found.
+    /// The ids of one text. Special tokens in it are read as ordinary text.
     pub fn encode(&self, text: &str, add_special_tokens: bool, job: &Job) -> Result<Vec<u32>> {
         let (mut ids, mut encoder) = (with_capacity(text.len() / 2 + 4), self.encoder());
         for &(item, _) in &self.template.single {
@@ -80,7 +80,8 @@ impl Encoder<'_> {
         out: &mut Vec<u32>,
         job: &Job,
     ) -> Result<()> {
-        let (tokenizer, tools) = (self.tokenizer, &mut **self.tools.as_mut().expect("not yet dropped"));
+        let (tokenizer, tools) =
+            (self.tokenizer, &mut **self.tools.as_mut().expect("only `drop` takes the tools"));
         let whole = Fragment::new(text, edges.start);
         let outcome =
             if !tokenizer.preprocessor.byte_level && tokenizer.chunker().suits(&allowed.normalized.tokens) {

@@ -38,7 +38,7 @@ pub struct Tokenizer {
     /// The file that all else was built from, and that is carried in pickles and models.
     format: Format,
     file: Vec<u8>,
-    /// What the façade needs to know of the file.
+    /// What Python needs to know of the file.
     facts: serde_json::Value,
     preprocessor: Preprocessor,
     vocabulary: Vocabulary,
@@ -47,7 +47,7 @@ pub struct Tokenizer {
     added: Vec<AddedToken>,
     template: Template,
     decoder: Decoder,
-    /// The added tokens that are always found, and those with all the special ones.
+    /// The added tokens that are always found; `all` has the special ones too.
     ordinary: Allowed,
     all: Lazy<Allowed>,
     chunker: Lazy<Chunker>,
@@ -146,7 +146,7 @@ impl Tokenizer {
         match names {
             Some([]) => Ok(Cow::Borrowed(&self.ordinary)),
             None => Ok(Cow::Borrowed(
-                self.all.get(|| self.preprocessor.allow(&self.added, |_| true).expect("tried when loading")),
+                self.all.get(|| self.preprocessor.allow(&self.added, |_| true).expect("`parse` tried this")),
             )),
             Some(names) => {
                 match names.iter().find(|name| !self.id(name).is_some_and(|id| self.is_special(id))) {

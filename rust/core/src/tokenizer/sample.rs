@@ -1,4 +1,4 @@
-//! A Unigram tokenizer's random cuts, which go through no cache.
+//! A Unigram tokenizer's random segmentations, which go through no cache.
 
 use super::Tokenizer;
 use super::model::Model;
@@ -21,7 +21,7 @@ impl<F: FnMut(&str, &mut Vec<u32>) -> Result<()>> PieceSink for Sampling<F> {
 }
 
 impl Tokenizer {
-    /// A random cut of `text`, without the template's tokens.
+    /// A random segmentation of `text`, without the template's tokens.
     pub fn sample(&self, text: &str, alpha: f64, seed: u64, job: &Job) -> Result<Vec<u32>> {
         let Model::Unigram(model) = &self.model else {
             return Err(Error::Input(format!(

@@ -55,7 +55,7 @@ struct Steering<'a> {
     pairing: &'a Pairing,
     vectors: &'a KeyedVectors,
     strength: f32,
-    /// Of length 1, or zeros.
+    /// The direction of the recent words: a unit vector, or zeros.
     topic: Vec<f32>,
     /// An average word's cosine to it, which is also what a word without a vector gets.
     average: f32,

@@ -20,7 +20,7 @@ const ROWS: usize = 6;
 /// The words that all of a task's queries meet before the next are loaded; they stay in the first-level cache.
 const PAIRS_PER_BLOCK: usize = 1 << 12;
 const QUERIES_PER_TASK: usize = 16 * PANEL;
-/// The length of a vector in 16 bits.
+/// Vectors are scaled to this length before they are rounded to 16 bits.
 const UNIT: f32 = (1 << 14) as f32;
 
 impl KeyedVectors {

@@ -24,7 +24,7 @@ pub struct IdCorpus {
     pub rows: u64,
     /// The texts came as token lists.
     pub is_tokenized: bool,
-    /// Row `i` is `ids[offsets[i]..offsets[i + 1]]`. Only counting leaves both without rows.
+    /// Row `i` is `ids[offsets[i]..offsets[i + 1]]`. After `count`, neither holds any row.
     pub ids: Buffer<u32>,
     pub offsets: Buffer<usize>,
 }
@@ -164,7 +164,7 @@ impl IdCorpus {
         Ok(corpus)
     }
 
-    /// As `count` would give them.
+    /// A corpus of only words and their counts, as `count` would give it.
     pub fn counted(words: Words, counts: Vec<u64>) -> IdCorpus {
         IdCorpus {
             words,
@@ -204,7 +204,7 @@ impl IdCorpus {
         self.rename_all(&new_ids, job)
     }
 
-    /// Differs between any two corpora, in practice.
+    /// A hash of the ids, rows and words, which in practice differs between any two corpora.
     pub fn digest(&self) -> u64 {
         let mut hasher = xxhash_rust::xxh3::Xxh3::new();
         hasher.update(bytemuck::cast_slice(&self.ids));
@@ -215,18 +215,18 @@ impl IdCorpus {
         hasher.digest()
     }
 
-    /// The words and counts are already the new ones.
+    /// Maps every id through `new_ids`. The words and counts must already be the new ones.
     pub(super) fn rename_all(&mut self, new_ids: &[u32], job: &Job) -> Result<()> {
         const STRETCH: usize = 1 << 18;
         let total = self.ids.len();
         self.rename((0..total).step_by(STRETCH).map(|start| (new_ids, STRETCH.min(total - start))), job)
     }
 
-    /// Maps each stretch of the ids through its own table, then closes the gaps that `NO_ID` leaves.
+    /// Maps each chunk of the ids through its own table, then closes the gaps that `NO_ID` leaves.
     fn rename<'a>(&mut self, stretches: impl Iterator<Item = (&'a [u32], usize)>, job: &Job) -> Result<()> {
         let (tables, lengths): (Vec<_>, Vec<_>) = stretches.unzip();
         let has_gaps = self.counts.iter().sum::<u64>() < self.ids.len() as u64;
-        // A stretch has the row ends that come after its start, up to and with its own end.
+        // A chunk has the row ends that come after its start, up to and including its own end.
         let (mut starts, mut row_counts, mut reached) = (Vec::new(), Vec::new(), (0, 1));
         for length in &lengths {
             let end = reached.0 + length;
@@ -261,7 +261,7 @@ impl IdCorpus {
     }
 }
 
-/// Moves the ids that are kept to the front of a stretch, which is at `start` in the corpus, and counts them.
+/// Moves the ids that are kept to the front of a chunk, which is at `start` in the corpus, and counts them.
 /// The row ends become counts from that front.
 fn rename_and_close_gaps(ids: &mut [u32], new_ids: &[u32], row_ends: &mut [usize], start: usize) -> usize {
     let (mut read, mut kept, length) = (0, 0, ids.len());
@@ -283,7 +283,7 @@ fn push_token_lists(batch: &RecordBatch, list_ends: &[usize], rows: Rows, sink: 
     buffer.text.set(&batch.text);
     let mut start = 0;
     for &end in list_ends {
-        // An empty list is to sentences what a blank line is.
+        // When rows are sentences, an empty list is skipped, as a blank line is.
         if end > start || rows == Rows::Documents {
             buffer.set_bounds(batch.spans[start..end].iter().cloned());
             sink.push(buffer.pieces());

@@ -33,7 +33,7 @@ static SHAPES: [[u64; 4]; MAX_SHORT + 1] = {
     shapes
 };
 
-/// Differs in each process, so that no prepared text can make every word collide.
+/// The seed differs in each process, so that no prepared text can make every word collide.
 fn hasher() -> &'static foldhash::fast::RandomState {
     static HASHER: Lazy<foldhash::fast::RandomState> = Lazy::new();
     HASHER.get(Default::default)
@@ -64,7 +64,7 @@ impl Key {
         if length > MAX_SHORT {
             return Key::long(&text[start..start + length]);
         }
-        let bytes = u128::from_le_bytes(text[start..start + 16].try_into().expect("sixteen bytes"));
+        let bytes = u128::from_le_bytes(text[start..start + 16].try_into().expect("the slice has 16 bytes"));
         let [low, high, last, _] = SHAPES[length];
         Key(bytes as u64 & low, (bytes >> 64) as u64 & high | last)
     }
@@ -87,7 +87,7 @@ impl Key {
         self.1 == 0
     }
 
-    /// The high bits are the good ones.
+    /// The hash's high bits are the best mixed, so tables index by those.
     #[inline(always)]
     pub(super) fn hash(self, Seeds(seeds): Seeds) -> u64 {
         let product = u128::from(self.0 ^ seeds[0]) * u128::from(self.1 ^ seeds[1]);

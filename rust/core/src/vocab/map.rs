@@ -133,7 +133,7 @@ impl<V: Copy + Default> PieceMap<V> {
         }
     }
 
-    /// The same, for a table that is only read. `made_for` confirms a long piece.
+    /// As `visit_all`, for a table that is only read. `made_for` confirms a long piece.
     #[inline(always)]
     pub fn get_all(
         &self,

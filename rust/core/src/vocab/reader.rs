@@ -15,11 +15,11 @@ const BYTES_PER_PIECE: usize = 64;
 #[derive(Clone, Copy, Default)]
 struct Cached {
     number: u32,
-    /// Among the long pieces, if this is one.
+    /// The piece's id in `long_pieces`, or `NO_ID` for a short one.
     long_id: u32,
 }
 
-/// One thread's tool. It remembers each piece's number, so a piece is rewritten and looked up once.
+/// Numbers the words of one thread's documents. It caches each piece's number, to rewrite and look it up once.
 pub struct WordReader<'a> {
     segmenter: &'a dyn Segmenter,
     scanner: Box<dyn Scanner + 'a>,
@@ -68,7 +68,7 @@ impl<'a> WordReader<'a> {
         }
     }
 
-    /// For when `number` is going to answer differently.
+    /// Empties the cache, as is needed before `number` starts to answer differently.
     pub fn forget(&mut self) {
         self.cache.clear();
         self.long_pieces = WordsBuilder::default();

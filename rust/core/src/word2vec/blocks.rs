@@ -17,8 +17,8 @@
 //! In a phase each class of inputs and each class of outputs comes once. So only the thread with block (1, 0) can
 //! touch input row 4 or output row 9 in phase 2, and it takes its pairs in the order of the text.
 //!
-//! A window's negatives come from a class that is drawn apart from its centre word's. Using that word's own
-//! class would punish it for the company that it keeps most.
+//! A window's negatives come from a class that is drawn independently of its centre word's. Using that word's own class
+//! would draw it as a negative too often for the very words that it occurs with.
 
 use fearless_simd::{Simd, dispatch};
 
@@ -38,7 +38,7 @@ const CLASSES: usize = MOST_CLASSES;
 const SHARES_PER_ROUND: usize = 8;
 /// Divided by the window, the words that one thread sorts for a round.
 const PAIRS_PER_SHARE: usize = 1 << 17;
-/// Longer stretches would make a round of too few topics.
+/// Longer chunks of the corpus would make a round of too few topics.
 const WORDS_PER_STRETCH: usize = 1024;
 
 #[derive(Clone, Default)]
@@ -75,7 +75,7 @@ impl Steps {
     }
 }
 
-/// Fewer than `size` items, or none, near the end.
+/// Group `number` of `items`, which has `size` of them, or fewer or none near the end.
 #[inline(always)]
 fn group<T>(items: &[T], number: usize, size: usize) -> &[T] {
     &items[items.len().min(number * size)..items.len().min((number + 1) * size)]
@@ -183,7 +183,7 @@ impl<'a> Blocks<'a> {
             }
             Ok(())
         });
-        listed.expect("nothing stops this job");
+        listed.expect("this job has no watcher to stop it");
         samples.retain(|(_, inputs, ..)| !inputs.is_empty());
         samples
     }

@@ -17,7 +17,7 @@ impl Paths {
         leaves.sort_by_key(|&word| counts[word]);
         let mut weights: Vec<u128> = collected(counts.iter().map(|&count| count.max(1).into()));
         let mut parents = filled(None, 2 * words);
-        // Inner nodes are made in order of weight, so two queues do for a heap.
+        // Inner nodes are made in order of weight, so two queues can replace a priority queue.
         let (mut leaves, mut next_inner) = (leaves.into_iter().peekable(), words);
         for node in 1..words as u32 {
             let mut weight = 0;

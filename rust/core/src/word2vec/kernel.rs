@@ -25,10 +25,10 @@ pub(super) struct Learner<S: Simd> {
     pub loss: Loss<S>,
 }
 
-/// A negative that happens to be the true word teaches nothing.
+/// A target's label: 1 for yes, -1 for no, and 0 for a negative that happens to be the true word, `first`.
 #[inline(always)]
 pub(super) fn sign(target: u32, first: u32) -> f32 {
-    // Arithmetic, since in a tree the answer is a coin toss.
+    // This is arithmetic, since in a Huffman tree a branch on the label would be unpredictable.
     (i32::from(target != first ^ NEGATIVE_BIT) * (1 - 2 * (target >> 31) as i32)) as f32
 }
 
@@ -38,7 +38,7 @@ impl<S: Simd> Learner<S> {
         Learner { simd, rate, loss: Loss::new(simd) }
     }
 
-    /// Teaches each of `inputs` every target's answer. `upcoming` are the rows that a later step will need.
+    /// One SGD step for each of `inputs` against every target. `upcoming` are the rows that a later step will need.
     ///
     /// # Safety
     /// Each of `inputs` is as long as a row of `table`.
@@ -89,7 +89,7 @@ impl<S: Simd> Learner<S> {
         unsafe { update(simd, inputs, &outputs, &gradients, vectors, upcoming) };
     }
 
-    /// Teaches each of the first `count` inputs to say yes to its own output.
+    /// One SGD step for each of the first `count` inputs, with its own output as a positive example.
     ///
     /// # Safety
     /// Every row is valid for `vectors` items.

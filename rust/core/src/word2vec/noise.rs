@@ -17,7 +17,7 @@ pub(super) struct Class {
     run_bits: u32,
     number: u32,
     classes: u32,
-    /// Of all the noise.
+    /// The class's share of the whole noise distribution.
     pub share: f64,
     tasks: AtomicU64,
 }
@@ -50,7 +50,7 @@ pub(super) fn divide(weights: &[f64], classes: usize, run_bits: u32) -> Vec<Clas
 /// take turns on a core, draws from the whole vocabulary.
 pub(super) struct Noise {
     whole: Class,
-    /// None, for one thread.
+    /// Empty for one thread, or for a small vocabulary.
     classes: Vec<Class>,
     /// How many tasks a class may be ahead of the one that is furthest behind.
     slack: f64,

@@ -4,7 +4,7 @@ use serde::Deserialize;
 
 use crate::runtime::collected;
 
-/// gensim's names and meanings. The façade has checked their ranges.
+/// gensim's names and meanings. Python has checked their ranges.
 #[derive(Deserialize)]
 pub struct Options {
     pub vector_size: usize,

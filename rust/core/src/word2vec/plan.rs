@@ -1,4 +1,4 @@
-//! Draws all that is random about a stretch of the corpus before training on it, so that the rows of later
+//! Draws all that is random about a chunk of the corpus before training on it, so that the rows of later
 //! steps are known in time to prefetch them.
 
 use std::ops::Range;
@@ -12,7 +12,7 @@ use crate::vocab::IdCorpus;
 const DRAWS_AHEAD: usize = 48;
 
 pub(super) struct Sampler {
-    /// For each word, its chance of being kept, out of 2^32.
+    /// For each word, its probability of being kept, out of 2^32.
     keep_chances: Vec<u32>,
     window: u32,
     shrink_windows: bool,
@@ -84,7 +84,7 @@ impl Sampler {
     pub fn plan_targets(&self, noise: &Class, random: &mut Random, plan: &mut Plan) {
         plan.outputs_per_step = self.outputs_per_step;
         plan.outputs.resize(plan.steps.len() * self.outputs_per_step, 0);
-        // The same numbers, some draws early: the rows push the table out of the caches.
+        // A copy of the generator runs ahead to prefetch the alias table, which the weights push out of the caches.
         let mut scout = random.clone();
         (0..DRAWS_AHEAD).for_each(|_| noise.words.prefetch(&mut scout));
         for (step, outputs) in plan.steps.iter().zip(plan.outputs.chunks_mut(self.outputs_per_step)) {
@@ -112,9 +112,9 @@ impl Sampler {
         words.truncate(kept);
     }
 
-    /// A window's worth of a sentence that goes on outside the stretch.
+    /// Adds up to a window of words from where a sentence goes on outside the chunk.
     fn add_margin<'a>(&self, ids: impl Iterator<Item = &'a u32>, random: &mut Random, words: &mut Vec<u32>) {
-        // Bounded, so that a sentence that subsampling empties is not read through for every stretch.
+        // Bounded, so that a sentence that subsampling empties is not read through for every chunk.
         let near = ids.take(64 * self.window as usize);
         words.extend(near.filter(|&&id| self.keeps(id, random)).take(self.window as usize));
     }

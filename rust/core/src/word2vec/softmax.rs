@@ -14,7 +14,7 @@ pub(super) struct Softmax {
 }
 
 impl Softmax {
-    /// Teaches `input` to predict `word`.
+    /// One SGD step towards predicting `word` from `input`.
     ///
     /// # Safety
     /// `input` is as long as a row of `table`.
@@ -41,7 +41,7 @@ impl Softmax {
         }
         let highest = self.scores.iter().copied().fold(f32::MIN, f32::max);
         let own = self.scores[word as usize] - highest;
-        // The floor keeps subnormal numbers, which are slow, out of the updates.
+        // Clamping at -40 keeps subnormal numbers, which are slow, out of the updates.
         self.scores.iter_mut().for_each(|score| *score = (*score - highest).max(-40.0).exp());
         let total: f32 = self.scores.iter().sum();
         learner.loss.other += f64::from(total.ln() - own);

@@ -16,7 +16,7 @@ use crate::runtime::{Job, Random};
 use crate::simd::{self, LANES};
 use crate::vocab::IdCorpus;
 
-/// With fewer words than this for each, threads mostly fight over the same rows; and small examples repeat.
+/// The fewest words worth a thread: with fewer, threads mostly contend for rows. It also keeps small runs repeatable.
 pub(super) const WORDS_PER_THREAD: usize = 100_000;
 /// How far ahead rows are prefetched, for CBOW and for skip-gram, whose steps are longer.
 const STEPS_AHEAD: [usize; 2] = [3, 2];
@@ -81,7 +81,7 @@ impl EpochRun<'_> {
         })
     }
 
-    /// Each is a few milliseconds' work.
+    /// The epoch's chunks, each a few milliseconds' work.
     fn tasks(&self) -> impl Iterator<Item = Chunk> + use<> {
         let Options { window, negative, vector_size, softmax, hs, .. } = self.network.options;
         let outputs = if softmax { self.network.counts.len() } else { negative + 1 + 12 * usize::from(hs) };
@@ -107,7 +107,7 @@ impl EpochRun<'_> {
     /// Most of a step's rows are its negatives'. If each thread has its own, they stay in its caches.
     fn noise(&self, threads: usize) -> Noise {
         let Network { options, counts, .. } = self.network;
-        // Classes would cost CBOW a point and a half on analogies.
+        // Only skip-gram divides the noise into classes, which would cost CBOW a point and a half on analogies.
         Noise::new(&options.noise(counts), if options.sg { threads } else { 1 })
     }
 
@@ -183,7 +183,7 @@ impl EpochRun<'_> {
             };
             predictions += inputs.len() as u64;
             let ahead = (step + STEPS_AHEAD[usize::from(sg)]).min(plan.len() - 1);
-            // One call in a loop, since each call is a copy of the whole kernel.
+            // A loop keeps this to one call site, since each inlines a copy of the whole kernel.
             for in_tree in
                 [true, false].into_iter().filter(|&in_tree| if in_tree { hs } else { negative > 0 })
             {
@@ -194,7 +194,7 @@ impl EpochRun<'_> {
                 let mut upcoming = [tables.inputs.row(plan.entering(ahead, window)); MAX_OUTPUTS + 1];
                 let later = upcoming.iter_mut().zip(targets(ahead)).take(MAX_OUTPUTS);
                 later.for_each(|(row, &target)| *row = table.row(target & !NEGATIVE_BIT));
-                // SAFETY: all tables and the hidden row have the same length, as `train` checks.
+                // SAFETY: all tables and the hidden row have the same length, as `Network::train` checks.
                 unsafe { learner.sgd_step(inputs, table, targets(step), &upcoming) };
             }
             for &input in inputs.iter().take_while(|_| softmax) {

@@ -48,7 +48,7 @@ impl Weights {
         dense
     }
 
-    /// The same in the table's own memory.
+    /// As `to_dense`, but reusing the table's own memory.
     pub fn into_dense(mut self) -> Vec<f32> {
         for row in 0..self.rows {
             let start = self.first + row * self.stride;
@@ -68,8 +68,9 @@ pub(super) struct Shared<'a> {
     table: std::marker::PhantomData<&'a mut [f32]>,
 }
 
-// SAFETY: threads race on the floats by design. They go only through raw pointers, every bit pattern is a
-// float, and no address or branch depends on one, so the worst that a race does is lose an update.
+// SAFETY: this is formally a data race, and so undefined behaviour in Rust's memory model. We accept it, as lock-free
+// SGD does. The floats go only through raw pointers, every bit pattern is a float, and no address depends on one, so in
+// practice the worst that a race does is lose an update.
 unsafe impl Sync for Shared<'_> {}
 
 impl Shared<'_> {

@@ -48,7 +48,7 @@ impl Split for Csv {
     fn next(&mut self, job: &Job, _: Option<SafeBoundary<'_>>) -> Result<Option<Chunk>> {
         let (header, leg) = (self.header.clone(), self.leftovers.next_leg());
         self.parts.next(Boundary::Row(header.dialect), job, move |options, mut part, position, job| {
-            // What is left of a row when the file is cut off has been reported as that.
+            // If the file is cut off, its unfinished row is not an error too: the damage is reported already.
             let is_last = position.ends_split && !position.is_cut_off;
             let guessed = (!position.is_first).then(|| header.read_rows(options, &part, is_last));
             leg.run(job, |leftover| {
@@ -153,7 +153,7 @@ impl Header {
             );
             return builder.skip(at, cause);
         }
-        // Files that were joined have their headers still.
+        // Concatenated files repeat their header among the rows.
         if cells.len() >= width
             && cells[..width].iter().all(|cell| self.names.iter().any(|name| cell.is_name(name)))
         {

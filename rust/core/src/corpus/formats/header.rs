@@ -17,9 +17,9 @@ const NO_HEADER: &str = "; if the file has no header, name its columns in column
 
 pub struct Header {
     pub dialect: Dialect,
-    /// As they are written, without the space around them.
+    /// The columns' names as they are written, without the space around them.
     pub(super) names: Vec<String>,
-    /// The same, with a name of its own for each column.
+    /// The names, with repeated ones made distinct.
     pub(super) keys: Arc<[String]>,
     /// The column of each of `FileOptions::fields`.
     pub(super) columns: Vec<usize>,
@@ -191,7 +191,7 @@ fn for_columns<'a>(
             }
         }
     }
-    // Of equals, the last is taken.
+    // `max_by_key` takes the last of equals, so reversing gives a tie to the earliest delimiter.
     let Some(&(dialect, _)) = votes.iter().rev().max_by_key(|&&(_, count)| count) else {
         return Err(format!(
             "columns= has {} names, but the first row has {} cells",

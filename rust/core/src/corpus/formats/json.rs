@@ -45,7 +45,7 @@ pub fn last_json_element_end(text: &str) -> Option<usize> {
     element_spans(text).filter(|&(_, is_whole)| is_whole).last().map(|(span, _)| span.end)
 }
 
-/// Of the value that `bytes` start with, by its brackets and quotes alone.
+/// The length of the value that `bytes` start with, judged by its brackets and quotes alone.
 fn value_length(bytes: &[u8]) -> Option<usize> {
     let (mut at, mut depth) = (0, 0usize);
     loop {

@@ -87,7 +87,7 @@ impl JsonLines {
     }
 
     pub fn new(parts: Parts, layout: JsonLayout, has_shown_all_fields: bool) -> JsonLines {
-        // Whoever reads the file's beginning looks for them.
+        // Only the split that starts the file checks that the fields exist.
         let fields_seen = (!has_shown_all_fields && parts.options.start == 0).then(|| Relay::new(None));
         JsonLines { parts, layout, fields_seen }
     }

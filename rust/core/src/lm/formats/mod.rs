@@ -11,5 +11,5 @@ pub use write::write;
 
 /// Stands for a probability of zero, by SRILM's custom.
 const IMPOSSIBLE: f32 = -99.0;
-/// What parts the fields of a line, as in KenLM. A word may hold any other space.
+/// What separates the fields of a line, as in KenLM. A word may hold any other space.
 const SEPARATORS: [u8; 4] = *b" \t\r\n";

@@ -1,4 +1,4 @@
-//! The comment above `\data\` in which our ARPA files say how their text is cut. KenLM passes over it.
+//! The comment above `\data\` in which our ARPA files say how their text is tokenized. KenLM passes over it.
 
 use std::sync::Arc;
 
@@ -20,15 +20,15 @@ pub(super) enum Note {
     },
 }
 
-/// How the model in an ARPA file is to cut text.
+/// How the model in an ARPA file is to tokenize text.
 pub enum SegmenterChoice {
     Given(AnySegmenter),
-    /// As the file says; for a file that says nothing, this.
+    /// The segmenter that the file's note describes, or this one if the file has no note.
     OwnOr(AnySegmenter),
 }
 
 impl Note {
-    /// `None` for the cut that ARPA means anyway.
+    /// `None` for KenLM's split at ASCII whitespace, which is what ARPA means without a note.
     pub fn of(segmenter: &AnySegmenter) -> Option<Note> {
         match segmenter {
             AnySegmenter::Analyzer(analyzer) if analyzer.options().is_kenlms() => None,

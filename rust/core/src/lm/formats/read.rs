@@ -126,7 +126,7 @@ fn read_sections(file: FileOptions, segmenter: SegmenterChoice, job: &Job) -> Re
     let (mut sections, promised) = Sections::open(file, job)?;
     let (file, mut heading) = (sections.reader.options.clone(), sections.heading());
     let segmenter = segmenter.settle(sections.note.as_deref(), &file.name().display().to_string())?;
-    // KenLM takes the stand-in for zero at its word, and so do we in another tool's file.
+    // KenLM reads `IMPOSSIBLE` as an ordinary log probability, and so do we in another tool's file.
     let is_ours = sections.note.is_some();
     let exact = |weight: f32| if is_ours && weight == IMPOSSIBLE { f32::NEG_INFINITY } else { weight };
     let mut trie = Trie { spellings: Words::from_iter([""; 0]), levels: Vec::new() };
@@ -199,7 +199,7 @@ fn read_sections(file: FileOptions, segmenter: SegmenterChoice, job: &Job) -> Re
         }
         None => return Err(sections.error(r"there is no \end\ line; the file is cut off")),
     }
-    // To the end, where a compressed file has its checksum.
+    // Read on to the end, where a compressed file has its checksum.
     while !sections.reader.take_lines(job)?.text.is_empty() {}
     let Trie { spellings, levels } = trie;
     let words = spellings.iter().take(spellings.len() - SPECIAL.len()).collect();

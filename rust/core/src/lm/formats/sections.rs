@@ -78,7 +78,7 @@ impl Sections {
         }
     }
 
-    /// At the line that reading has reached.
+    /// An error at the line that reading has reached.
     pub fn error(&self, cause: &str) -> crate::Error {
         self.reader.options.error(self.rest.line, cause)
     }

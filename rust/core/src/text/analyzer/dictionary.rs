@@ -14,9 +14,9 @@ use super::options::Language;
 use super::words::is_mark;
 use crate::runtime::{Lazy, require_room};
 
-/// A longer run is cut in windows, since ICU's time grows faster than a run's length.
+/// A longer run is segmented in windows, since ICU's time grows faster than a run's length.
 const WINDOW: usize = 3 << 10;
-/// Words that end this near a window's end are cut again with the next window.
+/// Words that end this near a window's end are segmented again with the next window.
 const OVERLAP: usize = 300;
 /// In characters; longer parts of a compound are compounds themselves, and seldom searched for.
 const LONGEST_PART: usize = 4;
@@ -27,7 +27,7 @@ const COMMON_HAN: Range<char> = '\u{3400}'..'\u{A000}';
 
 /// What we know of each character in `COMMON_HAN`.
 struct HanTable {
-    /// jieba's dictionary is in simplified characters, so traditional text is cut in that spelling.
+    /// jieba's dictionary is in simplified characters, so traditional text is segmented in that spelling.
     simplified: Vec<char>,
     /// In Japan's standard character set, but in neither of the Chinese ones.
     only_japanese: Vec<bool>,
@@ -109,8 +109,9 @@ impl Dictionary {
     ) {
         let mut start = run.start;
         while start < run.end {
-            let end =
-                (run.end.min(start + WINDOW)..).find(|&at| text.is_char_boundary(at)).expect("the run ends");
+            let end = (run.end.min(start + WINDOW)..)
+                .find(|&at| text.is_char_boundary(at))
+                .expect("a run ends on a boundary");
             let window = &text[start..end];
             self.ends.clear();
             self.find_ends(window, language);

@@ -12,7 +12,7 @@ use crate::{Error, Result};
 pub(super) struct KeepWords {
     finder: AhoCorasick,
     ignore_case: bool,
-    /// Neighbouring characters of the terms, between which a text must not be parted.
+    /// Neighbouring characters of the terms, between which a text must not be split.
     pairs: HashSet<(char, char)>,
     followers: HashSet<char>,
 }

@@ -6,7 +6,7 @@ use crate::runtime::Job;
 use crate::text::Joiner;
 
 impl Analyzer {
-    /// The whole key, uncut, in this Analyzer's case and normal form.
+    /// The whole key, not tokenized, in this Analyzer's case and normal form.
     pub fn respell(&self, key: &str) -> String {
         let normalized = match self.options.mode {
             Mode::Words | Mode::Characters => self.options.normalizer().normalize(key),

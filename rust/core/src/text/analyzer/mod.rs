@@ -29,7 +29,7 @@ use crate::runtime::Job;
 use crate::store::{Reader, Stored, Writer};
 use crate::{Result, ensure};
 
-/// Raised whenever the same options would cut some text differently.
+/// Raised whenever the same options would tokenize some text differently.
 const VERSION: u32 = 1;
 const MAX_PHRASE_PASSES: usize = 16;
 
@@ -88,7 +88,7 @@ impl Analyzer {
         Ok(())
     }
 
-    /// The same, before phrases are joined.
+    /// As `each_word_with_span`, before phrases are joined.
     fn each_unjoined_word(
         &self,
         text: &str,

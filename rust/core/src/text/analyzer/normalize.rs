@@ -10,7 +10,7 @@ pub(super) type Normalizer = ComposingNormalizerBorrowed<'static>;
 pub(super) static NFC: Normalizer = ComposingNormalizerBorrowed::new_nfc();
 pub(super) static NFKC: Normalizer = ComposingNormalizerBorrowed::new_nfkc();
 
-/// The stretches that normalizing has changed, in order.
+/// The spans that normalizing has changed, in order.
 pub(super) struct Alignment(Vec<Change>);
 
 struct Change {
@@ -25,7 +25,7 @@ fn is_attached(character: char) -> bool {
 }
 
 impl Alignment {
-    /// Grows a stretch of the original until it normalizes, on its own, to what comes next in the result.
+    /// Grows a span of the original until it normalizes, on its own, to what comes next in the result.
     pub fn new(original: &str, normalized: &str, normalizer: &Normalizer) -> Alignment {
         let mut changes = Vec::new();
         let (mut start, mut done) = (0, 0);
@@ -45,7 +45,7 @@ impl Alignment {
         Alignment(changes)
     }
 
-    /// A span that takes part of a changed stretch gets all of it.
+    /// Maps a span of the normalized text to the original. One that overlaps a change is widened to all of it.
     pub fn original(&self, span: Range<usize>) -> Range<usize> {
         let position = |at: usize, inside: fn(&Change) -> usize| match self.0
             [..self.0.partition_point(|change| change.normalized.start < at)]

@@ -48,7 +48,7 @@ pub struct Options {
 }
 
 impl Options {
-    /// Whether this cuts as KenLM does, which is what an ARPA file means unless it says otherwise.
+    /// Whether this tokenizes as KenLM does, which is what an ARPA file means unless it says otherwise.
     pub fn is_kenlms(&self) -> bool {
         self.mode == Mode::AsciiWhitespace && !self.lowercase && self.phrases.is_empty()
     }

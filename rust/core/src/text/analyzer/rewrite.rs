@@ -24,7 +24,7 @@ pub(super) struct Rewriter {
     strip_accents: bool,
     min_length: usize,
     stemmer: Option<Stemmer>,
-    /// Both as `spelling` writes them, and without accents if those are stripped.
+    /// Both sets hold words as `spelling` writes them, and without accents if those are stripped.
     stop_words: HashSet<String>,
     keep_words: HashSet<String>,
 }
@@ -47,7 +47,7 @@ fn simple_lowercase() -> &'static [char; 0x800] {
     static TABLE: Lazy<[char; 0x800]> = Lazy::new();
     TABLE.get(|| {
         std::array::from_fn(|code| {
-            let character = char::from_u32(code as u32).expect("below the surrogates");
+            let character = char::from_u32(code as u32).expect("no surrogate is below U+0800");
             let (mut lower, is_nfc) =
                 (character.to_lowercase(), NFC.is_normalized(character.encode_utf8(&mut [0; 4])));
             let is_simple = lower.len() == 1 && is_nfc && !is_mark(character) && character != 'Σ';
@@ -116,7 +116,7 @@ impl Rewriter {
             }
             word = then(word, lowercase);
         }
-        // Last, as both steps above can let a letter and an accent compose.
+        // NFC comes last, as both steps above can let a letter and an accent compose.
         if normalizes { then(word, |word| NFC.normalize(word)) } else { word }
     }
 

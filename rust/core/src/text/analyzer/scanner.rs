@@ -133,7 +133,7 @@ fn add_parts(text: &str, compound: Range<usize>, dictionary: &mut Dictionary, ou
     if word.bytes().all(|byte| byte.is_ascii_alphanumeric()) {
         return;
     }
-    // The apostrophe of `'s` parts nothing from anything.
+    // The leading apostrophe of `'s` does not make it a compound.
     let mut start = compound.end - word.strip_prefix(words::APOSTROPHES).unwrap_or(word).len();
     let whole = start..compound.end;
     while start < compound.end {

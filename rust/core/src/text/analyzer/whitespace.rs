@@ -1,4 +1,4 @@
-//! Cuts where Python's `str.split` does, or where `bytes.split` and KenLM do.
+//! Splits at whitespace as Python's `str.split` does, or as `bytes.split` and KenLM do.
 
 use fearless_simd::dispatch;
 

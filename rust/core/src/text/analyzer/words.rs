@@ -118,7 +118,7 @@ pub(super) struct Seen {
     pub joining: bool,
 }
 
-/// Cuts `out.text`. With `punctuation`, each symbol is a piece too.
+/// Splits `out.text` into pieces. With `punctuation`, each symbol is a piece too.
 pub(super) fn find_edges(punctuation: bool, out: &mut PieceBuffer) -> Seen {
     dispatch!(simd::level(), simd => find_edges_with(simd, punctuation, out))
 }

@@ -168,7 +168,7 @@ fn number_added_tokens<'a>(
     }
     let mut added = std::collections::BTreeMap::new();
     for token in written.iter().filter(|token| !token.content.is_empty()) {
-        let id = *ids.get_mut(&*token.content).expect("listed above").get_or_insert_with(|| {
+        let id = *ids.get_mut(&*token.content).expect("`ids` lists every token").get_or_insert_with(|| {
             next_id += 1;
             next_id - 1
         });

@@ -36,7 +36,7 @@ pub(super) struct Parts {
     pub added: Vec<AddedToken>,
     pub template: Template,
     pub decoder: Decoder,
-    /// An object.
+    /// A JSON object of what Python needs to know of the file.
     pub facts: serde_json::Value,
 }
 
@@ -73,7 +73,7 @@ fn vocabulary<'a>(
     Ok(Vocabulary::new(Words::from_iter(tokens), is_own, added))
 }
 
-/// For the formats that list no merges. Working them out takes the square of a token's length.
+/// Refuses very long tokens in the formats that list no merges, as deriving those is quadratic in a token's length.
 fn limit_lengths<'a>(mut tokens: impl Iterator<Item = &'a [u8]>) -> Result<(), String> {
     const MOST_BYTES: usize = 4096;
     match tokens.position(|token| token.len() > MOST_BYTES) {

@@ -15,7 +15,7 @@ const TABLED: usize = 0x800;
 #[derive(Default)]
 pub struct BpeOptions {
     pub byte_level: bool,
-    /// Before every symbol but a piece's first, and after its last.
+    /// `prefix` goes before every symbol but a piece's first, and `suffix` after its last.
     pub prefix: String,
     pub suffix: String,
     pub unknown: Unknown,
@@ -100,7 +100,7 @@ impl Bpe {
         Bpe { options, list, merges, single_ids, whole_pieces, bytes }
     }
 
-    /// Whether a piece can be parted before a `▁` that follows something else, without changing its tokens.
+    /// Whether a piece can be split before a `▁` that follows something else, without changing its tokens.
     pub fn parts_at_metaspace(&self, vocabulary: &Vocabulary) -> bool {
         let BpeOptions { byte_level, prefix, suffix, ignore_merges, .. } = &self.options;
         let tokens = &vocabulary.tokens;

@@ -28,7 +28,7 @@ pub struct Merge {
 
 pub struct Merges {
     ranks: HashMap<u64, u32>,
-    /// By rank.
+    /// The token that each rank's merge makes, or `VARIOUS`.
     results: Vec<u32>,
     various: HashMap<u64, u32>,
 }
@@ -52,7 +52,7 @@ impl Default for Scratch {
 pub trait Symbols: Copy {
     fn count(self) -> usize;
     fn id(self, at: usize) -> u32;
-    /// Of the pair that starts at `at`.
+    /// The rank of the pair that starts at `at`.
     fn rank(self, at: usize, merges: &Merges) -> u32;
 }
 
@@ -173,7 +173,7 @@ impl Merges {
         #[derive(Clone, Copy)]
         struct Symbol {
             id: u32,
-            /// Of the pair that starts here. A heap entry with another rank is stale.
+            /// The rank of the pair that starts here. A heap entry with another rank is stale.
             rank: u32,
             previous: u32,
             next: u32,

@@ -97,7 +97,7 @@ fn no_token_for(character: char) -> Error {
 pub struct Vocabulary {
     /// By id, as the file spells them; empty where an id is unused.
     pub tokens: Words,
-    /// Whether the model may give an id for ordinary text. A special token's it never may.
+    /// Whether the model may give each id for ordinary text. It never may for a special token.
     for_text: Vec<bool>,
     /// The ids of `<0x00>` to `<0xFF>`.
     byte_ids: [u32; 256],

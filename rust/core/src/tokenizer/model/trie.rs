@@ -11,7 +11,7 @@ pub struct Node {
     parent: u32,
     /// The child for a byte is at `base + byte`.
     base: u32,
-    /// Of the token that ends here, or `NO_ID`.
+    /// The id of the token that ends here, or `NO_ID`.
     pub id: u32,
 }
 
@@ -48,7 +48,7 @@ impl Trie {
             let is_free = |at: usize| nodes.get(at).is_none_or(|node| node.parent == FREE);
             first_free = (first_free.max(nodes.len().saturating_sub(1024))..)
                 .find(|&at| is_free(at))
-                .expect("the end is free");
+                .expect("every place past the end is free");
             let bases =
                 (first_free.max(lowest)..).filter(|&at| is_free(at)).take(TRIES).map(|at| at - lowest);
             let fits = |base: &usize| children.iter().all(|(byte, _)| is_free(base + byte));

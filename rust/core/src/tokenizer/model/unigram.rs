@@ -1,4 +1,4 @@
-//! The unigram model (Kudo, 2018): of all ways to cut a piece into tokens, the most probable.
+//! The unigram model (Kudo, 2018): of all ways to segment a piece into tokens, the most probable.
 
 use std::ops::Range;
 
@@ -19,7 +19,7 @@ pub struct UnigramOptions {
     pub lowest_score: f64,
     pub unknown: Option<u32>,
     pub byte_fallback: bool,
-    /// SentencePiece sums a whole text's scores in `f32`, and its rounding decides between near-equal cuts.
+    /// SentencePiece sums a whole text's scores in `f32`, and its rounding decides between near-equal segmentations.
     pub as_sentencepiece: bool,
 }
 
@@ -28,7 +28,7 @@ pub struct Unigram {
     trie: Trie,
 }
 
-/// The best way to cut the text up to a position, by its last token.
+/// The best way to segment the text up to a position, by its last token.
 #[derive(Clone, Copy)]
 pub struct Path {
     score: f64,
@@ -61,7 +61,7 @@ impl Unigram {
         if self.options.as_sentencepiece { f64::from(score as f32) } else { score }
     }
 
-    /// Viterbi's algorithm. Of equal cuts, the one with the longer last token wins.
+    /// Viterbi's algorithm. Of equally probable segmentations, the one with the longer last token wins.
     pub fn encode(
         &self,
         vocabulary: &Vocabulary,
@@ -95,7 +95,7 @@ impl Unigram {
         self.emit(vocabulary, piece, scratch, out)
     }
 
-    /// Draws a cut with a probability in proportion to its own to the power `alpha`.
+    /// Draws a segmentation, in proportion to its probability to the power `alpha`.
     pub fn sample(
         &self,
         vocabulary: &Vocabulary,
@@ -105,8 +105,8 @@ impl Unigram {
         out: &mut impl Emit,
         job: &Job,
     ) -> Result<()> {
-        // Each position's score is the log of the total weight of the cuts up to it, and its last token is drawn
-        // from among theirs as they arrive.
+        // Each position's score is the log of the total weight of the segmentations up to it, and its last token is
+        // drawn from among theirs as they arrive.
         let mut scratch = Scratch { paths: vec![UNREACHED; piece.len() + 1], ..Scratch::default() };
         let paths = &mut scratch.paths;
         paths[0].score = 0.0;

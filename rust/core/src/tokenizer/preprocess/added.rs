@@ -48,7 +48,7 @@ impl Finder {
         Finder { automaton, tokens }
     }
 
-    /// Visits each token with its id, and each stretch of text between tokens.
+    /// Visits each token with its id, and each span of text between tokens.
     #[inline]
     pub fn split(
         &self,

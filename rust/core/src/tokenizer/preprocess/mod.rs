@@ -25,7 +25,7 @@ use crate::text::Pieces;
 /// SentencePiece's sign for a space.
 pub const METASPACE: char = '▁';
 
-/// Takes what the front makes of a text, in order.
+/// Takes the pieces and added tokens that a `Preprocessor` makes of a text, in order.
 pub trait PieceSink {
     fn piece(&mut self, piece: &Fragment<'_>) -> Result<()>;
 

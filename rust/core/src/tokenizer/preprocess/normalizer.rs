@@ -86,7 +86,7 @@ fn is_bert_noise(character: char) -> bool {
 }
 
 impl Normalizer {
-    /// `edges` tells what acts on the ends of a text whether these are the true ends.
+    /// `edges` says whether the fragment's ends are the text's own, for the normalizers that act on those.
     pub fn apply(&self, fragment: &mut Fragment<'_>, edges: Edges) -> Result<()> {
         let text = &*fragment.text;
         match self {

@@ -52,7 +52,7 @@ struct Pace {
 impl Pace {
     fn keeps_up(&mut self, position: usize) -> bool {
         const PER_BYTE: Duration = Duration::from_micros(50);
-        // So that it takes many slow stretches in a row, and not a process that was paused.
+        // One interval counts for at most this, so that a process that was paused is not taken for a slow pattern.
         const MOST_AT_ONCE: Duration = Duration::from_millis(100);
         let now = Instant::now();
         if let Some((then, start)) = self.last.replace((now, position)) {

@@ -140,7 +140,7 @@ pub fn split(
     }
 }
 
-/// The stretches without whitespace, parted further wherever two neighbours do not join.
+/// Visits the spans without whitespace, split further wherever two neighbours do not join.
 fn between_whitespace(
     text: &str,
     joins: impl Fn(char, char) -> bool,
@@ -165,7 +165,7 @@ fn by_pattern(
     invert: bool,
     mut visit: impl FnMut(Range<usize>) -> Result<()>,
 ) -> Result<()> {
-    // The piece that is growing starts at `start`; `previous` is whether its last stretch matched.
+    // The piece that is growing starts at `start`; `previous` is whether its last span matched.
     let (mut start, mut previous) = (0, None);
     let mut add = |stretch: Range<usize>, is_match: bool| {
         let joins = match (behavior, previous.replace(is_match)) {

@@ -51,7 +51,7 @@ pub(super) fn table() -> &'static ClassTable {
         ] {
             let parsed = regex_syntax::parse(pattern).expect("the pattern is valid").into_kind();
             let HirKind::Class(Class::Unicode(members)) = parsed else {
-                unreachable!("{pattern} is a class")
+                unreachable!("{pattern} always parses as a Unicode class")
             };
             members.iter().for_each(|run| table.assign(index(class), run.start().into()..=run.end().into()));
         }

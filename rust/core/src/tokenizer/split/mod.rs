@@ -45,7 +45,7 @@ impl Split {
         Split::ALL.into_iter().find(|split| split.pattern() == pattern)
     }
 
-    /// Whether text may be parted between these characters without changing a piece.
+    /// Whether text may be split between these characters without changing a piece.
     pub fn is_safe_boundary(before: char, after: char) -> bool {
         let ends_word = !is_in(after, LETTER | NUMBER | classes::MARK) && after != '\'';
         is_in(before, LETTER | NUMBER) && ends_word || after == ' ' && !is_in(before, WHITESPACE)
@@ -63,7 +63,7 @@ struct Guess {
 
 /// One pattern. The value carries the algebra's state from block to block.
 trait Grammar: Default {
-    /// The algebra does not know where the text ends.
+    /// Whether whitespace at a text's end is one piece. The masks cannot see the end, so it is settled as a doubt.
     const JOINS_FINAL_WHITESPACE: bool = false;
 
     fn guess<S: Simd>(&mut self, block: &Block<S>) -> Guess;

@@ -1,4 +1,4 @@
-//! The pattern of o200k_base, which keeps marks with their letters and parts words where the case rises.
+//! The pattern of o200k_base, which keeps marks with their letters and splits words as in `camelCase`.
 
 use fearless_simd::Simd;
 

@@ -1,4 +1,4 @@
-//! Counts the pieces that a tokenizer's front makes of a corpus.
+//! Counts the pieces that a tokenizer's normalizer and pre-tokenizer make of a corpus.
 
 use crate::corpus::{RecordBatch, Source};
 use crate::runtime::Job;

@@ -15,7 +15,7 @@ use crate::{Result, ensure};
 
 /// In characters, as in SentencePiece.
 const LONGEST_TOKEN: usize = 16;
-/// Longer words are chopped, so that the product of their tokens' probabilities stays within `f64`.
+/// Longer words are split, so that the product of their tokens' probabilities stays within `f64`.
 pub const LONGEST_WORD: usize = 24;
 const LENGTH_BITS: u32 = 5;
 

@@ -1,4 +1,4 @@
-//! Learns vocabularies. The façade writes them into a tokenizer.json.
+//! Learns vocabularies. Python writes them into a tokenizer.json.
 
 mod counting;
 mod extend;
@@ -40,7 +40,7 @@ enum Kind {
 #[derive(Deserialize)]
 pub struct Options {
     model: Kind,
-    /// Counts the reserved tokens.
+    /// The size includes the reserved tokens.
     vocab_size: usize,
     /// Special and byte tokens, which text must not be able to spell.
     reserved: Vec<String>,

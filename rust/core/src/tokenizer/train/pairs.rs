@@ -8,7 +8,7 @@ use crate::simd::prefetch;
 use crate::vocab::pair_key;
 use crate::{Result, ensure};
 
-/// Between two words, and inside a token. As a symbol, it parts a word.
+/// Fills the cells between two words, and inside a token. Given as a symbol, it splits a word: no pair spans it.
 pub const NO_TOKEN: u32 = u32::MAX;
 const PREFETCH_AHEAD: usize = 12;
 /// Up to this size of alphabet, the first pairs are indexed without hashing.
@@ -25,7 +25,7 @@ struct Cell {
 
 struct Pair {
     count: u64,
-    /// The stretch of `Pairs::positions` where it has occurred, in rising order. Some have since merged.
+    /// The range of `Pairs::positions` where it has occurred, in rising order. Some have since merged.
     first: usize,
     occurrences: u32,
 }
@@ -57,7 +57,7 @@ impl Side {
 pub struct Pairs {
     cells: Vec<Cell>,
     weights: Vec<u64>,
-    /// In cells, for each token.
+    /// Each token's length in cells.
     lengths: Vec<u32>,
     pairs: HashMap<u64, Pair>,
     positions: Vec<u32>,

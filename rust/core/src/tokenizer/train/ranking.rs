@@ -34,8 +34,9 @@ impl Ranking for ByFrequency {
 
 /// WordPiece's textbook score, `count(ab) / (count(a) count(b))`.
 ///
-/// It rises whenever `a` or `b` gets rarer, which would mean ranking all their pairs again after every merge. So
-/// pairs are queued by a bound, which uses a floor a little below each token's count and lasts until that is crossed.
+/// It rises whenever `a` or `b` gets rarer, which would mean ranking all their pairs again after every merge. So pairs
+/// are queued by an upper bound on it. That uses `floors`, a lower bound a little below each token's count, and holds
+/// until the count falls below it.
 pub struct ByLikelihood {
     counts: Vec<u64>,
     floors: Vec<u64>,

@@ -85,7 +85,7 @@ fn digamma(mut x: f64) -> f64 {
     result + x.ln() - 0.5 / x - square * (1.0 / 12.0 - square * (1.0 / 120.0 - square / 252.0))
 }
 
-/// How often each candidate is used, averaged over all ways to cut each word: the forward-backward algorithm.
+/// How often each candidate is used, averaged over all ways to segment each word: the forward-backward algorithm.
 fn expected_counts(lattice: &Lattice, probabilities: &[f64], job: &Job) -> Result<Vec<f64>> {
     let count_words = |counts: &mut Vec<u64>, words: Range<usize>| {
         for word in words {

@@ -56,7 +56,7 @@ pub(super) fn read(
         at += space + 1 + 4 * size;
     }
     if broken > 0 {
-        // word2vec cuts long words at a byte.
+        // word2vec truncates long words at a byte, which may be within a character.
         rows.warnings.push(format!(
             "{name} has {broken} words that are not valid {}; U+FFFD stands for their broken characters",
             encoding.name()

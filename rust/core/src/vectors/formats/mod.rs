@@ -106,7 +106,7 @@ fn read_rows(file: FileOptions, options: &ReadOptions, job: &Job) -> Result<Rows
 }
 
 fn has_control_bytes(bytes: &[u8]) -> bool {
-    // Some words have a stray one, but among floats about one byte in twelve is.
+    // Some words have a stray control byte, but in binary floats about one byte in twelve is one.
     bytes.iter().filter(|byte| byte.is_ascii_control() && !byte.is_ascii_whitespace()).count() * 100
         > bytes.len()
 }
