@@ -89,7 +89,7 @@ def test_markup_in_a_word_shows_as_text(page, models):
     find(page, "#before")[0].send_keys("Żółw")
     assert HOSTILE in texts(page, "#neighbours button")
     assert texts(page, "#after button")[0] == HOSTILE
-    assert texts(page, "#cuts p")[0].endswith(HOSTILE)
+    assert texts(page, "#tokenizations p")[0].endswith(HOSTILE)
     assert (find(page, "img"), page.title) == ([], "textmill: what the models learned")
     assert len(find(page, "#losses circle")) == len(models[0].losses)
     assert all(section.is_displayed() for section in find(page, "section"))

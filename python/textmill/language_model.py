@@ -107,7 +107,7 @@ class LanguageModel(Model, FixedOptions):
         if not isinstance(texts, NgramCounts):
             return counted(texts, order, analyzer, partial(cls._estimated, options))
         if analyzer is not None and not segmenters.are_same(analyzer, texts.analyzer):
-            raise InputError("the counts were cut by another analyzer; leave analyzer= out")
+            raise InputError("the counts were made with another analyzer; leave analyzer= out")
         return cls._estimated(options, texts)
 
     @classmethod
@@ -125,8 +125,9 @@ class LanguageModel(Model, FixedOptions):
     ) -> Self:
         """Open textmill's own file; or read an ARPA file, compressed or not.
 
-        The options are for ARPA, which by default is UTF-8. It is cut as `save_arpa` has noted in it, and another
-        tool's file as KenLM does, by `Analyzer.whitespace(ascii=True)`. A model of a Tokenizer's tokens needs it.
+        The options are for ARPA, which by default is UTF-8. Texts are split as `save_arpa` noted in the file, or for
+        another tool's file as KenLM does, by `Analyzer.whitespace(ascii=True)`. A model of a Tokenizer's tokens needs
+        that Tokenizer as `analyzer`.
         """
         if not is_container(check.path(path)):
             segmenter = Analyzer.whitespace(ascii=True) if analyzer is None else analyzer
@@ -138,7 +139,7 @@ class LanguageModel(Model, FixedOptions):
         model = cls._open(path)
         if analyzer is not None and not segmenters.are_same(analyzer, model.analyzer):
             raise InputError(
-                f"{path} has its own analyzer, so it takes no other, nor options for cutting words"
+                f"{path} has its own analyzer, so it takes no other, nor options for splitting words"
             )
         return model
 
@@ -163,12 +164,12 @@ class LanguageModel(Model, FixedOptions):
 
     @property
     def smoothing(self) -> str:
-        """As it was trained, or "arpa"."""
+        """The smoothing that the model was trained with, or "arpa"."""
         return self._core.smoothing
 
     @cached_property
     def analyzer(self) -> segmenters.Segmenter:
-        """What cuts texts for this model."""
+        """The Analyzer or Tokenizer that splits texts for this model."""
         return segmenters.wrap(self._core.segmenter)
 
     @property
@@ -182,7 +183,7 @@ class LanguageModel(Model, FixedOptions):
     def prob(self, word: str, context: Text = ()) -> float:
         """The probability of a word after some words or a text. `START` may open a list, and `word` may be `END`.
 
-        A word that the analyzer cuts into several, such as `don't`, has the probability of them all in turn.
+        A word that the analyzer splits into several, such as `don't`, has the probability of them all in turn.
         """
         return _ten_to_the(self._core.advance(self._context(context), self._symbols(word))[0])
 
@@ -235,7 +236,7 @@ class LanguageModel(Model, FixedOptions):
         return _ten_to_the(-score / predictions)
 
     def unknown_share(self, texts: inputs.TextsOrTokens) -> float:
-        """The share of the texts' words that the model does not know. A high one betrays a wrong cut."""
+        """The share of the texts' words that the model does not know. A high one suggests the wrong analyzer."""
         _, _, words, unknown = self._sums(texts)
         return unknown / words
 
@@ -283,7 +284,7 @@ class LanguageModel(Model, FixedOptions):
         made = self._core.generate(prompt, options, steering, self._is_spaced)
         if self._is_spaced or not isinstance(tokenizer := self.analyzer, Tokenizer):
             return made[0] if self._is_spaced else prompt + "".join(made)
-        # Decoded together, since a token's spacing depends on what stands before it.
+        # Prompt and new tokens are decoded together, since a token's spacing depends on what stands before it.
         given = tokenizer.encode(prompt, add_special_tokens=False)
         new = [id for token in made if (id := tokenizer.token_to_id(token)) is not None]
         before, after = tokenizer.decode(given), tokenizer.decode(given + new)
@@ -299,7 +300,7 @@ class LanguageModel(Model, FixedOptions):
     def _paired(self, vectors: KeyedVectors) -> _core.Guide:
         if not isinstance(vectors, KeyedVectors):
             raise InputError(f"guide must be a tm.KeyedVectors, such as model.wv, not {vectors!r}")
-        # Pairing looks every word up, so the last is kept.
+        # Making a guide looks every word up, so the last guide is cached.
         guide = self._guide
         if guide is None or guide.vectors is not vectors.snapshot.core:
             guide = self._guide = _core.Guide(self._core, vectors.snapshot.core)

@@ -46,7 +46,7 @@ _SYMBOLS: dict[str, int] = {Boundary.START: _core.NgramCounts.START, Boundary.EN
 
 
 def symbols_of(key: str, model: _core.NgramCounts | _core.LanguageModel, unknown: int = 0) -> list[int]:
-    """One symbol for a word, and several for a key that the analyzer cuts, such as `don't`.
+    """One symbol for a word, and several for a key that the analyzer splits, such as `don't`.
 
     A plain `<s>` or `</s>` means the boundary, unless the model has it as a word.
     """
@@ -55,7 +55,7 @@ def symbols_of(key: str, model: _core.NgramCounts | _core.LanguageModel, unknown
     symbols = model.symbols(key)
     if key in _SYMBOLS and (len(symbols) > 1 or symbols == [unknown]):
         return [_SYMBOLS[key]]
-    # The unknown word's name is no three tokens.
+    # `<unk>` names the unknown word, even if the analyzer would split it.
     return [unknown] if key == "<unk>" and len(symbols) > 1 else symbols
 
 
@@ -71,7 +71,7 @@ class NgramCounts(Model, FixedOptions):
     END: ClassVar = Boundary.END
 
     _kind = "ngram-counts"
-    # Or Python would iterate by calling __getitem__ with 0, 1, 2 ...
+    # Without this, Python would iterate by calling __getitem__ with 0, 1, 2 ...
     __iter__ = None
 
     def __init__(self, core: _core.NgramCounts) -> None:
@@ -105,7 +105,7 @@ class NgramCounts(Model, FixedOptions):
 
     @property
     def analyzer(self) -> segmenters.Segmenter:
-        """What cut the text."""
+        """The Analyzer or Tokenizer that split the text."""
         return segmenters.wrap(self._core.segmenter)
 
     @cached_property
@@ -116,7 +116,7 @@ class NgramCounts(Model, FixedOptions):
     def __getitem__(self, ngram: str | Sequence[str]) -> int:
         """The count of a word or of a tuple of words; 0 if it never occurs.
 
-        A key that the analyzer cuts into several words, such as `don't`, is that n-gram.
+        A key that the analyzer splits into several words, such as `don't`, is that n-gram.
         """
         return self._core.get(self._symbols(ngram, 1, self.order))
 
@@ -213,7 +213,7 @@ class NgramCounts(Model, FixedOptions):
         """
         analyzer = self.analyzer
         if not isinstance(analyzer, Analyzer):
-            raise InputError("phrases need counts that were cut by an Analyzer")
+            raise InputError("phrases need counts that were made with an Analyzer")
         pairs, together, first, second = self._pairs(min_count)
         probability, total = first * second, float(self.total(1))
         if check.choice("scoring", scoring, "default", "npmi") == "npmi":
@@ -231,10 +231,10 @@ class NgramCounts(Model, FixedOptions):
         words = ngram if isinstance(ngram, Sequence) and not isinstance(ngram, str) else [ngram]
         check.whole("the number of words, for these counts,", len(words), fewest, most)
         symbols = [symbol for word in words for symbol in symbols_of(word, self._core)]
-        # With an unknown word, the answer is known to be none.
+        # An n-gram with an unknown word never occurs, so its length is no error.
         if len(symbols) > most and all(symbols):
             raise InputError(
-                f"the analyzer cuts {ngram!r} into {len(symbols)} words, too many for counts of order={self.order}"
+                f"the analyzer splits {ngram!r} into {len(symbols)} words, too many for counts of order={self.order}"
             )
         return symbols
 

@@ -20,7 +20,7 @@ def wrap(core: CoreSegmenter) -> Segmenter:
 
 
 def or_whitespace(analyzer: Segmenter | None) -> CoreSegmenter:
-    """Other tools' model files are of text that was already cut."""
+    """Other tools' model files are of text that was already tokenized."""
     return unwrap(Analyzer.whitespace() if analyzer is None else analyzer)
 
 

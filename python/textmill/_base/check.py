@@ -16,7 +16,7 @@ LARGEST = 2**63 - 1
 
 def whole(name: str, value: object, low: int, high: int = LARGEST) -> int:
     if type(value) is int and low <= value <= high:
-        # The general test takes as long as a short query does.
+        # Plain ints skip the `Integral` test, which takes as long as a short query does.
         return value
     if isinstance(value, Integral) and not isinstance(value, bool) and low <= int(value) <= high:
         return int(value)

@@ -17,7 +17,7 @@ from textmill.errors import InputError
 class Estimator(Model, BaseEstimator):  # type: ignore[misc]
     """It pickles as its container's bytes, with its parameters beside them, since those may be callables."""
 
-    # What the container restores.
+    # These attributes are restored from the container.
     _FITTED: ClassVar[tuple[str, ...]] = ()
 
     def __sklearn_is_fitted__(self) -> bool:
@@ -26,7 +26,7 @@ class Estimator(Model, BaseEstimator):  # type: ignore[misc]
     def __repr__(self, N_CHAR_MAX: int = 700) -> str:
         parameters: str = super().__repr__(N_CHAR_MAX)
         facts = self.__sklearn_is_fitted__() and self._learned_facts()
-        # As a comment, so that the text still makes the same estimator.
+        # The facts go in a comment, so that the repr still evaluates to the same estimator.
         return f"{parameters}  # {facts}" if facts else parameters
 
     def _learned_facts(self) -> str:

@@ -94,21 +94,18 @@ def sound(X: Any) -> Any:
     """A sparse matrix as CSR, once its indices are known to fit; SciPy's own loops trust them."""
     if not issparse(X):
         # SciPy takes numbers only in this machine's byte order.
-        return (
-            X.astype(X.dtype.newbyteorder("=")) if isinstance(X, np.ndarray) and not X.dtype.isnative else X
-        )
+        if isinstance(X, np.ndarray) and not X.dtype.isnative:
+            return X.astype(X.dtype.newbyteorder("="))
+        return X
     try:
         if X.format == "lil":
-            if not len(X.rows) == len(X.data) == X.shape[0] or list(map(len, X.rows)) != list(
-                map(len, X.data)
-            ):
+            has_all_rows = len(X.rows) == len(X.data) == X.shape[0]
+            if not has_all_rows or list(map(len, X.rows)) != list(map(len, X.data)):
                 raise ValueError("its rows and its data differ in length")
         elif X.format in ("coo", "dia"):
-            # Their constructors check what an assignment does not.
-            X = type(X)(
-                (X.data, X.offsets if X.format == "dia" else getattr(X, "coords", None) or (X.row, X.col)),
-                X.shape,
-            )
+            # The matrix is rebuilt, since the constructor checks what an assignment does not.
+            positions = X.offsets if X.format == "dia" else getattr(X, "coords", None) or (X.row, X.col)
+            X = type(X)((X.data, positions), X.shape)
         elif X.format != "dok":
             _check_compressed(X)
         return X if X.format == "csr" else _check_compressed(X.tocsr())
@@ -118,7 +115,7 @@ def sound(X: Any) -> Any:
 
 def _check_compressed(X: Any) -> Any:
     X.check_format(full_check=True)
-    # SciPy leaves this out for a matrix that seems empty.
+    # SciPy skips this check for a matrix that seems empty.
     if (X.indptr[1:] < X.indptr[:-1]).any():
         raise ValueError("indptr falls")
     return X

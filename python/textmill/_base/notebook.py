@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 
 from textmill._base.plain import escaped
 
-# Translucent, so that they suit light and dark themes.
+# The colours are translucent, so that they suit light and dark themes.
 COLOURS = ["#4e79a755", "#f28e2b55", "#59a14f55", "#e1575955", "#b07aa155"]
 MOST_SHOWN = 2000
 
@@ -40,7 +40,8 @@ def ranking(
     longest = max((abs(row[1]) for row in rows), default=0) or 1
 
     def cells(name: object, number: float, *others: str) -> str:
-        style = f"display:inline-block;width:{6 * abs(number) / longest:.2f}em;background:{COLOURS[3 * (number < 0)]}"
+        colour = COLOURS[3] if number < 0 else COLOURS[0]
+        style = f"display:inline-block;width:{6 * abs(number) / longest:.2f}em;background:{colour}"
         bar = f'{number:.3f} <span style="{style}">&nbsp;</span>'
         return "".join(
             f'<td style="text-align:left">{each}</td>' for each in [_text(name), bar, *map(_text, others)]

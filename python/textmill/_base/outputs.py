@@ -46,7 +46,7 @@ class _Replacement:
 
 @contextmanager
 def together(paths: Sequence[str], stale: Sequence[str] = ()) -> Iterator[list[str]]:
-    """Gives a temporary path to write for each of `paths`. They take their places once all are written.
+    """Gives a temporary path to write for each of `paths`. They are moved into place once all are written.
 
     After an error, the old files are as they were. Old and new never stand side by side, even after a kill:
     all the old ones leave first. The first path leaves first and arrives last, so give the one first without
@@ -70,7 +70,7 @@ def together(paths: Sequence[str], stale: Sequence[str] = ()) -> Iterator[list[s
 
 
 def _prepared(path: str, folders: ExitStack, is_stale: bool = False) -> _Replacement:
-    # Of a stale link, only the link goes.
+    # A stale symbolic link is removed, but not its target.
     target = path if is_stale else os.path.realpath(path)
     if os.path.exists(target) and not os.path.isfile(target):
         raise InputError(f"cannot save to {path}: it is a folder or a device; give the path of a file")
@@ -81,7 +81,7 @@ def _prepared(path: str, folders: ExitStack, is_stale: bool = False) -> _Replace
             os.mkdir(os.path.join(folder, age))
     except OSError as error:
         raise OSError(error.errno, error.strerror, path) from None
-    # Under its own name, which says how it is compressed.
+    # The staged file keeps its own name, which says how it is compressed.
     name = os.path.basename(path)
     return _Replacement(path, target, os.path.join(folder, "new", name), os.path.join(folder, "old", name))
 
@@ -135,6 +135,6 @@ def _release(descriptor: int) -> None:
     import fcntl
 
     with suppress(OSError):
-        # Closing would not unlock it, if a child has been forked meanwhile.
+        # Closing the descriptor would not release the lock, if a child has been forked meanwhile.
         fcntl.flock(descriptor, fcntl.LOCK_UN)
         os.fsync(descriptor)

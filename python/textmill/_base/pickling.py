@@ -56,8 +56,8 @@ class _MovedModules:
         return None
 
     def exec_module(self, module: ModuleType) -> None:
-        for name, place in MOVED[module.__name__].items():
-            new_module, new_name = place.split(":")
+        for name, target in MOVED[module.__name__].items():
+            new_module, new_name = target.split(":")
             setattr(module, name, getattr(import_module(new_module), new_name))
 
 

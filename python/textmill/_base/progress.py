@@ -22,7 +22,7 @@ def _is_watched() -> bool:
 
 
 def _new_bar() -> "Progress":
-    # Only now, since most calls end before they show anything.
+    # rich is imported late, since most calls end before they show anything.
     from rich.console import Console
     from rich.progress import Progress
 

@@ -29,10 +29,10 @@ def set_memory(budget: int | str | None, folder: str | os.PathLike[str] | None =
         budget: Bytes, or a text with a unit. None goes back to the default: three quarters of what is available.
         folder: For the temporary files; by default the system's, which `TMPDIR` sets.
     """
-    place = None if folder is None else os.path.abspath(check.path(folder))
-    if place is not None and not os.path.isdir(place):
-        raise NotADirectoryError(errno.ENOTDIR, "there is no such folder", place)
-    _core.set_memory(None if budget is None else check.size("budget", budget, SMALLEST_BUDGET), place)
+    directory = None if folder is None else os.path.abspath(check.path(folder))
+    if directory is not None and not os.path.isdir(directory):
+        raise NotADirectoryError(errno.ENOTDIR, "there is no such folder", directory)
+    _core.set_memory(None if budget is None else check.size("budget", budget, SMALLEST_BUDGET), directory)
 
 
 def get_memory() -> int:

@@ -26,10 +26,10 @@ class Span(NamedTuple):
 
 
 class Analyzer(Model, FixedOptions):
-    """Cuts text into words, in any script.
+    """Splits text into words, in any script.
 
     A word is a run of letters, digits and `_`, with the marks and joiners that belong to them. Chinese,
-    Japanese, Thai, Khmer, Lao and Burmese are cut by dictionary.
+    Japanese, Thai, Khmer, Lao and Burmese are segmented by dictionary.
 
     >>> Analyzer()("Ala ma KOTA.")
     ['ala', 'ma', 'kota']
@@ -86,9 +86,9 @@ class Analyzer(Model, FixedOptions):
 
     @classmethod
     def whitespace(cls, *, lowercase: bool = False, ascii: bool = False) -> Self:
-        """For text that is already tokenized: cuts where `str.split` does, and does not normalize.
+        """For text that is already tokenized: splits where `str.split` does, and does not normalize.
 
-        With `ascii`, it cuts where `bytes.split` and KenLM do, so a no-break space stays in its word.
+        With `ascii`, it splits where `bytes.split` and KenLM do, so a no-break space stays in its word.
         """
         mode = "ascii-whitespace" if check.flag("ascii", ascii) else "whitespace"
         return cls._in_mode(mode, lowercase)
@@ -123,7 +123,7 @@ class Analyzer(Model, FixedOptions):
         return self._core.words(text)
 
     def offsets(self, text: str) -> list[Span]:
-        """The words of `text`, each with its place in it.
+        """The words of `text`, each with its offsets in it.
 
         >>> Analyzer().offsets("Żółw, kot")
         [Span(word='żółw', start=0, end=4), Span(word='kot', start=6, end=9)]

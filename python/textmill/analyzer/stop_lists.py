@@ -30,14 +30,13 @@ def resolve(given: StopWords, *, lowercase: bool) -> list[str]:
         raise InputError(f"stop_words must be a list's name or a list of words, not {given!r}")
     items = [given] if isinstance(given, str) else list(given)
     strings = [item for item in items if isinstance(item, str)]
-    # In a set, "english" is always just a word.
-    names = (
-        strings
-        if isinstance(given, str)
-        else []
-        if isinstance(given, set | frozenset)
-        else [item for item in strings if item in NAMES]
-    )
+    if isinstance(given, str):
+        names = strings
+    elif isinstance(given, set | frozenset):
+        # In a set, "english" is always just a word.
+        names = []
+    else:
+        names = [item for item in strings if item in NAMES]
     if names and len(names) < len(strings):
         raise InputError(
             f"stop_words has {names[0]!r} among plain words; to add words to that list write "
@@ -45,7 +44,8 @@ def resolve(given: StopWords, *, lowercase: bool) -> list[str]:
         )
     named = stop_words(*names)
     own = {word for item in items if not isinstance(item, str) for word in check.strings("stop_words", item)}
-    own |= set() if names else set(strings)
+    if not names:
+        own.update(strings)
     # Lists that were read from a file still have their line ends.
     own = {word.strip() for word in own} - {""}
     return sorted(named | own | {word.capitalize() for word in named if not lowercase and word.isalpha()})
@@ -55,6 +55,6 @@ def warn_of_phrases(words: list[str], keep_words: list[str]) -> None:
     phrases = [word for word in words if re.search(r"\w[\s'’.-]\w", word) and word not in keep_words]
     if phrases:
         warnings.warn(
-            f"stop words such as {phrases[0]!r} are cut into several words, so they never match; list their parts",
+            f"stop words such as {phrases[0]!r} split into several words, so they never match; list their parts",
             stacklevel=3,
         )

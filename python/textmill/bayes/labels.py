@@ -14,7 +14,7 @@ _PLAIN = (str, bool, int, float)
 
 
 def encode(labels: Any) -> tuple[NDArray[Any], NDArray[np.uint32]]:
-    """The classes in order, and each label's place among them."""
+    """The classes in order, and each label's index among them."""
     if isinstance(labels, str | set | frozenset | dict) or not isinstance(labels, Iterable):
         raise InputError(f"labels must be a list with a label for each text, not {labels!r}")
     if len(getattr(labels, "shape", ())) > 1:

@@ -160,7 +160,7 @@ class NaiveBayes(ClassifierMixin, Estimator):  # type: ignore[misc]
         if len(unknown := seen[~np.isin(seen, self.classes_)]):
             raise InputError(f"the label {unknown[0]!r} is not among the classes of the first call")
         label_ids, count = np.searchsorted(self.classes_, seen)[label_ids], len(self.classes_)
-        # Column by column, so that scoring reads all of a feature's weights at once.
+        # The sums are stored by column, so that scoring reads all of a feature's weights at once.
         sums = class_sums(
             X if issparse(X) else csr_matrix(X), label_ids.astype(np.uint32), weights, count
         ).toarray(order="F")

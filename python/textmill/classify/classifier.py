@@ -29,7 +29,7 @@ from textmill.vectorizers.rows import TextRows, contents_of, recipe_in
 from textmill.vectorizers.terms import Recipe, TermExtractor, checked_ngram_range
 from textmill.vectorizers.vocabulary import Vocabulary
 
-# Calibrating takes time in proportion to the cube of their number.
+# Calibrating takes time in proportion to the cube of the number of classes.
 MAX_CLASSES = 5000
 
 
@@ -100,13 +100,14 @@ class TextClassifier(ClassifierMixin, Estimator):  # type: ignore[misc]
         weights = checked_weights(sample_weight, len(label_ids))
         if weights.min() < 0:
             raise InputError("sample_weight cannot be negative")
-        # Only their ratios count, or their scale would undo the smoothing.
+        # The weights are scaled to a mean of 1, since large ones would undo the smoothing.
         weights = weights / weights.mean()
         if self.analyzer is None:
             extractor = extractor.for_terms_of(counted.bags)
         text_rows = training.text_rows(extractor, counted.tally)
         roles = Roles.assign(label_ids, weights, len(classes))
-        evidence, scores, true_ids, sample_weights = counted.sums(text_rows, roles).judged(roles, alpha)
+        sums = counted.sums(text_rows, roles)
+        evidence, scores, true_ids, sample_weights = sums.cross_validate(roles, alpha)
         scales, biases = calibration.fit(scores, true_ids, sample_weights)
         log_prior = np.log(np.maximum(np.bincount(label_ids, weights) / weights.sum(), 1e-300))
         self.__dict__.update(
@@ -140,19 +141,22 @@ class TextClassifier(ClassifierMixin, Estimator):  # type: ignore[misc]
 
     def explain(self, text: str, k: int | None = 10) -> Explanation:
         """The `k` words that did most to decide between the text's label and the next likeliest."""
-        learned, logs = self._fitted(), self.predict_log_proba([text])[0]
-        pair, row = np.argsort(-logs, kind="stable")[:2], learned.text_rows.of_texts([text])
+        learned = self._fitted()
+        logs = self.predict_log_proba([text])[0]
+        pair = np.argsort(-logs, kind="stable")[:2]
+        row = learned.text_rows.of_texts([text])
         weights = (learned.evidence.table[row.indices].toarray() + learned.evidence.offsets) * learned.scales
-        shares = row.data * (weights[:, pair[0]] - weights[:, pair[1]])
-        order = np.argsort(-np.abs(shares), kind="stable")[: check.limit("k", k)]
+        contributions = row.data * (weights[:, pair[0]] - weights[:, pair[1]])
+        order = np.argsort(-np.abs(contributions), kind="stable")[: check.limit("k", k)]
         words = learned.text_rows.vocabulary.words.select(row.indices[order].astype(np.uint32)).to_list()
         label, runner_up = self.classes_[pair].tolist()
-        bias = float(np.subtract(*(learned.biases if row.nnz else learned.log_prior)[pair]))
+        biases = learned.biases if row.nnz else learned.log_prior
+        bias = float(biases[pair[0]] - biases[pair[1]])
         return Explanation(
             label,
             float(np.exp(logs[pair[0]])),
             runner_up,
-            list(zip(words, shares[order].tolist(), strict=True)),
+            list(zip(words, contributions[order].tolist(), strict=True)),
             bias,
         )
 
@@ -215,7 +219,7 @@ class TextClassifier(ClassifierMixin, Estimator):  # type: ignore[misc]
             or len(arrays[2]) != len(vocabulary.words) + 1
         ):
             raise InputError("the weights do not fit the classes and terms")
-        # Checks the indices, which SciPy would trust.
+        # Building this table checks the indices, which SciPy would trust.
         _core.SparseTable((*arrays, len(self.classes_)))
         offsets, scales, biases, log_prior = by_class.reshape(4, -1)
         evidence = Evidence(matrices.from_core(arrays, len(self.classes_)), offsets)

@@ -14,7 +14,7 @@ from textmill.bayes.models import class_sums
 from textmill.classify.calibration import Floats
 
 FOLDS = 3
-# Enough to fit two numbers for each class.
+# This many rows are enough to fit a scale and a bias for each class.
 CALIBRATION_ROWS, ROWS_PER_CLASS = 4000, 100
 
 
@@ -42,7 +42,7 @@ class Evidence:
         return _core.SparseTable(matrices.to_core(self.table))
 
     def scores_of_unseen(self, rows: csr_matrix) -> Floats:
-        """As if the vectorizer, too, had not known the terms that this evidence lacks."""
+        """Scores held-out rows as if the vectorizer, too, had not known the terms that this evidence lacks."""
         is_known = (np.diff(self.table.indptr) > 0).astype(float)
         scores = self.core.scores(matrices.to_core(rows)).reshape(-1, len(self.offsets))
         lengths = np.sqrt(rows.power(2) @ is_known)
@@ -64,8 +64,9 @@ class Roles(NamedTuple):
 
     @classmethod
     def assign(cls, label_ids: NDArray[np.uint32], weights: Floats, classes: int) -> Self:
-        # A fold is a stretch of each class's rows, so that neighbours, which often quote each other, stay together.
-        sizes, order = np.bincount(label_ids), np.argsort(label_ids, kind="stable")
+        # A fold is a run of each class's rows, so that neighbours, which often quote each other, stay together.
+        sizes = np.bincount(label_ids)
+        order = np.argsort(label_ids, kind="stable")
         ranks = np.empty(len(label_ids), int)
         ranks[order] = np.arange(len(label_ids)) - np.repeat(sizes.cumsum() - sizes, sizes)
         # A class's only example cannot be held out. It is scored as seen, or its class would never be right.
@@ -80,7 +81,7 @@ class Roles(NamedTuple):
 
 
 class Sums(NamedTuple):
-    """They are exact, so it makes no difference how the rows were divided."""
+    """Sums of rows. They are exact, so it makes no difference how the rows were divided."""
 
     by_fold: csr_matrix
     """A row for each fold and class."""
@@ -96,11 +97,15 @@ class Sums(NamedTuple):
     def merged(self, later: "Sums") -> "Sums":
         return Sums(self.by_fold + later.by_fold, vstack([self.sample, later.sample], "csr"))
 
-    def judged(self, roles: Roles, alpha: float) -> tuple[Evidence, Floats, NDArray[np.uint32], Floats]:
+    def cross_validate(
+        self, roles: Roles, alpha: float
+    ) -> tuple[Evidence, Floats, NDArray[np.uint32], Floats]:
         """All the evidence; and the sample's scores by evidence that has not seen it, its labels and its weights."""
-        count, sampled = roles.classes, roles.of_rows(np.flatnonzero(roles.stands_for))
+        count = roles.classes
+        sampled = roles.of_rows(np.flatnonzero(roles.stands_for))
         folds = [self.by_fold[fold * count : (fold + 1) * count] for fold in range(FOLDS + 1)]
-        total, scores = sum(folds[1:], folds[0]), np.empty((len(sampled.label_ids), count))
+        total = sum(folds[1:], folds[0])
+        scores = np.empty((len(sampled.label_ids), count))
         for fold in range(FOLDS):
             rows = np.flatnonzero(sampled.folds % FOLDS == fold)
             scores[rows] = Evidence.of(total - folds[fold], alpha).scores_of_unseen(self.sample[rows])

@@ -20,9 +20,9 @@ from textmill.vectorizers.vocabulary import NO_TERMS, Tally, Vocabulary
 class CountedTexts:
     tally: Tally
     labels: list[Any]
-    """Those of a Corpus, if they were asked for."""
+    """The labels of a Corpus, if they were asked for."""
     documents: list[int]
-    """How many each shard has."""
+    """How many documents each shard has."""
     bags: _core.Bags | None = None
     """The texts as their terms. A cluster's workers keep none, and read their shards again."""
     shards: Shards | None = None
@@ -75,5 +75,5 @@ def text_rows(extractor: TermExtractor, tally: Tally) -> TextRows:
 
 
 def weighted(extractor: TermExtractor, vocabulary: Vocabulary) -> TextRows:
-    """By sublinear TF-IDF."""
+    """Rows that are weighted by sublinear TF-IDF."""
     return TextRows(extractor, vocabulary, Weighting(sublinear=True, idf=vocabulary.idf, norm="l2"))

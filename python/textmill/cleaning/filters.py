@@ -40,7 +40,7 @@ def by_predicate(keep: Callable[[str], object] | None) -> Filter | None:
 def _truth_value(answer: object) -> bool:
     """Python would take `(False, "too short")`, "no" and a score of 0.01 for true."""
     is_flag = isinstance(answer, int | np.bool_ | np.integer) and answer in (0, 1)
-    # `text and ...` gives an empty text back.
+    # A predicate such as `text and ...` returns an empty text itself.
     is_empty_text = isinstance(answer, str) and not answer
     if is_flag or is_empty_text or isinstance(answer, re.Match | None):
         return bool(answer)
@@ -50,7 +50,7 @@ def _truth_value(answer: object) -> bool:
 def by_label(classifier: Any, drop_labels: Any) -> Filter | None:
     if classifier is None and drop_labels is None:
         return None
-    # Only now, since it loads scikit-learn.
+    # scikit-learn is slow to load, so it is imported only when needed.
     from sklearn.utils.validation import check_is_fitted
 
     from textmill.classify import TextClassifier

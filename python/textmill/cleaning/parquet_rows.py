@@ -47,7 +47,7 @@ _encode = json.JSONEncoder(ensure_ascii=False, default=_as_text).encode
 def _json_line(row: dict[str, Any]) -> str:
     line = _encode(row)
     if "NaN" in line or "Infinity" in line:
-        # JSON has neither.
+        # JSON has neither NaN nor infinity, so they become null.
         return _encode(json.loads(line, parse_constant=lambda _: None))
     return line
 

@@ -93,7 +93,7 @@ def clean(
     duplicates = likeness("dedup", "exact" if dedup is None else dedup, analyzer, permutations, seed)
 
     def finish() -> bytes:
-        # Before the output takes its place, which a warning that is raised then prevents.
+        # This warns before the output is moved into place, so a warning that is an error leaves the old file.
         if by_perplexity is not None:
             by_perplexity.warn_if_unknown()
         return writer.parquet.finish()

@@ -45,7 +45,7 @@ def writer_for(path: str, splits: list[Split]) -> Writer:
         return Writer({"name": "fasttext"}, {"format": "fasttext", "missing": missing})
     if format == "text" and is_text:
         return Writer({"name": str(options.unit)}, {"unit": options.unit, "format": format})
-    # What a file without a known name holds shows when it is read.
+    # The format of a file with an unknown extension is None until the file is read.
     if format in ("csv", "tsv") and options.text_fields and formats <= {"csv", "tsv", None}:
         return Writer({"name": format}, as_records | {"quotes": True})
     if format == "parquet" and formats == {"parquet"} and path.lower().endswith((".parquet", ".pq")):

@@ -53,12 +53,12 @@ def build(given: Input, output: str, force: bool, **sizes: int) -> Iterator[Row]
     as_json = click.get_current_context().params["as_json"]
     with given.rereadable() as corpus, redirect_stdout(io.StringIO()) if as_json else nullcontext():
         survey = report.survey(corpus)
-        # Before training, so that a folder that cannot be written costs no wait.
+        # The folder is made before training, so that a bad path fails at once.
         Path(output).mkdir(parents=True, exist_ok=True)
         size = f"{survey.documents:,} documents, {survey.megabytes:,.1f} MB, on {tm.get_threads()} threads"
         section("Corpus", [(size,)])
         models, seconds = _train(corpus, survey, sizes)
-    # After training, so that a failure there leaves an earlier set of models whole.
+    # Nothing is saved until all is trained, so that a failure leaves an earlier set of models whole.
     with together(list(paths.values())) as staged:
         for model, path in zip(models.values(), staged, strict=True):
             model.save(path)

@@ -19,12 +19,12 @@ from textmill.cli.show import Row
 Function = Callable[..., Any]
 Decorator = Callable[[Function], Function]
 
-# As for a program that SIGPIPE ends.
+# This is the exit status of a program that SIGPIPE ends.
 PIPE_CLOSED = 141
 COUNT = click.IntRange(1)
-# Where a flag is not named after its parameter.
+# These flags are not named after their parameters.
 _FLAGS = {"drop_labels": "--drop-label", "special_tokens": "--special-token", "budget": "--memory"}
-# The type of a parameter that names a model to read, which `require_room` keeps outputs off.
+# This type marks a parameter that names an input model, so that `require_room` refuses to overwrite it.
 MODEL_FILE = click.types.StringParamType()
 
 

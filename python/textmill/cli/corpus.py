@@ -1,4 +1,4 @@
-"""The options with which every command reads a corpus, and cuts it into words."""
+"""The options with which every command reads a corpus, and splits it into words."""
 
 import shutil
 import sys
@@ -62,7 +62,7 @@ _WORD_OPTIONS: dict[str, dict[str, Any]] = {
     "lowercase": {"type": bool, "help": "Whether words are lower-cased."},
     "strip_accents": {"is_flag": True, "help": "Fold ó and ł to o and l."},
     "language": {"metavar": "CODE", "help": "zh or ja, for Han characters; tr or az, for the letter I."},
-    "tokenized": {"is_flag": True, "help": "The text is already cut, at whitespace."},
+    "tokenized": {"is_flag": True, "help": "The text is already tokenized, at whitespace."},
     "tokenizer": {
         "type": MODEL_FILE,
         "metavar": "FILE",
@@ -165,7 +165,7 @@ def analyzer_options(**usual: Any) -> Decorator:
         if "tokenized" in given and given.keys() <= {"tokenized", "lowercase"}:
             return tm.Analyzer.whitespace(lowercase=given.get("lowercase", False))
         if given.keys() & {"tokenizer", "tokenized"}:
-            raise click.UsageError("--tokenizer and --tokenized go with no other option for cutting words")
+            raise click.UsageError("--tokenizer and --tokenized go with no other option for splitting words")
         return tm.Analyzer(**usual | given) if given else None
 
     return gathered("analyzer", _WORD_OPTIONS, make)

@@ -12,7 +12,7 @@ import textmill as tm
 from textmill.cli.command import COUNT, command, output, require_room
 from textmill.cli.show import Row
 
-# Enough to reach past any preamble to an ARPA file's header.
+# This many lines reach past any preamble to an ARPA file's header.
 LINES_TO_TELL = 200
 
 
@@ -40,7 +40,7 @@ def _is_arpa(path: str) -> bool:
     try:
         return "\\data\\" in map(str.strip, start)
     except tm.InputError:
-        # It is no text, as word2vec's binary format is not.
+        # The file is not text. It may be in word2vec's binary format.
         return False
 
 
@@ -63,7 +63,7 @@ def _opened(path: str) -> Any:
 @click.option(
     "-t", "--tokenizer", "names", metavar="FILE", multiple=True, help="One more to show side by side."
 )
-@click.option("--sample", metavar="TEXT", help="The text to cut into tokens.")
+@click.option("--sample", metavar="TEXT", help="The text to tokenize.")
 @click.option(
     "--words", type=COUNT, default=3000, metavar="N", help="How many of the commonest the page knows."
 )
@@ -75,7 +75,7 @@ def explore(
     from textmill.explorer import PAGE_NAME
 
     require_room([output or os.path.join(folder, PAGE_NAME)], force, names)
-    # Only a path's end, since the page may be passed on.
+    # A label shows only the end of its path, since the page may be passed on.
     ends = ["/".join(Path(name).parts[-2:]) for name in names]
     labels = [end if ends.count(end) == 1 else f"{number}. {end}" for number, end in enumerate(ends, 1)]
     tokenizers = {label: tm.Tokenizer.load(name) for label, name in zip(labels, names, strict=True)}

@@ -106,7 +106,7 @@ def train(
 def score(path: str, given: Input, total: bool, analyzer: Any) -> Iterator[Row]:
     """Give each document's log10 probability and perplexity.
 
-    MODEL is textmill's own, or an ARPA file. Only that takes options for cutting words.
+    MODEL is textmill's own, or an ARPA file. Only an ARPA file takes options for splitting words.
     """
     model = load_language_model(path, analyzer)
     if total:

@@ -53,7 +53,7 @@ def terms(vectorizer: tm.TfidfVectorizer, survey: Survey) -> None:
             _short(names[column]) for column in row.indices[(-row.data).argsort(kind="stable")[:SHOWN]]
         )
         rows.append((_short(sample), weighty))
-    section(f"TF-IDF: {len(names):,} terms; the weightiest in each sample", rows)
+    section(f"TF-IDF: {len(names):,} terms; the top ones in each sample", rows)
 
 
 def hits(index: tm.SearchIndex, survey: Survey) -> None:

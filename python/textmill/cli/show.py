@@ -62,7 +62,7 @@ def section(title: str, rows: Iterable[tuple[str, ...]]) -> None:
             click.echo(f"  {_aligned(row, widths)}")
         click.echo()
     except BrokenPipeError:
-        # These only accompany work, which goes on.
+        # These messages only accompany the work, so a closed pipe does not stop it.
         fall_silent()
 
 

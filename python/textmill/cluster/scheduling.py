@@ -19,7 +19,7 @@ from textmill.errors import InputError
 
 T = TypeVar("T")
 
-# Below the first, a task costs more than its work; above the second, losing one does.
+# A smaller shard costs more to schedule than to read, and a larger one costs too much to redo.
 SMALLEST_SHARD, LARGEST_SHARD = 1 << 20, 1 << 28
 SHARDS_PER_SLOT = 2
 
@@ -60,7 +60,7 @@ class DaskShards(Shards):
         sizes = [os.path.getsize(path) for path in corpus.files]
         even = sum(sizes) // (SHARDS_PER_SLOT * max(slots.total(), 1))
         size = shard_size or min(max(even, SMALLEST_SHARD), LARGEST_SHARD)
-        # A worker finds the places in each large file.
+        # A worker finds the split points of each large file.
         large = [
             (split, size, is_safe_boundary)
             for split, length in zip(corpus.splits, sizes, strict=True)
@@ -112,7 +112,7 @@ class DaskShards(Shards):
             raise
 
     def _values(self, futures: list[Any]) -> list[Any]:
-        """For the last tasks of a reading of the whole corpus."""
+        """The results of the last tasks of a pass over the corpus. It also reports what they skipped."""
         outcomes = self._gathered(futures)
         self._corpus.report_skipped(reduce(Skipped.merged, (outcome.skipped for outcome in outcomes)))
         return [outcome.value for outcome in outcomes]

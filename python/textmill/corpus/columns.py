@@ -39,7 +39,7 @@ def part_of(texts: Any) -> Part:
             return column
         if not isinstance(texts, Iterable) or hasattr(texts, "read_next_batch"):
             return part_of(_only_column(_Exported(capsule)))
-    # Token lists, categories, or what will be refused with its row.
+    # The column holds token lists, categories, or values that will be refused with their row number.
     return (value.as_py() for value in texts) if library == "pyarrow" else iter(texts)
 
 

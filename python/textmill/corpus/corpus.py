@@ -10,7 +10,7 @@ from textmill._base.pickling import PickledByName
 from textmill.corpus import files, options
 from textmill.corpus.files import Path
 from textmill.corpus.options import ReadOptions
-from textmill.corpus.records import Fields, Places, Record, SkipCounter, Skipped
+from textmill.corpus.records import Fields, Locations, Record, SkipCounter, Skipped
 from textmill.corpus.source import Receiver, Source
 from textmill.corpus.split import Split, Wanted
 from textmill.errors import InputError
@@ -104,9 +104,9 @@ class Corpus(PickledByName):
 
     def records(self) -> Iterator[Record]:
         """Each document with its label, id, file and line. Labels and ids from CSV are strings."""
-        places = Places(self.report_skipped)
-        for texts in self._source("records", places).batches():
-            yield from places.take(texts)
+        locations = Locations(self.report_skipped)
+        for texts in self._source("records", locations).batches():
+            yield from locations.take(texts)
 
     def labels(self) -> list[Any]:
         """Each document's `label_field`."""
@@ -145,7 +145,7 @@ class Corpus(PickledByName):
         return f"Corpus({self._splits[0].name!r}{f' and {more} more' if more else ''})"
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        # The first release had another name for them.
+        # Pickles of the first release call the splits `_entries`.
         vars(self).update({"_splits" if name == "_entries" else name: value for name, value in state.items()})
 
     def _read_fields(self, required: Literal["label_field", "id_field"]) -> Fields:

@@ -38,7 +38,7 @@ def source(texts: TextsOrTokens, *, for_tokenizer: bool = False) -> Source:
     if getattr(texts, "shape", ())[1:] == (1,):
         raise InputError("got a 2-D array of one column for texts; pass texts.ravel()")
     if hasattr(texts, "ravel") and len(getattr(texts, "shape", ())) == 2:
-        # As tuples, which are refused if they hold a table's cells and not tokens.
+        # The rows become tuples, which are refused if they hold a table's cells and not tokens.
         texts = list(map(tuple, texts))
     if isinstance(texts, zip):
         raise InputError(
@@ -51,7 +51,7 @@ def source(texts: TextsOrTokens, *, for_tokenizer: bool = False) -> Source:
 
 
 def refuse_file_names(texts: object) -> None:
-    """For training and cleaning, where a list of files' names is never the corpus that was meant."""
+    """In training and cleaning, a list of file names is never the corpus that was meant."""
     is_listed = isinstance(texts, list | tuple | set | frozenset) or hasattr(texts, "__array__")
     if not is_listed or len(getattr(texts, "shape", [0])) != 1:
         return

@@ -9,7 +9,7 @@ from textmill.errors import InputError
 
 FOLDER = "folder"
 
-# Python's names for what the Encoding Standard calls otherwise.
+# This maps Python's names of encodings to the Encoding Standard's, where they differ.
 _ENCODING_LABELS = {
     "utf-8-sig": "utf-8",
     "cp932": "shift_jis",

@@ -11,7 +11,7 @@ from textmill.corpus.options import ReadOptions
 from textmill.corpus.source import RowGroups
 from textmill.errors import InputError
 
-# What one thread reads at a time, and what it opens the file for.
+# A thread reads BATCH_BYTES at a time, and opens the file once for about PART_BYTES.
 BATCH_BYTES, PART_BYTES = 1 << 19, 1 << 22
 MOST_ROWS = 1 << 14
 TEXT_TYPES = ("string", "large_string", "string_view", "binary", "large_binary", "binary_view", "null")
@@ -43,7 +43,7 @@ class Field(NamedTuple):
     def values_in(self, batch: Any) -> Any:
         values = batch[self.path[0]]
         for key in self.path[1:]:
-            # Unlike `field`, this has null where the struct has.
+            # Unlike `field`, `flatten` gives null where the struct itself is null.
             values = values.flatten()[values.type.get_field_index(key)]
         return values
 
@@ -81,7 +81,7 @@ class Reader:
             with self._opened() as file:
                 return [some[0] for some in _runs(file.metadata, range(file.num_row_groups), size)][1:]
         except DamagedFile:
-            # Whoever reads it will say so.
+            # The damage is reported when the file is read.
             return []
 
     @contextmanager
@@ -89,7 +89,7 @@ class Reader:
         parquet = library()
         import pyarrow
 
-        # For Python's own error, if there is no such file.
+        # Opening it here raises Python's own error if there is no such file.
         open(self.path, "rb").close()
         try:
             with parquet.ParquetFile(self.path, metadata=metadata) as file:
@@ -106,7 +106,7 @@ class Reader:
         return ParquetBatch(None, [], None, [str(error)])
 
     def _fields(self, schema: Any) -> list[Field]:
-        """Those of the text, and then the label's and the id's, if they were given."""
+        """The fields of the text, and then the label's and the id's, if they were given."""
         options, listed = self.options, ", ".join(f'"{name}"' for name in schema.names)
         if not options.text_fields:
             raise InputError(
@@ -147,7 +147,9 @@ class Reader:
         import pyarrow
         import pyarrow.compute
 
-        options, numbers, skipped = self.options, np.arange(first_row, first_row + len(batch)), []
+        options = self.options
+        numbers = np.arange(first_row, first_row + len(batch))
+        skipped = []
         for field in fields:
             values = field.values_in(batch)
             if options.missing == "empty" or not values.null_count:
@@ -197,15 +199,15 @@ def _paths_to(name: str, fields: list[Any]) -> list[list[str]]:
     import pyarrow
 
     names = [field.name for field in fields]
-    if places := _core.find_field(name, names):
-        return [[names[place]] for place in places]
+    if indices := _core.find_field(name, names):
+        return [[names[index]] for index in indices]
     return [
-        [names[place], *rest]
+        [names[index], *rest]
         for dot, character in enumerate(name)
         if character == "."
-        for place in _core.find_field(name[:dot], names)
-        if pyarrow.types.is_struct(fields[place].type)
-        for rest in _paths_to(name[dot + 1 :], list(fields[place].type))
+        for index in _core.find_field(name[:dot], names)
+        if pyarrow.types.is_struct(fields[index].type)
+        for rest in _paths_to(name[dot + 1 :], list(fields[index].type))
     ]
 
 

@@ -1,4 +1,4 @@
-"""What comes with the texts as a corpus is read: labels, ids, places, and the reports of what was skipped."""
+"""What comes with the texts as a corpus is read: labels, ids, locations, and the reports of what was skipped."""
 
 import json
 from collections.abc import Callable
@@ -67,22 +67,22 @@ class Fields(SkipCounter):
             self.ids += [None] * len(records) if rows.ids is None else rows.ids.to_pylist()
 
 
-class Places(Fields):
-    """Also gathers where each document stands."""
+class Locations(Fields):
+    """Also gathers each document's file and line."""
 
     def __init__(self, report: Callable[[Skipped], None]) -> None:
         super().__init__(report)
-        self._places: list[tuple[str, int]] = []
+        self._locations: list[tuple[str, int]] = []
 
     def receive(self, records: _core.Records) -> None:
         super().receive(records)
         path = "-" if records.path == "standard input" else records.path or ""
-        self._places += [(path, line) for line in records.lines]
+        self._locations += [(path, line) for line in records.lines]
 
     def take(self, texts: list[str]) -> list[Record]:
         """The records of the texts that have been read since the last call."""
-        columns = zip(texts, self.labels, self.ids, self._places, strict=True)
-        self.labels, self.ids, self._places = [], [], []
+        columns = zip(texts, self.labels, self.ids, self._locations, strict=True)
+        self.labels, self.ids, self._locations = [], [], []
         return [Record(text, label, id, path, line) for text, label, id, (path, line) in columns]
 
 

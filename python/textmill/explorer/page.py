@@ -34,14 +34,14 @@ def explore(
 ) -> Path:
     """Write one self-contained page, which works offline, and return its path.
 
-    It has a map of the word vectors, a sample cut into tokens, the frequency curve, each word's likely successors
+    It has a map of the word vectors, a tokenized sample, the frequency curve, each word's likely successors
     and the training loss, as far as the models give those.
 
     Args:
         models: A folder of saved models, as `textmill build` makes; or a list of models or of their files.
         output: By default `explore.html`, in that folder or else in the current one.
         tokenizers: More to show side by side, by name.
-        sample: The text to cut. By default a sentence of textmill's own, and never one of the corpus.
+        sample: The text to tokenize. By default a sentence of textmill's own, and never one of the corpus.
         words: How many of the commonest words the page knows.
         method: How the map is laid out at first. PCA is quicker, and is always there too.
         seed: For t-SNE.
@@ -91,7 +91,7 @@ def _page(shown: dict[str, Any]) -> str:
 
     script, style = "\n".join(map(read, SCRIPTS)), read("page.css")
     return Template(read("page.html")).substitute(
-        # Nothing can load, and nothing but these two can run.
+        # The page can load nothing, and can use only its own script and style.
         policy=f"default-src 'none'; script-src {allowed(script)}; style-src {allowed(style)}",
         style=style,
         script=script,

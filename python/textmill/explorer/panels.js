@@ -8,7 +8,7 @@ function showTokens(columns) {
   for (const { name, note, pieces, words } of columns) {
     const parts = pieces?.map(token) ?? words.flatMap((word) => [element("span", {}, word), " "]);
     const heading = element("h3", {}, `${name} `, element("small", {}, note));
-    byId("cuts").append(element("div", {}, heading, element("p", { dir: "auto" }, ...parts)));
+    byId("tokenizations").append(element("div", {}, heading, element("p", { dir: "auto" }, ...parts)));
   }
 }
 
@@ -22,7 +22,7 @@ function showSuccessors(entries) {
   function show() {
     const found = entries[rowOf(byId("before").value)]?.[1];
     if (!found) return showUnknown(byId("after"), byId("before").value, words, choose);
-    const entry = ([word, chance]) => [word, chance / found[0][1], `${(100 * chance).toFixed(1)}%`];
+    const entry = ([word, probability]) => [word, probability / found[0][1], `${(100 * probability).toFixed(1)}%`];
     showRanking(byId("after"), found.map(entry), choose);
   }
   byId("before").oninput = show;

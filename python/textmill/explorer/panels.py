@@ -27,7 +27,7 @@ OWN_SAMPLE = "The miller's 3 mills grind words into numbers. Młyn miele słowa 
 WORDS = 3000
 SUCCESSORS = 8
 CURVE_POINTS = 300
-# With fewer, t-SNE has no neighbourhoods to keep.
+# With fewer words, t-SNE has no neighbourhoods to keep.
 FEWEST_FOR_TSNE = 20
 
 
@@ -55,7 +55,7 @@ def gather(
     if sample is not None and (not isinstance(sample, str) or len(sample) > LONGEST_SAMPLE):
         raise InputError(f"sample must be a text of at most {LONGEST_SAMPLE:,} characters")
     if not tokenizers:
-        check.unused("there is no tokenizer to cut it", sample=sample is not None)
+        check.unused("there is no tokenizer to apply to it", sample=sample is not None)
     if not vectors:
         check.unused("there are no word vectors to lay out", method=method != "tsne", seed=seed != 1)
     if not (vectors or counts or model):

@@ -64,7 +64,7 @@ class BeirSet:
         try:
             titles = Corpus(file("corpus.jsonl"), "text", label_field="title", missing="empty").labels()
         except InputError:
-            # The file was sound a moment ago, so no record has the key.
+            # The file was sound a moment ago, so the error means that no record has a title.
             titles = [None] * len(documents)
         self.ids = [str(record.id) for record in documents]
         self.texts = [
@@ -72,7 +72,10 @@ class BeirSet:
             for title, record in zip(titles, documents, strict=True)
         ]
         self.judgements: dict[str, dict[str, float]] = {}
-        qrels = file(f"qrels/{split}.tsv", f"qrels.{split}.tsv", *["qrels.tsv"] * (split == "test"))
+        qrels_names = [f"qrels/{split}.tsv", f"qrels.{split}.tsv"]
+        if split == "test":
+            qrels_names.append("qrels.tsv")
+        qrels = file(*qrels_names)
         for query, grade, document, path, line in Corpus(
             qrels, "query-id", label_field="score", id_field="corpus-id"
         ).records():

@@ -38,7 +38,7 @@ def expanded(index: _core.SearchIndex, query: Query, expander: Expander | None, 
         for other, likeness in _alternatives(word, expander):
             parts = tokenize(other.replace("_", " "))
             for term in parts:
-                # Or a rare synonym would outweigh the very word that was asked for.
+                # The idf is capped, or a rare synonym would outweigh the word that was asked for.
                 amount = weight * likeness * min(1.0, own_idf / index.idf(term)) / len(parts)
                 added[term] = max(amount, added.get(term, 0.0))
     return [(term, 1.0) for term in terms] + [entry for entry in added.items() if entry[0] not in terms]
@@ -49,7 +49,7 @@ def _as_typed(query: Query, analyzer: segmenters.Segmenter) -> list[str]:
     if not isinstance(query, str):
         return list(query)
     spans = (analyzer if isinstance(analyzer, Analyzer) else Analyzer()).offsets(query)
-    # A compound's parts follow it.
+    # A compound's parts follow it and lie within its span, so they are skipped.
     words, reached = [], 0
     for _, start, end in spans:
         if end > reached:

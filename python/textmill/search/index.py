@@ -200,7 +200,7 @@ class SearchIndex(Model, FixedOptions):
 
     @property
     def analyzer(self) -> segmenters.Segmenter:
-        """What cuts documents and queries."""
+        """The Analyzer or Tokenizer that splits documents and queries."""
         return segmenters.wrap(self._core.segmenter)
 
     @property

@@ -35,18 +35,19 @@ def to_json(core: _core.Tokenizer, roles: dict[str, str]) -> bytes:
 def _from_sentencepiece(
     core: _core.Tokenizer, facts: spec.Json, vocab: dict[str, int], added: list[spec.Json]
 ) -> spec.Json:
-    normalizers = [{"type": "Precompiled", "precompiled_charsmap": facts["charsmap"]}] * bool(
-        facts["charsmap"]
-    )
+    normalizers: list[spec.Json] = []
+    if facts["charsmap"]:
+        normalizers.append({"type": "Precompiled", "precompiled_charsmap": facts["charsmap"]})
     if facts["remove_extra_whitespaces"]:
         normalizers += [
             {"type": "Strip", "strip_left": True, "strip_right": True},
             spec.replace(" {2,}", " ", "Regex"),
         ]
-    normalizers += [{"type": "Prepend", "prepend": "▁"}] * facts["add_dummy_prefix"] + [
-        spec.replace(" ", "▁")
-    ]
-    fallback, split = facts["byte_fallback"], None
+    if facts["add_dummy_prefix"]:
+        normalizers.append({"type": "Prepend", "prepend": "▁"})
+    normalizers.append(spec.replace(" ", "▁"))
+    fallback = facts["byte_fallback"]
+    split = None
     if facts["model"] == "bpe":
         model = spec.bpe(
             vocab,
@@ -57,9 +58,8 @@ def _from_sentencepiece(
         )
     else:
         model = spec.unigram(zip(vocab, core.scores(), strict=True), facts["unknown"], byte_fallback=fallback)
-        split = (
-            None if any("▁" in token[1:] for token in vocab) else spec.METASPACE | {"prepend_scheme": "never"}
-        )
+        if not any("▁" in token[1:] for token in vocab):
+            split = spec.METASPACE | {"prepend_scheme": "never"}
     decoder = spec.metaspace_decoder(byte_fallback=fallback, strip_space=facts["add_dummy_prefix"])
     return spec.file(
         model,

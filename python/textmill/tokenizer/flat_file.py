@@ -95,7 +95,7 @@ def write(
             warnings.warn(f"the whole file is one document, with one end_of_text; {fix}", stacklevel=3)
     encoder = _Encoder(core, allowed, [before, after], name == "uint16")
     if shards := shards_of(texts, encoder.is_safe_boundary):
-        # Beside the output, where the workers can write too.
+        # The parts are written beside the output, where the workers can write too.
         beside = os.path.dirname(os.path.abspath(path))
         with tempfile.TemporaryDirectory(
             ".tmp", outputs.TEMPORARY_PREFIX, beside, ignore_cleanup_errors=True

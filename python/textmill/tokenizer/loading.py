@@ -36,7 +36,7 @@ SPELLINGS = {
     r" ?[^\s\p{L}\p{N}]++[\r\n]*+|\s++$|\s*[\r\n]|\s+(?!\S)|\s": "cl100k-tiktoken",
 }
 CONFIGS = ["config.json", "special_tokens_map.json", "tokenizer_config.json"]
-# Another tokenizer's would overrule, or add to, what `save_pretrained` writes.
+# If another tokenizer left these files, they would overrule, or add to, what `save_pretrained` writes.
 SIDE_FILES = ["special_tokens_map.json", "added_tokens.json", "chat_template.jinja"]
 FILES = [
     "tokenizer.json",

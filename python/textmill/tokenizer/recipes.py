@@ -9,7 +9,7 @@ from textmill._base import check
 from textmill.errors import FormatError
 from textmill.tokenizer import spec
 
-# By `tokenizer_class` without its ending, or by `model_type`.
+# A family is looked up by `tokenizer_class` without its ending, or by `model_type`.
 FAMILIES = {
     **dict.fromkeys(["bert", "distilbert", "electra", "mobilebert"], "bert"),
     **dict.fromkeys(["gpt2", "gpt_neo", "gptj"], "gpt2"),

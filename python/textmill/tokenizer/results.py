@@ -1,4 +1,4 @@
-"""What cutting and encoding give."""
+"""The results of tokenizing and encoding."""
 
 import operator
 import os
@@ -15,7 +15,7 @@ from textmill.errors import FormatError
 
 
 def pieces(tokenizer: Any, text: str, **options: Any) -> list[tuple[str, list[int]]]:
-    """The whole text in consecutive stretches, each with its ids. Tokens that share a character share a stretch."""
+    """The whole text in consecutive spans, each with its ids. Tokens that share a character share a span."""
     options["add_special_tokens"] = False
     found: list[tuple[str, list[int]]] = []
     done = 0
@@ -74,13 +74,13 @@ class EncodedBatch:
         path = check.path(path)
         with open(path, "rb") as ids_file, open(offsets_path(path), "rb") as offsets_file:
             size, offsets_size = (os.fstat(file.fileno()).st_size for file in (ids_file, offsets_file))
-            # A writer takes the ids away first, so if they are still there, the offsets are theirs.
+            # A writer removes the ids file first, so if that is still there, the offsets belong to it.
             is_current = os.path.samestat(os.fstat(ids_file.fileno()), os.stat(path))
             if is_current and offsets_size and offsets_size % 8 == 0:
                 offsets = _array_in(offsets_file, offsets_size, np.int64)
-                rise = offsets[0] == 0 and not (offsets[1:] < offsets[:-1]).any()
+                is_ascending = offsets[0] == 0 and not (offsets[1:] < offsets[:-1]).any()
                 for dtype in (np.uint16, np.uint32):
-                    if rise and int(offsets[-1]) * np.dtype(dtype).itemsize == size:
+                    if is_ascending and int(offsets[-1]) * np.dtype(dtype).itemsize == size:
                         return cls(_array_in(ids_file, size, dtype), offsets)
         raise FormatError(f"{path} and {offsets_path(path)} do not belong together; encode the corpus again")
 

@@ -72,10 +72,13 @@ def split_into_bytes(pattern: str, *, keep_unmatched: bool = True) -> list[Json]
 
 
 def metaspace_decoder(*, byte_fallback: bool, strip_space: bool = True) -> Json | None:
-    strip = [{"type": "Strip", "content": " ", "start": 1, "stop": 0}] * strip_space
-    return sequence(
-        "decoders", [replace("▁", " "), *[{"type": "ByteFallback"}] * byte_fallback, {"type": "Fuse"}, *strip]
-    )
+    steps = [replace("▁", " ")]
+    if byte_fallback:
+        steps.append({"type": "ByteFallback"})
+    steps.append({"type": "Fuse"})
+    if strip_space:
+        steps.append({"type": "Strip", "content": " ", "start": 1, "stop": 0})
+    return sequence("decoders", steps)
 
 
 def bpe(vocab: Mapping[str, int], merges: Iterable[Iterable[str]], **settings: object) -> Json:

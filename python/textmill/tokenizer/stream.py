@@ -19,7 +19,7 @@ class StreamDecoder:
         self._is_fallback_byte = is_fallback_byte
         self._special_ids = special_ids
         self._after_silence = False
-        # A token reads differently at the start of a text, so some that are already out stay in front.
+        # A token reads differently at the start of a text, so some emitted tokens are kept as context.
         self._context: list[int] = []
         self._context_text = ""
         self._waiting: list[int] = []

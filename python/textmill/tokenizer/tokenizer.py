@@ -89,7 +89,7 @@ class Tokenizer(FixedOptions, PickledByName):
             texts: What to learn from.
             vocab_size: Counts every token. If the texts cannot fill it, a warning gives the size reached.
             model: The algorithm.
-            split: What cuts text into pieces, which no token crosses. Over bytes: "o200k" (BPE's default),
+            split: What splits text into pieces, which no token crosses. Over bytes: "o200k" (BPE's default),
                 "gpt2", "cl100k" or a regex. Over characters: "whitespace" (WordPiece's default), which gives words
                 and punctuation, or "metaspace" (Unigram's), which keeps spaces as `▁`.
             special_tokens: They get the first ids, followed by those of the next four that are not among them.
@@ -264,7 +264,7 @@ class Tokenizer(FixedOptions, PickledByName):
     def sample(
         self, text: str, *, seed: int, alpha: float = 0.1, add_special_tokens: bool = True
     ) -> list[int]:
-        """A Unigram tokenizer's random cut of `text`, drawn by its probability to the power `alpha`."""
+        """A Unigram tokenizer's random segmentation of `text`, drawn by its probability to the power `alpha`."""
         return self._core.sample(
             text,
             check.number("alpha", alpha, 0, 1e6),
@@ -464,7 +464,7 @@ class Tokenizer(FixedOptions, PickledByName):
 
     def _warn_of_conversion(self) -> None:
         if "charsmap" in self._facts:
-            message = "as tokenizer.json, which this makes of it, a SentencePiece model cuts a few texts differently"
+            message = "as tokenizer.json, which this makes of it, a SentencePiece model splits a few texts differently"
             warnings.warn(message, stacklevel=3)
 
     def _layout(self, add_special_tokens: bool, max_length: int | None, truncation: bool) -> "_core._Layout":

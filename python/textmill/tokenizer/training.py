@@ -81,8 +81,8 @@ class Recipe:
                 is_decomposed = is_decomposed if name == "lowercase" else name in ("nfd", "nfkd")
         return steps
 
-    def front(self) -> dict[str, spec.Json | None]:
-        digits = [{"type": "Digits", "individual_digits": True}] * self.split_digits
+    def preprocessing(self) -> dict[str, spec.Json | None]:
+        digits = [{"type": "Digits", "individual_digits": True}] if self.split_digits else []
         if self.split in OVER_CHARACTERS:
             steps = [OVER_CHARACTERS[self.split], *digits]
         else:
@@ -94,9 +94,10 @@ class Recipe:
 
     def required_characters(self) -> str:
         """Spaces decode only from `▁`'s own token, and Unigram must be able to spell a byte token's name."""
-        return "▁" * (self.split == "metaspace") + "<>x0123456789ABCDEF" * (
-            self.byte_fallback and self.model == "unigram"
-        )
+        required = "▁" if self.split == "metaspace" else ""
+        if self.byte_fallback and self.model == "unigram":
+            required += "<>x0123456789ABCDEF"
+        return required
 
     def decoder(self) -> spec.Json | None:
         if self.split not in OVER_CHARACTERS:
@@ -105,7 +106,7 @@ class Recipe:
             if self.model == "wordpiece":
                 return spec.WORDPIECE_DECODER
             # Nothing marks where a word ends, so there are spaces between all tokens or none.
-            return spec.sequence("decoders", [{"type": "ByteFallback"}] * self.byte_fallback)
+            return {"type": "ByteFallback"} if self.byte_fallback else None
         if self.model == "wordpiece":
             spaces = [spec.WORDPIECE_DECODER | {"cleanup": False}, spec.replace(" ", "")]
             return spec.sequence(
@@ -124,7 +125,7 @@ def _with_braces(pattern: str) -> str:
 
 
 class _Trainer:
-    """The core's, in a form that can be sent to a cluster."""
+    """The core's trainer, in a form that can be sent to a cluster."""
 
     def __init__(self, options: spec.Json) -> None:
         self._options, self._core = options, _core.Trainer(options)
@@ -157,7 +158,8 @@ def train(
     if recipe.split not in OVER_CHARACTERS:
         check.unused("over bytes, every character is covered", character_coverage=coverage not in (None, 1))
     inputs.refuse_file_names(texts)
-    reserved = recipe.specials + [f"<0x{byte:02X}>" for byte in range(256) if recipe.byte_fallback]
+    byte_tokens = [f"<0x{byte:02X}>" for byte in range(256)] if recipe.byte_fallback else []
+    reserved = recipe.specials + byte_tokens
     coverage = coverage or (COVERAGE_WITH_FALLBACK if recipe.byte_fallback else 1.0)
     options: spec.Json = {
         "model": recipe.model,
@@ -167,17 +169,15 @@ def train(
         "character_coverage": coverage,
         "required": recipe.required_characters(),
     }
-    tokens, merges, scores = _Trainer(options | recipe.front()).train(texts)
+    tokens, merges, scores = _Trainer(options | recipe.preprocessing()).train(texts)
 
     vocab = {token: id for id, token in enumerate(reserved + tokens)}
     unknown = recipe.roles.get("unk_token")
     if recipe.model == "wordpiece":
         model = spec.wordpiece(vocab, unknown)
     elif recipe.model == "unigram":
-        # tokenizers lets text that spells a byte token match it, so those must never be worth it.
-        reserved_scores = [0.0] * len(recipe.specials) + [min(scores) * 10] * (
-            len(reserved) - len(recipe.specials)
-        )
+        # tokenizers lets text that spells a byte token match it, so byte tokens get a score too low to be chosen.
+        reserved_scores = [0.0] * len(recipe.specials) + [min(scores) * 10] * len(byte_tokens)
         model = spec.unigram(
             zip(vocab, reserved_scores + scores, strict=True),
             vocab[unknown or ""],
@@ -192,16 +192,16 @@ def train(
             unk_token=unknown or ("<no unk_token>" if must_refuse else None),
             byte_fallback=recipe.byte_fallback,
         )
-    before, after = (
-        [recipe.roles[role]] if wanted else []
-        for wanted, role in [(recipe.add_bos, "bos_token"), (recipe.add_eos, "eos_token")]
-    )
+    before = [recipe.roles["bos_token"]] if recipe.add_bos else []
+    after = [recipe.roles["eos_token"]] if recipe.add_eos else []
     post_processor = (
         spec.template(vocab, before, after, recipe.roles) if recipe.roles.keys() - {"unk_token"} else None
     )
     added = [spec.added_token(token, vocab[token]) for token in recipe.specials]
     return spec.compile(
-        spec.file(model, added, **recipe.front(), post_processor=post_processor, decoder=recipe.decoder()),
+        spec.file(
+            model, added, **recipe.preprocessing(), post_processor=post_processor, decoder=recipe.decoder()
+        ),
         "the trained tokenizer",
     )
 

@@ -60,10 +60,10 @@ class TextVectorizer(Estimator):
     binary: bool
     dtype: Any
 
-    # Both are forgotten when a parameter changes.
+    # The plan and the recipe are forgotten when a parameter changes.
     _plan: Plan | None = None
     _recipe: Recipe | None = None
-    """As it was fitted or saved, so that another version's word lists and Unicode tables do not change the cut."""
+    """The recipe as fitted or saved, so that another version's word lists and Unicode tables change no term."""
 
     def __setattr__(self, name: str, value: object) -> None:
         if not name.startswith("_") and not name.endswith("_"):
@@ -72,7 +72,7 @@ class TextVectorizer(Estimator):
         super().__setattr__(name, value)
 
     def _keep_parameters(self, arguments: dict[str, Any]) -> None:
-        """As they are, which scikit-learn's `clone` requires."""
+        """Stores the parameters unchanged, which scikit-learn's `clone` requires."""
         self.__dict__.update({name: value for name, value in arguments.items() if name != "self"})
 
     def decode(self, doc: Any) -> Any:
@@ -304,7 +304,7 @@ class TextVectorizer(Estimator):
             return
         if missed:
             warnings.warn(
-                f"cutting the stop words gives {sorted(missed)}, which are not stop words; add them",
+                f"tokenizing the stop words gives {sorted(missed)}, which are not stop words; add them",
                 stacklevel=6,
             )
 

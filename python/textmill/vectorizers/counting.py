@@ -121,7 +121,7 @@ class CountVectorizer(TextVectorizer):
         ]
 
     def top_terms(self, raw_documents: Any, k: int = 10) -> list[list[tuple[Any, float]]]:
-        """Each document's `k` weightiest terms, with their weights. Ties go to the earlier column."""
+        """Each document's `k` highest-weighted terms, with their weights. Ties go to the earlier column."""
         terms, matrix = self._fitted().terms, self.transform(raw_documents)
         best = _core.highest_in_rows(matrices.to_core(matrix), check.whole("k", k, 0))
         return [[(terms[column], weight) for column, weight in row] for row in best]
@@ -242,7 +242,7 @@ class CountVectorizer(TextVectorizer):
         )
         if given.tally and given.kept is None:
             frequencies, documents = frequencies + given.tally.frequencies, documents + given.tally.documents
-        # Nothing is ever chosen by these counts.
+        # A given vocabulary is never pruned, so document frequencies can stand in for the term counts.
         tally = Tally(given.words, frequencies, frequencies, documents)
         return replace(given, tally=tally, kept=None, idf=self._idf(frequencies, documents)), arrays
 

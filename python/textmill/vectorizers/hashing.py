@@ -18,7 +18,7 @@ from textmill.vectorizers.steps import Step
 class HashingVectorizer(TextVectorizer):
     """Texts to a sparse matrix in which a term's hash is its column, as in scikit-learn. It needs no fitting.
 
-    Texts are cut as by CountVectorizer.
+    Texts are tokenized as by CountVectorizer.
 
     Args:
         n_features: The number of columns.

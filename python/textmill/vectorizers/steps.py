@@ -16,7 +16,7 @@ TOKEN_PATTERN = r"(?u)\b\w\w+\b"
 Step = Callable[[Any], Any]
 Term = str | int | tuple[str, ...]
 
-# The core's terms are strings. These noncharacters open the spellings of others, which sort as the terms do.
+# The core's terms are strings. These noncharacters prefix encoded numbers and tuples, which keep their order.
 _NUMBER, _TUPLE = "\ufdd0", "\ufdd1"
 
 

@@ -127,7 +127,7 @@ class TfidfVectorizer(_Formula, CountVectorizer):
 
     def __setattr__(self, name: str, value: object) -> None:
         if name == "scheme" and value != self.scheme:
-            # Its idf would not go with the other scheme's tf.
+            # The learned idf would not go with the other scheme's tf.
             self._learned = None
         super().__setattr__(name, value)
 
@@ -212,7 +212,7 @@ class TfidfTransformer(
 
     def __setattr__(self, name: str, value: object) -> None:
         if name == "scheme" and value != vars(self).get(name, value):
-            # Its idf would not go with the other scheme's tf.
+            # The learned idf would not go with the other scheme's tf.
             self.__dict__ = {key: each for key, each in vars(self).items() if not key.endswith("_")}
         super().__setattr__(name, value)
 

@@ -21,7 +21,7 @@ class TextEmbedder(Model, TransformerMixin, BaseEstimator):  # type: ignore[misc
     """Texts to the means of their words' vectors. It needs no fitting.
 
     Args:
-        vectors: Their analyzer cuts the texts.
+        vectors: Their analyzer splits the texts.
         weighting: As for `KeyedVectors.embed`.
         norm: "l2" scales each row to length 1.
     """

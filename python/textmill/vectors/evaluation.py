@@ -101,7 +101,8 @@ def analogies(lexicon: Lexicon, path: Path, unknown_is_wrong: bool) -> AnalogySc
             questions.append((sections[-1], words))
         else:
             sections[-1]["unknown"].append(words)
-            sections[-1]["incorrect"] += [words] * unknown_is_wrong
+            if unknown_is_wrong:
+                sections[-1]["incorrect"].append(words)
     if not questions:
         raise InputError(f"no analogy in {path} has all four words in the vocabulary")
 
@@ -109,7 +110,7 @@ def analogies(lexicon: Lexicon, path: Path, unknown_is_wrong: bool) -> AnalogySc
     rows = np.array([[lexicon.rows[word] for word in words[:3]] for _, words in questions])
     a, b, c = (unit(snapshot.vectors[column]) for column in rows.T)
     given = [[snapshot.words[row] for row in three] for three in rows.tolist()]
-    # Five, since the nearest may be the given words in another case.
+    # Five neighbours are fetched, since the nearest may be the given words in another case.
     for (section, words), nearest in zip(
         questions, snapshot.nearest(b + c - a, given, 5, lexicon.size), strict=True
     ):
@@ -138,7 +139,9 @@ def word_pairs(
 ) -> PairScore:
     from scipy import stats
 
-    judged, cosines, unknown, total = [], [], 0, 0
+    ratings = []
+    cosines = []
+    unknown = total = 0
     header_width = None
     for index, (number, line) in enumerate(_lines(path, encoding)):
         is_delimited = delimiter in line.strip()
@@ -151,14 +154,18 @@ def word_pairs(
         # Without a delimiter or a header, a fourth cell may be the rest of a name such as `new york`.
         if similarity is None or not (is_delimited or len(cells) in (3, header_width)):
             raise InputError(
-                f"{path}, line {number}: expected two words and a number, parted by delimiter={delimiter!r}"
+                f"{path}, line {number}: expected two words and a number, separated by delimiter={delimiter!r}"
             )
         first, second = cells[:2]
         rows = [lexicon.rows[word] for word in map(lexicon.spelled, (first, second)) if word in lexicon.rows]
-        total, unknown = total + 1, unknown + (len(rows) < 2)
+        total += 1
+        if len(rows) < 2:
+            unknown += 1
         if len(rows) == 2 or unknown_is_zero:
-            judged.append(similarity)
+            ratings.append(similarity)
             cosines.append(float(np.dot(*unit(lexicon.snapshot.vectors[rows]))) if len(rows) == 2 else 0.0)
     if total - unknown < 2:
         raise InputError(f"fewer than two pairs in {path} have both words in the vocabulary")
-    return PairScore(stats.pearsonr(judged, cosines), stats.spearmanr(judged, cosines), 100 * unknown / total)
+    return PairScore(
+        stats.pearsonr(ratings, cosines), stats.spearmanr(ratings, cosines), 100 * unknown / total
+    )

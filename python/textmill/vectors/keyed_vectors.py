@@ -19,7 +19,7 @@ from textmill.vectors import evaluation, projector
 from textmill.vectors.snapshot import Key, Keys, Neighbours, Snapshot, unit
 
 Vectors = NDArray[np.float32]
-# The keys that are not vectors.
+# A key that is not itself a vector is a word or a row number.
 WordOrRow = str | int | np.integer
 Errors = Literal["strict", "replace", "ignore"]
 
@@ -81,7 +81,7 @@ class KeyedVectors(Model, FixedOptions):
         Args:
             path: The format is told by the contents.
             limit: Keep only the first words, which in most files are the most frequent.
-            analyzer: How to cut texts and spell words. Other tools' files mean `Analyzer.whitespace()`.
+            analyzer: How to split texts and spell words. Other tools' files mean `Analyzer.whitespace()`.
             encoding: Of another tool's file; by default UTF-8.
             errors: What to do about bytes that are not valid in the encoding.
             mmap: gensim's option, which is not needed.
@@ -173,7 +173,7 @@ class KeyedVectors(Model, FixedOptions):
 
     @property
     def analyzer(self) -> segmenters.Segmenter:
-        """What cuts texts for these vectors."""
+        """The Analyzer or Tokenizer that splits texts for these vectors."""
         return segmenters.wrap(self._snapshot.core.segmenter)
 
     def get_index(self, key: str | int | np.integer[Any], default: int | None = None) -> int:
@@ -275,7 +275,7 @@ class KeyedVectors(Model, FixedOptions):
         ]
 
     def rank(self, key1: str, key2: str) -> int:
-        """The place of `key2` among the neighbours of `key1`, from 1."""
+        """The rank of `key2` among the neighbours of `key1`, from 1."""
         return len(self.closer_than(key1, key2)) + 1
 
     @staticmethod

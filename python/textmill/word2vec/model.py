@@ -46,9 +46,9 @@ class Word2Vec(Model):
     differ slightly, unless `deterministic`, `workers=1`, or the corpus has under 200,000 words.
 
     Args:
-        sentences: Strings, which the analyzer cuts, or token lists. With neither these nor `corpus_file`, call
+        sentences: Strings, which the analyzer splits, or token lists. With neither these nor `corpus_file`, call
             `build_vocab` and `train`.
-        corpus_file: A file with a sentence a line, by default cut at whitespace.
+        corpus_file: A file with a sentence a line, by default split at whitespace.
         vector_size: The length of each vector.
         window: How far to each side a word's neighbours reach.
         min_count: Rarer words are left out.
@@ -320,7 +320,7 @@ class Word2Vec(Model):
         )
         if not len(wv) and not state.has_segmenter:
             if corpus.is_tokenized and any(word != word.lower() for word in corpus.words().to_list()):
-                # Or no text could ever be cut into these words.
+                # The analyzer must keep case, or no text could ever give these words.
                 holder = KeyedVectors(wv.vector_size, analyzer=Analyzer(lowercase=False))
             state = replace(state, wv=holder, has_segmenter=not corpus.is_tokenized)
         return corpus, replace(
@@ -365,14 +365,17 @@ class Word2Vec(Model):
         callbacks: Iterable[object],
         checkpoint: Path | None,
     ) -> None:
-        listeners, before, attributes = Listeners(callbacks), self._state, self.parameters
+        listeners = Listeners(callbacks)
+        before = self._state
+        attributes = self.parameters
         corpus.adopt(vocabulary.words, parameters["workers"])
         if corpus.longest_document < 2:
             raise InputError(
                 f"no document has two words of the vocabulary (min_count={parameters['min_count']}), "
                 "so there is nothing to learn from"
             )
-        state, run = replace(state, first_epoch=len(state.epochs)), None
+        state = replace(state, first_epoch=len(state.epochs))
+        run = None
         if checkpoint is not None:
             run = parameters | {"corpus": corpus.digest(), "workers": None}
             state = resumed(state, check.path(checkpoint), run, self._state_saved_in)

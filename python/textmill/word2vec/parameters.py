@@ -9,7 +9,7 @@ from textmill.errors import InputError
 
 MAX_EPOCHS = 1_000_000
 
-# Each name of gensim's that only one value of is accepted, with that value and what to do about another.
+# These parameters of gensim's accept only one value. Each has that value, and advice for users who pass another.
 _FIXED: dict[str, tuple[object, str]] = {
     "max_vocab_size": (None, "every word is counted exactly; max_final_vocab limits the vocabulary"),
     "sorted_vocab": (1, "the vocabulary is always sorted"),

@@ -27,7 +27,7 @@ class State:
     outputs: Table
     nodes: Table
     has_segmenter: bool
-    """Whether the analyzer was given, or has cut the vocabulary's text. If not, `corpus_file` is cut at whitespace."""
+    """Whether the analyzer was given, or made the vocabulary. If not, `corpus_file` is split at whitespace."""
     corpus_count: int = 0
     corpus_total_words: int = 0
     epochs: tuple[tuple[float, int], ...] = ()
@@ -101,7 +101,7 @@ def resumed(state: State, path: str, run: dict[str, Any], open_model: Callable[[
     saved_run = json.loads(_core.Container.open(path).parameters_json).get("run")
     is_finished = not saved_run or len(saved.epochs) - saved.first_epoch == saved_run["epochs"]
     if is_finished and state.epochs and saved.epochs == state.epochs:
-        # It holds this very model, which is now trained further.
+        # The checkpoint holds this very model, which is now trained further.
         return state
     if (
         saved_run != run

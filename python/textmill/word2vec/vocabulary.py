@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from textmill import _core
 from textmill.errors import InputError
 
-# Takes a word, its count and min_count, and answers with one of gensim's constants.
+# A trim rule takes a word, its count and min_count, and returns one of gensim's constants.
 TrimRule = Callable[[str, int, int], int | None]
 RULE_DEFAULT, RULE_DISCARD, RULE_KEEP = 0, 1, 2
 

@@ -1,5 +1,5 @@
 """Saved models rely on version 1 of the Analyzer. If an upgrade of a dependency or of Rust changes a digest
-here, the old cut must stay available as version 1."""
+here, the old tokenization must stay available as version 1."""
 
 import hashlib
 import random
