@@ -5,7 +5,10 @@ import io
 import json
 import lzma
 import pickle
+import subprocess
+import sys
 import tarfile
+import warnings
 import zipfile
 
 import numpy as np
@@ -310,3 +313,209 @@ def test_word_pairs_as_they_are_published(write, contents):
     vectors = tm.KeyedVectors.load(write("v.txt", "a 1 0\nb 0 1\nc 2 1\n"))
     clean = vectors.evaluate_word_pairs(write("clean.tsv", "a\tb\t1\nb\tc\t2\na\tc\t3\n"))
     assert vectors.evaluate_word_pairs(write("pairs.txt", contents)) == clean
+
+
+def skipping(path, field=None, **options):
+    corpus = tm.Corpus(path, field, on_error="skip", **options)
+    with pytest.warns(UserWarning, match="skipped"):
+        return list(corpus), corpus.skipped.reports
+
+
+@pytest.mark.parametrize("broken", ['{"text": "a "b"}', '{"text": "b"', '{"text": ["b"}', '"b'])
+@pytest.mark.parametrize("later", [2, 30_000])
+def test_a_json_array_says_that_its_rest_is_lost(write, broken, later):
+    path = write("a.json", "[" + ",\n".join(['{"text": "a"}', broken, *['{"text": "c"}'] * later]) + "]\n")
+    texts, [report] = skipping(path, "text")
+    assert texts == ["a"]
+    assert "line 2" in report
+    assert "the rest of the file" in report
+    assert f"in {later + 1} lines" in report
+
+
+def test_a_json_array_says_that_a_broken_record_ran_over_others(write):
+    path = write("a.json", '[{"text": "a},\n{"text": "b"},\n{"text": "c},\n{"text": "d"}]')
+    texts, [report] = skipping(path, "text")
+    assert texts == ["d"]
+    assert "in 3 lines, and any other records in those are lost" in report
+
+
+@pytest.mark.parametrize(
+    "classes",
+    [
+        {"sport/1": "sport", "sport/old/2": "sport", "sport/old/3": "sport", "tech/1": "tech", "index": None},
+        {"sport/1": "sport", "sport/old/2": "sport", "tech/1": "tech", "tech/old/2": "tech"},
+        {"test/neg/1": "neg", "train/neg/1": "neg", "train/pos/1": "pos", "train/urls": None},
+        {"extra/1": "extra", "train/README": None, "train/pos/1": "pos"},
+    ],
+    ids=range(4),
+)
+def test_subfolders_of_a_class(write, tmp_path, classes):
+    for name in classes:
+        write(f"news/{name}", name)
+    for source in (tmp_path / "news", write("news.zip", zipped({name: name for name in classes}))):
+        corpus = tm.Corpus(source, label_field="folder", missing="empty")
+        assert {text: label for label, text in labelled(corpus)} == classes
+
+
+def test_one_column_keeps_a_text_that_equals_its_header(write):
+    assert list(tm.Corpus(write("a.csv", "word\na\nword\nWord\n"), "word")) == ["a", "word", "Word"]
+    assert list(tm.Corpus(write("a.csv", "word\na\n\ufeffword\nb\n"), "word")) == ["a", "b"]
+
+
+def test_a_header_that_comes_again_in_another_case(write):
+    assert list(tm.Corpus(write("a.csv", "id,treść\n1,a\nID,TREŚĆ\n2,b\n"), "treść")) == ["a", "b"]
+
+
+@pytest.mark.parametrize(
+    ("name", "contents", "texts"),
+    [
+        ("a.tsv", "1\ta,b\n2\tc,d\n", ["a,b", "c,d"]),
+        ("a.csv", "1,a|b\n2,c|d\n", ["a|b", "c|d"]),
+        ("a.csv", "1;a, b\n2;c, d\n", ["a, b", "c, d"]),
+        ("a.txt", "1\ta, b\n2\tc, d\n", ["a, b", "c, d"]),
+        ("a.csv", "1,a,\n2,b,\n", ["a", "b"]),
+        ("a.tsv", "1\ta\t\r\n2\tb\t\r\n", ["a", "b"]),
+        ("a.csv", "sep=,\n1,a\nsep=,\n2,b\n", ["a", "b"]),
+        ("a.csv", "\ufeffsep=;\r\n1;a,b\r\n2;c,d\r\n", ["a,b", "c,d"]),
+    ],
+    ids=range(8),
+)
+def test_the_delimiter_of_a_table_without_a_header(write, name, contents, texts):
+    corpus = tm.Corpus(write(name, contents), "text", label_field="label", columns=["label", "text"])
+    assert labelled(corpus) == list(zip("12", texts, strict=True))
+
+
+@pytest.mark.parametrize(("name", "contents"), [("a.csv", "good;4,5\nbad;1,5"), ("a.txt", "a\tb,c\nd\te,f")])
+def test_two_delimiters_that_fit_are_refused(write, name, contents):
+    with pytest.raises(tm.InputError, match=r"both ',' and .* sep="):
+        list(tm.Corpus(write(name, contents), "text", columns=["text", "stars"]))
+
+
+def test_documentation_beside_records_is_left_out(write, tmp_path):
+    members = {"README.md": "# Columns\n\ntext\nis the review", "LICENSE": "MIT", "a.csv": "text\none"}
+    for name, contents in members.items():
+        write(f"set/{name}", contents)
+    for source in (tmp_path / "set", f"{tmp_path}/set/*", write("set.zip", zipped(members))):
+        assert list(tm.Corpus(source, "text")) == ["one"]
+    assert list(tm.Corpus(tmp_path / "set/README.md", "text")) == ["is the review"]
+    assert "MIT" in list(tm.Corpus(tmp_path / "set/LICENSE"))
+
+
+@pytest.mark.parametrize("name", ["a.tar", "a.tar.gz", "a.tar.xz"])
+def test_a_tar_that_is_cut_off_gives_what_comes_before(write, name):
+    whole = ARCHIVES[name]({"a.txt": "first", "b.txt": "\n".join(prose()), "c.txt": "last"})
+    texts, [report] = skipping(write(name, whole[: len(whole) // 2]))
+    assert len(texts) > 1000
+    assert texts == ["first", *prose()][: len(texts)]
+    assert "b.txt" in report
+    assert "later files in it are lost" in report
+
+
+def test_a_tar_that_is_cut_off_between_members(write):
+    texts, [report] = skipping(write("a.tar", tarred({"a.txt": "first", "b.txt": "last"}, "w")[:1100]))
+    assert texts == ["first"]
+    assert "later files in it are lost" in report
+
+
+@pytest.mark.parametrize("count", [2, 100_000])
+@pytest.mark.parametrize(
+    ("name", "field", "header", "line"),
+    [
+        ("a.jsonl", "text", "", '{"text": "a"}\n'),
+        ("a.csv", "text", "n,text\n", "1,a\n"),
+        ("a.txt", None, "", "a\n"),
+    ],
+)
+def test_nul_bytes_at_the_end_spoil_only_the_end(write, name, field, header, line, count):
+    path = write(name, header + line * count + "\0" * 5000)
+    assert skipping(path, field)[0] == ["a"] * count
+    with pytest.raises(tm.InputError, match="ends in NUL bytes"):
+        list(tm.Corpus(path, field))
+
+
+def test_the_advice_for_a_binary_member_works(write):
+    path = write("a.zip", zipped({"logo.png": PNG, "texts/a.txt": "words"}))
+    with pytest.raises(tm.InputError, match="on_error='skip', or name one file or folder of the archive"):
+        list(tm.Corpus(path))
+    assert skipping(path)[0] == list(tm.Corpus(path / "texts")) == ["words"]
+
+
+def test_a_zip_in_a_pipe_is_refused_by_cause():
+    command = [sys.executable, "-c", "import textmill; list(textmill.Corpus('-'))"]
+    result = subprocess.run(command, input=zipped({"a.txt": "words"}), capture_output=True)
+    assert b"a zip archive cannot be read from a pipe" in result.stderr
+
+
+def test_json_in_an_archive_is_not_cleaned_to_a_table(write, tmp_path):
+    corpus = tm.Corpus(write("a.zip", zipped({"a.jsonl": '{"text": "one"}'})), "text")
+    with pytest.raises(tm.InputError, match="JSON records, which a table cannot hold"):
+        tm.clean(corpus, tmp_path / "out.csv")
+
+
+def test_any_space_ends_a_fasttext_label(write):
+    path = write("a.txt", "__label__a\xa0one two\n__label__b\u3000三")
+    assert labelled(tm.Corpus(path, format="fasttext")) == [("a", "one two"), ("b", "三")]
+
+
+def test_several_labels_are_refused_with_their_place(write):
+    corpus = tm.Corpus(write("a.txt", "__label__a one\n\n__label__a __label__b two"), format="fasttext")
+    with pytest.raises(tm.InputError, match=r"a\.txt, line 3: .*\['a', 'b'\]"):
+        tm.TextClassifier().fit(corpus)
+
+
+def test_rows_of_short_cells_get_a_warning():
+    rows = [["ham", "see you soon"], ["spam", "buy pills"], ["ham", "lunch"]]
+    with pytest.warns(UserWarning, match="a table's rows.*'see you soon'"):
+        tm.CountVectorizer().fit(rows)
+    with warnings.catch_warnings(action="error"):
+        tm.CountVectorizer().fit(iter(rows))
+        tm.CountVectorizer().fit([*rows, ["New York"]])
+        tm.CountVectorizer(analyzer=list).fit(rows)
+
+
+def test_a_list_of_file_and_folder_names_is_no_corpus(write):
+    names = [str(write("a.txt", "one")), str(write("more/b.txt", "two").parent)]
+    with pytest.raises(tm.InputError, match="Corpus"):
+        tm.CountVectorizer().fit(names)
+
+
+def test_an_exception_in_the_test_for_a_boundary_is_raised(write):
+    [split] = tm.Corpus(write("a.txt", "some words " * 100_000)).splits
+    with pytest.raises(ZeroDivisionError):
+        split.divided(1000, lambda before, after: 1 / 0)
+
+
+@pytest.mark.parametrize(
+    "contents",
+    [
+        "w1\tw2\tid\tscore\na\tb\t9\t1.5\nb\tć\t2\t2\na\tć\t5\t3\n",
+        "id\tfirst\tsecond\tocena\n9\ta\tb\t1.5\n2\tb\tć\t2\n5\ta\tć\t3\n",
+        "\tword1\tword2\tsim\n0\ta\tb\t1.5\n1\tb\tć\t2\n2\ta\tć\t3\n",
+        "Word 1\tWord 2\tHuman (mean)\t1\t2\na\tb\t1.5\t9\t9\nb\tć\t2\t1\t1\na\tć\t3\t4\t4\n",
+        "# a\tb\tid\tscore\na\tb\t9\t1.5\nb\tć\t2\t2\na\tć\t5\t3\n",
+        "a\tb\t1,5\nb\tć\t2\na\tć\t3\n",
+        "a\tb\t1.5\nb\tc\u0301\t2\na\tc\u0301\t3\n",
+        '"a"\t"b"\t"1.5"\n"b"\t"ć"\t2\n"a" "ć" 3\n',
+    ],
+    ids=range(8),
+)
+def test_word_pairs_find_their_words_and_score(write, contents):
+    vectors = tm.KeyedVectors.load(write("v.txt", "a 1 0\nb 0 1\nć 2 1\n"))
+    clean = vectors.evaluate_word_pairs(write("clean.tsv", "a\tb\t1.5\nb\tć\t2\na\tć\t3\n"))
+    assert vectors.evaluate_word_pairs(write("pairs.txt", contents)) == clean
+
+
+@pytest.mark.parametrize(
+    ("contents", "message"),
+    [
+        ("a\tb\t7\t1.5\n", "line 1: several columns.*'7', '1.5'"),
+        ("x\ty\tfreq\tvalue\na\tb\t7\t1.5\n", "line 2: several columns.*'freq', 'value'"),
+        ("x\ty\tscore\tsd\na\tb\t1\t2\na\tb\tN/A\t2\n", "line 3: .*'N/A'"),
+        ("a\tb\t1.5.2\na\tb\t1\n", "line 1: .*'1.5.2'"),
+    ],
+    ids=range(4),
+)
+def test_word_pairs_in_doubt_are_refused(write, contents, message):
+    vectors = tm.KeyedVectors.load(write("v.txt", "a 1 0\nb 0 1\n"))
+    with pytest.raises(tm.InputError, match=message):
+        vectors.evaluate_word_pairs(write("pairs.txt", contents))

@@ -10,7 +10,7 @@ from textmill._base.pickling import PickledByName
 from textmill.corpus import files, options
 from textmill.corpus.files import Path
 from textmill.corpus.options import ReadOptions
-from textmill.corpus.records import Fields, Locations, Record, SkipCounter, Skipped
+from textmill.corpus.records import Fields, Locations, Record, SingleLabels, SkipCounter, Skipped
 from textmill.corpus.source import Receiver, Source
 from textmill.corpus.split import Split, Wanted
 from textmill.errors import InputError
@@ -122,11 +122,8 @@ class Corpus(PickledByName):
 
     def source_with_fields(self, required: Literal["label_field", "id_field"]) -> tuple[Source, Fields]:
         """One reading, and what holds the labels and the ids after it. For textmill's own models."""
-        for split in self._splits:
-            has_own_labels = required == "label_field" and split.format == "fasttext"
-            if getattr(split.options, required) is None and not has_own_labels:
-                raise InputError(f"{split.name} was opened without {required}=")
-        fields = Fields(self.report_skipped)
+        self._require(required)
+        fields = (SingleLabels if required == "label_field" else Fields)(self.report_skipped)
         return self._source("records", fields), fields
 
     def report_skipped(self, skipped: Skipped) -> None:
@@ -148,9 +145,16 @@ class Corpus(PickledByName):
         # Pickles of the first release call the splits `_entries`.
         vars(self).update({"_splits" if name == "_entries" else name: value for name, value in state.items()})
 
+    def _require(self, required: Literal["label_field", "id_field"]) -> None:
+        for split in self._splits:
+            has_own_labels = required == "label_field" and split.format == "fasttext"
+            if getattr(split.options, required) is None and not has_own_labels:
+                raise InputError(f"{split.name} was opened without {required}=")
+
     def _read_fields(self, required: Literal["label_field", "id_field"]) -> Fields:
-        source, fields = self.source_with_fields(required)
-        _core.read_through(source)
+        self._require(required)
+        fields = Fields(self.report_skipped)
+        _core.read_through(self._source("records", fields))
         return fields
 
     def _source(self, wanted: Wanted, receiver: Receiver) -> Source:
@@ -172,4 +176,7 @@ def _splits_of(source: object, format: str | None, given: ReadOptions) -> list[S
     if isinstance(source, Corpus):
         return source.splits
     path, member = files.locate(check.path(source))
-    return [Split(file, format or _core.format_of(file), given, member) for file in files.expand(path)]
+    found = files.expand(path)
+    if given.text_fields:
+        found = files.without_documentation(found)
+    return [Split(file, format or _core.format_of(file), given, member) for file in found]

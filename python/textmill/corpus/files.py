@@ -38,6 +38,11 @@ def expand(source: str) -> list[str]:
     return sorted(files, key=lambda file: PurePath(file).parts)
 
 
+def without_documentation(files: list[str]) -> list[str]:
+    """Leaves out a README and its like, unless there is nothing else."""
+    return [file for file in files if not _core.is_documentation(file)] or files
+
+
 def _matches(pattern: str) -> list[str]:
     """A wildcard leads into no folder that a walk would leave out."""
     named = len(list(itertools.takewhile(lambda part: glob.escape(part) == part, PurePath(pattern).parts)))

@@ -2,6 +2,8 @@
 
 import itertools
 import os
+import reprlib
+import warnings
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence, Sized
 from typing import Any, cast
 
@@ -14,11 +16,16 @@ from textmill.errors import InputError
 Texts = Iterable[str] | os.PathLike[str]
 TextsOrTokens = Texts | Iterable[Sequence[str]]
 
+_FEWEST_ROWS = 3
+_SAMPLED_ROWS = 100
+
 
 def source(texts: TextsOrTokens, *, for_tokenizer: bool = False) -> Source:
     if type(texts) is list:
+        if len(texts) >= _FEWEST_ROWS and type(texts[0]) is list:
+            _warn_of_table_rows(texts[:_SAMPLED_ROWS])
         # The checks below take longer than one short text does.
-        return Source(iter([iter(texts)]), len(texts))
+        return _source_of_list(texts)
     if isinstance(texts, Source):
         return texts
     if isinstance(texts, os.PathLike):
@@ -50,15 +57,39 @@ def source(texts: TextsOrTokens, *, for_tokenizer: bool = False) -> Source:
     return Source(iter([columns.part_of(texts)]), len(texts) if isinstance(texts, Sized) else None)
 
 
+def _source_of_list(texts: list[Any]) -> Source:
+    return Source(iter([iter(texts)]), len(texts))
+
+
+def _warn_of_table_rows(rows: list[Any]) -> None:
+    """Short cells could be phrases that are meant as tokens, so they are not refused as long ones are."""
+    if not all(type(row) is list and len(row) == len(rows[0]) for row in rows):
+        return
+    for column in zip(*rows, strict=True):
+        phrases = [cell for cell in column if isinstance(cell, str) and " " in cell.strip()]
+        if 2 * len(phrases) > len(rows):
+            warnings.warn(
+                f"the token lists look like a table's rows, and a cell such as {reprlib.repr(phrases[0])} counts "
+                "as one token; join each row into one string, or if they are tokens, pass iter(lists)",
+                stacklevel=4,
+            )
+            return
+
+
+def _is_path(name: object) -> bool:
+    # A text of only dots and slashes names a folder by chance.
+    return isinstance(name, str) and os.path.exists(name) and bool(name.strip("./\\"))
+
+
 def refuse_file_names(texts: object) -> None:
-    """In training and cleaning, a list of file names is never the corpus that was meant."""
+    """In training and cleaning, a list of the names of files and folders is never the corpus that was meant."""
     is_listed = isinstance(texts, list | tuple | set | frozenset) or hasattr(texts, "__array__")
     if not is_listed or len(getattr(texts, "shape", [0])) != 1:
         return
     names = cast(Collection[object], texts)
-    if len(names) and all(isinstance(name, str) and os.path.isfile(name) for name in names):
+    if len(names) and all(map(_is_path, names)):
         raise InputError(
-            f"every text is the name of a file, such as {next(iter(names))!r}; to read the files, pass "
+            f"every text is the name of a file or folder, such as {next(iter(names))!r}; to read the files, pass "
             "tm.Corpus(names), and to use the names themselves, iter(names)"
         )
 
@@ -74,7 +105,7 @@ def through(step: Callable[[Any], Any], texts: Any, *, strings_too: bool) -> Sou
     # The user's own step may expect rows of several cells.
     if strings_too and (isinstance(texts, zip) or (hasattr(texts, "ravel") and texts.ndim == 2)):
         texts = (row for row in texts)
-    given = source(texts)
+    given = _source_of_list(texts) if strings_too and type(texts) is list else source(texts)
     if strings_too:
         stepped = map(checked_step, _items_in(given), itertools.count())
         return Source(iter([stepped]), given.size, step_tokenizes=True)

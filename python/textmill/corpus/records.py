@@ -1,6 +1,7 @@
 """What comes with the texts as a corpus is read: labels, ids, locations, and the reports of what was skipped."""
 
 import json
+import reprlib
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
@@ -65,6 +66,23 @@ class Fields(SkipCounter):
         else:
             self.labels += [None] * len(records) if rows.labels is None else rows.labels.to_pylist()
             self.ids += [None] * len(records) if rows.ids is None else rows.ids.to_pylist()
+
+
+class SingleLabels(Fields):
+    """For a classifier. A record with several labels is refused here, where its file and line are known."""
+
+    def receive(self, records: _core.Records) -> None:
+        known = len(self.labels)
+        super().receive(records)
+        labels = self.labels[known:]
+        if {list, dict}.isdisjoint(map(type, labels)):
+            return
+        at = next(at for at, label in enumerate(labels) if isinstance(label, list | dict))
+        unit = "line" if records.parquet_rows is None else "row"
+        raise InputError(
+            f"{records.path}, {unit} {records.lines[at]}: each text takes one label, but this one has "
+            f"{reprlib.repr(labels[at])}; keep one of them"
+        )
 
 
 class Locations(Fields):

@@ -1,6 +1,6 @@
 """Scores on analogies and on pairs of words, by gensim's rules."""
 
-import math
+import unicodedata
 from collections.abc import Iterator
 from typing import Any, NamedTuple, Self
 
@@ -10,6 +10,7 @@ from textmill import segmenters
 from textmill.analyzer import Analyzer
 from textmill.corpus import Corpus, Path
 from textmill.errors import InputError
+from textmill.vectors.pair_files import read_pairs
 from textmill.vectors.snapshot import Snapshot, unit
 
 Section = dict[str, Any]
@@ -65,7 +66,7 @@ class Lexicon:
 
     def __init__(self, snapshot: Snapshot, restrict_vocab: int | None, case_insensitive: bool) -> None:
         self.snapshot, self.size = snapshot, snapshot.among(restrict_vocab)
-        self.fold = str.upper if case_insensitive else str
+        self._is_case_insensitive = case_insensitive
         self.rows = {self.fold(snapshot.words[row]): row for row in reversed(range(self.size))}
         analyzer = segmenters.wrap(snapshot.core.segmenter)
         respells = isinstance(analyzer, Analyzer) and any(
@@ -73,13 +74,17 @@ class Lexicon:
         )
         self._segmenter = analyzer if respells and isinstance(analyzer, Analyzer) else None
 
+    def fold(self, word: str) -> str:
+        """The same for all the spellings that count as one word."""
+        return unicodedata.normalize("NFC", word.upper() if self._is_case_insensitive else word)
+
     def spelled(self, word: str) -> str:
         """A word of the file as the vocabulary has it, which may be as a stem."""
         return self.fold(self._segmenter.core.other_spellings(word)[-1] if self._segmenter else word)
 
 
-def _lines(path: Path, encoding: str | None = None) -> Iterator[tuple[int, str]]:
-    for record in Corpus(path, format="text", encoding=encoding).records():
+def _lines(path: Path) -> Iterator[tuple[int, str]]:
+    for record in Corpus(path, format="text").records():
         if not record.text.startswith("#"):
             yield record.line, record.text
 
@@ -127,13 +132,6 @@ def analogies(lexicon: Lexicon, path: Path, unknown_is_wrong: bool) -> AnalogySc
     )
 
 
-def _number(cell: str) -> float | None:
-    try:
-        return float(cell) if math.isfinite(float(cell)) else None
-    except ValueError:
-        return None
-
-
 def word_pairs(
     lexicon: Lexicon, path: Path, delimiter: str, encoding: str | None, unknown_is_zero: bool
 ) -> PairScore:
@@ -142,21 +140,7 @@ def word_pairs(
     ratings = []
     cosines = []
     unknown = total = 0
-    header_width = None
-    for index, (number, line) in enumerate(_lines(path, encoding)):
-        is_delimited = delimiter in line.strip()
-        cells = [cell.strip() for cell in line.strip().split(delimiter if is_delimited else None)]
-        # SimLex-999 has the part of speech before its score, and more columns after it.
-        similarity = next((number for number in map(_number, cells[2:]) if number is not None), None)
-        if similarity is None and index == 0:
-            header_width = len(cells)
-            continue
-        # Without a delimiter or a header, a fourth cell may be the rest of a name such as `new york`.
-        if similarity is None or not (is_delimited or len(cells) in (3, header_width)):
-            raise InputError(
-                f"{path}, line {number}: expected two words and a number, separated by delimiter={delimiter!r}"
-            )
-        first, second = cells[:2]
+    for first, second, similarity in read_pairs(path, delimiter, encoding):
         rows = [lexicon.rows[word] for word in map(lexicon.spelled, (first, second)) if word in lexicon.rows]
         total += 1
         if len(rows) < 2:

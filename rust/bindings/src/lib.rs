@@ -51,7 +51,7 @@ mod _core {
         text::Analyzer,
         texts::{
             ArrowColumn, Documents, Records, Selection, divide, extension, find_field, folder_labels,
-            format_of, is_data, read_through,
+            format_of, is_data, is_documentation, read_through,
         },
         tokenizer::{Tokenizer, split_patterns},
         trainer::Trainer,

@@ -8,17 +8,16 @@ use textmill_core::corpus::Document;
 use textmill_core::runtime::{Job, collected};
 use textmill_core::search::{self, Id, Index, Query, Request};
 use textmill_core::sparse::Csr;
-use textmill_core::vocab::WordsBuilder;
 
 use crate::error::InputError;
 use crate::lists::list_of;
 use crate::options::{Options, to_dict};
-use crate::runtime::{run, run_for};
+use crate::runtime::{run, run_for, run_here};
 use crate::sparse::to_arrays;
 use crate::strings::{Text, with_text};
 use crate::text::{SegmenterArgument, segmenter_to_python};
 use crate::texts::Texts;
-use crate::vocab::Words;
+use crate::vocab::{Words, collect_words};
 
 fn spelled(id: &Bound<'_, PyAny>) -> PyResult<String> {
     // A call may convert millions of ids under the GIL, so each looks for Ctrl-C.
@@ -82,8 +81,13 @@ pub struct Additions(search::Additions);
 pub struct SearchIndex(pub Index);
 
 impl SearchIndex {
+    /// The first lookup builds a table of the ids, which may not fit in memory.
+    fn find(&self, spelling: &str) -> PyResult<Option<u32>> {
+        run_here(|| Ok(self.0.position(spelling)))
+    }
+
     fn position(&self, id: &Bound<'_, PyAny>) -> PyResult<u32> {
-        match self.0.position(&spelled(id)?) {
+        match self.find(&spelled(id)?)? {
             Some(position) => Ok(position),
             None => Err(PyKeyError::new_err(format!("no document has the id {}", id.repr()?))),
         }
@@ -92,8 +96,8 @@ impl SearchIndex {
     /// An id that the index lacks allows nothing, unless it is plainly one of its ids in another type.
     fn allowed_position(&self, id: &Bound<'_, PyAny>) -> PyResult<Option<u32>> {
         let spelling = spelled(id)?;
-        let position = self.0.position(&spelling);
-        if position.is_none() && self.0.position(&Id::of(&spelling).other_type()).is_some() {
+        let position = self.find(&spelling)?;
+        if position.is_none() && self.find(&Id::of(&spelling).other_type())?.is_some() {
             let [given, kept] = if id.is_instance_of::<PyString>() { ["str", "int"] } else { ["int", "str"] };
             return Err(InputError::new_err(format!(
                 "allowed has the {given} {}, but the index has that id as {kept}; ids from CSV are strings",
@@ -177,7 +181,7 @@ impl SearchIndex {
     fn __contains__(&self, id: &Bound<'_, PyAny>) -> PyResult<bool> {
         match spelled(id) {
             Err(error) if error.is_instance_of::<InputError>(id.py()) => Ok(false),
-            spelling => Ok(self.0.position(&spelling?).is_some()),
+            spelling => Ok(self.find(&spelling?)?.is_some()),
         }
     }
 
@@ -214,12 +218,7 @@ impl SearchIndex {
         ids: Option<&Bound<'_, PyAny>>,
         replace: bool,
     ) -> PyResult<Self> {
-        let spelled_all = |ids: &Bound<'_, PyAny>| -> PyResult<_> {
-            let mut words = WordsBuilder::default();
-            ids.try_iter()?.try_for_each(|id| spelled(&id?).map(|id| _ = words.push(&id)))?;
-            Ok(words.finish())
-        };
-        let ids = ids.map(spelled_all).transpose()?;
+        let ids = ids.map(|ids| collect_words(ids, |id, words| Ok(words.push(&spelled(id)?)))).transpose()?;
         run(py, |job| self.0.with_added(&additions.0, ids, replace, job)).map(SearchIndex)
     }
 

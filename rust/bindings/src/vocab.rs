@@ -8,6 +8,7 @@ use textmill_core::runtime::collected;
 use textmill_core::vocab::{self, Rows, WordsBuilder};
 
 use crate::arrays::{Flat, copy};
+use crate::error::from_python;
 use crate::lists::list_of;
 use crate::runtime::{run, run_here, run_on};
 use crate::strings::{Text, with_str};
@@ -24,11 +25,7 @@ impl Words {
 
     #[new]
     fn new(words: &Bound<'_, PyAny>) -> PyResult<Words> {
-        let mut builder = WordsBuilder::default();
-        for word in words.try_iter()? {
-            with_str(&word?, |word| builder.push(word))?;
-        }
-        Ok(Words(builder.finish()))
+        collect_words(words, |word, builder| with_str(word, |word| builder.push(word))).map(Words)
     }
 
     fn __len__(&self) -> usize {
@@ -43,8 +40,9 @@ impl Words {
         list_of(py, self.0.iter())
     }
 
-    fn id(&self, word: Text) -> Option<u32> {
-        self.0.id(&word.0)
+    fn id(&self, word: Text) -> PyResult<Option<u32>> {
+        // The first lookup builds the index.
+        run_here(|| Ok(self.0.id(&word.0)))
     }
 
     fn ids_of<'py>(&self, py: Python<'py>, others: &Words) -> PyResult<Flat<'py, u32>> {
@@ -111,6 +109,19 @@ impl IdCorpus {
     fn digest(&self, py: Python<'_>) -> u64 {
         py.detach(|| self.0.digest())
     }
+}
+
+/// The words that `push` makes of the items of an iterable.
+pub fn collect_words(
+    items: &Bound<'_, PyAny>,
+    push: impl Fn(&Bound<'_, PyAny>, &mut WordsBuilder) -> PyResult<u32>,
+) -> PyResult<vocab::Words> {
+    let mut items = items.try_iter()?;
+    run_here(|| {
+        let mut builder = WordsBuilder::default();
+        items.try_for_each(|item| push(&item?, &mut builder).map(drop)).map_err(from_python)?;
+        Ok(builder.finish())
+    })
 }
 
 pub fn checked_ids(ids: &PyReadonlyArray1<'_, u32>, words: &vocab::Words) -> PyResult<Vec<u32>> {

@@ -55,7 +55,9 @@ impl Stream {
         Ok(DataType::try_from(&schema).unwrap_or(DataType::Null))
     }
 
-    fn next_array(&mut self, data_type: &DataType) -> Result<Option<Strings>> {
+    /// # Safety
+    /// `data_type` is what `Stream::data_type` gave for this stream. The array's buffers are read as that type.
+    unsafe fn next_array(&mut self, data_type: &DataType) -> Result<Option<Strings>> {
         let mut array = FFI_ArrowArray::empty();
         // SAFETY: the stream is live, and the array is ours to fill.
         let code = self.get_next.map(|get_next| unsafe { get_next(self, &mut array) });
@@ -171,7 +173,9 @@ impl ArrowColumn {
     }
 
     fn next_array(&self) -> Result<Option<Strings>> {
-        self.stream.lock().expect("no earlier read panicked").next_array(&self.data_type)
+        let mut stream = self.stream.lock().expect("no earlier read panicked");
+        // SAFETY: `open` took the type from this stream.
+        unsafe { stream.next_array(&self.data_type) }
     }
 
     /// For a column of one array.

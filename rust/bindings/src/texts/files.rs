@@ -2,6 +2,7 @@
 
 use std::ffi::OsString;
 use std::path::PathBuf;
+use std::sync::OnceLock;
 
 use pyo3::prelude::*;
 use textmill_core::corpus::{self, FileOptions, SafeBoundary};
@@ -35,20 +36,29 @@ pub fn divide(
     size: u64,
     is_safe_boundary: Option<Py<PyAny>>,
 ) -> PyResult<Vec<u64>> {
+    // The core's test cannot fail, so an exception is kept for later. Calling every place safe ends the search soon.
+    let failure = &OnceLock::new();
     let ask = |function: Py<PyAny>| {
         move |before: char, after: char| {
-            Python::attach(|py| function.call1(py, (before, after))?.is_truthy(py)).unwrap_or(false)
+            failure.get().is_some()
+                || Python::attach(|py| function.call1(py, (before, after))?.is_truthy(py)).unwrap_or_else(
+                    |error| {
+                        _ = failure.set(error);
+                        true
+                    },
+                )
         }
     };
     let is_safe_boundary = is_safe_boundary.map(ask);
-    run(py, |job| {
+    let starts = run(py, |job| {
         corpus::divide(
             file.into_options(),
             size,
             is_safe_boundary.as_ref().map(|ask| ask as SafeBoundary<'_>),
             job,
         )
-    })
+    });
+    failure.get().map_or(starts, |error| Err(error.clone_ref(py)))
 }
 
 #[pyfunction]
@@ -64,6 +74,11 @@ pub fn format_of(py: Python<'_>, path: PathBuf) -> PyResult<Bound<'_, PyAny>> {
 #[pyfunction]
 pub fn is_data(name: OsString) -> bool {
     corpus::is_data(&name)
+}
+
+#[pyfunction]
+pub fn is_documentation(path: PathBuf) -> bool {
+    corpus::is_documentation(&path)
 }
 
 #[pyfunction]

@@ -9,7 +9,7 @@ mod records;
 use std::sync::Mutex;
 
 pub use arrow::ArrowColumn;
-pub use files::{File, divide, extension, find_field, folder_labels, format_of, is_data};
+pub use files::{File, divide, extension, find_field, folder_labels, format_of, is_data, is_documentation};
 use pyo3::prelude::*;
 use pyo3::types::{PyIterator, PyList};
 pub use records::Records;

@@ -10,7 +10,7 @@ use serde::Deserialize;
 
 use super::duplicates::{KeptDocuments, Likeness, ROUND_BYTES};
 use super::sketch::{Sketcher, Sketches};
-use super::verdicts::{JudgedBatch, Rejection, Selection, Verdict};
+use super::verdicts::{FilteredBatch, Rejection, Selection, Verdict};
 use super::write::{OutputFormat, RecordWriter, report_lines};
 use crate::corpus::{Compression, RecordBatch, Source, printable, stream};
 use crate::runtime::Job;
@@ -91,7 +91,7 @@ fn measure(
     options: &Options,
     sketcher: &mut Option<Sketcher<'_>>,
     job: &Job,
-) -> Result<(JudgedBatch, Sketches)> {
+) -> Result<(FilteredBatch, Sketches)> {
     ensure!(given.list_ends.is_none(), Input, "clean takes strings, not token lists");
     let mut batch = std::mem::take(given);
     given.records.skipped = std::mem::take(&mut batch.records.skipped);
@@ -105,10 +105,10 @@ fn measure(
         }
     };
     let verdicts = batch.documents().map(by_length).collect();
-    let judged = JudgedBatch { batch: Arc::new(batch), verdicts, first: [0, 0] };
-    let texts = judged.kept().map(|document| judged.batch.text_of(document));
+    let filtered = FilteredBatch { batch: Arc::new(batch), verdicts, first: [0, 0] };
+    let texts = filtered.kept().map(|document| filtered.batch.text_of(document));
     let sketches = sketcher.as_mut().map(|sketcher| sketcher.sketch(texts, job)).transpose()?;
-    Ok((judged, sketches.unwrap_or_default()))
+    Ok((filtered, sketches.unwrap_or_default()))
 }
 
 struct Cleaner<'a> {
@@ -119,7 +119,7 @@ struct Cleaner<'a> {
     report: Option<OutputFile<'a>>,
     /// The files' paths, indexed by the file number in a `Place`; `None` for texts in memory.
     paths: Vec<Option<String>>,
-    round: Vec<JudgedBatch>,
+    round: Vec<FilteredBatch>,
     /// For each batch of the round, the sketches of the documents that passed the length check.
     sketches: Vec<Sketches>,
     round_bytes: usize,
@@ -127,19 +127,19 @@ struct Cleaner<'a> {
 }
 
 impl Cleaner<'_> {
-    fn push(&mut self, mut judged: JudgedBatch, sketches: Sketches, job: &Job) -> Result<()> {
-        if judged.verdicts.is_empty() && judged.batch.records.foreign.is_none() {
+    fn push(&mut self, mut filtered: FilteredBatch, sketches: Sketches, job: &Job) -> Result<()> {
+        if filtered.verdicts.is_empty() && filtered.batch.records.foreign.is_none() {
             return Ok(());
         }
-        let path = judged.batch.records.path.as_ref().map(|path| printable(path.as_os_str()));
+        let path = filtered.batch.records.path.as_ref().map(|path| printable(path.as_os_str()));
         if self.paths.last() != Some(&path) {
             self.paths.push(path);
         }
-        judged.first = [self.paths.len() as u64 - 1, self.summary.read];
-        self.summary.read += judged.verdicts.len() as u64;
-        judged.verdicts.iter().for_each(|verdict| self.summary.count(verdict));
-        self.round_bytes += judged.bytes();
-        self.round.push(judged);
+        filtered.first = [self.paths.len() as u64 - 1, self.summary.read];
+        self.summary.read += filtered.verdicts.len() as u64;
+        filtered.verdicts.iter().for_each(|verdict| self.summary.count(verdict));
+        self.round_bytes += filtered.bytes();
+        self.round.push(filtered);
         self.sketches.push(sketches);
         if self.round_bytes >= ROUND_BYTES { self.end_round(job) } else { Ok(()) }
     }
@@ -158,7 +158,7 @@ impl Cleaner<'_> {
         self.round
             .iter()
             .enumerate()
-            .flat_map(|(batch, judged)| judged.kept().map(move |document| (batch, document)))
+            .flat_map(|(batch, filtered)| filtered.kept().map(move |document| (batch, document)))
             .collect()
     }
 
@@ -170,7 +170,7 @@ impl Cleaner<'_> {
     fn filter(&mut self, number: usize) -> Result<()> {
         let documents = self.kept_so_far();
         let texts = Selection(
-            self.round.iter().map(|judged| (judged.batch.clone(), judged.kept().collect())).collect(),
+            self.round.iter().map(|filtered| (filtered.batch.clone(), filtered.kept().collect())).collect(),
         );
         for (row, rejection) in self.callbacks.filter(number, texts)? {
             self.decide(documents[row], Verdict::Rejected(Box::new(rejection)));
@@ -197,34 +197,34 @@ impl Cleaner<'_> {
 
     fn write(&mut self, job: &Job) -> Result<()> {
         // Each batch goes with the bytes that only this thread can make: a header, or the caller's own writing.
-        let (mut blocks, mut block_bytes) = (Vec::<Vec<(JudgedBatch, Vec<u8>)>>::new(), BLOCK_BYTES);
-        for judged in self.round.drain(..) {
-            let ready = match &judged.batch.records.foreign {
-                Some(records) => self.callbacks.write_foreign(&**records, judged.kept().collect())?,
-                None => self.writer.header_before(&judged)?,
+        let (mut blocks, mut block_bytes) = (Vec::<Vec<(FilteredBatch, Vec<u8>)>>::new(), BLOCK_BYTES);
+        for filtered in self.round.drain(..) {
+            let ready = match &filtered.batch.records.foreign {
+                Some(records) => self.callbacks.write_foreign(&**records, filtered.kept().collect())?,
+                None => self.writer.header_before(&filtered)?,
             };
             if block_bytes >= BLOCK_BYTES {
                 blocks.push(Vec::new());
                 block_bytes = 0;
             }
-            block_bytes += judged.bytes();
-            blocks.last_mut().expect("the first batch starts a block").push((judged, ready));
+            block_bytes += filtered.bytes();
+            blocks.last_mut().expect("the first batch starts a block").push((filtered, ready));
         }
         if let Some(report) = &mut self.report {
             report.append(&blocks, job, |block| {
                 let mut lines = Vec::new();
-                block.iter().for_each(|(judged, _)| report_lines(judged, &self.paths, &mut lines));
+                block.iter().for_each(|(filtered, _)| report_lines(filtered, &self.paths, &mut lines));
                 Ok(lines)
             })?;
         }
         self.output.append(blocks, job, |block| {
             let mut bytes = Vec::new();
-            for (judged, ready) in block {
+            for (filtered, ready) in block {
                 bytes.extend(ready);
-                if judged.batch.records.foreign.is_none() {
+                if filtered.batch.records.foreign.is_none() {
                     self.writer.write(
-                        &judged,
-                        self.paths[judged.first[0] as usize].as_deref(),
+                        &filtered,
+                        self.paths[filtered.first[0] as usize].as_deref(),
                         &mut bytes,
                     )?;
                 }

@@ -35,14 +35,14 @@ impl Verdict {
     }
 }
 
-pub(super) struct JudgedBatch {
+pub(super) struct FilteredBatch {
     pub batch: Arc<RecordBatch>,
     pub verdicts: Vec<Verdict>,
     /// The place of the batch's first document. For a file, only the file's number is used: lines come from `batch`.
     pub first: Place,
 }
 
-impl JudgedBatch {
+impl FilteredBatch {
     pub fn kept(&self) -> impl Iterator<Item = usize> {
         (0..self.verdicts.len()).filter(|&document| matches!(self.verdicts[document], Verdict::Kept))
     }

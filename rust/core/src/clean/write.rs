@@ -6,7 +6,8 @@ use std::sync::Arc;
 use serde::Deserialize;
 
 use super::duplicates::Place;
-use super::verdicts::{JudgedBatch, Verdict};
+use super::verdicts::{FilteredBatch, Verdict};
+use crate::corpus::RawRecords;
 use crate::runtime::Grow;
 use crate::{Error, Result, ensure};
 
@@ -49,29 +50,29 @@ impl RecordWriter {
     }
 
     /// To be called for each batch in order, before `write`. Gives a table's header before its first row.
-    pub fn header_before(&mut self, judged: &JudgedBatch) -> Result<Vec<u8>> {
+    pub fn header_before(&mut self, filtered: &FilteredBatch) -> Result<Vec<u8>> {
         let mut bytes = Vec::new();
-        if let (Some(delimiter), None, Some(_)) = (self.delimiter(), &self.header, judged.kept().next()) {
-            let columns = judged.batch.raw.columns.clone().ok_or_else(differing_columns)?;
+        if let (Some(delimiter), None, Some(_)) = (self.delimiter(), &self.header, filtered.kept().next()) {
+            let columns = columns_of(&filtered.batch.raw)?.clone();
             push_row(columns.iter().map(String::as_str), delimiter, &mut bytes);
             self.header = Some(columns);
         }
         Ok(bytes)
     }
 
-    pub fn write(&self, judged: &JudgedBatch, path: Option<&str>, out: &mut Vec<u8>) -> Result<()> {
-        let batch = &judged.batch;
-        out.grown_for(batch.text.len().max(batch.raw.bytes()) + 2 * judged.verdicts.len());
+    pub fn write(&self, filtered: &FilteredBatch, path: Option<&str>, out: &mut Vec<u8>) -> Result<()> {
+        let batch = &filtered.batch;
+        out.grown_for(batch.text.len().max(batch.raw.bytes()) + 2 * filtered.verdicts.len());
         let mut push_line = |text: &str, end: &str| {
             [text, end].iter().for_each(|part| out.extend_from_slice(part.as_bytes()))
         };
         match &self.format {
             OutputFormat::Line => {
-                for document in judged.kept() {
+                for document in filtered.kept() {
                     let text = batch.text_of(document);
                     // A file's lines are lines already.
                     let is_line = path.is_some() || !text.contains(['\n', '\r']) && !text.trim().is_empty();
-                    let [_, row] = judged.place(document);
+                    let [_, row] = filtered.place(document);
                     ensure!(
                         is_line,
                         Input,
@@ -81,40 +82,52 @@ impl RecordWriter {
                 }
             }
             OutputFormat::Paragraph => {
-                judged.kept().for_each(|document| push_line(batch.text_of(document), "\n\n"))
+                filtered.kept().for_each(|document| push_line(batch.text_of(document), "\n\n"))
             }
             OutputFormat::FastText => {
-                judged.kept().for_each(|document| push_line(batch.raw.get(document, 0).unwrap_or(""), "\n"))
+                filtered.kept().for_each(|document| push_line(batch.raw.get(document, 0).unwrap_or(""), "\n"))
             }
             OutputFormat::Jsonl { .. } if batch.raw.is_json => {
-                judged.kept().for_each(|document| push_line(batch.raw.get(document, 0).unwrap_or(""), "\n"));
+                filtered
+                    .kept()
+                    .for_each(|document| push_line(batch.raw.get(document, 0).unwrap_or(""), "\n"));
             }
             OutputFormat::Jsonl { with_path, label_key } => match &batch.raw.columns {
-                Some(columns) => rows_as_json(judged, columns, out),
-                None => texts_as_json(judged, path.filter(|_| *with_path), label_key.as_deref(), out),
+                Some(columns) => rows_as_json(filtered, columns, out),
+                None => texts_as_json(filtered, path.filter(|_| *with_path), label_key.as_deref(), out),
             },
-            OutputFormat::Csv | OutputFormat::Tsv => self.write_table(judged, out)?,
+            OutputFormat::Csv | OutputFormat::Tsv => self.write_table(filtered, out)?,
             OutputFormat::Parquet => return Err(differing_columns()),
         }
         Ok(())
     }
 
-    fn write_table(&self, judged: &JudgedBatch, out: &mut Vec<u8>) -> Result<()> {
-        let (Some(header), Some(delimiter), Some(_)) = (&self.header, self.delimiter(), judged.kept().next())
+    fn write_table(&self, filtered: &FilteredBatch, out: &mut Vec<u8>) -> Result<()> {
+        let (Some(header), Some(delimiter), Some(_)) =
+            (&self.header, self.delimiter(), filtered.kept().next())
         else {
             return Ok(());
         };
-        let raw = &judged.batch.raw;
-        let own =
-            raw.columns.as_ref().filter(|own| own.len() == header.len()).ok_or_else(differing_columns)?;
+        let raw = &filtered.batch.raw;
+        let own = columns_of(raw)?;
+        if own.len() != header.len() {
+            return Err(differing_columns());
+        }
         let columns: Option<Vec<usize>> =
             header.iter().map(|name| own.iter().position(|own| own == name)).collect();
         let columns = columns.ok_or_else(differing_columns)?;
-        for document in judged.kept() {
+        for document in filtered.kept() {
             push_row(columns.iter().map(|&column| raw.get(document, column).unwrap_or("")), delimiter, out);
         }
         Ok(())
     }
+}
+
+/// An archive's name does not say what format its members have, so that shows only here.
+fn columns_of(raw: &RawRecords) -> Result<&Arc<[String]>> {
+    let cause =
+        || format!("the corpus has JSON records, which a table cannot hold unchanged; {USE_JSON_LINES}");
+    raw.columns.as_ref().ok_or_else(|| Error::Input(cause()))
 }
 
 fn differing_columns() -> Error {
@@ -142,20 +155,20 @@ fn push_json(before: &str, value: impl serde::Serialize, out: &mut Vec<u8>) {
     serde_json::to_writer(out, &value).expect("plain data, and a Vec takes any bytes");
 }
 
-fn rows_as_json(judged: &JudgedBatch, columns: &[String], out: &mut Vec<u8>) {
-    for document in judged.kept() {
+fn rows_as_json(filtered: &FilteredBatch, columns: &[String], out: &mut Vec<u8>) {
+    for document in filtered.kept() {
         for (column, name) in columns.iter().enumerate() {
             push_json(if column == 0 { "{" } else { "," }, name, out);
-            push_json(":", judged.batch.raw.get(document, column), out);
+            push_json(":", filtered.batch.raw.get(document, column), out);
         }
         out.extend_from_slice(b"}\n");
     }
 }
 
-fn texts_as_json(judged: &JudgedBatch, path: Option<&str>, label_key: Option<&str>, out: &mut Vec<u8>) {
-    let labels: Vec<&str> = judged.batch.records.labels.lines().collect();
-    for document in judged.kept() {
-        push_json("{\"text\": ", judged.batch.text_of(document), out);
+fn texts_as_json(filtered: &FilteredBatch, path: Option<&str>, label_key: Option<&str>, out: &mut Vec<u8>) {
+    let labels: Vec<&str> = filtered.batch.records.labels.lines().collect();
+    for document in filtered.kept() {
+        push_json("{\"text\": ", filtered.batch.text_of(document), out);
         if let Some(key) = label_key {
             push_json(", ", key, out);
             out.extend(": ".bytes().chain(labels[document].bytes()));
@@ -168,7 +181,7 @@ fn texts_as_json(judged: &JudgedBatch, path: Option<&str>, label_key: Option<&st
 }
 
 /// A line of JSON for each document that is dropped.
-pub(super) fn report_lines(judged: &JudgedBatch, paths: &[Option<String>], out: &mut Vec<u8>) {
+pub(super) fn report_lines(filtered: &FilteredBatch, paths: &[Option<String>], out: &mut Vec<u8>) {
     let open_place = |[file, line]: Place, out: &mut Vec<u8>| match &paths[file as usize] {
         Some(path) => {
             push_json("{\"path\": ", path, out);
@@ -176,9 +189,9 @@ pub(super) fn report_lines(judged: &JudgedBatch, paths: &[Option<String>], out: 
         }
         None => push_json("{\"row\": ", line, out),
     };
-    for (document, verdict) in judged.verdicts.iter().enumerate() {
+    for (document, verdict) in filtered.verdicts.iter().enumerate() {
         let Some(reason) = verdict.reason() else { continue };
-        open_place(judged.place(document), out);
+        open_place(filtered.place(document), out);
         push_json(", \"reason\": ", reason, out);
         match verdict {
             Verdict::TooShort(length) | Verdict::TooLong(length) => push_json(", \"length\": ", length, out),

@@ -36,11 +36,20 @@ enum Place {
         crc: u32,
     },
     /// A tar can only be read in its own order, so it is unpacked first.
-    Unpacked(Arc<Buffer<u8>>, Range<usize>),
+    Unpacked(Unpacked),
 }
 
-/// The members, or why the archive cannot be read.
-type Listing = Result<Vec<Member>, String>;
+pub(super) struct Listing {
+    /// Of a damaged tar, those before the damage.
+    pub members: Vec<Member>,
+    pub damage: Option<String>,
+}
+
+impl Listing {
+    fn unreadable(cause: String) -> Listing {
+        Listing { members: Vec::new(), damage: Some(cause) }
+    }
+}
 
 pub(super) fn kind(contents: &mut Contents, options: &FileOptions, job: &Job) -> Result<Option<Kind>> {
     let start = contents.peek(512, job)?;
@@ -70,27 +79,30 @@ pub(super) fn members(kind: Kind, contents: Contents, options: &FileOptions, job
         let below = name.strip_prefix(options.member.as_deref().unwrap_or("".as_ref()));
         below.is_ok_and(|below| below.iter().all(is_data))
     };
-    let listing = match (kind, &options.path) {
+    let Listing { mut members, damage } = match (kind, &options.path) {
         (Kind::Zip, Some(path)) => list_zip(path, is_wanted, job)?,
         _ => unpack_tar(contents, is_wanted, options, job)?,
     };
-    let Ok(mut members) = listing else { return Ok(listing) };
-    if members.is_empty() && options.member.is_some() {
+    let is_empty = members.is_empty() && damage.is_none();
+    if is_empty && options.member.is_some() {
         return Err(not_found(options));
     }
-    ensure!(!members.is_empty(), Input, "there are no files in {}", options.name().display());
+    ensure!(!is_empty, Input, "there are no files in {}", options.name().display());
     // Of a name that comes twice the last counts, as when the archive is unpacked.
     members.reverse();
     members.sort_by(|first, second| first.name.cmp(&second.name));
     members.dedup_by(|first, second| first.name == second.name);
-    Ok(Ok(members))
+    Ok(Listing { members, damage })
 }
 
 /// The contents of a model's file, which may be the only one in an archive.
 pub fn open_model_file(options: &FileOptions, job: &Job) -> Result<Contents> {
     let mut contents = Contents::open(options, job)?;
     let Some(kind) = kind(&mut contents, options, job)? else { return Ok(contents) };
-    let mut members = members(kind, contents, options, job)?.map_err(|cause| options.error(1, cause))?;
+    let Listing { mut members, damage } = members(kind, contents, options, job)?;
+    if let Some(cause) = damage {
+        return Err(options.error(1, cause));
+    }
     if members.len() > 1 {
         let names: Vec<_> = members.iter().take(30).map(|member| member.name.display().to_string()).collect();
         let example = options.path.as_deref().unwrap_or("".as_ref()).join(&members[0].name);
@@ -110,8 +122,11 @@ fn tidy(name: &Path) -> PathBuf {
 }
 
 fn list_zip(path: &Path, is_wanted: impl Fn(&Path) -> bool, job: &Job) -> Result<Listing> {
-    let damaged =
-        |error| Ok(Err(format!("the zip archive is cut off or damaged ({error}); fetch the file again")));
+    let damaged = |error| {
+        Ok(Listing::unreadable(format!(
+            "the zip archive is cut off or damaged ({error}); fetch the file again"
+        )))
+    };
     let mut archive = match ZipArchive::new(BufReader::new(File::open(path).map_err(Error::io(path))?)) {
         Ok(archive) => archive,
         Err(error) => return damaged(error),
@@ -134,7 +149,7 @@ fn list_zip(path: &Path, is_wanted: impl Fn(&Path) -> bool, job: &Job) -> Result
         let is_supported = [Method::STORE, Method::DEFLATE, Method::BZIP2, Method::ZSTD, Method::XZ]
             .contains(&file.compression());
         if file.encrypted() || !is_supported {
-            return Ok(Err(format!(
+            return Ok(Listing::unreadable(format!(
                 "{} is encrypted, or compressed in a rare way; unpack the archive",
                 name.display()
             )));
@@ -154,9 +169,9 @@ fn list_zip(path: &Path, is_wanted: impl Fn(&Path) -> bool, job: &Job) -> Result
     // A zip bomb overlaps its members, so that a small archive unpacks to almost any size.
     ranges.sort_by_key(|range| range.start);
     if ranges.windows(2).any(|pair| pair[1].start < pair[0].end) {
-        return Ok(Err("the zip archive is damaged: its members overlap".into()));
+        return Ok(Listing::unreadable("the zip archive is damaged: its members overlap".into()));
     }
-    Ok(Ok(members))
+    Ok(Listing { members, damage: None })
 }
 
 /// `Contents` as a reader for the tar crate. What stops it is kept aside, since `io::Error` would hide it.
@@ -183,18 +198,22 @@ fn unpack_tar(
 ) -> Result<Listing> {
     let mut archive = tar::Archive::new(TarInput { contents, job, failure: None });
     let (mut unpacked, mut files) = (Buffer::default(), Vec::<(PathBuf, Range<usize>)>::new());
+    // The name and the start of the member that is being unpacked.
+    let mut unfinished = None;
     let mut unpack_all = || -> io::Result<Result<()>> {
         for entry in archive.entries()? {
             let mut entry = entry?;
             let (name, kind) = (tidy(&entry.path()?), entry.header().entry_type());
             if kind.is_file() && is_wanted(&name) {
                 let start = unpacked.len();
+                unfinished = Some((name.clone(), start));
                 if let Err(error) = unpack(&mut entry, &mut unpacked, &options.name().join(&name))? {
                     return Ok(Err(error));
                 }
                 if ((unpacked.len() - start) as u64) < entry.size() {
                     return Err(io::ErrorKind::UnexpectedEof.into());
                 }
+                unfinished = None;
                 files.push((name, start..unpacked.len()));
             } else if kind.is_hard_link() && is_wanted(&name) {
                 // tar stores a file with several names once.
@@ -218,15 +237,21 @@ fn unpack_tar(
     let outcome = outcome.and_then(|unpacked| {
         if unpacked.is_ok() { io::copy(&mut input, &mut io::sink()).map(|_| unpacked) } else { Ok(unpacked) }
     });
-    match (input.failure, outcome) {
-        (Some(error), _) | (None, Ok(Err(error))) => Err(error),
-        (None, Err(error)) => Ok(Err(format!("the tar archive is cut off or damaged ({error})"))),
-        (None, Ok(Ok(()))) => {
-            let unpacked = Arc::new(unpacked);
-            let member = |(name, range)| Member { name, place: Place::Unpacked(unpacked.clone(), range) };
-            Ok(Ok(files.into_iter().map(member).collect()))
-        }
-    }
+    let damage = match (input.failure, outcome) {
+        (Some(error), _) | (None, Ok(Err(error))) => return Err(error),
+        (None, Err(error)) => Some(format!(
+            "the tar archive is cut off or damaged ({error}), so any later files in it are lost"
+        )),
+        (None, Ok(Ok(()))) => None,
+    };
+    let all = Arc::new(unpacked);
+    let member = |name, rest, is_cut_off| Member {
+        name,
+        place: Place::Unpacked(Unpacked { all: all.clone(), rest, is_cut_off }),
+    };
+    let whole = files.into_iter().map(|(name, range)| member(name, range, false));
+    let cut_off = unfinished.map(|(name, start)| member(name, start..all.len(), true));
+    Ok(Listing { members: whole.chain(cut_off).collect(), damage })
 }
 
 /// Appends a member to `unpacked`. An overlong line is an error, so a small archive cannot fill the disk with one.
@@ -249,9 +274,13 @@ fn unpack(member: &mut impl Read, unpacked: &mut Buffer<u8>, name: &Path) -> io:
 }
 
 impl Member {
+    pub fn is_cut_off(&self) -> bool {
+        matches!(self.place, Place::Unpacked(Unpacked { is_cut_off: true, .. }))
+    }
+
     pub fn open(self, name: PathBuf, job: &Job) -> Result<Contents> {
         let (bytes, container): (Bytes, _) = match self.place {
-            Place::Unpacked(unpacked, range) => (Box::new(Unpacked(unpacked, range)), "tar"),
+            Place::Unpacked(unpacked) => (Box::new(unpacked), "tar"),
             Place::InZip { archive, range, method, crc } => {
                 let mut file = File::open(&archive).map_err(Error::io(&archive))?;
                 file.seek(SeekFrom::Start(range.start)).map_err(Error::io(&archive))?;
@@ -273,12 +302,20 @@ impl Member {
 }
 
 /// What is left of a tar's member.
-struct Unpacked(Arc<Buffer<u8>>, Range<usize>);
+struct Unpacked {
+    all: Arc<Buffer<u8>>,
+    rest: Range<usize>,
+    /// Whether the archive breaks off within this member.
+    is_cut_off: bool,
+}
 
 impl Read for Unpacked {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
-        let count = (&self.0[self.1.clone()]).read(buffer)?;
-        self.1.start += count;
+        if self.rest.is_empty() && self.is_cut_off {
+            return Err(io::Error::other("the archive breaks off here, so any later files in it are lost"));
+        }
+        let count = (&self.all[self.rest.clone()]).read(buffer)?;
+        self.rest.start += count;
         Ok(count)
     }
 }

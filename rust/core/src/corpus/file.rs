@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use encoding_rs::Encoding;
 
-use super::archive::{self, Member};
+use super::archive::{self, Listing, Member};
 use super::boundary::Boundary;
 use super::decode::TextReader;
 use super::formats::{Csv, FastText, Header, JsonLayout, JsonLines, Plain, json_keys, plain_boundary};
@@ -14,15 +14,15 @@ use super::parts::Parts;
 use super::ranges::Ranges;
 use super::{
     BATCH_BYTES, Chunk, Contents, FileOptions, Format, RecordBatch, SafeBoundary, Split, binary,
-    folder_labels, format_of, lines,
+    folder_labels, format_of, is_documentation, lines,
 };
 use crate::runtime::Job;
 use crate::{Result, ensure};
 
 /// The file is opened by the first thread that reads from it.
 pub fn open(options: FileOptions) -> Box<dyn Split> {
-    let is_pipe = options.path.as_ref().is_none_or(|path| !path.is_file());
-    Box::new(File { unopened: Some(options), is_pipe, members: Vec::new(), current: None })
+    let is_pipe = options.is_pipe();
+    Box::new(File { unopened: Some(options), is_pipe, members: Vec::new(), damage: None, current: None })
 }
 
 struct File {
@@ -30,6 +30,8 @@ struct File {
     is_pipe: bool,
     /// If the file is an archive, the members still to be read, in reverse order.
     members: Vec<(Member, FileOptions)>,
+    /// The report of a damaged archive, which follows the members that could be read.
+    damage: Option<String>,
     current: Option<Box<dyn Split>>,
 }
 
@@ -44,7 +46,9 @@ impl Split for File {
             {
                 return Ok(Some(chunk));
             }
-            let Some((member, mut options)) = self.members.pop() else { return Ok(None) };
+            let Some((member, mut options)) = self.members.pop() else {
+                return Skipped(self.damage.take()).next(job, None);
+            };
             options.format =
                 options.format.map_or_else(|| format_of(&options.name()), |given| Ok(Some(given)))?;
             let contents = member.open(options.name(), job)?;
@@ -55,6 +59,7 @@ impl Split for File {
     fn has_ended(&self) -> bool {
         self.unopened.is_none()
             && self.members.is_empty()
+            && self.damage.is_none()
             && self.current.as_ref().is_none_or(|split| split.has_ended())
     }
 
@@ -75,18 +80,21 @@ impl File {
             self.current = Some(open_text(contents, options, job, is_safe_boundary)?);
             return Ok(());
         };
-        match archive::members(kind, contents, &options, job)? {
-            Ok(members) => {
-                let folders = folder_labels(&Vec::from_iter(members.iter().map(|member| &member.name)));
-                let with_options = |(member, folder): (Member, Option<String>)| {
-                    let options =
-                        FileOptions { member: Some(member.name.clone()), folder, ..options.clone() };
-                    (member, options)
-                };
-                self.members = members.into_iter().zip(folders).rev().map(with_options).collect();
-            }
-            Err(damage) => self.current = Some(skipped(Some(options.skip(1, damage)?))),
+        let Listing { mut members, damage } = archive::members(kind, contents, &options, job)?;
+        self.damage = damage.map(|cause| options.skip(1, cause)).transpose()?;
+        if !options.text_fields.is_empty() && !members.iter().all(|member| is_documentation(&member.name)) {
+            members.retain(|member| !is_documentation(&member.name));
         }
+        if members.iter().any(Member::is_cut_off) {
+            // That member reports the damage, with the line at which it breaks off.
+            self.damage = None;
+        }
+        let folders = folder_labels(&Vec::from_iter(members.iter().map(|member| &member.name)));
+        let with_options = |(member, folder): (Member, Option<String>)| {
+            let options = FileOptions { member: Some(member.name.clone()), folder, ..options.clone() };
+            (member, options)
+        };
+        self.members = members.into_iter().zip(folders).rev().map(with_options).collect();
         Ok(())
     }
 }
@@ -125,8 +133,7 @@ fn open_text(
         return Ok(skipped(Some(options.skip(1, complaint)?)));
     }
     if options.text_fields.is_empty() && options.label_field.is_some() && options.folder.is_none() {
-        let cause =
-            "the file is in no class's folder, so its label is missing; move it, or pass missing='skip'";
+        let cause = "the file is in no class's folder, since it stands beside the folders that are taken as classes; move it, or pass missing='skip'";
         match options.missing {
             Missing::Error => return Ok(skipped(Some(options.skip(1, cause)?))),
             Missing::Skip => return Ok(skipped(None)),
@@ -146,9 +153,8 @@ pub(super) fn binary_complaint(
     contents: &mut Contents,
     options: &FileOptions,
     job: &Job,
-) -> Result<Option<&'static str>> {
-    let start = contents.peek(binary::SAMPLE_BYTES, job)?;
-    Ok(binary::complaint(&start, options.encoding()?, options.encoding.is_some()))
+) -> Result<Option<String>> {
+    binary::complaint(&contents.peek(binary::SAMPLE_BYTES, job)?, options)
 }
 
 /// What a file's beginning says about how to read it.
@@ -219,7 +225,9 @@ impl OpenText {
     /// `range_bytes` overrules the usual size of a range.
     pub fn into_split(self, ranges: Option<Ranges>, range_bytes: Option<u64>) -> Box<dyn Split> {
         let OpenText { options, beginning, layout, .. } = self;
-        let is_settled = match layout {
+        // JSON has no header. If its first record has every field that was asked for, no name is misspelt, and the
+        // parts need not tell each other which fields they have seen.
+        let has_shown_all_fields = match layout {
             Layout::Json(layout) => JsonLines::shows_all_fields(&options, layout, beginning.pending()),
             _ => true,
         };
@@ -228,7 +236,7 @@ impl OpenText {
         match layout {
             Layout::Plain => Box::new(Plain(parts)),
             Layout::FastText => Box::new(FastText(parts)),
-            Layout::Json(layout) => Box::new(JsonLines::new(parts, layout, is_settled)),
+            Layout::Json(layout) => Box::new(JsonLines::new(parts, layout, has_shown_all_fields)),
             Layout::Table(header) => Box::new(Csv::new(parts, header)),
         }
     }

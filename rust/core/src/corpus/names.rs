@@ -4,7 +4,7 @@ use std::ffi::OsStr;
 use std::fmt::Write;
 use std::path::Path;
 
-use foldhash::HashSet;
+use foldhash::{HashMap, HashSet};
 use serde::{Deserialize, Serialize};
 
 use crate::{Result, ensure};
@@ -56,14 +56,63 @@ pub fn is_data(name: &OsStr) -> bool {
     !is_clutter
 }
 
-/// The name of each file's folder. A file that stands beside other files' folders, as a README does, has none.
+/// Whether a file is, by its name, a README or its like, which describes a data set and holds none of its records.
+pub fn is_documentation(path: &Path) -> bool {
+    const NAMES: [&str; 8] =
+        ["readme", "license", "licence", "copying", "notice", "changelog", "citation", "authors"];
+    let name = path.file_name().unwrap_or_default().to_string_lossy().to_lowercase();
+    let stem = name.split('.').next().unwrap_or("");
+    match &*extension(path) {
+        "md" | "markdown" | "rst" => true,
+        "" | "txt" | "html" | "pdf" | "cff" | "bib" => NAMES.contains(&stem),
+        _ => false,
+    }
+}
+
+/// The class of each file: the name of the outermost class folder that it is in. A file that stands beside the
+/// class folders, as a README does, has none.
 pub fn folder_labels(files: &[impl AsRef<Path>]) -> Vec<Option<String>> {
-    let outer: HashSet<&Path> = files.iter().flat_map(|file| file.as_ref().ancestors().skip(2)).collect();
+    let classes = class_folders(files);
     let label = |file: &Path| {
-        let folder = file.parent().filter(|folder| !outer.contains(folder))?;
+        let folder = file.ancestors().skip(1).filter(|folder| classes.contains(folder)).last()?;
         Some(printable(folder.file_name()?))
     };
     files.iter().map(|file| label(file.as_ref())).collect()
+}
+
+/// A folder without subfolders is a class. One that has both files and subfolders may be a class, as `sport` with
+/// `sport/old` is, or hold the classes, as `train` with `train/urls.txt` does. It is a class if it stands beside a
+/// folder without subfolders, or if it stands beside any folder and has at least half of its files at the top.
+fn class_folders(files: &[impl AsRef<Path>]) -> HashSet<&Path> {
+    #[derive(Default)]
+    struct Folder {
+        own_files: usize,
+        deeper_files: usize,
+    }
+    let mut folders: HashMap<&Path, Folder> = HashMap::default();
+    for file in files.iter().map(AsRef::as_ref) {
+        for (height, path) in file.ancestors().skip(1).enumerate() {
+            let folder = folders.entry(path).or_default();
+            if height > 0 {
+                folder.deeper_files += 1;
+            } else if !is_documentation(file) {
+                folder.own_files += 1;
+            }
+        }
+    }
+    let leaves = folders.iter().filter(|(_, folder)| folder.deeper_files == 0);
+    let has_a_leaf: HashSet<&Path> = leaves.filter_map(|(path, _)| path.parent()).collect();
+    let mut subfolders: HashMap<&Path, usize> = HashMap::default();
+    for parent in folders.keys().filter_map(|path| path.parent()) {
+        *subfolders.entry(parent).or_default() += 1;
+    }
+    let is_class = |path: &Path, folder: &Folder| {
+        let is_like_its_siblings = |parent: &Path| {
+            has_a_leaf.contains(parent) || subfolders[parent] > 1 && folder.own_files >= folder.deeper_files
+        };
+        folder.deeper_files == 0 || folder.own_files > 0 && path.parent().is_some_and(is_like_its_siblings)
+    };
+    folders.iter().filter(|(path, folder)| is_class(path, folder)).map(|(&path, _)| path).collect()
 }
 
 /// A name as valid Unicode, with an escape such as `\xff` for each byte that is not UTF-8.

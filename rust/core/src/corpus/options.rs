@@ -87,6 +87,11 @@ impl FileOptions {
         self.member.as_ref().map_or(file.clone(), |member| file.join(member))
     }
 
+    /// Whether the file can be read only once, and only in order.
+    pub(super) fn is_pipe(&self) -> bool {
+        self.path.as_ref().is_none_or(|path| !path.is_file())
+    }
+
     /// The names of the texts' fields, the label's and the id's, each after the option that gave it.
     pub(super) fn fields(&self) -> impl Iterator<Item = (&'static str, &str)> {
         let texts = self.text_fields.iter().map(|name| ("field", name.as_str()));
@@ -109,7 +114,8 @@ impl FileOptions {
         Error::Input(format!("{}, line {line}{from}: {cause}", self.name().display()))
     }
 
-    /// For a record or a file that cannot be read: the error, or if such are skipped, the message to report.
+    /// Decides the fate of a record or a file that cannot be read. By default that is an `Err`, which ends the job.
+    /// Under `on_error="skip"` it is `Ok` with the same message, which the caller must add to `Records::skipped`.
     pub(super) fn skip(&self, line: u64, cause: impl Display) -> Result<String> {
         let error = self.error(line, cause);
         if self.on_error == OnError::Skip { Ok(error.to_string()) } else { Err(error) }

@@ -3,6 +3,7 @@
 use std::borrow::Cow;
 use std::fmt::Display;
 
+use super::binary::NUL_PADDING;
 use super::decode::{INVALID, invalid_bytes};
 use super::lines::LineFinder;
 use super::options::{Missing, OnError};
@@ -18,6 +19,8 @@ pub(super) struct BatchBuilder<'a> {
     pub batch: RecordBatch,
     lines: LineFinder<'a>,
     has_invalid_bytes: bool,
+    /// Whether the text ends in NUL bytes, which spoil its last record.
+    pub is_padded: bool,
 }
 
 impl<'a> BatchBuilder<'a> {
@@ -26,7 +29,8 @@ impl<'a> BatchBuilder<'a> {
         batch.records.path = options.records.then(|| options.name().into());
         batch.records.start = Some(0);
         let has_invalid_bytes = options.on_error == OnError::Skip && text.contains(INVALID);
-        BatchBuilder { options, batch, lines: LineFinder::new(text, first_line), has_invalid_bytes }
+        let (lines, is_padded) = (LineFinder::new(text, first_line), text.ends_with(NUL_PADDING));
+        BatchBuilder { options, batch, lines, has_invalid_bytes, is_padded }
     }
 
     pub fn line_of(&mut self, at: usize) -> u64 {
@@ -40,11 +44,15 @@ impl<'a> BatchBuilder<'a> {
         Ok(())
     }
 
-    /// False if the record has invalid bytes, and is skipped for that.
+    /// False if the record has invalid bytes or padding, and is skipped for that.
     #[inline]
     pub fn is_valid(&mut self, at: usize, record: &str) -> Result<bool> {
         if self.has_invalid_bytes && record.contains(INVALID) {
             return self.skip(at, invalid_bytes(self.options.encoding()?)).map(|()| false);
+        }
+        if self.is_padded && record.ends_with(NUL_PADDING) {
+            let cause = "the file ends in NUL bytes, so its writing was cut off; fetch it again, or pass on_error='skip'";
+            return self.skip(at, cause).map(|()| false);
         }
         Ok(true)
     }

@@ -7,14 +7,20 @@ use super::reserve::retry_with_reserve;
 /// The system allocator, which also asks Linux to back large blocks with huge pages, and has a reserve.
 pub struct HugePages;
 
+/// # Safety
+/// `allocate` returns null, or a block of `size` bytes from `System`.
 #[inline]
-fn allocated(size: usize, allocate: impl Fn() -> *mut u8) -> *mut u8 {
+unsafe fn allocated(size: usize, allocate: impl Fn() -> *mut u8) -> *mut u8 {
     let block = allocate();
-    advised(if block.is_null() { retry_with_reserve(size, allocate) } else { block }, size)
+    let block = if block.is_null() { retry_with_reserve(size, allocate) } else { block };
+    // SAFETY: either way, the block comes from `allocate`.
+    unsafe { advised(block, size) }
 }
 
+/// # Safety
+/// `block` is null, or a live block of `size` bytes from `System`.
 #[inline]
-fn advised(block: *mut u8, size: usize) -> *mut u8 {
+unsafe fn advised(block: *mut u8, size: usize) -> *mut u8 {
     #[cfg(target_os = "linux")]
     if size >= 2 << 20 && !block.is_null() {
         // SAFETY: the advice changes no contents, and the block's first page is mapped. Covering that page
@@ -34,17 +40,17 @@ fn advised(block: *mut u8, size: usize) -> *mut u8 {
 unsafe impl GlobalAlloc for HugePages {
     unsafe fn alloc(&self, layout: Layout) -> *mut u8 {
         // SAFETY: the caller keeps the same contract.
-        allocated(layout.size(), || unsafe { System.alloc(layout) })
+        unsafe { allocated(layout.size(), || System.alloc(layout)) }
     }
 
     unsafe fn alloc_zeroed(&self, layout: Layout) -> *mut u8 {
         // SAFETY: the caller keeps the same contract.
-        allocated(layout.size(), || unsafe { System.alloc_zeroed(layout) })
+        unsafe { allocated(layout.size(), || System.alloc_zeroed(layout)) }
     }
 
     unsafe fn realloc(&self, block: *mut u8, layout: Layout, size: usize) -> *mut u8 {
         // SAFETY: the caller keeps the same contract, and a failure leaves the block as it was.
-        allocated(size, || unsafe { System.realloc(block, layout, size) })
+        unsafe { allocated(size, || System.realloc(block, layout, size)) }
     }
 
     unsafe fn dealloc(&self, block: *mut u8, layout: Layout) {

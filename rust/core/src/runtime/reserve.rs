@@ -27,15 +27,17 @@ pub(super) fn shortages() -> usize {
 /// To be called before a job. Fails if there is no room for any of the reserve.
 pub fn refill_reserve() -> Result<()> {
     for slot in RESERVE.iter().filter(|slot| slot.load(Relaxed).is_null()) {
-        // SAFETY: the layout's size is not zero.
-        free(slot.swap(unsafe { System.alloc(BLOCK) }, Relaxed));
+        // SAFETY: the layout's size is not zero, and what is swapped out of the reserve is ours alone.
+        unsafe { free(slot.swap(System.alloc(BLOCK), Relaxed)) };
     }
     if RESERVE.iter().all(|slot| slot.load(Relaxed).is_null()) { Err(Error::OutOfMemory) } else { Ok(()) }
 }
 
-fn free(block: *mut u8) {
+/// # Safety
+/// `block` is null, or was swapped out of the reserve, so that nobody else has it.
+unsafe fn free(block: *mut u8) {
     if !block.is_null() {
-        // SAFETY: it was swapped out of the reserve, so we alone have it, and it has this layout.
+        // SAFETY: we alone have it, and all the blocks of the reserve have this layout.
         unsafe { System.dealloc(block, BLOCK) }
     }
 }
@@ -48,7 +50,8 @@ pub(super) fn retry_with_reserve(size: usize, allocate: impl Fn() -> *mut u8) ->
     }
     SHORTAGES.fetch_add(1, Relaxed);
     for _ in 0..RETRIES {
-        RESERVE.iter().for_each(|slot| free(slot.swap(null_mut(), Relaxed)));
+        // SAFETY: each block is swapped out of the reserve.
+        RESERVE.iter().for_each(|slot| unsafe { free(slot.swap(null_mut(), Relaxed)) });
         let block = allocate();
         if !block.is_null() {
             return block;

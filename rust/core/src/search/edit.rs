@@ -109,8 +109,8 @@ impl Index {
     pub fn compacted(&self, job: &Job) -> Result<Index> {
         let (mut groups, mut room) = (Vec::<Vec<(&Part, Range<usize>)>>::new(), 0);
         for part in &self.parts {
-            let living: Vec<usize> = part.living(part.all()).collect();
-            let mut rest = &living[..];
+            let alive: Vec<usize> = part.alive(part.all()).collect();
+            let mut rest = &alive[..];
             while !rest.is_empty() {
                 if room == 0 {
                     room = CAPACITY;

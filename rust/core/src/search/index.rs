@@ -53,12 +53,12 @@ impl Part {
         0..self.segment.size()
     }
 
-    pub fn is_gone(&self, document: usize) -> bool {
+    pub fn is_deleted(&self, document: usize) -> bool {
         self.deleted.binary_search(&(document as u16)).is_ok()
     }
 
-    pub fn living(&self, documents: Range<usize>) -> impl Iterator<Item = usize> {
-        documents.filter(|&document| !self.is_gone(document))
+    pub fn alive(&self, documents: Range<usize>) -> impl Iterator<Item = usize> {
+        documents.filter(|&document| !self.is_deleted(document))
     }
 
     /// The number of live documents in a list.
@@ -128,14 +128,14 @@ impl Index {
 
     pub fn ids(&self) -> impl Iterator<Item = Id<'_>> {
         self.parts.iter().flat_map(|part| {
-            part.living(part.all()).map(|document| Id::of(part.segment.ids.get(document as u32)))
+            part.alive(part.all()).map(|document| Id::of(part.segment.ids.get(document as u32)))
         })
     }
 
     /// The position of the live document with this id, which is given as `Id::spell` writes it.
     pub fn position(&self, id: &str) -> Option<u32> {
         self.parts.iter().find_map(|part| {
-            let document = part.segment.ids.id(id).filter(|&document| !part.is_gone(document as usize))?;
+            let document = part.segment.ids.id(id).filter(|&document| !part.is_deleted(document as usize))?;
             Some(part.first as u32 + document)
         })
     }

@@ -12,12 +12,12 @@ pub(super) fn merge(parts: &[(&Part, Range<usize>)]) -> Segment {
     let taken = || {
         parts
             .iter()
-            .flat_map(|(part, range)| part.living(range.clone()).map(|document| (&part.segment, document)))
+            .flat_map(|(part, range)| part.alive(range.clone()).map(|document| (&part.segment, document)))
     };
     let mut next = 0;
     let renumber = |(part, range): &(&Part, Range<usize>)| {
         let mut numbers = vec![NO_ID; part.segment.size()];
-        for document in part.living(range.clone()) {
+        for document in part.alive(range.clone()) {
             (numbers[document], next) = (next, next + 1);
         }
         numbers

@@ -89,7 +89,7 @@ impl Index {
                     // A heavier term's documents have been scored already, and in full.
                     if rank_key(score, position) > best.threshold()
                         && request.allows(position)
-                        && !part.is_gone(document.into())
+                        && !part.is_deleted(document.into())
                         && heavier.iter().all(|cursor| cursor.list.find(document).is_none())
                     {
                         best.offer((), rank_key(score, position));

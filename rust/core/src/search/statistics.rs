@@ -83,7 +83,7 @@ impl Index {
                     job.check()?;
                 }
             }
-            for document in part.living(part.all()) {
+            for document in part.alive(part.all()) {
                 csr.columns
                     .grown_for(rows[document].len())
                     .extend(rows[document].iter().map(|entry| entry.0));

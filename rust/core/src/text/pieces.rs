@@ -7,7 +7,9 @@ use fearless_simd::Simd;
 use super::{CLASSES, ClassTable, Classifier, PADDING, Padded, Spread};
 use crate::simd::{AsciiSet, Positions};
 
-/// Piece `i` is `bytes[starts[i]..ends[i]]`, and is valid UTF-8. `bytes` ends with `PADDING`.
+/// Piece `i` is `bytes[starts[i]..ends[i]]`, and is whole characters. `bytes` ends with `PADDING`.
+///
+/// Anyone can fill these fields, so no `unsafe` code may rely on that: a piece becomes a `str` only through a check.
 #[derive(Clone, Copy)]
 pub struct Pieces<'a> {
     pub bytes: &'a [u8],

@@ -6,6 +6,7 @@
 use std::cmp::Ordering;
 use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
 
+use super::words::WordBytes;
 use super::{NO_ID, WordTable, Words, WordsBuilder};
 use crate::Result;
 use crate::runtime::{Job, copied, with_capacity, zeroed};
@@ -48,7 +49,7 @@ struct Run {
 
 /// The distinct words of one bucket.
 struct Bucket {
-    words: WordsBuilder,
+    words: WordBytes,
     counts: Vec<u64>,
     /// For each entry: its table, its id there, and its word's id in this bucket.
     renamings: Vec<[u32; 3]>,
@@ -76,7 +77,7 @@ pub(super) fn merge(tables: Vec<WordTable>, segmenter: Option<&dyn Segmenter>, j
     let buckets = job.map(0..=bounds.len(), |bucket| Bucket::new(bucket, &runs, &old_counts, job))?;
     drop(runs);
 
-    let (mut words, mut first_ids) = (WordsBuilder::default(), Vec::new());
+    let (mut words, mut first_ids) = (WordBytes::default(), Vec::new());
     let mut counts = with_capacity(buckets.iter().map(|bucket| bucket.counts.len()).sum());
     for bucket in &buckets {
         first_ids.push(words.len() as u32);
@@ -176,15 +177,14 @@ impl Bucket {
         job.sort_here_by(&mut entries, compare)?;
 
         let (mut words, mut counts, mut renamings) =
-            (WordsBuilder::default(), with_capacity(entries.len()), with_capacity(entries.len()));
+            (WordBytes::default(), with_capacity(entries.len()), with_capacity(entries.len()));
         let old_count = |entry: &Entry| &old_counts[runs[entry.run as usize].table][entry.old_id as usize];
         let mut ahead = entries.iter().skip(16);
         for equal in entries.chunk_by(|a, b| compare(a, b).is_eq()) {
             let Entry { prefix, length, .. } = equal[0];
             let id = match prefix.map(u64::to_be_bytes).as_flattened().get(..length as usize) {
-                // SAFETY: these are all the bytes of a word.
-                Some(word) => unsafe { words.push_bytes(word) },
-                None => words.push(long_word(&equal[0])),
+                Some(word) => words.push(word),
+                None => words.push(long_word(&equal[0]).as_bytes()),
             };
             let mut count = 0;
             for entry in equal {

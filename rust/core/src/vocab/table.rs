@@ -2,7 +2,8 @@
 
 use fearless_simd::dispatch;
 
-use super::{BLOCK, Key, Keys, PieceMap, Visitor, Words, WordsBuilder};
+use super::words::WordBytes;
+use super::{BLOCK, Key, Keys, PieceMap, Visitor, Words};
 use crate::runtime::{Grow, zeroed};
 use crate::simd;
 use crate::text::Pieces;
@@ -16,31 +17,30 @@ struct Entry {
 
 pub struct WordTable {
     map: PieceMap<Entry>,
-    words: WordsBuilder,
+    words: WordBytes,
     keys: Keys,
 }
 
 impl Default for WordTable {
     fn default() -> Self {
-        WordTable { map: PieceMap::with_capacity(0), words: WordsBuilder::default(), keys: Keys::default() }
+        WordTable { map: PieceMap::with_capacity(0), words: WordBytes::default(), keys: Keys::default() }
     }
 }
 
 struct Counting<'a> {
-    words: &'a mut WordsBuilder,
+    words: &'a mut WordBytes,
     ids: &'a mut [u32; BLOCK],
 }
 
 impl Visitor<Entry> for Counting<'_> {
     #[inline(always)]
     fn make(&mut self, _: Key, piece: &[u8]) -> Entry {
-        // SAFETY: the pieces of `Pieces` are whole characters.
-        Entry { count: 0, id: unsafe { self.words.push_bytes(piece) } }
+        Entry { count: 0, id: self.words.push(piece) }
     }
 
     #[inline(always)]
     fn made_for(&self, entry: &Entry, piece: &[u8]) -> bool {
-        self.words.bytes(entry.id) == piece
+        self.words.get(entry.id) == piece
     }
 
     #[inline(always)]

@@ -12,24 +12,22 @@ use crate::runtime::{Grow, Job, Lazy, filled, with_capacity};
 use crate::store::{Array, Reader, Stored, Writer};
 use crate::text::Pieces;
 
-pub struct WordsBuilder {
+/// Words as bytes that nobody has checked yet, such as those of `Pieces`. Only `finish` makes text of them.
+pub(super) struct WordBytes {
     text: Vec<u8>,
     offsets: Vec<u64>,
 }
 
-impl Default for WordsBuilder {
+impl Default for WordBytes {
     fn default() -> Self {
-        WordsBuilder { text: Vec::new(), offsets: vec![0] }
+        WordBytes { text: Vec::new(), offsets: vec![0] }
     }
 }
 
-impl WordsBuilder {
+impl WordBytes {
     /// Returns the word's id.
-    ///
-    /// # Safety
-    /// The word is valid UTF-8.
     #[inline]
-    pub(super) unsafe fn push_bytes(&mut self, word: &[u8]) -> u32 {
+    pub fn push(&mut self, word: &[u8]) -> u32 {
         let id = self.len();
         assert!(id < i32::MAX as usize, "more than 2^31 distinct words");
         self.text.grown_for(word.len()).extend_from_slice(word);
@@ -38,32 +36,16 @@ impl WordsBuilder {
     }
 
     #[inline]
-    pub fn push(&mut self, word: &str) -> u32 {
-        // SAFETY: a str is valid UTF-8.
-        unsafe { self.push_bytes(word.as_bytes()) }
-    }
-
-    #[inline]
     pub fn len(&self) -> usize {
         self.offsets.len() - 1
     }
 
-    pub fn is_empty(&self) -> bool {
-        self.len() == 0
-    }
-
     #[inline]
-    pub fn bytes(&self, id: u32) -> &[u8] {
+    pub fn get(&self, id: u32) -> &[u8] {
         &self.text[self.offsets[id as usize] as usize..self.offsets[id as usize + 1] as usize]
     }
 
-    #[inline]
-    pub fn get(&self, id: u32) -> &str {
-        // SAFETY: only valid UTF-8 is pushed.
-        unsafe { str::from_utf8_unchecked(self.bytes(id)) }
-    }
-
-    pub fn append(&mut self, other: &WordsBuilder) {
+    pub fn append(&mut self, other: &WordBytes) {
         assert!(self.len() + other.len() <= i32::MAX as usize, "more than 2^31 distinct words");
         let base = self.text.len() as u64;
         self.text.grown_for(other.text.len()).extend_from_slice(&other.text);
@@ -72,6 +54,46 @@ impl WordsBuilder {
 
     pub fn finish(self) -> Words {
         Words::checked(self.text.into(), self.offsets.into()).expect("words are whole characters")
+    }
+}
+
+/// A list of words that is still growing. It takes only strings, so it can give them back unchecked.
+#[derive(Default)]
+pub struct WordsBuilder(WordBytes);
+
+impl WordsBuilder {
+    /// Returns the word's id.
+    #[inline]
+    pub fn push(&mut self, word: &str) -> u32 {
+        self.0.push(word.as_bytes())
+    }
+
+    #[inline]
+    pub fn len(&self) -> usize {
+        self.0.len()
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.len() == 0
+    }
+
+    #[inline]
+    pub fn bytes(&self, id: u32) -> &[u8] {
+        self.0.get(id)
+    }
+
+    #[inline]
+    pub fn get(&self, id: u32) -> &str {
+        // SAFETY: each word was pushed as a str.
+        unsafe { str::from_utf8_unchecked(self.bytes(id)) }
+    }
+
+    pub fn append(&mut self, other: &WordsBuilder) {
+        self.0.append(&other.0);
+    }
+
+    pub fn finish(self) -> Words {
+        self.0.finish()
     }
 }
 

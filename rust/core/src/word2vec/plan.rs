@@ -13,7 +13,7 @@ const DRAWS_AHEAD: usize = 48;
 
 pub(super) struct Sampler {
     /// For each word, its probability of being kept, out of 2^32.
-    keep_chances: Vec<u32>,
+    keep_thresholds: Vec<u32>,
     window: u32,
     shrink_windows: bool,
     outputs_per_step: usize,
@@ -48,12 +48,12 @@ impl Sampler {
             share if share < 1.0 => share * counts.iter().map(|&count| count as f64).sum::<f64>(),
             count => (count * (3.0 + 5f64.sqrt()) / 2.0).floor(),
         };
-        let keep_chance = |&count: &u64| {
+        let keep_threshold = |&count: &u64| {
             let ratio = threshold / count.max(1) as f64;
             ((ratio.sqrt() + ratio) * 2f64.powi(32)) as u32
         };
         Sampler {
-            keep_chances: counts.iter().map(keep_chance).collect(),
+            keep_thresholds: counts.iter().map(keep_threshold).collect(),
             window: options.window,
             shrink_windows: options.shrink_windows,
             outputs_per_step: 1 + options.negative,
@@ -98,7 +98,7 @@ impl Sampler {
 
     #[inline(always)]
     fn keeps(&self, id: u32, random: &mut Random) -> bool {
-        random.bits() as u32 <= self.keep_chances[id as usize]
+        random.bits() as u32 <= self.keep_thresholds[id as usize]
     }
 
     #[inline(always)]

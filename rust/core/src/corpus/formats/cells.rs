@@ -58,12 +58,23 @@ impl<'a> Cell<'a> {
         self.written.trim_start().is_empty()
     }
 
-    /// Whether this is a header's cell of that name. A file that was joined to another may still have its BOM.
+    /// Whether this is a header's cell of that name, in any letter case.
     #[inline]
     pub fn is_name(self, name: &str) -> bool {
         let unmarked =
             || self.written.strip_prefix('\u{FEFF}').map_or(self.written, |rest| rest.trim_matches('"'));
-        self.written.len() <= name.len() + 16 && unmarked().trim() == name
+        let is_same = |written: &str| {
+            if name.is_ascii() {
+                return written.eq_ignore_ascii_case(name);
+            }
+            written.chars().flat_map(char::to_lowercase).eq(name.chars().flat_map(char::to_lowercase))
+        };
+        self.written.len() <= name.len() + 16 && is_same(unmarked().trim())
+    }
+
+    /// A file that was joined to another may still have its BOM.
+    pub fn starts_a_file(self) -> bool {
+        self.written.starts_with('\u{FEFF}')
     }
 
     fn has_stray_quote(self) -> bool {

@@ -153,8 +153,13 @@ impl Header {
             );
             return builder.skip(at, cause);
         }
-        // Concatenated files repeat their header among the rows.
-        if cells.len() >= width
+        // Concatenated files repeat their `sep=` line and their header among the rows.
+        if self.has_separator_line && cells.len() == 2 && cells[0].is_name("sep=") && cells[1].is_blank() {
+            return Ok(());
+        }
+        // In one column, the header's word is as likely to be a text.
+        if (width > 1 || cells[0].starts_a_file())
+            && cells.len() >= width
             && cells[..width].iter().all(|cell| self.names.iter().any(|name| cell.is_name(name)))
         {
             if cells.iter().zip(&self.names).all(|(cell, name)| cell.is_name(name)) {

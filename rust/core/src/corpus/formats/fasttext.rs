@@ -52,7 +52,8 @@ fn parse(options: &FileOptions, part: Part, _: Position, _: &Job) -> Result<Reco
 
 /// Fills `labels` with those of a line, and `text` with all the rest.
 fn separate<'a>(line: &'a str, text: &mut String, labels: &mut Vec<&'a str>) {
-    let is_space = |character: char| character.is_ascii_whitespace();
+    // Text from the web may have a no-break space after a label, and Chinese an ideographic one.
+    let is_space = char::is_whitespace;
     text.clear();
     labels.clear();
     let mut copied = 0;

@@ -9,7 +9,7 @@ use super::cells::{Dialect, Row};
 use crate::Result;
 use crate::corpus::decode::Part;
 use crate::corpus::lines::{LineFinder, line_spans};
-use crate::corpus::{FileOptions, places_of};
+use crate::corpus::{FileOptions, Format, places_of};
 
 /// How far down the header may be, below titles and notes.
 const HEADER_LINES: usize = 50;
@@ -25,6 +25,8 @@ pub struct Header {
     pub(super) columns: Vec<usize>,
     /// Where the rows start in the file's text.
     pub(super) end: usize,
+    /// Whether the file opens with Excel's `sep=;`.
+    pub(super) has_separator_line: bool,
 }
 
 /// One way to read one of the first lines as the header.
@@ -58,14 +60,23 @@ impl Candidate<'_> {
     }
 }
 
-/// For each of the first lines, its readings with each delimiter, the widest first.
+/// The delimiter that a first line such as `sep=;` names, as Excel reads it, and where that line ends.
+fn separator_line(text: &str) -> Option<(u8, usize)> {
+    let line = line_spans(text).next()?;
+    match text[line.clone()].trim_matches('"').as_bytes() {
+        [b's' | b'S', b'e' | b'E', b'p' | b'P', b'=', delimiter] => Some((*delimiter, line.end)),
+        _ => None,
+    }
+}
+
+/// For each of the first lines after `start`, its readings with each delimiter, the widest first.
 fn candidates<'a>(
     text: &'a str,
-    options: &FileOptions,
-    tabs_first: bool,
+    start: usize,
+    delimiters: &[u8],
+    quotes: Option<bool>,
 ) -> impl Iterator<Item = Candidate<'a>> {
-    let (delimiters, quotes) = (if tabs_first { *b"\t,;|" } else { *b",;\t|" }, options.quotes);
-    line_spans(text).take(HEADER_LINES).flat_map(move |line| {
+    line_spans(text).filter(move |line| line.start >= start).take(HEADER_LINES).flat_map(move |line| {
         let mut cells = Vec::new();
         let reading = |delimiter| {
             let dialect = Dialect { delimiter, quotes, is_tsv: delimiter == b'\t', width: 0 };
@@ -79,7 +90,7 @@ fn candidates<'a>(
                 names: cells.iter().map(|cell| cell.text()).collect(),
             })
         };
-        let mut readings: Vec<_> = delimiters.into_iter().filter_map(reading).collect();
+        let mut readings: Vec<_> = delimiters.iter().copied().filter_map(reading).collect();
         readings.sort_by_key(|header| std::cmp::Reverse(header.names.len()));
         readings
     })
@@ -102,11 +113,20 @@ fn distinct(names: &[Cow<'_, str>]) -> Vec<String> {
 
 impl Header {
     pub fn find(options: &FileOptions, beginning: &Part, tabs_first: bool) -> Result<Header> {
-        let all = || candidates(&beginning.text, options, tabs_first);
+        let (delimiters, start) = match separator_line(&beginning.text) {
+            Some((delimiter, end)) => (vec![delimiter], end),
+            None if tabs_first => (b"\t,;|".to_vec(), 0),
+            None => (b",;\t|".to_vec(), 0),
+        };
+        let all = || candidates(&beginning.text, start, &delimiters, options.quotes);
         let line_of =
             |header: &Candidate<'_>| LineFinder::new(&beginning.text, beginning.line).line_of(header.start);
         let header = match &options.columns {
-            Some(names) => for_columns(names, all()).map_err(|cause| options.error(beginning.line, cause))?,
+            Some(names) => {
+                let dialect = dialect_for_columns(names.len(), options.format, all())
+                    .map_err(|cause| options.error(beginning.line, cause))?;
+                Candidate { start, end: start, dialect, names: names.iter().map(Cow::from).collect() }
+            }
             None => match naming_the_text(options, all) {
                 Some(header) => header,
                 None => {
@@ -139,6 +159,7 @@ impl Header {
             keys: distinct(&header.names).into(),
             dialect: header.dialect,
             end: header.end,
+            has_separator_line: start > 0,
         })
     }
 }
@@ -176,28 +197,67 @@ fn is_row_of_numbers<'a>(
         && below.all(|row| is_number(&row.names[column]))
 }
 
-/// For a file without a header: the delimiter that gives the most of the first lines a cell for each name.
-fn for_columns<'a>(
-    names: &'a [String],
+/// How well one delimiter fits the first lines of a file without a header.
+struct Votes {
+    dialect: Dialect,
+    /// The lines to which it gives the right number of cells.
+    rows: usize,
+    /// Whether a space follows it in all of those, as one does after punctuation.
+    is_punctuation: bool,
+}
+
+/// For a file without a header: the delimiter that gives the most of the first lines `width` cells.
+fn dialect_for_columns<'a>(
+    width: usize,
+    format: Option<Format>,
     all: impl Iterator<Item = Candidate<'a>>,
-) -> Result<Candidate<'a>, String> {
-    let (mut votes, mut first_width) = (Vec::<(Dialect, usize)>::new(), None);
+) -> Result<Dialect, String> {
+    let (mut votes, mut first_width) = (Vec::<Votes>::new(), None);
     for row in all {
         first_width.get_or_insert(row.names.len());
-        if row.names.len() == names.len() {
-            match votes.iter_mut().find(|(dialect, _)| dialect.delimiter == row.dialect.delimiter) {
-                Some((_, count)) => *count += 1,
-                None => votes.push((row.dialect, 1)),
+        // Some programs end each row with a delimiter. In a table of one column that would be text.
+        let has_blank_rest =
+            |rest: &[Cow<'_, str>]| width > 1 && rest.iter().all(|cell| cell.trim().is_empty());
+        if !row.names.get(width..).is_some_and(|rest| rest.is_empty() || has_blank_rest(rest)) {
+            continue;
+        }
+        let is_punctuation = row.names[1..width].iter().all(|cell| cell.starts_with(' '));
+        match votes.iter_mut().find(|votes| votes.dialect.delimiter == row.dialect.delimiter) {
+            Some(votes) => {
+                votes.rows += 1;
+                votes.is_punctuation &= is_punctuation;
             }
+            None => votes.push(Votes { dialect: Dialect { width, ..row.dialect }, rows: 1, is_punctuation }),
         }
     }
-    // `max_by_key` takes the last of equals, so reversing gives a tie to the earliest delimiter.
-    let Some(&(dialect, _)) = votes.iter().rev().max_by_key(|&&(_, count)| count) else {
+    let Some(most) = votes.iter().map(|votes| votes.rows).max() else {
         return Err(format!(
-            "columns= has {} names, but the first row has {} cells",
-            names.len(),
+            "columns= has {width} names, but the first row has {} cells",
             first_width.unwrap_or(0)
         ));
     };
-    Ok(Candidate { start: 0, end: 0, dialect, names: names.iter().map(Cow::from).collect() })
+    if format == Some(Format::Tsv)
+        && let Some(tabs) =
+            votes.iter().find(|votes| votes.dialect.delimiter == b'\t' && 2 * votes.rows > most)
+    {
+        return Ok(tabs.dialect);
+    }
+    votes.retain(|votes| votes.rows == most);
+    if votes.iter().any(|votes| !votes.is_punctuation) {
+        votes.retain(|votes| !votes.is_punctuation);
+    }
+    // Where the comma is the decimal mark, a .csv file has semicolons. So its name speaks for both.
+    let is_of_csv = |votes: &Votes| b",;".contains(&votes.dialect.delimiter);
+    if format == Some(Format::Csv) && votes.iter().any(is_of_csv) {
+        votes.retain(is_of_csv);
+    }
+    match &votes[..] {
+        [first, second, ..] => {
+            let [first, second] = [first, second].map(|votes| char::from(votes.dialect.delimiter));
+            Err(format!(
+                "both {first:?} and {second:?} split the rows into {width} cells; name the delimiter in a first line such as sep=; or, for tabs, pass format='tsv'"
+            ))
+        }
+        _ => Ok(votes[0].dialect),
+    }
 }

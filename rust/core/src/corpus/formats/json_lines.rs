@@ -3,11 +3,11 @@
 use std::borrow::Cow;
 use std::ops::Range;
 
-use super::json::{element_spans, find_field, read_object, repair, unquote};
+use super::json::{element_spans, find_field, json_keys, read_object, repair, unquote};
 use crate::Result;
 use crate::corpus::boundary::Boundary;
 use crate::corpus::decode::Part;
-use crate::corpus::lines::{LineFinder, line_spans, lines};
+use crate::corpus::lines::{LineFinder, count_line_ends, line_spans, lines};
 use crate::corpus::options::{Missing, OnError};
 use crate::corpus::parts::{Parts, Position};
 use crate::corpus::records::BatchBuilder;
@@ -132,8 +132,15 @@ fn parse(
     builder.batch.text.grown_for(part.text.len());
     builder.batch.raw.is_json = true;
     let (mut keys, mut values, mut fields) = (Vec::new(), Vec::new(), Vec::new());
+    let (text_end, mut is_rest_lost) = (part.text.trim_end().len(), false);
     for span in layout.spans(&part.text) {
+        let takes_the_rest = layout != JsonLayout::Lines && position.ends_file && span.end >= text_end;
         let (at, record) = (span.start, &part.text[span]);
+        if takes_the_rest && let Err(error) = json_keys(record) {
+            is_rest_lost = true;
+            builder.skip(at, format!("{}; {}", broken(layout, record, &error), rest_is_lost(record)))?;
+            break;
+        }
         if !builder.is_valid(at, record)? {
             continue;
         }
@@ -143,7 +150,10 @@ fn parse(
             let (repaired, mut keys, mut values) = (repair(record), Vec::new(), Vec::new());
             match read_object(&repaired, &mut keys, &mut values) {
                 Ok(()) => push(&mut builder, at, (&keys, &values), &mut Vec::new(), has_field)?,
-                Err(error) => builder.skip(at, broken(layout, record, &error)).map(|()| false)?,
+                Err(error) => {
+                    let cause = broken(layout, record, &error) + &swallowed_records(layout, record);
+                    builder.skip(at, cause).map(|()| false)?
+                }
             }
         };
         if is_kept && options.raw_records {
@@ -152,7 +162,7 @@ fn parse(
     }
     let is_unclosed =
         layout == JsonLayout::Array && position.ends_file && !part.text.trim_end().ends_with(']');
-    if is_unclosed && !position.is_cut_off && builder.batch.records.skipped.is_empty() {
+    if is_unclosed && !position.is_cut_off && !is_rest_lost {
         builder.skip(part.text.len(), "the JSON array is cut off: it has no closing bracket")?;
     }
     Ok(builder.batch)
@@ -210,4 +220,26 @@ fn broken(layout: JsonLayout, record: &str, error: &serde_json::Error) -> String
         }
         _ => format!("the record is broken or cut off ({cause})"),
     }
+}
+
+fn extent(text: &str) -> String {
+    match count_line_ends(text.trim_end()) + 1 {
+        1 => format!("{} bytes", text.len()),
+        lines => format!("{} bytes in {lines} lines", text.len()),
+    }
+}
+
+fn rest_is_lost(rest: &str) -> String {
+    format!(
+        "its quotes or brackets do not pair up, so the rest of the file ({}) is lost with it",
+        extent(rest)
+    )
+}
+
+/// Outside JSON Lines only quotes and brackets tell where a record ends, so a broken one may run over others.
+fn swallowed_records(layout: JsonLayout, record: &str) -> String {
+    if layout == JsonLayout::Lines || record.rfind('{').is_none_or(|at| at == 0) {
+        return String::new();
+    }
+    format!("; it runs on for {}, and any other records in those are lost with it", extent(record))
 }

@@ -60,6 +60,8 @@ fn parse(
     let label =
         options.label_field.as_ref().map(|_| options.folder.as_deref().map_or("null".into(), json_string));
     let mut builder = BatchBuilder::new(options, &text, line);
+    // Within a long document, a part may end anywhere.
+    builder.is_padded &= !resumed && !unfinished;
     for (index, span) in spans.into_iter().enumerate() {
         if builder.is_valid(span.start, &text[span.clone()])? {
             if options.records && !(resumed && index == 0) {

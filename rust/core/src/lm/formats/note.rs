@@ -68,7 +68,7 @@ impl SegmenterChoice {
                  give that Tokenizer as analyzer, or on the command line as --tokenizer"
             ))),
             Err(error) => Err(Error::Format(format!(
-                "{origin}: the comment that says how its text is cut is damaged, or from a newer textmill ({error})"
+                "{origin}: the comment that says how its text is tokenized is damaged, or from a newer textmill ({error})"
             ))),
         }
     }

@@ -24,7 +24,7 @@ pub fn write(model: &LanguageModel, path: &Path, job: &Job) -> Result<()> {
     };
     if let Some(word) = model.words.iter().find(is_misread) {
         return Err(Error::Input(format!(
-            "ARPA cannot hold the word {word:?}; use save(), or cut the text another way"
+            "ARPA cannot hold the word {word:?}; use save(), or tokenize the text another way"
         )));
     }
     let sizes = model.sizes();

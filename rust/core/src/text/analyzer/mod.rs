@@ -170,7 +170,7 @@ fn require_known_version(version: u32, origin: &str) -> Result<()> {
     ensure!(
         version <= VERSION,
         Format,
-        "{origin} cuts text with analyzer version {version}, newer than this textmill's {VERSION}; upgrade textmill"
+        "{origin} tokenizes text with analyzer version {version}, newer than this textmill's {VERSION}; upgrade textmill"
     );
     Ok(())
 }
