@@ -1,12 +1,13 @@
 //! A corpus as word ids: the first step of every model that counts words.
 
 use std::ops::Range;
+use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
 
 use super::merge::{Merged, merge};
 use super::{NO_ID, WordTable, Words};
 use crate::Result;
 use crate::corpus::{RecordBatch, SafeBoundary, Source, lines, stream};
-use crate::runtime::{Buffer, Job, Pending, collected, filled, split_lengths, zeroed};
+use crate::runtime::{Buffer, Job, Pending, Relay, collected, filled, split_lengths, zeroed};
 use crate::text::{PieceBuffer, Pieces, Scanner, Segmenter, slices};
 
 /// What makes one row of an `IdCorpus`.
@@ -217,64 +218,73 @@ impl IdCorpus {
 
     /// Maps every id through `new_ids`. The words and counts must already be the new ones.
     pub(super) fn rename_all(&mut self, new_ids: &[u32], job: &Job) -> Result<()> {
-        const STRETCH: usize = 1 << 18;
-        let total = self.ids.len();
-        self.rename((0..total).step_by(STRETCH).map(|start| (new_ids, STRETCH.min(total - start))), job)
+        self.rename(std::iter::once((new_ids, self.ids.len())), job)
     }
 
-    /// Maps each chunk of the ids through its own table, then closes the gaps that `NO_ID` leaves.
+    /// Maps each stretch of the ids through its own table, and closes the gaps that `NO_ID` leaves.
     fn rename<'a>(&mut self, stretches: impl Iterator<Item = (&'a [u32], usize)>, job: &Job) -> Result<()> {
-        let (tables, lengths): (Vec<_>, Vec<_>) = stretches.unzip();
-        let has_gaps = self.counts.iter().sum::<u64>() < self.ids.len() as u64;
-        // A chunk has the row ends that come after its start, up to and including its own end.
-        let (mut starts, mut row_counts, mut reached) = (Vec::new(), Vec::new(), (0, 1));
-        for length in &lengths {
-            let end = reached.0 + length;
-            let rows_end = self.offsets.partition_point(|&offset| offset <= end);
-            starts.push(reached.0);
-            row_counts.push(rows_end - reached.1);
-            reached = (end, rows_end);
+        const IDS_PER_TASK: usize = 1 << 16;
+        let in_chunks = |(new_ids, length): (&'a [u32], usize)| {
+            (0..length).step_by(IDS_PER_TASK).map(move |start| (new_ids, IDS_PER_TASK.min(length - start)))
+        };
+        let (tables, lengths): (Vec<_>, Vec<_>) = stretches.flat_map(in_chunks).unzip();
+        if self.counts.iter().sum::<u64>() < self.ids.len() as u64 {
+            return self.rename_with_gaps(&tables, &lengths, job);
         }
-        let row_ends = split_lengths(&mut self.offsets[1..], row_counts.iter().copied());
-        let tasks = split_lengths(&mut self.ids, lengths).into_iter().zip(tables).zip(row_ends).zip(&starts);
-        let kept_counts = job.map(tasks, |(((ids, new_ids), row_ends), &start)| {
-            if has_gaps {
-                return Ok(rename_and_close_gaps(ids, new_ids, row_ends, start));
-            }
+        let tasks = split_lengths(&mut self.ids, lengths).into_iter().zip(tables);
+        let rename = |(): &mut (), (ids, new_ids): (&mut [u32], &[u32])| {
             ids.iter_mut().for_each(|id| *id = new_ids[*id as usize]);
-            Ok(ids.len())
+            Ok(())
+        };
+        job.for_each(tasks, || (), rename).map(drop)
+    }
+
+    /// Each task reads its chunk, learns from the task before it how many ids are kept so far, and writes its own
+    /// after those. That overwrites only its own chunk and earlier ones, all of which have been read by then.
+    fn rename_with_gaps(&mut self, tables: &[&[u32]], lengths: &[usize], job: &Job) -> Result<()> {
+        // A chunk has the row ends that come after its start, up to and including its own end.
+        let (mut chunks, mut row_counts, mut start, mut first_row) = (Vec::new(), Vec::new(), 0, 1);
+        for length in lengths {
+            let rows_end = self.offsets.partition_point(|&offset| offset <= start + length);
+            chunks.push(start..start + length);
+            row_counts.push(rows_end - first_row);
+            (start, first_row) = (start + length, rows_end);
+        }
+        let (ids, mut kept_so_far) = (self.ids.as_atomic(), Relay::new(0));
+        let row_ends = split_lengths(&mut self.offsets[1..], row_counts);
+        let tasks = chunks.into_iter().zip(tables).zip(row_ends).map(|task| (task, kept_so_far.next_leg()));
+        job.for_each(tasks, Vec::new, |scratch, (((chunk, new_ids), row_ends), leg)| {
+            row_ends.iter_mut().for_each(|end| *end -= chunk.start);
+            let kept = renamed_without_gaps(&ids[chunk], new_ids, row_ends, scratch);
+            let start = leg.run(job, |total| Ok(std::mem::replace(total, *total + kept.len())))?;
+            ids[start..].iter().zip(kept).for_each(|(slot, &id)| slot.store(id, Relaxed));
+            row_ends.iter_mut().for_each(|end| *end += start);
+            Ok(())
         })?;
-        if !has_gaps {
-            return Ok(());
-        }
-        let mut total = 0;
-        for ((start, kept), row_ends) in
-            starts.into_iter().zip(kept_counts).zip(split_lengths(&mut self.offsets[1..], row_counts))
-        {
-            self.ids.copy_within(start..start + kept, total);
-            row_ends.iter_mut().for_each(|end| *end += total);
-            total += kept;
-            job.check()?;
-        }
+        let total = kept_so_far.next_leg().run(job, |total| Ok(*total))?;
         self.ids.truncate(total);
         Ok(())
     }
 }
 
-/// Moves the ids that are kept to the front of a chunk, which is at `start` in the corpus, and counts them.
-/// The row ends become counts from that front.
-fn rename_and_close_gaps(ids: &mut [u32], new_ids: &[u32], row_ends: &mut [usize], start: usize) -> usize {
-    let (mut read, mut kept, length) = (0, 0, ids.len());
-    let mut advance_to = |end: usize| {
-        for at in std::mem::replace(&mut read, end)..end {
-            let id = new_ids[ids[at] as usize];
-            ids[kept] = id;
+/// The new ids of a chunk, less `NO_ID`. `row_ends` count from the chunk's start, and come to count in the result.
+fn renamed_without_gaps<'a>(
+    ids: &[AtomicU32],
+    new_ids: &[u32],
+    row_ends: &mut [usize],
+    scratch: &'a mut Vec<u32>,
+) -> &'a [u32] {
+    scratch.resize(scratch.len().max(ids.len()), 0);
+    let (out, mut read, mut kept) = (&mut scratch[..], 0, 0);
+    for end in row_ends.iter_mut().chain([&mut ids.len()]) {
+        for old_id in &ids[read..*end] {
+            let id = new_ids[old_id.load(Relaxed) as usize];
+            out[kept] = id;
             kept += usize::from(id != NO_ID);
         }
-        kept
-    };
-    row_ends.iter_mut().for_each(|end| *end = advance_to(*end - start));
-    advance_to(length)
+        read = std::mem::replace(end, kept);
+    }
+    &out[..kept]
 }
 
 fn push_token_lists(batch: &RecordBatch, list_ends: &[usize], rows: Rows, sink: &mut Sink) {

@@ -77,13 +77,12 @@ pub(super) fn merge(tables: Vec<WordTable>, segmenter: Option<&dyn Segmenter>, j
     let buckets = job.map(0..=bounds.len(), |bucket| Bucket::new(bucket, &runs, &old_counts, job))?;
     drop(runs);
 
-    let (mut words, mut first_ids) = (WordBytes::default(), Vec::new());
-    let mut counts = with_capacity(buckets.iter().map(|bucket| bucket.counts.len()).sum());
-    for bucket in &buckets {
-        first_ids.push(words.len() as u32);
-        words.append(&bucket.words);
-        counts.extend_from_slice(&bucket.counts);
-    }
+    let words = WordBytes::joined(&Vec::from_iter(buckets.iter().map(|bucket| &bucket.words)), job)?;
+    let mut counts = Vec::new();
+    job.append_all(&mut counts, &Vec::from_iter(buckets.iter().map(|bucket| &bucket.counts)))?;
+    let sizes = buckets.iter().map(|bucket| bucket.counts.len() as u32);
+    let first_ids: Vec<u32> =
+        sizes.scan(0, |total, size| Some(std::mem::replace(total, *total + size))).collect();
     // Ids are stored plus one, so that the zero of a word that was dropped becomes `NO_ID`.
     let new_ids: Vec<Vec<AtomicU32>> = old_counts.iter().map(|counts| zeroed(counts.len())).collect();
     job.map(buckets.into_iter().zip(first_ids), |(bucket, first_id)| {

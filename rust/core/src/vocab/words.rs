@@ -8,7 +8,7 @@ use super::NO_ID;
 use super::key::Key;
 use super::map::{BLOCK, Keys, PieceMap};
 use crate::Result;
-use crate::runtime::{Grow, Job, Lazy, filled, with_capacity};
+use crate::runtime::{Grow, Job, Lazy, filled, split_lengths, with_capacity, zeroed};
 use crate::store::{Array, Reader, Stored, Writer};
 use crate::text::Pieces;
 
@@ -50,6 +50,25 @@ impl WordBytes {
         let base = self.text.len() as u64;
         self.text.grown_for(other.text.len()).extend_from_slice(&other.text);
         self.offsets.grown_for(other.len()).extend(other.offsets[1..].iter().map(|offset| base + offset));
+    }
+
+    /// The words of all the parts in turn, copied on all threads.
+    pub fn joined(parts: &[&WordBytes], job: &Job) -> Result<WordBytes> {
+        let (sizes, lengths) =
+            (parts.iter().map(|part| part.text.len()), parts.iter().map(|part| part.len()));
+        let count: usize = lengths.clone().sum();
+        assert!(count <= i32::MAX as usize, "more than 2^31 distinct words");
+        let mut all = WordBytes { text: zeroed(sizes.clone().sum()), offsets: zeroed(count + 1) };
+        let bases = sizes.clone().scan(0, |total, size| Some(std::mem::replace(total, *total + size as u64)));
+        let places = split_lengths(&mut all.text, sizes)
+            .into_iter()
+            .zip(split_lengths(&mut all.offsets[1..], lengths));
+        job.map(parts.iter().zip(bases).zip(places), |((part, base), (text, ends))| {
+            text.copy_from_slice(&part.text);
+            ends.iter_mut().zip(&part.offsets[1..]).for_each(|(end, own)| *end = base + own);
+            Ok(())
+        })?;
+        Ok(all)
     }
 
     pub fn finish(self) -> Words {
