@@ -5,12 +5,16 @@ use std::path::Path;
 
 use super::note::Note;
 use super::{IMPOSSIBLE, SEPARATORS};
-use crate::corpus::write_file;
+use crate::corpus::{Compression, write_file};
 use crate::lm::{LanguageModel, Smoothing};
-use crate::runtime::Job;
+use crate::ngram::Level;
+use crate::runtime::{Grow, Job, collected, with_capacity, zeroed};
+use crate::simd::prefetch;
+use crate::store::{BlockWriter, replace_file};
 use crate::{Error, Result, ensure};
 
 const LINES_PER_TASK: usize = 1 << 14;
+const SLOT: usize = 16;
 
 pub fn write(model: &LanguageModel, path: &Path, job: &Job) -> Result<()> {
     ensure!(
@@ -29,51 +33,138 @@ pub fn write(model: &LanguageModel, path: &Path, job: &Job) -> Result<()> {
     }
     let sizes = model.sizes();
     job.begin("saving", Some(sizes.iter().sum::<usize>() as u64));
+    let spellings = Spellings::of(model);
+    let blocks = blocks(model, &sizes);
+    let bytes_of = |block| match block {
+        Block::Text(text) => Ok(String::into_bytes(text)),
+        Block::Lines { depth, ngrams } => {
+            job.advance(Range::len(&ngrams) as u64);
+            Ok(lines(model, &spellings, depth, ngrams))
+        }
+    };
+    if Compression::of(path) == Compression::None {
+        return replace_file(path, |file| BlockWriter::new(file, path).append(blocks, job, bytes_of));
+    }
+    let mut blocks = blocks.into_iter();
     write_file(path, |output| {
-        if let Some(note) = Note::of(&model.segmenter) {
-            output(note.line().as_bytes())?;
-        }
-        output(b"\\data\\\n")?;
-        sizes
-            .iter()
-            .zip(1..)
-            .try_for_each(|(size, length)| output(format!("ngram {length}={size}\n").as_bytes()))?;
-        for (depth, level) in model.levels.iter().enumerate() {
-            output(format!("\n\\{}-grams:\n", depth + 1).as_bytes())?;
-            let mut tasks = (level.size() - sizes[depth]..level.size()).step_by(LINES_PER_TASK);
-            let format = |(): &mut (), first: usize| {
-                job.advance(LINES_PER_TASK as u64);
-                Ok(lines(model, depth, first..level.size().min(first + LINES_PER_TASK)))
-            };
-            job.pipeline(|| Ok(tasks.next()), |_| (), format, |text| output(text.as_bytes()))?;
-        }
-        output(b"\n\\end\\\n")
+        job.pipeline(|| Ok(blocks.next()), |_| (), |(), block| bytes_of(block), |bytes| output(&bytes))
+            .map(drop)
     })
 }
 
-fn lines(model: &LanguageModel, depth: usize, ngrams: Range<usize>) -> String {
-    let (levels, mut text, mut digits) = (&model.levels[..=depth], String::new(), ryu::Buffer::new());
-    // The n-gram's prefix at each level.
-    let mut path = vec![ngrams.start; depth + 1];
-    (0..depth).rev().for_each(|level| path[level] = levels[level + 1].parent(path[level + 1]));
-    for at in ngrams {
-        path[depth] = at;
-        for level in (0..depth).rev() {
-            while levels[level + 1].children(path[level]).end <= path[level + 1] {
-                path[level] += 1;
+/// One task's part of the file.
+enum Block {
+    Text(String),
+    Lines { depth: usize, ngrams: Range<usize> },
+}
+
+fn blocks(model: &LanguageModel, sizes: &[usize]) -> Vec<Block> {
+    let mut header = Note::of(&model.segmenter).map_or(String::new(), |note| note.line()) + "\\data\\\n";
+    header.extend(sizes.iter().zip(1..).map(|(size, length)| format!("ngram {length}={size}\n")));
+    let mut blocks = vec![Block::Text(header)];
+    for (depth, level) in model.levels.iter().enumerate() {
+        blocks.push(Block::Text(format!("\n\\{}-grams:\n", depth + 1)));
+        for first in (level.size() - sizes[depth]..level.size()).step_by(LINES_PER_TASK) {
+            blocks.push(Block::Lines { depth, ngrams: first..level.size().min(first + LINES_PER_TASK) });
+        }
+    }
+    blocks.push(Block::Text("\n\\end\\\n".into()));
+    blocks
+}
+
+/// Each symbol's word in a slot of fixed size, which is copied whole with one instruction.
+struct Spellings<'a> {
+    model: &'a LanguageModel,
+    /// The word, a space, and in the last byte their length. That is 0 for a word that does not fit.
+    slots: Vec<[u8; SLOT]>,
+}
+
+impl<'a> Spellings<'a> {
+    fn of(model: &'a LanguageModel) -> Self {
+        let slot = |symbol| {
+            let (word, mut slot) = (model.spelling(symbol).as_bytes(), [0; SLOT]);
+            if word.len() + 2 <= SLOT {
+                slot[..word.len()].copy_from_slice(word);
+                (slot[word.len()], slot[SLOT - 1]) = (b' ', word.len() as u8 + 1);
             }
+            slot
+        };
+        Spellings { model, slots: collected((0..model.levels[0].size() as u32).map(slot)) }
+    }
+
+    /// Appends the word and a space.
+    #[inline(always)]
+    fn push(&self, symbol: u32, text: &mut Vec<u8>) {
+        let (slot, start) = (&self.slots[symbol as usize], text.len());
+        if slot[SLOT - 1] == 0 {
+            return self.push_long(symbol, text);
         }
+        text.extend_from_slice(slot);
+        text.truncate(start + usize::from(slot[SLOT - 1]));
+    }
+
+    #[cold]
+    fn push_long(&self, symbol: u32, text: &mut Vec<u8>) {
+        let word = self.model.spelling(symbol).as_bytes();
+        text.grown_for(word.len() + 1).extend_from_slice(word);
+        text.push(b' ');
+    }
+}
+
+/// The parent of each of `nodes`, which never fall. A search for each would mispredict a branch for each.
+fn parents_of(level: &Level, nodes: &mut [u32]) {
+    let (first, last) = (nodes[0] as usize, nodes[nodes.len() - 1] as usize);
+    let (first_parent, last_parent) = (level.parent(first), level.parent(last));
+    // Each parent marks where its children start. One without children is overwritten by the next.
+    let mut parents: Vec<u32> = zeroed(last - first + 1);
+    for (parent, &start) in (first_parent + 1..).zip(&level.starts[first_parent + 1..last_parent + 1]) {
+        parents[start as usize - first] = parent as u32;
+    }
+    let mut latest = first_parent as u32;
+    for parent in &mut parents {
+        latest = latest.max(*parent);
+        *parent = latest;
+    }
+    nodes.iter_mut().for_each(|node| *node = parents[*node as usize - first]);
+}
+
+fn lines(model: &LanguageModel, spellings: &Spellings<'_>, depth: usize, ngrams: Range<usize>) -> Vec<u8> {
+    /// How many words ahead a spelling is fetched into the cache.
+    const AHEAD: usize = 48;
+    let length = depth + 1;
+    // The n-grams' words, one n-gram after another. They are found from the last word back, a level at a time.
+    let mut symbols = vec![0; ngrams.len() * length];
+    let mut nodes: Vec<u32> = (ngrams.start as u32..ngrams.end as u32).collect();
+    for (place, level) in model.levels[..length].iter().enumerate().rev() {
+        let own = &level.symbols[..];
+        symbols
+            .chunks_exact_mut(length)
+            .zip(&nodes)
+            .for_each(|(words, &node)| words[place] = own[node as usize]);
+        if place > 0 {
+            parents_of(level, &mut nodes);
+        }
+    }
+    let probabilities = &model.probabilities[depth][ngrams.clone()];
+    let backoffs = model.backoffs.get(depth).map(|backoffs| &backoffs[ngrams]);
+    let (mut text, mut digits) =
+        (with_capacity(probabilities.len() * (26 + 8 * length)), zmij::Buffer::new());
+    for (line, &probability) in probabilities.iter().enumerate() {
         // Rounding can leave a certain word just above zero, which KenLM refuses.
-        text.push_str(digits.format(finite(model.probabilities[depth][at]).min(0.0)));
-        for (place, (level, &node)) in levels.iter().zip(&path).enumerate() {
-            text.push(if place == 0 { '\t' } else { ' ' });
-            text.push_str(model.spelling(level.symbols[node]));
+        text.extend_from_slice(digits.format_finite(finite(probability).min(0.0)).as_bytes());
+        text.push(b'\t');
+        for at in line * length..(line + 1) * length {
+            symbols
+                .get(at + AHEAD)
+                .inspect(|&&later| prefetch(spellings.slots.as_ptr().wrapping_add(later as usize)));
+            spellings.push(symbols[at], &mut text);
         }
-        if let Some(backoffs) = model.backoffs.get(depth) {
-            text.push('\t');
-            text.push_str(digits.format(finite(backoffs[at])));
+        text.pop();
+        if let Some(backoffs) = backoffs {
+            text.push(b'\t');
+            text.extend_from_slice(digits.format_finite(finite(backoffs[line])).as_bytes());
         }
-        text.push('\n');
+        text.push(b'\n');
     }
     text
 }
