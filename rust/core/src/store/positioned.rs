@@ -46,11 +46,18 @@ pub struct BlockWriter<'a> {
     file: &'a File,
     path: &'a Path,
     offsets: Relay<u64>,
+    stays_cached: bool,
 }
 
 impl<'a> BlockWriter<'a> {
     pub fn new(file: &'a File, path: &'a Path) -> Self {
-        BlockWriter { file, path, offsets: Relay::new(0) }
+        BlockWriter { file, path, offsets: Relay::new(0), stays_cached: true }
+    }
+
+    /// For a file of gigabytes that is not read again soon. The system's cache then reuses the same few pages for
+    /// it, where taking ever new ones can cost more than all the rest of the writing.
+    pub fn uncached(self) -> Self {
+        BlockWriter { stays_cached: false, ..self }
     }
 
     /// `make` turns each task into a block's bytes.
@@ -60,13 +67,16 @@ impl<'a> BlockWriter<'a> {
         job: &Job,
         make: impl Fn(T) -> Result<Vec<u8>> + Sync,
     ) -> Result<()> {
-        let (file, path) = (self.file, self.path);
+        let (file, path, stays_cached) = (self.file, self.path, self.stays_cached);
         let written =
             job.map(tasks.into_iter().map(|task| (task, self.offsets.next_leg())), |(task, leg)| {
                 let bytes = make(task)?;
                 let offset = leg.run(job, |end| Ok(std::mem::replace(end, *end + bytes.len() as u64)))?;
                 write_all_at(file, &bytes, offset).map_err(Error::io(path))?;
                 start_writing_out(file, offset, bytes.len());
+                if !stays_cached {
+                    release_pages_before(file, offset);
+                }
                 Ok(())
             });
         written.map(drop)
@@ -80,5 +90,19 @@ fn start_writing_out(_file: &File, _offset: u64, _length: usize) {
     unsafe {
         let descriptor = std::os::fd::AsRawFd::as_raw_fd(_file);
         libc::sync_file_range(descriptor, _offset as _, _length as _, libc::SYNC_FILE_RANGE_WRITE);
+    }
+}
+
+/// Lets the system forget the pages that lie far enough before `offset` to be on disk by now.
+fn release_pages_before(_file: &File, _offset: u64) {
+    #[cfg(target_os = "linux")]
+    {
+        const LAG: u64 = 32 << 20;
+        let Some(start) = _offset.checked_sub(2 * LAG) else { return };
+        // SAFETY: the descriptor is open, and the advice changes no contents: pages not yet written are kept.
+        unsafe {
+            let descriptor = std::os::fd::AsRawFd::as_raw_fd(_file);
+            libc::posix_fadvise(descriptor, start as _, LAG as _, libc::POSIX_FADV_DONTNEED);
+        }
     }
 }

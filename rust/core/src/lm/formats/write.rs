@@ -14,7 +14,6 @@ use crate::store::{BlockWriter, replace_file};
 use crate::{Error, Result, ensure};
 
 const LINES_PER_TASK: usize = 1 << 14;
-const SLOT: usize = 16;
 
 pub fn write(model: &LanguageModel, path: &Path, job: &Job) -> Result<()> {
     ensure!(
@@ -33,7 +32,8 @@ pub fn write(model: &LanguageModel, path: &Path, job: &Job) -> Result<()> {
     }
     let sizes = model.sizes();
     job.begin("saving", Some(sizes.iter().sum::<usize>() as u64));
-    let spellings = Spellings::of(model);
+    let spellings =
+        collected((0..model.levels[0].size() as u32).map(|symbol| Slot::of(model.spelling(symbol), b' ')));
     let blocks = blocks(model, &sizes);
     let bytes_of = |block| match block {
         Block::Text(text) => Ok(String::into_bytes(text)),
@@ -43,7 +43,9 @@ pub fn write(model: &LanguageModel, path: &Path, job: &Job) -> Result<()> {
         }
     };
     if Compression::of(path) == Compression::None {
-        return replace_file(path, |file| BlockWriter::new(file, path).append(blocks, job, bytes_of));
+        return replace_file(path, |file| {
+            BlockWriter::new(file, path).uncached().append(blocks, job, bytes_of)
+        });
     }
     let mut blocks = blocks.into_iter();
     write_file(path, |output| {
@@ -72,42 +74,55 @@ fn blocks(model: &LanguageModel, sizes: &[usize]) -> Vec<Block> {
     blocks
 }
 
-/// Each symbol's word in a slot of fixed size, which is copied whole with one instruction.
-struct Spellings<'a> {
-    model: &'a LanguageModel,
-    /// The word, a space, and in the last byte their length. That is 0 for a word that does not fit.
-    slots: Vec<[u8; SLOT]>,
+/// A short text that is copied whole, with one instruction. The last byte is its length, or 0 if it did not fit.
+#[derive(Clone, Copy, Default)]
+struct Slot([u8; 16]);
+
+impl Slot {
+    /// `text` and then `end`.
+    fn of(text: &str, end: u8) -> Slot {
+        let mut slot = [0; 16];
+        if text.len() < 15 {
+            slot[..text.len()].copy_from_slice(text.as_bytes());
+            (slot[text.len()], slot[15]) = (end, text.len() as u8 + 1);
+        }
+        Slot(slot)
+    }
+
+    /// False if the text did not fit.
+    #[inline(always)]
+    fn append_to(&self, text: &mut Vec<u8>) -> bool {
+        let end = text.len() + usize::from(self.0[15]);
+        text.extend_from_slice(&self.0);
+        text.truncate(end);
+        self.0[15] > 0
+    }
 }
 
-impl<'a> Spellings<'a> {
-    fn of(model: &'a LanguageModel) -> Self {
-        let slot = |symbol| {
-            let (word, mut slot) = (model.spelling(symbol).as_bytes(), [0; SLOT]);
-            if word.len() + 2 <= SLOT {
-                slot[..word.len()].copy_from_slice(word);
-                (slot[word.len()], slot[SLOT - 1]) = (b' ', word.len() as u8 + 1);
-            }
-            slot
-        };
-        Spellings { model, slots: collected((0..model.levels[0].size() as u32).map(slot)) }
+/// Writes backoffs, each with its line's end. It remembers recent ones, as most n-grams share a few.
+struct BackoffWriter {
+    digits: zmij::Buffer,
+    /// A number's bits and its text, at a place that those bits pick.
+    recent: Vec<(u32, Slot)>,
+}
+
+impl BackoffWriter {
+    const PLACE_BITS: u32 = 10;
+
+    fn new() -> BackoffWriter {
+        BackoffWriter { digits: zmij::Buffer::new(), recent: vec![Default::default(); 1 << Self::PLACE_BITS] }
     }
 
-    /// Appends the word and a space.
     #[inline(always)]
-    fn push(&self, symbol: u32, text: &mut Vec<u8>) {
-        let (slot, start) = (&self.slots[symbol as usize], text.len());
-        if slot[SLOT - 1] == 0 {
-            return self.push_long(symbol, text);
+    fn append(&mut self, number: f32, text: &mut Vec<u8>) {
+        let place = number.to_bits().wrapping_mul(0x9E37_79B9) >> (32 - Self::PLACE_BITS);
+        let (bits, slot) = &mut self.recent[place as usize];
+        if *bits != number.to_bits() || !slot.append_to(text) {
+            let digits = self.digits.format_finite(number);
+            text.extend_from_slice(digits.as_bytes());
+            text.push(b'\n');
+            (*bits, *slot) = (number.to_bits(), Slot::of(digits, b'\n'));
         }
-        text.extend_from_slice(slot);
-        text.truncate(start + usize::from(slot[SLOT - 1]));
-    }
-
-    #[cold]
-    fn push_long(&self, symbol: u32, text: &mut Vec<u8>) {
-        let word = self.model.spelling(symbol).as_bytes();
-        text.grown_for(word.len() + 1).extend_from_slice(word);
-        text.push(b' ');
     }
 }
 
@@ -128,7 +143,7 @@ fn parents_of(level: &Level, nodes: &mut [u32]) {
     nodes.iter_mut().for_each(|node| *node = parents[*node as usize - first]);
 }
 
-fn lines(model: &LanguageModel, spellings: &Spellings<'_>, depth: usize, ngrams: Range<usize>) -> Vec<u8> {
+fn lines(model: &LanguageModel, spellings: &[Slot], depth: usize, ngrams: Range<usize>) -> Vec<u8> {
     /// How many words ahead a spelling is fetched into the cache.
     const AHEAD: usize = 48;
     let length = depth + 1;
@@ -149,6 +164,7 @@ fn lines(model: &LanguageModel, spellings: &Spellings<'_>, depth: usize, ngrams:
     let backoffs = model.backoffs.get(depth).map(|backoffs| &backoffs[ngrams]);
     let (mut text, mut digits) =
         (with_capacity(probabilities.len() * (26 + 8 * length)), zmij::Buffer::new());
+    let mut backoff_writer = BackoffWriter::new();
     for (line, &probability) in probabilities.iter().enumerate() {
         // Rounding can leave a certain word just above zero, which KenLM refuses.
         text.extend_from_slice(digits.format_finite(finite(probability).min(0.0)).as_bytes());
@@ -156,15 +172,18 @@ fn lines(model: &LanguageModel, spellings: &Spellings<'_>, depth: usize, ngrams:
         for at in line * length..(line + 1) * length {
             symbols
                 .get(at + AHEAD)
-                .inspect(|&&later| prefetch(spellings.slots.as_ptr().wrapping_add(later as usize)));
-            spellings.push(symbols[at], &mut text);
+                .inspect(|&&later| prefetch(spellings.as_ptr().wrapping_add(later as usize)));
+            if !spellings[symbols[at] as usize].append_to(&mut text) {
+                let word = model.spelling(symbols[at]);
+                text.grown_for(word.len() + 1).extend_from_slice(word.as_bytes());
+                text.push(b' ');
+            }
         }
         text.pop();
+        text.push(if backoffs.is_some() { b'\t' } else { b'\n' });
         if let Some(backoffs) = backoffs {
-            text.push(b'\t');
-            text.extend_from_slice(digits.format_finite(finite(backoffs[line])).as_bytes());
+            backoff_writer.append(finite(backoffs[line]), &mut text);
         }
-        text.push(b'\n');
     }
     text
 }
