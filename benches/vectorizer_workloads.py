@@ -10,6 +10,12 @@ from workload import Workload, digest, in_every_round
 PEER = "sklearn.feature_extraction.text"
 # Outside ASCII our default words are not scikit-learn's, so both sides get its pattern.
 PATTERN = {"token_pattern": r"(?u)\b\w\w+\b"}
+OWN_TOKENS = {
+    "a pattern for all words": {"token_pattern": r"(?u)\b\w+\b"},
+    "a pattern for ASCII letters": {"token_pattern": r"[a-zA-Z]{3,}"},
+    "a pattern with alternatives": {"token_pattern": r"\w+(?:'\w+)?|[^\w\s]"},
+    "str.split": {"tokenizer": str.split, "token_pattern": None},
+}
 CALLS = 5000
 
 
@@ -100,6 +106,11 @@ WORKLOADS = [
     ),
     tfidf("1-2-grams, 50 MB", PATTERN | {"ngram_range": (1, 2)}, megabytes=50),
     tfidf("1-2-grams, pl", PATTERN | {"ngram_range": (1, 2)}, "pl"),
+    *(
+        tfidf(f"{name}, 30 MB of {corpus}", parameters, corpus, 30)
+        for name, parameters in OWN_TOKENS.items()
+        for corpus in ("en", "pl")
+    ),
     tfidf("char_wb 3-5, 10 MB", {"analyzer": "char_wb", "ngram_range": (3, 5)}, megabytes=10),
     tfidf("char_wb 3-5, 10 MB of pl", {"analyzer": "char_wb", "ngram_range": (3, 5)}, "pl", 10),
     beside_scikit_learn(

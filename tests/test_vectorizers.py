@@ -285,3 +285,15 @@ def test_parameters_set_after_fitting_take_effect():
     transformer = tm.TfidfTransformer(norm=None).fit(counts).set_params(use_idf=False)
     assert np.array_equal(transformer.transform(counts).toarray(), counts)
     assert not hasattr(transformer.set_params(scheme="textbook"), "idf_")
+
+
+@pytest.mark.parametrize("ngram_range", [(1, 2), (2, 3)])
+def test_fitting_and_transforming_find_the_same_ngrams(ngram_range):
+    # The long document spans several tasks. The tokens have spaces, so two n-grams can have one spelling.
+    tokens = [["a b", "c", "a", "b c", "a\tb", "", "a", "b", "c"], []]
+    for documents in ([*prose(), " ".join(prose() * 4), "", "one"], tokens):
+        vectorizer = tm.CountVectorizer(ngram_range=ngram_range)
+        matrix = vectorizer.fit_transform(documents)
+        terms = vectorizer.get_feature_names_out().tolist()
+        assert terms == sorted({term for each in documents for term in vectorizer.build_analyzer()(each)})
+        assert (matrix != vectorizer.transform(documents)).nnz == 0

@@ -1,7 +1,7 @@
 """What every vectorizer shares: scikit-learn's ways to say how a document becomes terms.
 
-As many steps as possible run in Rust. A callable, another pattern or an overridden method moves its step, and
-those before it, to Python.
+As many steps as possible run in Rust. A callable, an overridden method or a pattern that `patterns` cannot
+translate moves its step, and those before it, to Python.
 """
 
 import json
@@ -12,7 +12,7 @@ from collections.abc import Callable, Collection
 from dataclasses import replace
 from functools import partial
 from operator import methodcaller
-from typing import Any, Literal, NamedTuple
+from typing import Any, Literal, NamedTuple, cast
 
 import numpy as np
 from sklearn.utils import Tags, TransformerTags
@@ -25,7 +25,7 @@ from textmill._base.model import Contents
 from textmill.analyzer import Analyzer, stop_lists
 from textmill.corpus import Corpus, inputs
 from textmill.errors import InputError
-from textmill.vectorizers import rows, steps
+from textmill.vectorizers import patterns, rows, steps
 from textmill.vectorizers.steps import TOKEN_PATTERN, Step
 from textmill.vectorizers.terms import Recipe, TermExtractor, checked_ngram_range
 
@@ -115,7 +115,7 @@ class TextVectorizer(Estimator):
         """A function from a document to its terms."""
         extractor = self._extractor()
         if self._has_callable_analyzer():
-            return partial(steps.in_turn, extractor.before)
+            return partial(steps.in_turn, (self.decode, cast(Step, self.analyzer)))
         return partial(steps.in_turn, (*_with_stop_words(extractor).before, extractor.recipe))
 
     def get_stop_words(self) -> frozenset[str] | None:
@@ -220,12 +220,12 @@ class TextVectorizer(Estimator):
             self._parameters()
             extractor = TermExtractor(Recipe.of(None), (self.build_analyzer(),), "tokens")
         else:
-            extractor = self._extractor()
+            extractor = self._extractor(fitted)
         if fitted is not None:
             extractor = replace(extractor, recipe=fitted)
         return Plan(_with_stop_words(extractor), self._output_type())
 
-    def _extractor(self) -> TermExtractor:
+    def _extractor(self, fitted: Recipe | None = None) -> TermExtractor:
         """The steps that the parameters ask for, whatever a subclass's `build_analyzer` does."""
         given = self._parameters()
         decodes_strings = self.input != "content" or self._overrides("decode")
@@ -236,27 +236,50 @@ class TextVectorizer(Estimator):
             self._refuse_conflicts()
             return only_decoding(Recipe.of(self.analyzer, given["ngram_range"]))
         if callable(self.analyzer):
+            if self.analyzer is str.split and (
+                splitting := _matching(patterns.WHITESPACE_SPLIT, Recipe.of(None), fitted)
+            ):
+                return only_decoding(splitting)
             return TermExtractor(Recipe.of(None), (self.decode, self.analyzer), "tokens")
 
         unit, stop_words = given["analyzer"], self.get_stop_words() if self.analyzer == "word" else None
         recipe = partial(Recipe.of, ngram_range=given["ngram_range"], unit=unit, stop_words=stop_words or ())
         has_own_pattern = self.token_pattern not in (None, TOKEN_PATTERN)
+        prepares_in_python = (
+            self.preprocessor or callable(self.strip_accents) or self._overrides("build_preprocessor")
+        )
+        lowercase, accents = given["lowercase"], given["strip_accents"]
         if unit == "word" and (self.tokenizer or has_own_pattern or self._overrides("build_tokenizer")):
-            return TermExtractor(
-                recipe(None), (self.decode, self.build_preprocessor(), self.build_tokenizer()), "tokens"
+            preprocess, tokenize = self.build_preprocessor(), self.build_tokenizer()
+            plain = (
+                recipe(None)
+                if prepares_in_python
+                else recipe(None, lowercase=lowercase, strip_accents=accents)
             )
+            if (matching := _matching(self._own_pattern(), plain, fitted)) is None:
+                return TermExtractor(recipe(None), (self.decode, preprocess, tokenize), "tokens")
+            if prepares_in_python:
+                return TermExtractor(matching, (self.decode, preprocess), "text")
+            return only_decoding(matching)
 
         uses_analyzer = unit == "word" and self.token_pattern is None
-        if self.preprocessor or callable(self.strip_accents) or self._overrides("build_preprocessor"):
+        if prepares_in_python:
             analyzer = (
                 Analyzer(lowercase=False, **default_analyzers.FOR_VECTORIZERS) if uses_analyzer else None
             )
             return TermExtractor(recipe(analyzer), (self.decode, self.build_preprocessor()), "text")
-        lowercase, accents = given["lowercase"], given["strip_accents"]
         if uses_analyzer:
             analyzer = Analyzer(lowercase=lowercase, **default_analyzers.FOR_VECTORIZERS)
             return only_decoding(recipe(analyzer, strip_accents=accents))
         return only_decoding(recipe(None, lowercase=lowercase, strip_accents=accents))
+
+    def _own_pattern(self) -> str | None:
+        """The pattern whose matches are the user's tokens. None if they come from a function of the user's."""
+        if self._overrides("build_tokenizer"):
+            return None
+        if self.tokenizer is None:
+            return self.token_pattern
+        return patterns.WHITESPACE_SPLIT if self.tokenizer is str.split else None
 
     def _refuse_conflicts(self) -> None:
         names = ("strip_accents", "preprocessor", "tokenizer", "stop_words", "token_pattern")
@@ -331,6 +354,15 @@ class TextVectorizer(Estimator):
             _recipe=recipe,
         )
         self._parameters()
+
+
+def _matching(pattern: str | None, plain: Recipe, fitted: Recipe | None) -> Recipe | None:
+    """The recipe that finds a pattern's matches in the core. A vectorizer that was fitted without one stays so."""
+    if pattern is None:
+        return None
+    if fitted is not None:
+        return fitted if "pattern" in fitted.options else None
+    return plain.with_pattern(patterns.translated(pattern))
 
 
 def _with_stop_words(extractor: TermExtractor) -> TermExtractor:

@@ -63,6 +63,13 @@ class Recipe:
         }
         return cls(options, segmenter)
 
+    def with_pattern(self, pattern: "_core._Pattern | None") -> "Recipe | None":
+        """The same with the pattern's matches as its words. None if the core cannot find those."""
+        try:
+            return None if pattern is None else Recipe({**self.options, "pattern": pattern}, None)
+        except InputError:
+            return None
+
     def __call__(self, document: Any) -> list[str]:
         if isinstance(document, list | tuple) and self.options["unit"] == "word":
             return steps.word_ngrams(self.options["shortest"], self.options["longest"], document)

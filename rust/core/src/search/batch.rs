@@ -69,7 +69,7 @@ impl Index {
     pub fn prepare(&self, source: &mut dyn Source, job: &Job) -> Result<Additions> {
         let mut keeping = Keeping { source, texts: Vec::new() };
         let source = if self.options.store_text { &mut keeping } else { &mut *keeping.source };
-        let Bags { corpus, frequencies } =
+        let Bags { corpus, frequencies, .. } =
             Bags::new(IdCorpus::read(source, self.segmenter.as_dyn(), Rows::Documents, job)?, job)?;
         let rows = corpus.rows as usize;
         let segments: Vec<_> =

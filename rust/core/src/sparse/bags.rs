@@ -18,6 +18,8 @@ pub struct Bags {
     pub corpus: IdCorpus,
     /// For each term, the number of rows that have it.
     pub frequencies: Vec<u64>,
+    /// The number of matrix entries in each task's rows, which sorting them finds. `None` once terms are dropped.
+    task_sizes: Option<Vec<usize>>,
 }
 
 /// One thread's way to count into shared totals. A small cache holds back the counts of the common terms, over
@@ -62,7 +64,9 @@ impl Bags {
         // Repeats are tallied, not first occurrences: they are fewer, and of words that stay in cache.
         let repeats: Vec<AtomicU64> = zeroed(corpus.words.len());
         let init = || (Tally::new(&repeats), Vec::new());
-        let tallies = job.for_each(tasks.into_iter().zip(parts), init, |(tally, spare), (rows, ids)| {
+        let mut sizes: Vec<usize> = parts.iter().map(|ids| ids.len()).collect();
+        let tasks = tasks.into_iter().zip(parts).zip(&mut sizes);
+        let tallies = job.for_each(tasks, init, |(tally, spare), ((rows, ids), size)| {
             job.advance(ids.len() as u64);
             dispatch!(simd::level(), simd => {
                 for row in split_lengths(ids, rows.map(|row| offsets[row + 1] - offsets[row])) {
@@ -73,6 +77,7 @@ impl Bags {
                         spare[found] = pair[1];
                         found += usize::from(pair[0] == pair[1]);
                     }
+                    *size -= found;
                     job.in_parts(&spare[..found], |some| some.iter().for_each(|&id| tally.add(id)))?;
                 }
                 Ok(())
@@ -87,12 +92,13 @@ impl Bags {
             .zip(&corpus.counts)
             .map(|(repeats, count)| count - repeats.into_inner())
             .collect();
-        Ok(Bags { corpus, frequencies })
+        Ok(Bags { corpus, frequencies, task_sizes: Some(sizes) })
     }
 
     /// Keeps only the terms `kept`, which are in rising order.
     pub fn keep(&mut self, kept: &[u32], job: &Job) -> Result<()> {
         self.frequencies = collected(kept.iter().map(|&id| self.frequencies[id as usize]));
+        self.task_sizes = None;
         self.corpus.keep(kept, job)
     }
 
@@ -114,9 +120,12 @@ impl Bags {
         let distinct = |row: &[u32]| {
             row.len() - row.iter().zip(row.iter().skip(1)).map(|(a, b)| usize::from(a == b)).sum::<usize>()
         };
-        let sizes = job.map(&tasks, |rows| {
-            Ok(dispatch!(simd::level(), _ => corpus.rows_in(rows.clone()).map(distinct).sum::<usize>()))
-        })?;
+        let sizes = match &self.task_sizes {
+            Some(sizes) if rows.len() + 1 == corpus.offsets.len() => sizes.clone(),
+            _ => job.map(&tasks, |rows| {
+                Ok(dispatch!(simd::level(), _ => corpus.rows_in(rows.clone()).map(distinct).sum::<usize>()))
+            })?,
+        };
 
         job.begin("weighing", Some(tasks.len() as u64));
         Csr::fill(

@@ -4,8 +4,10 @@ use std::borrow::Cow;
 
 use fearless_simd::dispatch;
 use icu_normalizer::DecomposingNormalizerBorrowed;
-use icu_properties::CodePointMapData;
-use icu_properties::props::{CanonicalCombiningClass, GeneralCategory, GeneralCategoryGroup};
+use icu_properties::props::{
+    CanonicalCombiningClass, ChangesWhenLowercased, GeneralCategory, GeneralCategoryGroup,
+};
+use icu_properties::{CodePointMapData, CodePointSetData};
 use regex_syntax::hir::{Class, HirKind};
 use serde::{Deserialize, Serialize};
 
@@ -65,6 +67,15 @@ impl PythonText {
     /// The pieces are the runs of `\w` in the buffer's text.
     pub fn find_words(&self, out: &mut PieceBuffer) {
         dispatch!(simd::level(), simd => out.find_runs(simd, WORD, self.table(), &ASCII));
+    }
+
+    /// Each character outside ASCII that `str.lower` changes, with the first character that it becomes.
+    pub fn case_pairs(&self) -> impl Iterator<Item = (char, char)> {
+        let changing = CodePointSetData::new::<ChangesWhenLowercased>().iter_ranges().flatten();
+        let uppers = changing.filter_map(char::from_u32).filter(|&upper| !upper.is_ascii());
+        uppers
+            .filter(|&upper| self.table().class(upper) != NEWER)
+            .filter_map(|upper| Some((upper, upper.to_lowercase().next()?)))
     }
 
     pub fn prepare<'a>(&self, text: &'a str, lowercase: bool, accents: Option<Accents>) -> Cow<'a, str> {

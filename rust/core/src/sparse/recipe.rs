@@ -6,11 +6,16 @@ use foldhash::HashSet;
 use memchr::memmem;
 use serde::Deserialize;
 
+use super::pattern::{Pattern, Translation};
 use super::python_text::{Accents, PythonText};
 use crate::runtime::Job;
 use crate::segmenter::AnySegmenter;
 use crate::text::{PhrasePass, PieceBuffer, Pieces, Scanner, Segmenter};
 use crate::{Result, ensure};
+
+/// A text with one of these is lower-cased before it is scanned. `İ` becomes a letter and a mark, which ends the
+/// word; `Σ` looks past the word's ends; and the Kelvin sign becomes ASCII's `k`.
+const AWKWARD: [&str; 3] = ["İ", "Σ", "\u{212A}"];
 
 /// What n-grams are made of, by scikit-learn's names.
 #[derive(Clone, Copy, PartialEq, Deserialize)]
@@ -32,12 +37,17 @@ pub struct Options {
     strip_accents: Option<Accents>,
     stop_words: Vec<String>,
     unicode_version: [u8; 2],
+    #[serde(default)]
+    pattern: Option<Translation>,
 }
 
 pub struct Recipe {
     pub(super) options: Options,
-    /// Without one, words are the matches of scikit-learn's pattern.
+    /// Without one, words are the matches of `pattern`, or else of scikit-learn's.
     segmenter: Option<AnySegmenter>,
+    pattern: Option<Pattern>,
+    /// Whether lower-casing can wait until each distinct word is known.
+    lowers_words: bool,
     stop_words: HashSet<String>,
     python: PythonText,
 }
@@ -50,16 +60,22 @@ impl Recipe {
             "ngram_range is out of range"
         );
         let stop_words = std::mem::take(&mut options.stop_words).into_iter().collect();
-        Ok(Recipe { python: PythonText::new(options.unicode_version), options, segmenter, stop_words })
+        let python = PythonText::new(options.unicode_version);
+        let pattern = options.pattern.take().map(Pattern::new).transpose()?;
+        let ignores_case = |pattern: &Pattern| {
+            let mut pairs =
+                python.case_pairs().filter(|(upper, _)| !AWKWARD.iter().any(|one| one.starts_with(*upper)));
+            pairs.all(|(upper, lower)| pattern.scans_alike(upper, lower))
+        };
+        let lowers_words = segmenter.is_none()
+            && options.lowercase
+            && options.strip_accents.is_none()
+            && pattern.as_ref().is_none_or(ignores_case);
+        Ok(Recipe { options, segmenter, pattern, lowers_words, stop_words, python })
     }
 
     pub(super) fn prepare<'a>(&self, text: &'a str) -> Cow<'a, str> {
         self.python.prepare(text, self.options.lowercase, self.options.strip_accents)
-    }
-
-    /// Whether lower-casing can wait until each distinct word is known.
-    fn lowers_words(&self) -> bool {
-        self.segmenter.is_none() && self.options.lowercase && self.options.strip_accents.is_none()
     }
 }
 
@@ -74,21 +90,24 @@ impl Scanner for PreparingScanner<'_> {
 struct PatternScanner<'a> {
     recipe: &'a Recipe,
     out: PieceBuffer,
-    /// `İ` becomes a letter and a mark, which ends the word; `Σ` looks past the word's ends.
-    awkward: [memmem::Finder<'static>; 2],
+    symbols: Vec<u8>,
+    awkward: [memmem::Finder<'static>; 3],
 }
 
 impl Scanner for PatternScanner<'_> {
-    fn scan(&mut self, text: &str, _: &Job) -> Result<Pieces<'_>> {
+    fn scan(&mut self, text: &str, job: &Job) -> Result<Pieces<'_>> {
         let is_awkward =
             || !text.is_ascii() && self.awkward.iter().any(|finder| finder.find(text.as_bytes()).is_some());
-        if self.recipe.lowers_words() && !is_awkward() {
+        if self.recipe.lowers_words && !is_awkward() {
             self.out.text.set(text);
             self.out.text.make_ascii_lowercase();
         } else {
             self.out.text.set(&self.recipe.prepare(text));
         }
-        self.recipe.python.find_words(&mut self.out);
+        match &self.recipe.pattern {
+            Some(pattern) => pattern.find(&mut self.out, &mut self.symbols, job)?,
+            None => self.recipe.python.find_words(&mut self.out),
+        }
         Ok(self.out.pieces())
     }
 }
@@ -103,7 +122,8 @@ impl Segmenter for Recipe {
             None => Box::new(PatternScanner {
                 recipe: self,
                 out: PieceBuffer::default(),
-                awkward: ["İ", "Σ"].map(memmem::Finder::new),
+                symbols: Vec::new(),
+                awkward: AWKWARD.map(memmem::Finder::new),
             }),
         }
     }
@@ -115,6 +135,7 @@ impl Segmenter for Recipe {
             }
             segmenter => {
                 (after.is_ascii_whitespace() || after == ',')
+                    && self.pattern.as_ref().is_none_or(|pattern| pattern.is_outside(after))
                     && segmenter
                         .as_ref()
                         .is_none_or(|segmenter| segmenter.as_dyn().is_safe_boundary(before, after))
@@ -123,9 +144,11 @@ impl Segmenter for Recipe {
     }
 
     fn rewrite<'a>(&self, piece: &'a str) -> Option<Cow<'a, str>> {
-        let word = match &self.segmenter {
-            Some(segmenter) => segmenter.as_dyn().rewrite(piece)?,
-            None => piece.chars().nth(1).map(|_| self.python.prepare(piece, self.lowers_words(), None))?,
+        let lowered = || self.python.prepare(piece, self.lowers_words, None);
+        let word = match (&self.segmenter, &self.pattern) {
+            (Some(segmenter), _) => segmenter.as_dyn().rewrite(piece)?,
+            (None, Some(pattern)) => Some(lowered()).filter(|word| pattern.accepts(word))?,
+            (None, None) => piece.chars().nth(1).map(|_| lowered())?,
         };
         (self.stop_words.is_empty() || !self.stop_words.contains(&*word)).then_some(word)
     }

@@ -3,6 +3,7 @@
 use super::Recipe;
 use super::python_text::is_space;
 use super::recipe::Unit;
+use super::word_ngrams::word_ngrams;
 use crate::corpus::{Document, MAX_DOCUMENT_BYTES, RecordBatch, Source};
 use crate::runtime::Job;
 use crate::text::{PieceBuffer, Pieces};
@@ -163,6 +164,10 @@ impl Recipe {
     pub fn read(&self, source: &mut dyn Source, job: &Job) -> Result<IdCorpus> {
         if self.has_only_words() {
             return IdCorpus::read(source, self, Rows::Documents, job);
+        }
+        if self.options.unit == Unit::Word {
+            let words = IdCorpus::read(source, self, Rows::Documents, job)?;
+            return word_ngrams(words, self.options.shortest..=self.options.longest, job);
         }
         job.begin("reading", source.size());
         let fill = |segmenter: &mut TermScanner<'_>, batch: &RecordBatch, sink: &mut Sink| {

@@ -23,12 +23,23 @@ impl IdCorpus {
         counts.extend(uses);
         let phrases: Vec<String> =
             pairs.iter().map(|&(a, b)| PhrasePass::joined(self.words.get(a), self.words.get(b))).collect();
-        let spellings = self.words.iter().chain(phrases.iter().map(String::as_str));
+        // The text may have had `new_york` as a word too.
+        self.sort_words(self.words.clone().iter().chain(phrases.iter().map(String::as_str)), &counts, job)
+    }
+
+    /// Takes a spelling and a count for each id, and renumbers the words in code point order. Equal ones become
+    /// one. Those with a count of 0 vanish from the rows, and so does the id after the last.
+    pub fn sort_words<'a>(
+        &mut self,
+        spellings: impl Iterator<Item = &'a str>,
+        counts: &[u64],
+        job: &Job,
+    ) -> Result<()> {
         let mut sorted: Vec<(&str, usize)> = collected(spellings.zip(0..).filter(|&(_, id)| counts[id] > 0));
         // The stable sort is the one that gains from the words being in order already.
         sorted.sort();
         let (mut words, mut new_ids) = (WordsBuilder::default(), filled(NO_ID, counts.len() + 1));
-        // The text may have had `new_york` as a word too.
+        self.counts.clear();
         for equal in sorted.chunk_by(|a, b| a.0 == b.0) {
             let new_id = words.push(equal[0].0);
             equal.iter().for_each(|&(_, id)| new_ids[id] = new_id);

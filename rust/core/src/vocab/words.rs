@@ -111,6 +111,11 @@ impl WordsBuilder {
         self.0.append(&other.0);
     }
 
+    /// The words of all the parts in turn, copied on all threads.
+    pub fn joined(parts: &[WordsBuilder], job: &Job) -> Result<WordsBuilder> {
+        WordBytes::joined(&Vec::from_iter(parts.iter().map(|part| &part.0)), job).map(WordsBuilder)
+    }
+
     pub fn finish(self) -> Words {
         self.0.finish()
     }
