@@ -1,8 +1,9 @@
-"""Search, beside tantivy, PISA and bm25s. Queries are timed from their strings, on one thread."""
+"""Search, beside tantivy, PISA and bm25s. Queries are timed from their strings, the top 10 on one thread."""
 
 import math
 import random
 import re
+import time
 from functools import partial
 
 import numpy as np
@@ -10,6 +11,7 @@ from workload import Workload, in_every_round, overlap
 
 QUERIES = 2000
 EDITS = 1000
+PARAGRAPHS = 500
 
 
 def collection(name, inputs):
@@ -86,21 +88,82 @@ def query(name, inputs):
 
 
 def query_bm25s(name, inputs):
+    yield from retrieve(*collection(name, inputs), 10, 1)
+
+
+def retrieve(texts, queries, k, threads):
     import bm25s
     import numba
 
-    numba.set_num_threads(1)
-    texts, queries = collection(name, inputs)
+    numba.set_num_threads(threads)
     cut = partial(bm25s.tokenize, stopwords=None, token_pattern=r"\w+", show_progress=False)
     built = bm25s.BM25(k1=1.2, b=0.75, method="lucene", backend="numba")
     built.index(cut(texts), show_progress=False)
-    search = partial(built.retrieve, k=10, n_threads=1, show_progress=False)
+    search = partial(built.retrieve, k=min(k, len(texts)), n_threads=threads, show_progress=False)
     search(cut(texts[:3], return_ids=False))
     yield
     found = search(cut(queries, return_ids=False))
     yield
     # It fills up short lists with documents that do not match.
     yield [rows[scores > 0].tolist() for rows, scores in zip(found.documents, found.scores, strict=True)]
+
+
+def broad_queries(name, as_paragraphs, inputs):
+    texts, queries = collection(name, inputs)
+    if as_paragraphs:
+        long_texts = [text for text in texts if len(text) > 300] or texts
+        queries = random.Random(0).choices(long_texts, k=PARAGRAPHS)
+    return texts, queries
+
+
+def rank(method, name, as_paragraphs, k, inputs):
+    from textmill import SearchIndex
+
+    texts, queries = broad_queries(name, as_paragraphs, inputs)
+    search = getattr(SearchIndex(texts), method)
+    search(texts[:3])
+    yield
+    found = search(queries, k)
+    yield
+    yield ids(found) if method == "search_batch" else [rows[rows >= 0].tolist() for rows in found[0]]
+
+
+def rank_bm25s(name, as_paragraphs, k, inputs):
+    yield from retrieve(*broad_queries(name, as_paragraphs, inputs), k, inputs.threads)
+
+
+def growth(work, inputs):
+    """How much longer the same work takes in an index of ten times the size."""
+    from textmill import SearchIndex
+
+    words = " ".join(inputs.lines(megabytes=12)).split()
+    seconds = []
+    yield
+    for size in (200_000, 2_000_000):
+        starts = random.Random(0).choices(range(len(words)), k=size)
+        built = SearchIndex(" ".join(words[start : start + 8]) for start in starts)
+        # The first round builds the lazy tables.
+        for round in range(2):
+            start = time.perf_counter()
+            work(built, size, round, words)
+            elapsed = time.perf_counter() - start
+        seconds.append(elapsed)
+    yield
+    yield {"times as long": seconds[1] / seconds[0]}
+
+
+def search_allowed(built, size, round, words):
+    allowed = range(0, size, size // 1000)
+    for start in range(0, 1000, 5):
+        assert all(
+            hit.id in allowed for hit in built.search(" ".join(words[start : start + 5]), allowed=allowed)
+        )
+
+
+def add_with_ids(built, size, round, words):
+    for start in range(0, 20_000, 100):
+        built.add(words[start : start + 100], [f"{round}-{start + number}" for number in range(100)])
+    assert f"{round}-0" in built
 
 
 def query_pisa(algorithm, inputs):
@@ -185,6 +248,22 @@ WORKLOADS = [
         {"bm25s": partial(query_bm25s, "SciFact")},
         mostly_the_same_hits,
     ),
+    *(
+        Workload(
+            f"search: {title}, {name}",
+            partial(rank, method, name, as_paragraphs, k),
+            {"bm25s": partial(rank_bm25s, name, as_paragraphs, k)},
+            mostly_the_same_hits,
+        )
+        for title, method, as_paragraphs, k in [
+            ("top 1,000 as arrays", "search_arrays", False, 1000),
+            ("top 1,000 as hits", "search_batch", False, 1000),
+            ("paragraphs as queries", "search_batch", True, 10),
+        ]
+        for name in ("en", "SciFact")
+    ),
+    Workload("search: 1,000 allowed ids, in ten times the index", partial(growth, search_allowed)),
+    Workload("search: adding, to ten times the index", partial(growth, add_with_ids)),
     Workload(
         "search: an add before each query",
         partial(alternate, True),

@@ -384,7 +384,12 @@ def search_cases():
     yield from cases(index, k1=2, b=0, store_text=True)
     yield from cases(call(INDEX.add, ["cat"]), ids=["new"])
     yield from cases(call(INDEX.add, ["cat"], [0]), replace=True)
-    for find in (call(INDEX.search, "cat"), call(INDEX.search_batch, ["cat"]), call(INDEX.similar, 0)):
+    for find in (
+        call(INDEX.search, "cat"),
+        call(INDEX.search_batch, ["cat"]),
+        call(INDEX.search_arrays, ["cat"]),
+        call(INDEX.similar, 0),
+    ):
         yield from cases(find, k=1, allowed=[1, 2, 3])
     for query in expandable_queries():
         yield from cases(query, expand=SYNONYMS)
@@ -403,6 +408,7 @@ def expandable_queries():
     return [
         call(INDEX.search, "cat"),
         call(INDEX.search_batch, ["cat"]),
+        call(INDEX.search_arrays, ["cat"]),
         call(INDEX.explain, "cat", with_dog),
         call(INDEX.query_vectors, ["cat"]),
     ]

@@ -1,3 +1,4 @@
+import gc
 import pickle
 import random
 from concurrent.futures import ThreadPoolExecutor
@@ -245,3 +246,54 @@ def test_measures_of_a_set_in_beirs_layout(tmp_path):
     )
     with pytest.raises(tm.InputError, match="lacks this set's ids"):
         beir.evaluate(tm.SearchIndex(beir.texts))
+
+
+@pytest.fixture(scope="module", params=["bm25", "tfidf"])
+def large(request):
+    """An index of several segments, some of whose documents are removed."""
+    words, lottery = " ".join(prose()).split(), random.Random(1)
+    starts = lottery.choices(range(len(words)), k=140_000)
+    texts = [" ".join(words[start : start + lottery.randrange(9)]) for start in starts]
+    index = tm.SearchIndex(texts, [f"d{number}" for number in range(len(texts))], scoring=request.param)
+    index.remove([f"d{number}" for number in range(7, 140_000, 3000)])
+    return index
+
+
+def test_every_way_to_rank_gives_the_same_scores(large):
+    ids = large.ids
+    for query in [*prose(4), " ".join(prose(10)), "the"]:
+        everything = large.search(query, len(large))
+        for allowed in (None, ids[::2], ids[::300], [hit.id for hit in everything[:50:7]] + ids[:2], []):
+            kept = set(ids if allowed is None else allowed)
+            expected = [hit for hit in everything if hit.id in kept]
+            for k in (1, 10, 1000):
+                assert large.search(query, k, allowed=allowed) == expected[:k]
+
+
+def test_a_batch_as_hits_and_as_arrays(large):
+    queries, ids = [*prose(90), "unheardof"], large.ids
+    found, (rows, scores) = large.search_batch(queries, 1000), large.search_arrays(queries, 1000)
+    assert found == [large.search(query, 1000) for query in queries]
+    assert hash(found[0][0]) == hash(tuple(found[0][0]))
+    assert gc.isenabled()
+    assert rows.shape == scores.shape == (91, 1000)
+    assert np.array_equal(rows == -1, scores == 0)
+    for hits, places, values in zip(found, rows.tolist(), scores.tolist(), strict=True):
+        assert hits == [(ids[row], score) for row, score in zip(places, values, strict=True) if row >= 0]
+
+
+def test_a_large_index_finds_its_ids_through_any_edits():
+    index, lottery = tm.SearchIndex(["old"] * 140_000), random.Random(0)
+    alive, touched = set(range(140_000)), set()
+    for _ in range(300):
+        some = lottery.sample(range(139_000, 141_000), lottery.choice([1, 1, 5, 80]))
+        if lottery.random() < 0.6:
+            index.add(["new"] * len(some), some, replace=True)
+            alive.update(some)
+        else:
+            index.remove(alive.intersection(some))
+            alive.difference_update(some)
+        touched.update(some)
+        assert all((id in index) == (id in alive) for id in [*some, 0, 70_000, -1])
+    assert sorted(index.ids) == sorted(alive)
+    assert {hit.id for hit in index.search("new", 10**6, allowed=touched)} == touched & alive

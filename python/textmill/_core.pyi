@@ -272,6 +272,12 @@ class Tokenizer:
 _Doubles = NDArray[np.float64]
 _Matrix = tuple[_Doubles, NDArray[np.int32], NDArray[np.int64], int]
 
+class _Pattern(TypedDict):
+    expression: str
+    starts: list[int]
+    symbols: list[int]
+    run_symbols: list[int] | None
+
 class _Recipe(TypedDict):
     unit: str
     shortest: int
@@ -280,6 +286,7 @@ class _Recipe(TypedDict):
     strip_accents: str | None
     stop_words: list[str]
     unicode_version: list[int]
+    pattern: NotRequired[_Pattern]
 
 @final
 class Recipe:
@@ -462,6 +469,9 @@ class SearchIndex:
     def search_batch(
         self, questions: Source | list[_Terms], k: int, allowed: list[Id] | None, hit: type[Hit]
     ) -> list[list[Hit]]: ...
+    def search_arrays(
+        self, questions: Source | list[_Terms], k: int, allowed: list[Id] | None
+    ) -> tuple[NDArray[np.int64], NDArray[np.float32], int]: ...
     def shares(self, question: _Terms, id: Id) -> _Terms: ...
     def terms(self) -> Words: ...
     def document_vectors(self) -> Arrays: ...

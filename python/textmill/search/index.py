@@ -15,6 +15,8 @@ from textmill.errors import InputError
 from textmill.search.expansion import EXPAND_WEIGHT, Expander, Query, Terms, expanded
 
 if TYPE_CHECKING:
+    import numpy as np
+    from numpy.typing import NDArray
     from scipy.sparse import csr_matrix
 
 Id = int | str
@@ -167,6 +169,25 @@ class SearchIndex(Model, FixedOptions):
         return core.search_batch(
             _questions(core, queries, expand, expand_weight), check.whole("k", k, 0), ids, Hit
         )
+
+    def search_arrays(
+        self,
+        queries: inputs.TextsOrTokens,
+        k: int = 10,
+        *,
+        allowed: Iterable[Id] | None = None,
+        expand: Expander | None = None,
+        expand_weight: float = 0.3,
+    ) -> "tuple[NDArray[np.int64], NDArray[np.float32]]":
+        """`search_batch` as two arrays with `k` columns, which is much quicker for long rankings.
+
+        The first has each hit's place in `ids`, and the second its score. A query with fewer hits ends in -1 and 0.
+        """
+        core, ids, count = self._core, self._allowed(allowed), check.whole("k", k, 0)
+        rows, scores, length = core.search_arrays(
+            _questions(core, queries, expand, expand_weight), count, ids
+        )
+        return rows.reshape(length, count), scores.reshape(length, count)
 
     def similar(self, id: Id, k: int = 10, *, allowed: Iterable[Id] | None = None) -> list[Hit]:
         """The documents most like this one: the hits for its whole text, less itself."""

@@ -3,6 +3,7 @@
 mod arrays;
 mod clean;
 mod error;
+mod hits;
 mod linear;
 mod lists;
 mod lm;

@@ -1,23 +1,29 @@
 //! The search index.
 
+use numpy::IntoPyArray;
 use pyo3::exceptions::PyKeyError;
-use pyo3::intern;
 use pyo3::prelude::*;
-use pyo3::types::{PyBool, PyList, PyString, PyTuple};
+use pyo3::types::{PyBool, PyList, PyString, PyTuple, PyType};
 use textmill_core::corpus::Document;
-use textmill_core::runtime::{Job, collected};
+use textmill_core::runtime::{Grow, Job, collected};
 use textmill_core::search::{self, Id, Index, Query, Request};
 use textmill_core::sparse::Csr;
 
-use crate::error::InputError;
+use crate::arrays::Flat;
+use crate::error::{InputError, from_python};
+use crate::hits::{HitLists, PythonId};
 use crate::lists::list_of;
 use crate::options::{Options, to_dict};
-use crate::runtime::{run, run_for, run_here};
+use crate::runtime::{run, run_here};
 use crate::sparse::to_arrays;
 use crate::strings::{Text, with_text};
 use crate::text::{SegmenterArgument, segmenter_to_python};
 use crate::texts::Texts;
 use crate::vocab::{Words, collect_words};
+
+const SHORT_QUERY_BYTES: usize = 4096;
+/// Beside a busy thread, taking the GIL costs 5 ms. Making this many hits takes about as long.
+const HITS_PER_ATTACH: usize = 1 << 16;
 
 fn spelled(id: &Bound<'_, PyAny>) -> PyResult<String> {
     // A call may convert millions of ids under the GIL, so each looks for Ctrl-C.
@@ -31,23 +37,6 @@ fn spelled(id: &Bound<'_, PyAny>) -> PyResult<String> {
         return Err(InputError::new_err(format!("an id must be an int or a str, not {}", id.repr()?)));
     }
     Ok(spelling)
-}
-
-#[derive(IntoPyObject)]
-enum PythonId<'a> {
-    /// Python makes an int from an `i64` much more quickly than from an `i128`.
-    Narrow(i64),
-    Wide(i128),
-    Text(&'a str),
-}
-
-impl<'a> From<Id<'a>> for PythonId<'a> {
-    fn from(id: Id<'a>) -> Self {
-        match id {
-            Id::Number(number) => number.try_into().map_or(PythonId::Wide(number), PythonId::Narrow),
-            Id::Text(text) => PythonId::Text(text),
-        }
-    }
 }
 
 /// A text, or terms with how much each counts.
@@ -112,31 +101,29 @@ impl SearchIndex {
             let position = |id: PyResult<_>| self.allowed_position(&id?);
             ids.try_iter()?.map(position).filter_map(Result::transpose).collect::<PyResult<Vec<_>>>()
         };
-        Ok(self.0.request(k, allowed.map(positions).transpose()?.as_deref()))
+        let positions = allowed.map(positions).transpose()?;
+        run_here(|| Ok(self.0.request(k, positions)))
     }
 
-    /// `hit` is a subclass of tuple.
-    fn hits<'py>(
+    /// Gives `collect` the results of `work`, some at a time and in order. `k` is how many hits it looks for.
+    fn stream<R: Send>(
         &self,
-        hit: &Bound<'py, PyAny>,
-        found: Vec<Vec<(u32, f32)>>,
-    ) -> PyResult<Vec<Bound<'py, PyList>>> {
-        let py = hit.py();
-        let new = py.get_type::<PyTuple>().getattr(intern!(py, "__new__"))?;
-        let one = |(position, score): (u32, f32)| {
-            let made = new.call1((hit, (PythonId::from(self.0.id(position)), score)))?;
-            // SAFETY: a tuple is of a type that the collector knows, and one of an id and a number is in no cycle.
-            // Collecting a large batch's hits again and again would take as long as finding them.
-            unsafe { pyo3::ffi::PyObject_GC_UnTrack(made.as_ptr().cast()) };
-            Ok(made)
-        };
-        found
-            .into_iter()
-            .map(|hits| {
-                py.check_signals()?;
-                PyList::new(py, hits.into_iter().map(one).collect::<PyResult<Vec<_>>>()?)
-            })
-            .collect()
+        py: Python<'_>,
+        questions: Questions,
+        k: usize,
+        work: impl Fn(Query, &Job) -> textmill_core::Result<R> + Sync,
+        collect: impl FnMut(Vec<R>) -> textmill_core::Result<()> + Send,
+    ) -> PyResult<()> {
+        let work = &work;
+        run(py, |job| match questions {
+            Questions::Texts(texts) => {
+                self.0.each_query(&mut texts.into_source(), k, job, |query| work(query, job), collect)
+            }
+            Questions::Weighted(all) => {
+                let answer = |question: &Question| work(question.query(&self.0, job)?, job);
+                self.0.map_queries(&all, self.0.cost_of_query(k), job, answer, collect)
+            }
+        })
     }
 
     fn each<R: Send>(
@@ -145,15 +132,12 @@ impl SearchIndex {
         questions: Questions,
         work: impl Fn(Query, &Job) -> textmill_core::Result<R> + Sync,
     ) -> PyResult<Vec<R>> {
-        let work = &work;
-        run(py, |job| match questions {
-            Questions::Texts(texts) => {
-                self.0.each_query(&mut texts.into_source(), job, |query| work(query, job))
-            }
-            Questions::Weighted(all) => {
-                self.0.map_queries(&all, job, |question| work(question.query(&self.0, job)?, job))
-            }
-        })
+        let mut all = Vec::new();
+        let keep = |some: Vec<R>| {
+            all.grown_for(some.len()).extend(some);
+            Ok(())
+        };
+        self.stream(py, questions, 0, work, keep).map(|()| all)
     }
 }
 
@@ -231,33 +215,77 @@ impl SearchIndex {
         run(py, |job| self.0.compacted(job)).map(SearchIndex)
     }
 
-    fn search<'py>(
+    fn search(
         &self,
         question: Question,
         k: usize,
         allowed: Option<&Bound<'_, PyAny>>,
-        hit: &Bound<'py, PyAny>,
-    ) -> PyResult<Bound<'py, PyList>> {
-        let request = self.request(k, allowed)?;
-        let size = if let Question::Text(text) = &question {
-            text.0.len() + self.0.documents() / 4
-        } else {
-            usize::MAX
+        hit: &Bound<'_, PyType>,
+    ) -> PyResult<Py<PyList>> {
+        let (py, request) = (hit.py(), self.request(k, allowed)?);
+        // Getting the GIL back can take far longer than a quick search does.
+        let quick = match &question {
+            Question::Text(text) if text.0.len() < SHORT_QUERY_BYTES => run_here(|| {
+                let job = &Job::new(1);
+                self.0.search_if_quick(&question.query(&self.0, job)?, &request, job)
+            })?,
+            _ => None,
         };
-        let found =
-            run_for(hit.py(), size, |job| self.0.search(&question.query(&self.0, job)?, &request, job))?;
-        Ok(self.hits(hit, vec![found])?.remove(0))
+        let ranking = match quick {
+            Some(ranking) => ranking,
+            None => run(py, |job| self.0.search(&question.query(&self.0, job)?, &request, job))?,
+        };
+        let mut hits = HitLists::new(&self.0, hit)?;
+        hits.extend(py, &[ranking])?;
+        Ok(hits.lists.remove(0))
     }
 
-    fn search_batch<'py>(
+    fn search_batch(
         &self,
         questions: Questions,
         k: usize,
         allowed: Option<&Bound<'_, PyAny>>,
-        hit: &Bound<'py, PyAny>,
-    ) -> PyResult<Vec<Bound<'py, PyList>>> {
-        let request = self.request(k, allowed)?;
-        self.hits(hit, self.each(hit.py(), questions, |query, job| self.0.search(&query, &request, job))?)
+        hit: &Bound<'_, PyType>,
+    ) -> PyResult<Vec<Py<PyList>>> {
+        let (py, request) = (hit.py(), self.request(k, allowed)?);
+        let (mut hits, mut pending, mut pending_hits) = (HitLists::new(&self.0, hit)?, Vec::new(), 0);
+        // This thread makes the objects while the others search on.
+        let collect = |rankings: Vec<Vec<(u32, f32)>>| {
+            pending_hits += rankings.iter().map(|ranking| ranking.len() + 1).sum::<usize>();
+            pending.extend(rankings);
+            if pending_hits < HITS_PER_ATTACH {
+                return Ok(());
+            }
+            pending_hits = 0;
+            Python::attach(|py| hits.extend(py, &std::mem::take(&mut pending))).map_err(from_python)
+        };
+        self.stream(py, questions, request.k, |query, job| self.0.search(&query, &request, job), collect)?;
+        hits.extend(py, &pending)?;
+        Ok(hits.lists)
+    }
+
+    /// The rows and the scores, flat and `k` for each query; and the number of queries.
+    fn search_arrays<'py>(
+        &self,
+        py: Python<'py>,
+        questions: Questions,
+        k: usize,
+        allowed: Option<&Bound<'_, PyAny>>,
+    ) -> PyResult<(Flat<'py, i64>, Flat<'py, f32>, usize)> {
+        let (request, row_of) = (self.request(k, allowed)?, self.0.rows());
+        let (mut rows, mut scores, mut queries) = (Vec::new(), Vec::new(), 0);
+        let collect = |rankings: Vec<Vec<(u32, f32)>>| {
+            for ranking in rankings {
+                queries += 1;
+                rows.grown_for(k).extend(ranking.iter().map(|&(position, _)| row_of(position) as i64));
+                rows.resize(queries * k, -1);
+                scores.grown_for(k).extend(ranking.iter().map(|&(_, score)| score));
+                scores.resize(queries * k, 0.0);
+            }
+            Ok(())
+        };
+        self.stream(py, questions, request.k, |query, job| self.0.search(&query, &request, job), collect)?;
+        Ok((rows.into_pyarray(py), scores.into_pyarray(py), queries))
     }
 
     fn shares(&self, question: Question, id: &Bound<'_, PyAny>) -> PyResult<Vec<(String, f32)>> {
@@ -287,11 +315,15 @@ impl SearchIndex {
             self.0.terms().build_index();
             Ok(())
         })?;
-        for row in self.each(py, questions, |query, _| Ok(self.0.query_vector(&query)))? {
-            csr.columns.extend(row.iter().map(|entry| entry.0 as i32));
-            csr.values.extend(row.iter().map(|entry| entry.1));
-            csr.end_row();
-        }
+        let append = |rows: Vec<Vec<(u32, f32)>>| {
+            for row in rows {
+                csr.columns.grown_for(row.len()).extend(row.iter().map(|entry| entry.0 as i32));
+                csr.values.grown_for(row.len()).extend(row.iter().map(|entry| entry.1));
+                csr.end_row();
+            }
+            Ok(())
+        };
+        self.stream(py, questions, 0, |query, _| Ok(self.0.query_vector(&query)), append)?;
         to_arrays(py, csr)
     }
 }

@@ -2,6 +2,7 @@
 
 use std::ops::Range;
 
+use super::directory::Directory;
 use super::index::Part;
 use super::merge::merge;
 use super::segment::CAPACITY;
@@ -51,10 +52,14 @@ impl Index {
             additions.documents(),
             ids.len()
         );
-        let (mut parts, mut ids) = (self.parts_without(&replaced, job)?, ids.iter());
-        for segment in &additions.segments {
+        let (mut parts, mut unused_ids) = (self.parts_without(&replaced, job)?, ids.iter());
+        let serials = || additions.segments.iter().zip(self.next_serial..);
+        for (segment, serial) in serials() {
             job.check()?;
-            parts.push(Part::new(segment.with_ids(ids.by_ref().take(segment.size()).collect())));
+            parts.push(Part::new(
+                segment.with_ids(unused_ids.by_ref().take(segment.size()).collect()),
+                serial,
+            ));
             // The longest tail that fits a segment, and whose first part is small beside the rest.
             let (mut total, mut tail) = (0, None);
             for (first, part) in parts.iter().enumerate().rev() {
@@ -66,11 +71,26 @@ impl Index {
             }
             if let Some(first) = tail {
                 let merged = merge(&Vec::from_iter(parts[first..].iter().map(|part| (part, part.all()))));
-                parts.splice(first.., [Part::new(merged)]);
+                let merged = Part::new(merged, parts[first].serial);
+                parts.splice(first.., [merged]);
             }
         }
         let index = self.with_parts(parts, self.added + (additions.documents() - replaced.len()) as u64)?;
-        Ok(Index { has_token_lists: self.has_token_lists || additions.are_token_lists, ..index })
+        if let Some(mut directory) = self.directory_to_pass_on() {
+            let serials = serials().flat_map(|(segment, serial)| std::iter::repeat_n(serial, segment.size()));
+            directory.add(ids.len(), ids.iter().zip(serials));
+            index.directory.get(|| directory);
+        }
+        Ok(Index {
+            has_token_lists: self.has_token_lists || additions.are_token_lists,
+            next_serial: self.next_serial + additions.segments.len() as u64,
+            ..index
+        })
+    }
+
+    /// `None` also if most of its ids have been removed. The next snapshot then builds its own.
+    fn directory_to_pass_on(&self) -> Option<Directory> {
+        self.directory().filter(|directory| directory.size() <= 2 * self.documents).cloned()
     }
 
     fn next_ids(&self, count: usize, job: &Job) -> Result<Words> {
@@ -83,7 +103,11 @@ impl Index {
     }
 
     pub fn without(&self, positions: &[u32], job: &Job) -> Result<Index> {
-        self.with_parts(self.parts_without(positions, job)?, self.added)
+        let index = self.with_parts(self.parts_without(positions, job)?, self.added)?;
+        if let Some(directory) = self.directory_to_pass_on() {
+            index.directory.get(|| directory);
+        }
+        Ok(index)
     }
 
     fn parts_without(&self, positions: &[u32], job: &Job) -> Result<Vec<Part>> {
@@ -98,7 +122,7 @@ impl Index {
         parts.iter_mut().for_each(|part| part.deleted.sort_unstable());
         if parts.iter().any(|part| part.deleted.len() > MOST_DELETED) {
             job.map(parts.iter_mut().filter(|part| part.deleted.len() > MOST_DELETED), |part| {
-                *part = Part::new(merge(&[(part, part.all())]));
+                *part = Part::new(merge(&[(part, part.all())]), part.serial);
                 Ok(())
             })?;
         }
@@ -124,9 +148,11 @@ impl Index {
                 room -= taken.len();
             }
         }
-        let parts = job.map(groups, |group| match &group[..] {
-            [(part, range)] if part.deleted.is_empty() && *range == part.all() => Ok((*part).clone()),
-            _ => Ok(Part::new(merge(&group))),
+        let parts = job.map(groups.into_iter().zip(0..), |(group, serial)| match &group[..] {
+            [(part, range)] if part.deleted.is_empty() && *range == part.all() => {
+                Ok(Part { serial, ..(*part).clone() })
+            }
+            _ => Ok(Part::new(merge(&group), serial)),
         })?;
         self.with_parts(parts, self.added)
     }

@@ -2,16 +2,21 @@
 
 use std::ops::Range;
 use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
 
 use serde::{Deserialize, Serialize};
 
 use super::Id;
 use super::derived::{Cosine, Vocabulary};
-use super::segment::{List, Segment};
+use super::directory::Directory;
+use super::segment::{CAPACITY, List, Segment};
 use crate::runtime::{Job, Lazy};
 use crate::segmenter::AnySegmenter;
 use crate::store::{Reader, Stored, Writer};
 use crate::{Result, ensure};
+
+/// With up to this many documents, each part is asked for an id. More get a `Directory`.
+const FEW_DOCUMENTS: usize = 2 * CAPACITY;
 
 #[derive(Clone, Copy, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
@@ -37,12 +42,19 @@ pub(super) struct Part {
     pub total_length: u64,
     /// A document's position in the index is this plus its number.
     pub first: usize,
+    /// It rises from part to part and, unlike `first`, never changes. A merge keeps that of its first part.
+    pub serial: u64,
 }
 
 impl Part {
-    pub fn new(segment: Segment) -> Part {
+    pub fn new(segment: Segment, serial: u64) -> Part {
         let total_length = segment.lengths.iter().map(|&length| u64::from(length)).sum();
-        Part { segment: Arc::new(segment), deleted: Vec::new(), total_length, first: 0 }
+        Part { segment: Arc::new(segment), deleted: Vec::new(), total_length, first: 0, serial }
+    }
+
+    fn position(&self, id: &str) -> Option<u32> {
+        let document = self.segment.document(id).filter(|&document| !self.is_deleted(document as usize))?;
+        Some(self.first as u32 + document)
     }
 
     pub fn size(&self) -> usize {
@@ -84,6 +96,11 @@ pub struct Index {
     pub(super) mean_length: f64,
     pub(super) vocabulary: Lazy<Vocabulary>,
     pub(super) cosine: Lazy<Vec<Cosine>>,
+    pub(super) directory: Lazy<Directory>,
+    /// Above that of every part so far.
+    pub(super) next_serial: u64,
+    /// Whether the tables that a search needs are built.
+    pub(super) has_searched: AtomicBool,
 }
 
 impl Index {
@@ -98,6 +115,9 @@ impl Index {
             mean_length: 0.0,
             vocabulary: Lazy::new(),
             cosine: Lazy::new(),
+            directory: Lazy::new(),
+            next_serial: 0,
+            has_searched: AtomicBool::new(false),
         }
     }
 
@@ -111,7 +131,8 @@ impl Index {
         let mean_length = parts.iter().map(|part| part.total_length).sum::<u64>() as f64 / documents as f64;
         let (has_token_lists, empty) =
             (self.has_token_lists, Index::new(self.segmenter.clone(), self.options));
-        Ok(Index { parts, added, has_token_lists, documents, mean_length, ..empty })
+        let next_serial = parts.last().map_or(0, |part| part.serial + 1).max(self.next_serial);
+        Ok(Index { parts, added, next_serial, has_token_lists, documents, mean_length, ..empty })
     }
 
     pub fn segmenter(&self) -> &AnySegmenter {
@@ -134,10 +155,38 @@ impl Index {
 
     /// The position of the live document with this id, which is given as `Id::spell` writes it.
     pub fn position(&self, id: &str) -> Option<u32> {
-        self.parts.iter().find_map(|part| {
-            let document = part.segment.ids.id(id).filter(|&document| !part.is_deleted(document as usize))?;
-            Some(part.first as u32 + document)
-        })
+        let hinted = match self.directory() {
+            Some(directory) => {
+                let serial = directory.serial_of(id)?;
+                self.parts[..self.parts.partition_point(|part| part.serial <= serial)].last()
+            }
+            None => None,
+        };
+        hinted.into_iter().chain(&self.parts).find_map(|part| part.position(id))
+    }
+
+    pub(super) fn directory(&self) -> Option<&Directory> {
+        let build = || {
+            let ids = self.parts.iter().flat_map(|part| {
+                part.alive(part.all()).map(|document| (part.segment.ids.get(document as u32), part.serial))
+            });
+            let mut directory = Directory::default();
+            directory.add(self.documents, ids);
+            directory
+        };
+        (self.documents > FEW_DOCUMENTS).then(|| self.directory.get(build))
+    }
+
+    /// The function from a live document's position to its place among `ids`.
+    pub fn rows(&self) -> impl Fn(u32) -> usize + Sync {
+        let sizes = self.parts.iter().map(Part::size);
+        let first_rows: Vec<usize> =
+            sizes.scan(0, |total, size| Some(std::mem::replace(total, *total + size))).collect();
+        move |position| {
+            let (part, document) = self.locate(position);
+            first_rows[part] + usize::from(document)
+                - self.parts[part].deleted.partition_point(|&deleted| deleted < document)
+        }
     }
 
     /// The number of a position's part, and its document there.
@@ -148,7 +197,7 @@ impl Index {
 
     pub fn id(&self, position: u32) -> Id<'_> {
         let (part, document) = self.locate(position);
-        Id::of(self.parts[part].segment.ids.get(document.into()))
+        self.parts[part].segment.id(document)
     }
 
     pub fn text(&self, position: u32) -> Option<&str> {
@@ -188,7 +237,9 @@ impl Stored for Index {
             "possible parameters",
         )?;
         let parts = (0..count).map(|number| {
-            job.check().and_then(|()| Segment::read(number, options.store_text, reader)).map(Part::new)
+            job.check()
+                .and_then(|()| Segment::read(number, options.store_text, reader))
+                .map(|segment| Part::new(segment, number as u64))
         });
         let has_token_lists = reader.setting::<Option<bool>>("has_token_lists")?.unwrap_or(false);
         let empty = Index { has_token_lists, ..Index::new(AnySegmenter::read(reader, job)?, options) };

@@ -2,6 +2,7 @@
 
 mod batch;
 mod derived;
+mod directory;
 mod edit;
 mod id;
 mod index;

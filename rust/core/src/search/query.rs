@@ -43,6 +43,13 @@ pub(super) struct Weighed<'a> {
     pub ids: Vec<u32>,
 }
 
+impl Weighed<'_> {
+    /// The length of all the terms' lists together.
+    pub fn postings(&self) -> usize {
+        self.terms.iter().map(|term| term.frequency).sum()
+    }
+}
+
 /// Scores one part's documents for a term, from the term's count in each.
 #[derive(Clone, Copy)]
 pub(super) enum Similarity<'a> {

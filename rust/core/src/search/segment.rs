@@ -37,6 +37,8 @@ pub(super) struct Segment {
     pub lengths: Array<u32>,
     pub ids: Words,
     pub texts: Option<Words>,
+    /// The first id, if the ids are numbers that count up from it. Found when first needed.
+    pub first_number: Arc<Lazy<Option<i128>>>,
     /// For each common term, its list as bits. Built when first needed.
     bitmaps: Arc<Lazy<HashMap<u32, Lazy<Vec<Bits>>>>>,
     /// The terms from token lists that the analyzer would write differently, by how it would. Built when first needed.
@@ -96,6 +98,7 @@ impl Postings {
             counts: self.counts.into(),
             large_counts: self.large_counts.into_flattened().into(),
             lengths: lengths.into(),
+            first_number: Arc::default(),
             bitmaps: Arc::default(),
             variants: Arc::default(),
             terms,
@@ -146,7 +149,33 @@ fn large_count(pairs: &[u64], posting: usize) -> u32 {
 
 impl Segment {
     pub fn with_ids(&self, ids: Words) -> Segment {
-        Segment { ids, ..self.clone() }
+        Segment { ids, first_number: Arc::default(), ..self.clone() }
+    }
+
+    /// Most indexes number their documents in order. An id and its document then follow from each other.
+    fn first_number(&self) -> Option<i128> {
+        *self.first_number.get(|| {
+            let Id::Number(first) = Id::of(self.ids.get(0)) else { return None };
+            let is_in_turn = |(id, step)| matches!(Id::of(id), Id::Number(number) if first.checked_add(step) == Some(number));
+            self.ids.iter().zip(0..).all(is_in_turn).then_some(first)
+        })
+    }
+
+    pub fn id(&self, document: u16) -> Id<'_> {
+        match self.first_number() {
+            Some(first) => Id::Number(first + i128::from(document)),
+            None => Id::of(self.ids.get(document.into())),
+        }
+    }
+
+    /// The document with this id, which is given as `Id::spell` writes it.
+    pub fn document(&self, id: &str) -> Option<u32> {
+        let Some(first) = self.first_number() else { return self.ids.id(id) };
+        let Id::Number(number) = Id::parse(id)? else { return None };
+        let document = u32::try_from(number.checked_sub(first)?).ok()?;
+        // `i07` and `i+7` are read as 7 too, but are not how it is spelled.
+        let is_plain = !matches!(id.as_bytes(), [_, b'+', ..] | [_, b'0', _, ..] | [_, b'-', b'0', ..]);
+        (is_plain && (document as usize) < self.size()).then_some(document)
     }
 
     pub fn size(&self) -> usize {
@@ -208,6 +237,7 @@ impl Segment {
             counts: reader.array(&name("counts"))?,
             large_counts: reader.array(&name("large_counts"))?,
             lengths: reader.array(&name("lengths"))?,
+            first_number: Arc::default(),
             bitmaps: Arc::default(),
             variants: Arc::default(),
         };
