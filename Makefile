@@ -11,7 +11,7 @@ PEER_ROUNDS ?= $(ROUNDS)
 SECONDS_EACH ?= 300
 DEVELOP := env -u CONDA_PREFIX VIRTUAL_ENV="$(CURDIR)/$(VENV)" PIP_QUIET=1 $(BIN)/maturin develop --release --locked
 
-.PHONY: build demo test lint format wheel verify fuzz bench clean
+.PHONY: build demo test lint format wheel verify fuzz bench breadth clean
 
 # Cargo knows what is stale, so every target asks it.
 build: $(VENV)/.ready
@@ -77,6 +77,9 @@ fuzz: $(VENV)/.test $(VENV)/.fuzz build
 bench: build $(PEERS)/.ready $(PEERS)/tokenizers-1
 	PYTHONPATH="$(CURDIR)/python" $(PEERS)/bin/pytest benches --benchmark-quiet --threads $(THREADS) --rounds $(ROUNDS) \
 		--peer-rounds $(PEER_ROUNDS) $(if $(CORPUS),--corpus "$(CORPUS)") -k "$(ONLY)"
+
+breadth: build $(PEERS)/.ready $(PEERS)/tokenizers-1
+	PYTHONPATH="$(CURDIR)/python" $(PEERS)/bin/python benches/breadth.py --threads $(THREADS) --only "$(ONLY)"
 
 $(PEERS)/.ready: benches/requirements.txt
 	$(PYTHON) -m venv $(PEERS)

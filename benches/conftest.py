@@ -1,13 +1,12 @@
 """The options of `make bench`, and its table."""
 
 import json
-import os
 import platform
-import re
 from pathlib import Path
 
 import pytest
-from inputs import Inputs
+from inputs import Inputs, data_folder
+from machine import cpu, use_threads
 from workload import figures
 
 RESULTS = pytest.StashKey[dict]()
@@ -31,16 +30,15 @@ def pytest_collection_modifyitems(config, items):
 @pytest.fixture(scope="session")
 def inputs(request, tmp_path_factory):
     threads = request.config.getoption("--threads")
-    for name in ("TEXTMILL_THREADS", "RAYON_NUM_THREADS", "OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS"):
-        os.environ[name] = str(threads)
-    # These pin an old, slow BLAS kernel on some machines, which would be unfair to the peers.
-    for name in ("OPENBLAS_CORETYPE", "OPENBLAS_L2_SIZE"):
-        os.environ.pop(name, None)
-    data = request.config.rootpath / os.environ.get("TEXTMILL_DATA", "../shared/data")
+    use_threads(threads)
     scratch = request.config.getoption("--scratch") or tmp_path_factory.mktemp("inputs")
     scratch.mkdir(parents=True, exist_ok=True)
     return Inputs(
-        data, request.config.getoption("--corpus"), scratch, tmp_path_factory.mktemp("output"), threads
+        data_folder(),
+        request.config.getoption("--corpus"),
+        scratch,
+        tmp_path_factory.mktemp("output"),
+        threads,
     )
 
 
@@ -48,16 +46,6 @@ def inputs(request, tmp_path_factory):
 def results(request):
     """For each workload and side: the median seconds, the peak memory and the summaries."""
     return request.config.stash.setdefault(RESULTS, {})
-
-
-def cpu():
-    """Virtual machines give vague names, so the model number and the widest vector instructions go with it."""
-    info = Path("/proc/cpuinfo")
-    facts = dict(re.findall(r"^(.+?)\s*: (.*)", info.read_text(), re.MULTILINE)) if info.exists() else {}
-    if "model name" not in facts:
-        return platform.processor() or platform.machine()
-    vectors = next((flag for flag in ("avx512f", "avx2") if flag in facts.get("flags", "")), "no avx2")
-    return f"{facts['model name']} (family {facts.get('cpu family')}, model {facts.get('model')}, {vectors})"
 
 
 def table(results):

@@ -3,9 +3,14 @@
 import csv
 import io
 import json
+import os
 import re
 from dataclasses import dataclass
 from pathlib import Path
+
+
+def data_folder():
+    return Path(__file__).resolve().parents[1] / os.environ.get("TEXTMILL_DATA", "../shared/data")
 
 
 @dataclass(frozen=True)

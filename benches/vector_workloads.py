@@ -6,7 +6,7 @@ from functools import partial
 from importlib import import_module
 
 import numpy as np
-from workload import Workload, digest, in_every_round, figures, overlap
+from workload import Workload, digest, figures, in_every_round, overlap
 
 SKIP_GRAM = {
     "sg": 1,

@@ -1,0 +1,15 @@
+"""The rows of the breadth benchmark. Each area is a module whose `rows(inputs)` yields them."""
+
+AREAS = [
+    "tokenizer",
+    "offsets",
+    "analyzer",
+    "vectorizers",
+    "bayes",
+    "counts",
+    "lm",
+    "search",
+    "vectors",
+    "word2vec",
+    "duplicates",
+]
