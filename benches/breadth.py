@@ -19,9 +19,9 @@ from machine import cpu, use_threads
 
 
 def picks_for(area, only):
-    """The word lists of `--only` that can match in this area. One that names an area matches only there."""
-    picks = [pick.split() for pick in only.lower().split(",")]
-    return [pick for pick in picks if area in pick or not set(pick) & set(AREAS)]
+    """The sets of words in `--only` that can match in this area. One that names an area matches only there."""
+    picks = [set(pick.split()) for pick in only.lower().split(",")]
+    return [pick for pick in picks if area in pick or pick.isdisjoint(AREAS)]
 
 
 def shown(seconds):
@@ -37,7 +37,7 @@ def run_area(area, picks, inputs):
     results, failures = [], []
     for row in import_module(f"calls.{area}").rows(inputs):
         name = f"{area}: {row.name}"
-        if not any(all(word in name.lower() for word in pick) for pick in picks):
+        if not any(all(word in row.name.lower() for word in pick - {area}) for pick in picks):
             continue
         try:
             by_peer = measure(replace(row, name=name), inputs)

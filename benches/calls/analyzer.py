@@ -50,21 +50,34 @@ def ngrams_with_zip(items):
 def rows(inputs):
     jieba.setLogLevel(logging.ERROR)
 
-    def row(name, call, items, peer, run, share=0.995):
+    def row(name, work, peer, run, items, share=0.995):
         theirs = {peer: lambda: looped(run, items())}
-        return Row(name, lambda: each(call, items()), theirs, nearly_the_same_words(share))
+        return Row(name, lambda: work(items()), theirs, nearly_the_same_words(share))
 
-    sentences, pages = partial(texts.sentences, inputs), partial(texts.pages, inputs)
-    words = tm.Analyzer()
-    yield row("words of a sentence", words, sentences, "re", with_re)
-    yield row("words of a sentence of pl", words, partial(sentences, corpus="pl"), "re", with_re)
-    yield row("words of a page", words, pages, "re", with_re)
-    yield row("words of a text of 1 MB", words, lambda: ["\n".join(texts.lines(inputs, 1))], "re", with_re)
-    yield row("words of a sentence of zh", words, partial(sentences, 500, "zh"), "jieba", with_jieba, 0.8)
-    yield row("spans of a sentence", words.offsets, sentences, "re", spans_with_re, 0.99)
+    def words(items):
+        # An Analyzer caches its words, so each round gets a new one.
+        return each(tm.Analyzer(), items)
+
+    def stems(items):
+        return each(tm.Analyzer(stemmer="english"), items)
+
+    sentences, pages = partial(texts.sentences, inputs, 10_000), partial(texts.pages, inputs)
+    yield row("words of a sentence", words, "re", with_re, sentences)
+    yield row("words of a sentence of pl", words, "re", with_re, partial(sentences, corpus="pl"))
+    yield row("words of a page", words, "re", with_re, pages)
+    yield row("words of a text of 1 MB", words, "re", with_re, lambda: ["\n".join(texts.lines(inputs, 1))])
     yield row(
-        "stems of a sentence", tm.Analyzer(stemmer="english"), sentences, "PyStemmer", stems_with_pystemmer
+        "words of a sentence of zh",
+        words,
+        "jieba",
+        with_jieba,
+        partial(texts.sentences, inputs, 500, "zh"),
+        0.8,
     )
+    yield row(
+        "spans of a sentence", partial(each, tm.Analyzer().offsets), "re", spans_with_re, sentences, 0.99
+    )
+    yield row("stems of a sentence", stems, "PyStemmer", stems_with_pystemmer, sentences)
     yield Row(
         "split a sentence at whitespace",
         lambda: each(tm.Analyzer.whitespace(), sentences()),

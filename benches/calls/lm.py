@@ -57,7 +57,7 @@ def rows(inputs):
         config.show_progress, config.arpa_complain = False, kenlm.ARPALoadComplain.NONE
         return kenlm.Model(str(path), config)
 
-    ours, theirs = cache(lambda: tm.LanguageModel.load(own_file())), cache(lambda: open_kenlm(binary_file()))
+    ours, theirs = cache(lambda: tm.LanguageModel.load(own_file())), cache(lambda: open_kenlm(arpa_file()))
 
     def row(name, work, their_work=None):
         peers = {"kenlm": lambda: (their_work or work)(theirs())}

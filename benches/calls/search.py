@@ -115,11 +115,12 @@ def rows(inputs):
 
     yield row("top 10 of a query", partial(searching, 6, 10, 1, 200))
     yield row("top 1,000 of a query", partial(searching, 6, 1000, 1, 50))
-    yield row("top 10 of a paragraph", partial(searching, 200, 10, 1, 50))
+    # tantivy counts a repeated word of a query once, so it finds other hits for a paragraph.
+    yield row("top 10 of a paragraph", partial(searching, 200, 10, 1, 50), ["bm25s"])
     yield row("top 10 of 32 queries", partial(searching, 6, 10, 32, 320))
     yield row("top 10 of 1,000 queries", partial(searching, 6, 10, 1000, 1000))
     yield row("top 1,000 of 200 queries", partial(searching, 6, 1000, 200, 200))
-    yield row("top 10 of 200 paragraphs", partial(searching, 200, 10, 200, 200))
+    yield row("top 10 of 200 paragraphs", partial(searching, 200, 10, 200, 200), ["bm25s"])
     yield row("index 100 sentences", partial(indexing, partial(texts.sentences, inputs, 100)))
     yield row("index 8 MB", partial(indexing, corpus))
 

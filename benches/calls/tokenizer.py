@@ -81,11 +81,8 @@ def batch_encoder(library, tokenizer):
 
 
 def decoder(library, tokenizer):
-    match library:
-        case "gigatoken":
-            return lambda ids: tokenizer.decode(ids).decode(errors="replace")
-        case "splintr":
-            return tokenizer.decode_lossy
+    if library == "gigatoken":
+        return lambda ids: tokenizer.decode(ids).decode(errors="replace")
     return tokenizer.decode
 
 
@@ -201,8 +198,10 @@ def decoding_rows(inputs):
         if size == "one id":
             return [[id] for id in chain.from_iterable(ids(family, "a sentence"))][:5000]
         items = {"a sentence": texts.sentences(inputs), "a page": texts.pages(inputs)}[size]
-        encode = loaded(inputs, family, "textmill").encode
-        return [encode(text, add_special_tokens=False) for text in items]
+        tokenizer = loaded(inputs, family, "textmill")
+        encoded = [tokenizer.encode(text, add_special_tokens=False) for text in items]
+        # By default some peers leave the unknown token out of the text.
+        return [ids for ids in encoded if tokenizer.unk_id not in ids]
 
     def decoding(family, size, library, tokenizer):
         return each(decoder(library, tokenizer), ids(family, size))
@@ -220,12 +219,15 @@ def decoding_rows(inputs):
         work = each(stream_step(library, tokenizer), stream)
         return work._replace(comparable=lambda parts: "".join(filter(None, parts)))
 
-    for size in ("one id", "a sentence", "a page"):
+    # splintr refuses an id that is only a part of a character.
+    peers = [peer for peer in PEERS["GPT-2"] if peer != "splintr"]
+    yield row(inputs, "decode one id", "GPT-2", partial(decoding, "GPT-2", "one id"), peers)
+    for size in ("a sentence", "a page"):
         yield row(inputs, f"decode {size}", "GPT-2", partial(decoding, "GPT-2", size))
     for family, peers in [("BERT", PEERS["BERT"]), ("Mistral", ["tokenizers 1.0", "sentencepiece"])]:
         yield row(inputs, "decode a sentence", family, partial(decoding, family, "a sentence"), peers)
     for size in ("a sentence", "a page"):
-        peers = ["tiktoken", "gigatoken", "splintr"]
+        peers = ["tiktoken", "gigatoken"]
         yield row(inputs, f"decode_bytes of {size}", "GPT-2", partial(to_bytes, size), peers)
     yield row(inputs, "decode_batch of 32 sentences", "GPT-2", partial(in_batches, "a sentence", 32))
     yield row(inputs, "decode_batch of 500 pages", "GPT-2", partial(in_batches, "a page", 500))

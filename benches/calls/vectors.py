@@ -125,14 +125,21 @@ def rows(inputs):
         return alike(name, work, lambda: tm, {"gensim": lambda: gensim.models}, same_tables)
 
     def adding(one_by_one, module):
-        source, wv = table(tm, SMALL), module.KeyedVectors(SIZES[SMALL][1])
+        source, size = table(tm, SMALL), SIZES[SMALL][1]
         keys, vectors = source.index_to_key[:2000], source.vectors[:2000]
-        if not one_by_one:
-            return Work(partial(wv.add_vectors, keys, vectors), lambda _: wv)
         # gensim's fastest way: with the final size given, it does not copy the table for each word.
-        if module is not tm:
-            wv = module.KeyedVectors(SIZES[SMALL][1], len(keys))
-        return Work(lambda: list(map(wv.add_vector, keys, vectors)), lambda _: wv, len(keys))
+        is_sized = one_by_one and module is not tm
+        wv = module.KeyedVectors(size, len(keys)) if is_sized else module.KeyedVectors(size)
+
+        def run():
+            if one_by_one:
+                list(map(wv.add_vector, keys, vectors))
+            else:
+                wv.add_vectors(keys, vectors)
+            # With the whole table, so that nothing can be put off.
+            return wv.vectors
+
+        return Work(run, lambda _: wv, len(keys) if one_by_one else 1)
 
     yield by_module("add_vector", partial(adding, True))
     yield by_module("add_vectors of 2,000", partial(adding, False))
