@@ -28,7 +28,9 @@ def anchors(page):
 
 
 def parameters(function):
-    return [(each.name, each.kind, each.default) for each in inspect.signature(function).parameters.values()]
+    """Without `self`, which in a compiled method is positional only."""
+    found = inspect.signature(function).parameters.values()
+    return [(each.name, each.kind, each.default) for each in found if each.name != "self"]
 
 
 def assert_takes_a_subset(slow, fast):

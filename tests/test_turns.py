@@ -31,6 +31,12 @@ def test_every_added_vector_is_kept():
     assert sorted(vectors.index_to_key) == sorted(WORDS)
 
 
+def test_no_added_vector_is_lost_while_others_read_the_whole_table():
+    vectors = tm.KeyedVectors(20_000)
+    on_four_threads(lambda word: (vectors.add_vector(word, np.ones(20_000)), vectors.vectors))
+    assert sorted(vectors.index_to_key) == sorted(WORDS)
+
+
 @pytest.mark.parametrize("make", [tm.CountVectorizer, tm.TfidfVectorizer])
 def test_every_partial_fit_of_a_vectorizer_is_kept(make):
     vectorizer = make()

@@ -68,6 +68,56 @@ def test_a_batch_tells_apart_words_that_are_nearly_equal(kernels, size):
     assert vectors.most_similar_batch(words, 5) == [vectors.most_similar(word, topn=5) for word in words]
 
 
+@pytest.mark.parametrize("spread", [1e-4, 0.03, 10])
+@pytest.mark.parametrize("size", [1, 3, 18, 301])
+def test_screening_never_loses_a_neighbour(kernels, size, spread):
+    lottery, vectors = np.random.default_rng(size), tm.KeyedVectors(size)
+    # Two crowds, so that taking the mean out does not tell a crowd's words apart; and some with one large number.
+    rows = lottery.normal(size=(2, size))[lottery.integers(2, size=700)] + spread * lottery.normal(size=(700, size))
+    rows[::9, 0] *= 100
+    rows[5] = 0
+    vectors.add_vectors(list(map(str, range(700))), rows)
+    queries = vectors.vectors[:30]
+    for query, in_a_batch in zip(queries, vectors.most_similar_batch(queries, 7), strict=True):
+        # This scores every word in full.
+        cosines = vectors.snapshot.cosines([query], 700)[0]
+        expected = [(str(row), cosines[row]) for row in np.argsort(-cosines, kind="stable")[:7]]
+        assert in_a_batch == expected == vectors.similar_by_vector(query, 7)
+
+
+@given(
+    st.lists(
+        st.tuples(st.sampled_from(["add", "replace", "read all"]), st.sampled_from("abcde"), st.integers(-3, 3)),
+        max_size=20,
+    )
+)
+def test_lookups_see_each_change_at_once(steps):
+    vectors, expected, earlier = tm.KeyedVectors(2, analyzer=tm.Analyzer()), {}, []
+    for action, word, number in steps:
+        if action == "add":
+            expected.setdefault(word, [number, 1])
+            assert vectors.add_vector(word, [number, 1]) == list(expected).index(word)
+        elif action == "replace":
+            vectors[word] = expected[word] = [number, 2]
+        else:
+            assert (vectors.index_to_key, vectors.vectors.tolist()) == (list(expected), list(expected.values()))
+        assert len(vectors) == len(expected)
+        assert [key for key in "ABCDE" if key in vectors] == sorted(map(str.upper, expected))
+        assert vectors[list(expected)].tolist() == list(expected.values())
+        earlier += [(vectors[row], vector) for row, vector in enumerate(expected.values())]
+    assert all(array.tolist() == vector and not array.flags.writeable for array, vector in earlier)
+
+
+def test_lookups_between_adds_do_not_copy_the_table():
+    vectors = tm.KeyedVectors(2)
+    vectors.add_vector("first", [1, 0])
+    table = vectors.vectors
+    for word in "abc":
+        vectors.add_vector(word, [0, 1])
+        assert (vectors.similarity(word, "first"), vectors.get_mean_vector([word]).tolist()) == (0, [0, 1])
+        assert np.shares_memory(vectors["first"], table)
+
+
 def test_ties_go_to_the_earlier_word():
     vectors = tm.KeyedVectors(2)
     vectors.add_vectors([f"w{n}" for n in range(99)], [[0, 0], [0, 3], [1, 0]] * 33)

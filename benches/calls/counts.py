@@ -12,10 +12,11 @@ from calls import texts
 from calls.row import Row, Work, alike, each, looped
 
 MEGABYTES = 4
+WHITESPACE = tm.Analyzer.whitespace()
 
 
 def count(lines):
-    return tm.NgramCounts.count(lines, 2, analyzer=tm.Analyzer.whitespace())
+    return tm.NgramCounts.count(lines, 2, analyzer=WHITESPACE)
 
 
 def count_with_counter(lines):

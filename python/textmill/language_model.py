@@ -17,7 +17,7 @@ from textmill._base.read_only import FixedOptions
 from textmill.analyzer import Analyzer
 from textmill.corpus import Path, inputs, model_file
 from textmill.errors import InputError
-from textmill.ngram import Boundary, NgramCounts, counted, symbols_of
+from textmill.ngram import Boundary, NgramCounts, counted
 from textmill.tokenizer import Tokenizer
 from textmill.vectors import KeyedVectors
 
@@ -39,7 +39,7 @@ class WordScore(NamedTuple):
     is_unknown: bool
 
 
-class LanguageModel(Model, FixedOptions):
+class LanguageModel(Model, FixedOptions, _core.LanguageModelMixin):
     """Predicts each word from those before it. Get one from `LanguageModel.train` or `LanguageModel.load`.
 
     Each line of a text is a sentence. Scores are log10 probabilities, as KenLM's are.
@@ -177,15 +177,12 @@ class LanguageModel(Model, FixedOptions):
         """The vocabulary, without the sentence boundaries."""
         return self._core.words().to_list()
 
-    def __contains__(self, word: object) -> bool:
-        return isinstance(word, str) and self._core.symbol(word) not in (None, self._core.unknown)
-
     def prob(self, word: str, context: Text = ()) -> float:
         """The probability of a word after some words or a text. `START` may open a list, and `word` may be `END`.
 
         A word that the analyzer splits into several, such as `don't`, has the probability of them all in turn.
         """
-        return _ten_to_the(self._core.advance(self._context(context), self._symbols(word))[0])
+        return _ten_to_the(self._core.score_after(self._context(context), word))
 
     def next_words(
         self, context: Text = (), k: int | None = 10, *, bos: bool = False
@@ -199,23 +196,15 @@ class LanguageModel(Model, FixedOptions):
 
     def begin_state(self, bos: bool = True) -> State:
         """Where a decoder starts: at the start of a sentence, or with no context."""
-        return tuple(self._context((), bos))[: self.order - 1]
-
-    def advance(self, state: State, word: str) -> tuple[float, State]:
-        """A word's score, and the state after it. Two states are equal if the model cannot tell them apart."""
-        state = tuple(check.items("state", state))
-        new = self._symbols(word)
-        score, remembered = self._core.advance(state, new)
-        symbols = (*state, *new)
-        return score, symbols[len(symbols) - remembered :]
+        return self._first_state if bos else ()
 
     def score(self, text: Text, bos: bool = True, eos: bool = True) -> float:
         """The log10 probability of a text, each line between `<s>` (if `bos`) and `</s>` (if `eos`)."""
-        return float(_totals(self, [text], bos, eos)[0, 0])
+        return self._core.score(text, bos, eos)
 
     def full_scores(self, text: Text, bos: bool = True, eos: bool = True) -> list[WordScore]:
         """The same for each word, and with `eos`, for each line's end."""
-        return list(map(WordScore._make, self._core.word_scores(inputs.source([text]), bool(bos), bool(eos))))
+        return self._core.word_scores(text, bos, eos, WordScore)
 
     def score_batch(
         self, texts: inputs.TextsOrTokens, bos: bool = True, eos: bool = True
@@ -231,13 +220,13 @@ class LanguageModel(Model, FixedOptions):
 
     def perplexity(self, texts: inputs.TextsOrTokens) -> float:
         """The perplexity of all the texts together. Those without words are left out."""
-        score, predictions, words, unknown = self._sums(texts)
+        score, predictions, words, unknown = self._core.sums(texts)
         warn_if_unknown(self, words, unknown)
         return _ten_to_the(-score / predictions)
 
     def unknown_share(self, texts: inputs.TextsOrTokens) -> float:
         """The share of the texts' words that the model does not know. A high one suggests the wrong analyzer."""
-        _, _, words, unknown = self._sums(texts)
+        _, _, words, unknown = self._core.sums(texts)
         return unknown / words
 
     def generate(
@@ -294,6 +283,10 @@ class LanguageModel(Model, FixedOptions):
         return f"LanguageModel(order={self.order}, smoothing={self.smoothing!r}, ngrams={self.sizes})"
 
     @cached_property
+    def _first_state(self) -> State:
+        return self.advance((), self.START)[1]
+
+    @cached_property
     def _is_spaced(self) -> bool:
         return isinstance(self.analyzer, Analyzer) and self.analyzer.options["mode"] != "characters"
 
@@ -306,20 +299,11 @@ class LanguageModel(Model, FixedOptions):
             guide = self._guide = _core.Guide(self._core, vectors.snapshot.core)
         return guide
 
-    def _symbols(self, word: str) -> list[int]:
-        return symbols_of(word, self._core, self._core.unknown)
-
     def _context(self, context: Text, bos: bool = False) -> list[int]:
         if isinstance(context, str):
             return self._core.opening(context)[0 if bos else 1 :]
         words = check.strings("context", context)
-        return [symbol for word in ([self.START, *words] if bos else words) for symbol in self._symbols(word)]
-
-    def _sums(self, texts: inputs.TextsOrTokens) -> list[float]:
-        totals = _totals(self, texts)
-        if not totals[2].any():
-            raise InputError("the texts have no words")
-        return list(map(float, totals[:, totals[2] > 0].sum(axis=1)))
+        return [symbol for word in ([self.START, *words] if bos else words) for symbol in self._core.symbols(word)]
 
     def _contents(self) -> Contents:
         return Contents([self._core])
@@ -350,7 +334,7 @@ def _totals(
     model: LanguageModel, texts: inputs.TextsOrTokens, bos: bool = True, eos: bool = True
 ) -> NDArray[np.float64]:
     """Rows of each text's score, and of its numbers of predictions, words and unknown words."""
-    return model.core.document_scores(inputs.source(texts), bool(bos), bool(eos)).reshape(-1, 4).T
+    return model.core.document_scores(texts, bool(bos), bool(eos)).reshape(-1, 4).T
 
 
 def perplexities_of(

@@ -27,9 +27,7 @@ def ngrams(tokens: Iterable[T], n: int) -> list[tuple[T, ...]]:
     >>> ngrams(["ala", "ma", "kota"], 2)
     [('ala', 'ma'), ('ma', 'kota')]
     """
-    check.whole("n", n, 1)
-    items = tuple(tokens)
-    return [items[start : start + n] for start in range(len(items) - n + 1)]
+    return _core.ngrams(tokens if type(tokens) is list else list(tokens), check.whole("n", n, 1))
 
 
 class Boundary(enum.StrEnum):
@@ -42,25 +40,11 @@ class Boundary(enum.StrEnum):
         return self.value
 
 
-_SYMBOLS: dict[str, int] = {Boundary.START: _core.NgramCounts.START, Boundary.END: _core.NgramCounts.END}
-
-
-def symbols_of(key: str, model: _core.NgramCounts | _core.LanguageModel, unknown: int = 0) -> list[int]:
-    """One symbol for a word, and several for a key that the analyzer splits, such as `don't`.
-
-    A plain `<s>` or `</s>` means the boundary, unless the model has it as a word.
-    """
-    if isinstance(key, Boundary):
-        return [_SYMBOLS[key]]
-    symbols = model.symbols(key)
-    if key in _SYMBOLS and (len(symbols) > 1 or symbols == [unknown]):
-        return [_SYMBOLS[key]]
-    # `<unk>` names the unknown word, even if the analyzer would split it.
-    return [unknown] if key == "<unk>" and len(symbols) > 1 else symbols
-
-
-class NgramCounts(Model, FixedOptions):
+class NgramCounts(Model, FixedOptions, _core.NgramCountsMixin):
     """How often each n-gram occurs, for every length up to an order. Get them from `NgramCounts.count`.
+
+    `counts[key]` is the count of a word or of a tuple of words, and 0 if it never occurs. A key that the analyzer
+    splits into several words, such as `don't`, is that n-gram.
 
     >>> counts = NgramCounts.count(["ala ma kota", "ala ma psa"], order=2)
     >>> counts["ala", "ma"], counts[NgramCounts.START, "ala"], counts["kot"]
@@ -113,19 +97,9 @@ class NgramCounts(Model, FixedOptions):
         """The vocabulary, in code point order."""
         return tuple(self._core.words().to_list())
 
-    def __getitem__(self, ngram: str | Sequence[str]) -> int:
-        """The count of a word or of a tuple of words; 0 if it never occurs.
-
-        A key that the analyzer splits into several words, such as `don't`, is that n-gram.
-        """
-        return self._core.get(self._symbols(ngram, 1, self.order))
-
-    def __contains__(self, ngram: str | Sequence[str]) -> bool:
-        return self[ngram] > 0
-
     def successors(self, context: str | Sequence[str], k: int | None = None) -> list[tuple[str, int]]:
         """The `k` words that most often follow a word or a tuple of words, with their counts. `END` may be one."""
-        found = self._core.successors(self._symbols(context, 0, self.order - 1), check.limit("k", k))
+        found = self._core.successors(context, check.limit("k", k))
         return [(self.END if word is None else word, count) for word, count in found]
 
     def merge(self, other: "NgramCounts") -> Self:
@@ -227,17 +201,6 @@ class NgramCounts(Model, FixedOptions):
     def __repr__(self) -> str:
         return f"NgramCounts(order={self.order}, sentences={self[self.START]}, words={self.total(1)})"
 
-    def _symbols(self, ngram: str | Sequence[str], fewest: int, most: int) -> list[int]:
-        words = ngram if isinstance(ngram, Sequence) and not isinstance(ngram, str) else [ngram]
-        check.whole("the number of words, for these counts,", len(words), fewest, most)
-        symbols = [symbol for word in words for symbol in symbols_of(word, self._core)]
-        # An n-gram with an unknown word never occurs, so its length is no error.
-        if len(symbols) > most and all(symbols):
-            raise InputError(
-                f"the analyzer splits {ngram!r} into {len(symbols)} words, too many for counts of order={self.order}"
-            )
-        return symbols
-
     def _pairs(self, min_count: int) -> tuple[NDArray[np.uint32], Counts, Counts, Counts]:
         """The bigrams without punctuation, their counts, and those of their first and of their second words."""
         if self.order < 2:
@@ -282,7 +245,7 @@ def counted(
 
 
 def _count(segmenter: segmenters.Segmenter, order: int, texts: inputs.TextsOrTokens) -> NgramCounts | None:
-    core = _core.NgramCounts.count(inputs.source(texts), segmenters.unwrap(segmenter), order)
+    core = _core.NgramCounts.count(texts, segmenters.unwrap(segmenter), order)
     return None if core is None else NgramCounts(core)
 
 

@@ -6,7 +6,7 @@ from typing import Any, ClassVar, Self
 
 import numpy as np
 from sklearn.base import BaseEstimator
-from sklearn.utils.validation import validate_data
+from sklearn.utils.validation import check_is_fitted, validate_data
 
 from textmill._base import check, matrices
 from textmill._base.model import Model
@@ -69,6 +69,17 @@ class Estimator(Model, BaseEstimator):  # type: ignore[misc]
             self.n_features_in_ = check.whole("the number of features", saved["features"], 1)
         if saved["names"] is not None:
             self.feature_names_in_ = np.array(check.strings("names", saved["names"]), dtype=object)
+
+    def _require_fitted(self) -> None:
+        # scikit-learn's check, which words the error, takes as long as a small call does.
+        if not self.__sklearn_is_fitted__():
+            check_is_fitted(self)
+
+    def _plain(self, X: Any) -> matrices.CoreMatrix | None:
+        """The core's form of an ordinary sparse matrix that fits the fitted model. Any other needs `_validated`."""
+        matrix, fitted = matrices.plain(X), vars(self)
+        fits = matrix is not None and matrix[3] == fitted.get("n_features_in_") and "feature_names_in_" not in fitted
+        return matrix if fits else None
 
     def _validated(self, X: Any, *y: Any, **options: Any) -> Any:
         with as_input_error():

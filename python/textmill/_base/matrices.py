@@ -8,9 +8,15 @@ from numpy.typing import NDArray
 from scipy.sparse import csr_array, csr_matrix, issparse
 from sklearn import get_config
 
+from textmill import _core
 from textmill.errors import InputError
 
 Arrays = tuple[NDArray[Any], NDArray[np.int32], NDArray[np.int64]]
+CoreMatrix = tuple[NDArray[np.float64], NDArray[np.int32], NDArray[np.int64], int]
+"""A matrix as the core takes it: its arrays, and its number of columns."""
+
+# Up to this many, SciPy's checks of a new matrix take about as long as making its rows.
+FEW_ROWS = 256
 
 
 class Weighting(NamedTuple):
@@ -38,10 +44,10 @@ def sparse_class() -> Any:
 
 
 @lru_cache(64)
-def _empty_row(kind: Any, width: int) -> dict[str, Any]:
-    row = kind((1, width))
-    row.has_canonical_format = True
-    return dict(vars(row))
+def _empty_matrix(kind: Any, rows: int, width: int) -> dict[str, Any]:
+    matrix = kind((rows, width))
+    matrix.has_canonical_format = True
+    return dict(vars(matrix))
 
 
 def from_core(arrays: Arrays, width: int, dtype: np.dtype[Any] | None = None) -> csr_matrix:
@@ -49,11 +55,10 @@ def from_core(arrays: Arrays, width: int, dtype: np.dtype[Any] | None = None) ->
     if dtype is not None and values.dtype != dtype:
         values = _narrowed(values, dtype)
     kind = sparse_class()
-    if len(starts) == 2:
-        # SciPy's checks take longer than vectorizing a short text does.
+    if len(starts) <= FEW_ROWS + 1 and len(values) < 2**31:
         matrix = object.__new__(kind)
         vars(matrix).update(
-            _empty_row(kind, width), data=values, indices=columns, indptr=starts.astype(np.int32)
+            _empty_matrix(kind, len(starts) - 1, width), data=values, indices=columns, indptr=starts.astype(np.int32)
         )
     else:
         matrix = kind((values, columns, starts), shape=(len(starts) - 1, width))
@@ -78,16 +83,37 @@ def _narrowed(values: NDArray[Any], dtype: np.dtype[Any]) -> NDArray[Any]:
     return values.astype(dtype)
 
 
-def to_core(matrix: csr_matrix) -> tuple[NDArray[np.float64], NDArray[np.int32], NDArray[np.int64], int]:
+def flat(array: Any, dtype: type[np.generic]) -> NDArray[Any]:
+    """The numbers in one aligned block, a row after a row. It is a copy only if it has to be."""
+    numbers = np.ascontiguousarray(array, dtype).ravel()
+    return numbers if numbers.flags.aligned else numbers.copy()
+
+
+def to_core(matrix: csr_matrix) -> CoreMatrix:
     if matrix.shape[1] >= 2**31:
         raise InputError(f"a matrix can have at most {2**31 - 1} columns")
     data, indices, indptr = matrix.data, matrix.indices, matrix.indptr
     return (
-        np.require(data, float, ["C", "A"]),
-        np.require(indices, np.int32, ["C", "A"]),
-        np.require(indptr, np.int64, ["C", "A"]),
+        flat(data, np.float64),
+        flat(indices, np.int32),
+        flat(indptr, np.int64),
         matrix.shape[1],
     )
+
+
+def plain(X: Any) -> CoreMatrix | None:
+    """The core's form of an ordinary CSR matrix, which scikit-learn's slower checks would pass. Otherwise None."""
+    if type(X) not in (csr_matrix, csr_array) or len(X.shape) != 2 or not 0 < X.shape[1] < 2**31:
+        return None
+    data, indices, indptr = X.data, X.indices, X.indptr
+    if not type(data) is type(indices) is type(indptr) is np.ndarray:
+        return None
+    has_types = data.dtype.char in "dfilq" and indices.dtype == indptr.dtype == np.int32
+    if not (has_types and X.shape[0] and indptr.shape == (X.shape[0] + 1,) and data.shape == indices.shape == (indptr[-1],)):
+        return None
+    matrix = to_core(X)
+    # As SciPy turns whole numbers into floats, it adds up repeated entries.
+    return matrix if _core.is_sound(matrix) and (data.dtype.kind == "f" or X.has_canonical_format) else None
 
 
 def sound(X: Any) -> Any:

@@ -128,7 +128,9 @@ class Analyzer(Model, FixedOptions):
         >>> Analyzer().offsets("Żółw, kot")
         [Span(word='żółw', start=0, end=4), Span(word='kot', start=6, end=9)]
         """
-        spans = self._core.spans(text)
+        spans = self._core.spans(text, Span)
+        if text.isascii() or not _SURROGATE_PAIR.search(text):
+            return spans
         # The core reads a pair of surrogates as one character.
         pairs = [found.start() - count for count, found in enumerate(_SURROGATE_PAIR.finditer(text))]
         return [

@@ -37,6 +37,22 @@ def class_sums(
     )
 
 
+def _by_feature(table: Floats) -> Floats:
+    """A table with a row for each class, as the core takes it. Scoring then reads all of a feature's weights at once."""
+    return matrices.flat(table.T, np.float64)
+
+
+def _by_class(table: Floats, classes: int) -> Floats:
+    """The reverse. Neither copies, so the fitted tables are in Fortran order."""
+    return table.reshape(-1, classes).T
+
+
+def _log_shares(counts: Floats, alpha: Floats, *, complement: bool = False) -> Floats:
+    """`log(smoothed / smoothed.sum(axis=1))`, where `smoothed` is `alpha` plus a class's counts, or all the others'."""
+    logs = _core.log_shares(_by_feature(counts), len(counts), matrices.flat(alpha, np.float64), complement)
+    return _by_class(logs, len(counts))
+
+
 def checked_weights(sample_weight: ArrayLike | None, rows: int) -> Floats:
     if sample_weight is None or np.isscalar(sample_weight):
         sample_weight = np.full(rows, 1.0 if sample_weight is None else sample_weight)
@@ -99,16 +115,16 @@ class NaiveBayes(ClassifierMixin, Estimator):  # type: ignore[misc]
 
     def predict_joint_log_proba(self, X: Any) -> Floats:
         """Each class's score for each row."""
-        check_is_fitted(self)
+        self._require_fitted()
         fitted: Self = self._snapshot()
-        X = fitted._features(fitted._validated(X, reset=False))
+        if fitted._plain(X) is None:
+            X = fitted._validated(X, reset=False)
+        X = fitted._features(X)
         weights, offsets = fitted._weights()
         if not issparse(X):
             return np.asarray(X @ weights.T + offsets)
-        table = np.require(weights.T, float, ["C", "A"]).ravel()
-        return (
-            _core.class_scores(matrices.to_core(X), table, len(weights)).reshape(-1, len(weights)) + offsets
-        )
+        scores = _core.class_scores(matrices.to_core(X), _by_feature(weights), len(weights))
+        return scores.reshape(-1, len(weights)) + offsets
 
     def predict(self, X: Any) -> NDArray[Any]:
         """Each row's likeliest class."""
@@ -160,11 +176,9 @@ class NaiveBayes(ClassifierMixin, Estimator):  # type: ignore[misc]
         if len(unknown := seen[~np.isin(seen, self.classes_)]):
             raise InputError(f"the label {unknown[0]!r} is not among the classes of the first call")
         label_ids, count = np.searchsorted(self.classes_, seen)[label_ids], len(self.classes_)
-        # The sums are stored by column, so that scoring reads all of a feature's weights at once.
-        sums = class_sums(
-            X if issparse(X) else csr_matrix(X), label_ids.astype(np.uint32), weights, count
-        ).toarray(order="F")
-        self.feature_count_ = sums if first else self.feature_count_ + sums
+        sums = class_sums(X if issparse(X) else csr_matrix(X), label_ids.astype(np.uint32), weights, count)
+        earlier = None if first else _by_feature(self.feature_count_)
+        self.feature_count_ = _by_class(_core.added_counts(earlier, matrices.to_core(sums)), count)
         self.class_count_ = np.add(np.bincount(label_ids, weights, count), 0 if first else self.class_count_)
         self.feature_log_prob_ = self._log_probabilities(self._check_alpha())
         self.class_log_prior_ = self._log_prior()
@@ -254,8 +268,7 @@ class MultinomialNB(NaiveBayes):
     _kind = "multinomial-nb"
 
     def _log_probabilities(self, alpha: Floats) -> Floats:
-        counts = self.feature_count_ + alpha
-        return np.asarray(np.log(counts) - np.log(counts.sum(axis=1, keepdims=True)))
+        return _log_shares(self.feature_count_, alpha)
 
 
 class ComplementNB(NaiveBayes):
@@ -284,9 +297,9 @@ class ComplementNB(NaiveBayes):
         return np.asarray(self.feature_count_.sum(axis=0))
 
     def _log_probabilities(self, alpha: Floats) -> Floats:
-        others = self.feature_all_ + alpha - self.feature_count_
-        logs = np.log(others / others.sum(axis=1, keepdims=True))
-        return np.asarray(logs / logs.sum(axis=1, keepdims=True) if self.norm else -logs)
+        logs = _log_shares(self.feature_count_, alpha, complement=True)
+        logs /= logs.sum(axis=1, keepdims=True) if self.norm else -1
+        return logs
 
     def _weights(self) -> tuple[Floats, Floats]:
         return self.feature_log_prob_, self.class_log_prior_ if len(self.classes_) == 1 else np.zeros(1)
@@ -325,8 +338,9 @@ class BernoulliNB(NaiveBayes):
         )
 
     def _weights(self) -> tuple[Floats, Floats]:
-        absent = np.log1p(-np.exp(self.feature_log_prob_))
-        return self.feature_log_prob_ - absent, self.class_log_prior_ + absent.sum(axis=1)
+        classes = len(self.feature_log_prob_)
+        odds, all_absent = _core.log_odds(_by_feature(self.feature_log_prob_), classes)
+        return _by_class(odds, classes), self.class_log_prior_ + all_absent
 
     def _parameters(self) -> dict[str, Any]:
         threshold = None if self.binarize is None else check.number("binarize", self.binarize, 0)

@@ -44,9 +44,8 @@ def as_matrix(arrays: Arrays, width: int, weighting: Weighting, dtype: np.dtype[
     return matrix
 
 
-def weighed(counts: csr_matrix, weighting: Weighting, dtype: np.dtype[Any]) -> csr_matrix:
-    arrays = _core.weigh(matrices.to_core(counts), type_name(dtype), weighting)
-    return as_matrix(arrays, counts.shape[1], weighting, dtype)
+def weighed(counts: matrices.CoreMatrix, weighting: Weighting, dtype: np.dtype[Any]) -> csr_matrix:
+    return as_matrix(_core.weigh(counts, type_name(dtype), weighting), counts[3], weighting, dtype)
 
 
 class TextRows(NamedTuple):
@@ -71,7 +70,7 @@ class TextRows(NamedTuple):
 
     def times(self, table: _core.SparseTable, texts: Any) -> list[NDArray[np.float64]]:
         """The product of the texts' rows and `table`, flat; and the sum of each row."""
-        source, recipe = self.extractor.source(texts), self.extractor.recipe.core
+        source, recipe = self.extractor.batch(texts), self.extractor.recipe.core
         return table.scores_of_texts(source, recipe, self.vocabulary.words, self.weighting)
 
     def _matrix(self, arrays: Arrays) -> csr_matrix:

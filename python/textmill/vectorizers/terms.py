@@ -86,6 +86,10 @@ class TermExtractor:
         before = (*self.before, steps.spelled) if self.gives == "tokens" else self.before
         return inputs.through(partial(steps.in_turn, before), texts, strings_too=self.gives != "itself")
 
+    def batch(self, texts: Any) -> Source | list[str]:
+        """As `source`, but a few short strings that need no step in Python go to the core as they are."""
+        return texts if self.gives == "itself" and _core.is_small_batch(texts) else self.source(texts)
+
     def count(self, texts: Any) -> tuple[Tally, _core.Bags | None]:
         """The texts' terms; and unless a cluster counted them, the texts as those terms."""
         if shards := shards_of(texts):
@@ -110,4 +114,4 @@ class TermExtractor:
         """`columns` is a vocabulary, or the number of hashed columns and whether signs alternate."""
         if shards := shards_of(texts):
             return stacked(shards.map(lambda shard: self.rows(shard, columns, dtype, weights)))
-        return self.recipe.core.transform(self.source(texts), columns, dtype, weights)
+        return self.recipe.core.transform(self.batch(texts), columns, dtype, weights)

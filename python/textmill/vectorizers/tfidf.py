@@ -151,7 +151,7 @@ class TfidfVectorizer(_Formula, CountVectorizer):
 
     def _weighed(self, counts: matrices.Arrays, learned: Vocabulary, plan: Plan) -> csr_matrix:
         return rows.weighed(
-            matrices.from_core(counts, len(learned.words)), self._weighting(learned), plan.dtype
+            matrices.to_core(matrices.from_core(counts, len(learned.words))), self._weighting(learned), plan.dtype
         )
 
 
@@ -183,32 +183,38 @@ class TfidfTransformer(
         """Learn `idf_`."""
         self._formula()
         with self._draft() as draft:
-            counts = csr_matrix(draft._validated(X))  # noqa: SLF001 (a copy of self)
+            if (counts := matrices.plain(X)) is None:
+                X = csr_matrix(draft._validated(X))  # noqa: SLF001 (a copy of self)
+                counts = matrices.to_core(X)
+            else:
+                draft.__dict__.pop("feature_names_in_", None)
+                draft.n_features_in_ = X.shape[1]
             draft.__dict__.pop("idf_", None)
             if self.use_idf:
-                frequencies = np.bincount(counts.indices[counts.data != 0], minlength=counts.shape[1])
-                dtype = np.float32 if counts.dtype == np.float32 else np.float64
-                draft.idf_ = self._idf(frequencies, counts.shape[0]).astype(dtype)
+                idf = self._idf(_core.document_frequencies(counts), X.shape[0])
+                draft.idf_ = idf.astype(_weights_type(X), copy=False)
         return self
 
     def transform(self, X: Any, copy: bool = True) -> csr_matrix:
         """The weights. With `copy=False`, a CSR matrix of floats is changed in place."""
-        check_is_fitted(self)
+        self._require_fitted()
         self._formula()
-        counts = self._validated(X, dtype=[np.float64, np.float32], reset=False)
+        if (counts := self._plain(X)) is None:
+            X = self._validated(X, dtype=[np.float64, np.float32], reset=False)
+            X = X if issparse(X) else csr_matrix(X)
+            counts = matrices.to_core(X)
         idf = getattr(self, "idf_", None) if self.use_idf else None
-        if idf is not None and np.shape(idf) != counts.shape[1:]:
-            raise InputError(f"X has {counts.shape[1]} columns, but idf_ has {np.size(idf)} numbers")
-        counts = counts if issparse(counts) else csr_matrix(counts)
-        weighting = self._weighting_by(None if idf is None else np.require(idf, float, ["C", "A"]))
-        weights = rows.weighed(counts, weighting, counts.dtype)
+        if idf is not None and np.shape(idf) != X.shape[1:]:
+            raise InputError(f"X has {X.shape[1]} columns, but idf_ has {np.size(idf)} numbers")
+        weighting = self._weighting_by(None if idf is None else matrices.flat(idf, np.float64))
+        weights = rows.weighed(counts, weighting, _weights_type(X))
         # The core keeps each row's entries in the order that they had.
-        weights.has_sorted_indices = counts.has_sorted_indices
-        weights.has_canonical_format = counts.has_canonical_format
-        if copy or not isinstance(counts, matrices.sparse_class()):
+        weights.has_sorted_indices = X.has_sorted_indices
+        weights.has_canonical_format = X.has_canonical_format
+        if copy or X.dtype != weights.dtype or not isinstance(X, matrices.sparse_class()):
             return weights
-        counts.data, counts.indices, counts.indptr = weights.data, weights.indices, weights.indptr
-        return counts
+        X.data, X.indices, X.indptr = weights.data, weights.indices, weights.indptr
+        return X
 
     def __setattr__(self, name: str, value: object) -> None:
         if name == "scheme" and value != vars(self).get(name, value):
@@ -239,3 +245,7 @@ class TfidfTransformer(
             raise InputError("idf is not finite")
         if len(idf):
             self.idf_ = idf.astype(np.float32 if saved["is_narrow"] else np.float64)
+
+
+def _weights_type(counts: csr_matrix) -> np.dtype[Any]:
+    return np.dtype(np.float32 if counts.dtype == np.float32 else np.float64)

@@ -12,7 +12,6 @@ from textmill import _core, segmenters
 from textmill._base import check, outputs
 from textmill._base.model import Contents, Model, is_container
 from textmill._base.read_only import FixedOptions
-from textmill._base.turns import takes_turns
 from textmill.corpus import Path, inputs, model_file
 from textmill.errors import InputError
 from textmill.vectors import evaluation, projector
@@ -22,9 +21,6 @@ Vectors = NDArray[np.float32]
 # A key that is not itself a vector is a word or a row number.
 WordOrRow = str | int | np.integer
 Errors = Literal["strict", "replace", "ignore"]
-
-# The share of a corpus at which a word's weight halves (Arora, Liang and Ma, 2017).
-RARITY = 1e-3
 
 
 class UnknownWord(KeyError):
@@ -45,12 +41,13 @@ class UnknownWord(KeyError):
         return KeyError, (str(self),)
 
 
-class KeyedVectors(Model, FixedOptions):
+class KeyedVectors(Model, FixedOptions, _core.KeyedVectorsMixin):
     """Word vectors, with gensim's interface. Get them from a Word2Vec's `wv` or from `KeyedVectors.load`, or
     start with none and call `add_vectors`.
 
     A word is looked up as given, then as the analyzer would write it, so `Warszawa` finds `warszawa`. No
-    character of it is dropped, so `C++` never finds `c`.
+    character of it is dropped, so `C++` never finds `c`. `wv[word]` is a word's vector, and `wv[words]` a row for
+    each of several.
 
     Args:
         vector_size: The length of each vector.
@@ -58,11 +55,12 @@ class KeyedVectors(Model, FixedOptions):
     """
 
     _kind = "keyed-vectors"
+    _last_snapshot: Snapshot | None = None
 
     def __init__(self, vector_size: int, *, analyzer: segmenters.Segmenter | None = None) -> None:
         size = check.whole("vector_size", vector_size, 1, 2**20)
         nothing = _core.Words([]), np.empty(0, np.uint64), np.empty(0, np.float32)
-        self._snapshot = Snapshot(_core.KeyedVectors(segmenters.or_whitespace(analyzer), *nothing, size))
+        self._core = _core.VectorTable(_core.KeyedVectors(segmenters.or_whitespace(analyzer), *nothing, size))
 
     @classmethod
     def load(
@@ -135,7 +133,7 @@ class KeyedVectors(Model, FixedOptions):
         path = outputs.named(
             fname, f"word2vec's {'binary' if binary else 'text'} format", *endings, *outputs.COMPRESSED
         )
-        self._snapshot.core.write(
+        self.snapshot.core.write(
             path, check.flag("binary", binary), check.flag("write_header", write_header)
         )
 
@@ -144,58 +142,41 @@ class KeyedVectors(Model, FixedOptions):
 
         `limit` keeps only the first words.
         """
-        projector.write(self._snapshot, check.path(folder), check.limit("limit", limit, 1))
+        projector.write(self.snapshot, check.path(folder), check.limit("limit", limit, 1))
 
     @property
     def vectors(self) -> Vectors:
         """A read-only row for each word."""
-        return self._snapshot.vectors
+        return self.snapshot.vectors
 
     @property
     def counts(self) -> NDArray[np.uint64]:
         """How often each word occurred in training; 0 where that is not known."""
-        return self._snapshot.core.counts()
+        return self.snapshot.core.counts()
 
     @property
     def index_to_key(self) -> list[str]:
         """Each row's word."""
-        return self._snapshot.index_to_key
+        return self.snapshot.index_to_key
 
     @property
     def key_to_index(self) -> dict[str, int]:
         """Each word's row."""
-        return self._snapshot.key_to_index
+        return self.snapshot.key_to_index
 
     @property
     def vector_size(self) -> int:
         """The length of each vector."""
-        return self._snapshot.core.size
+        return self._core.size
 
     @property
     def analyzer(self) -> segmenters.Segmenter:
         """The Analyzer or Tokenizer that splits texts for these vectors."""
-        return segmenters.wrap(self._snapshot.core.segmenter)
-
-    def get_index(self, key: str | int | np.integer[Any], default: int | None = None) -> int:
-        """The row of a word; a row's number stands for itself. Without a default, an unknown word is a KeyError."""
-        if isinstance(key, int | np.integer):
-            index = int(key) if 0 <= key < len(self) else None
-        else:
-            index = self._snapshot.core.index(key)
-        index = default if index is None else index
-        if index is None:
-            raise UnknownWord(str(key), self)
-        return index
-
-    def get_vector(self, key: str | int, norm: bool = False) -> Vectors:
-        """A word's read-only vector; with `norm`, a copy of length 1."""
-        index = self.get_index(key)
-        vector: Vectors = self.vectors[index]
-        return unit(vector) if norm else vector
+        return segmenters.wrap(self.snapshot.core.segmenter)
 
     def get_normed_vectors(self) -> Vectors:
         """A copy of `vectors` whose rows have length 1."""
-        return self.vectors * self._snapshot.core.inverse_lengths()[:, None]
+        return self.snapshot.core.unit_vectors().reshape(-1, self.vector_size)
 
     def get_vecattr(self, key: str | int, attr: Literal["count"]) -> int:
         """gensim's way to `counts`."""
@@ -204,57 +185,22 @@ class KeyedVectors(Model, FixedOptions):
 
     def has_index_for(self, key: object) -> bool:
         """Whether the word is known."""
-        return isinstance(key, WordOrRow) and self.get_index(key, -1) >= 0
-
-    __contains__ = has_index_for
-
-    def __getitem__(self, key: str | int | Iterable[str | int]) -> Vectors:
-        """The vector of a word, or the vectors of several."""
-        if isinstance(key, str) or not isinstance(key, Iterable):
-            return self.get_vector(key)
-        rows = [self.get_index(word) for word in key]
-        return self.vectors[rows]
+        return key in self
 
     def __setitem__(self, key: str | Iterable[str], weights: ArrayLike) -> None:
         self.add_vectors(key, weights, replace=True)
 
     def __iter__(self) -> Iterator[str]:
-        return iter(self._snapshot.words)
+        return iter(self.snapshot.words)
 
-    def __len__(self) -> int:
-        return len(self.vectors)
-
-    @takes_turns
     def add_vectors(self, keys: str | Iterable[str], weights: ArrayLike, *, replace: bool = False) -> None:
         """Add words with their vectors. A word that is there keeps its vector, unless `replace`.
 
-        Each call copies the table, so add many at once. Arrays that were read before do not change.
+        Arrays that were read before do not change. Lookups see the change at once; the next call that reads the whole
+        table, such as `most_similar` or `vectors`, copies it.
         """
         words = [keys] if isinstance(keys, str) else check.strings("keys", keys)
-        rows = self._snapshot.checked(weights).reshape(-1, self.vector_size)
-        if len(rows) != len(words):
-            raise InputError(f"got {len(words)} words but {len(rows)} vectors")
-        old, given = self._snapshot.core, _core.Words(words)
-        if len(repeats := np.flatnonzero(given.ids_of(given) != np.arange(len(words)))):
-            raise InputError(f"the word {words[repeats[0]]!r} is given twice")
-        known = old.words().ids_of(given)
-        new = np.flatnonzero(known == _core.Words.NO_ID).astype(np.uint32)
-        vectors = np.concatenate([old.vectors().reshape(-1, old.size), rows[new]])
-        if replace:
-            vectors[known[known != _core.Words.NO_ID]] = rows[known != _core.Words.NO_ID]
-        counts = np.pad(old.counts(), (0, len(new)))
-        self._snapshot = self.from_arrays(
-            old.segmenter, old.words().followed_by(given.select(new)), counts, vectors
-        ).snapshot
-
-    def add_vector(self, key: str, vector: ArrayLike) -> int:
-        """Add one word, and return its row."""
-        self.add_vectors(key, vector)
-        return self.get_index(key)
-
-    def similarity(self, w1: str, w2: str) -> float:
-        """The cosine between two words' vectors."""
-        return float(unit(self[w1]) @ unit(self[w2]))
+        self._core.add(_core.Words(words), weights, bool(replace))
 
     def distance(self, w1: str, w2: str) -> float:
         """One less their similarity."""
@@ -262,17 +208,16 @@ class KeyedVectors(Model, FixedOptions):
 
     def distances(self, word_or_vector: Key, other_words: Iterable[str] = ()) -> Vectors:
         """The distance to each of `other_words`; by default, to every word."""
-        query, others = unit(self._direction(word_or_vector)), self[other_words]
-        return 1 - (unit(others) @ query if len(others) else self._snapshot.cosines(query))
+        if len(cosines := self._cosines(word_or_vector, [other_words] if isinstance(other_words, str) else other_words)):
+            return 1 - cosines
+        snapshot = self.snapshot
+        return np.subtract(1, snapshot.cosines([self._direction(word_or_vector)], len(snapshot.vectors))[0])
 
     def closer_than(self, key1: str, key2: str) -> list[str]:
         """The words that are nearer to `key1` than `key2` is."""
         distances, own = self.distances(key1), self.get_index(key1)
-        return [
-            self._snapshot.words[at]
-            for at in np.flatnonzero(distances < distances[self.get_index(key2)])
-            if at != own
-        ]
+        words = self.snapshot.words
+        return [words[at] for at in np.flatnonzero(distances < distances[self.get_index(key2)]) if at != own]
 
     def rank(self, key1: str, key2: str) -> int:
         """The rank of `key2` among the neighbours of `key1`, from 1."""
@@ -300,12 +245,8 @@ class KeyedVectors(Model, FixedOptions):
         keys = [keys] if isinstance(keys, str) else list(keys)
         if not keys or (weights is not None and len(weights) != len(keys)):
             raise InputError("a mean needs some words, and with weights, one weight for each")
-        mean, total = np.zeros(self.vector_size, np.float32), 0.0
-        for key, weight in zip(keys, [1.0] * len(keys) if weights is None else weights, strict=True):
-            if isinstance(key, np.ndarray) or key in self or not ignore_missing:
-                mean += weight * self._direction(key, pre_normalize)
-                total += abs(weight)
-        return unit(mean) if post_normalize else mean / np.float32(total or 1)
+        listed = None if weights is None else list(weights)
+        return self._mean(keys, listed, bool(pre_normalize), bool(post_normalize), bool(ignore_missing))
 
     def n_similarity(self, ws1: Iterable[str], ws2: Iterable[str]) -> float:
         """The cosine between the means of two lists of words. Unknown words are left out."""
@@ -322,13 +263,13 @@ class KeyedVectors(Model, FixedOptions):
             warnings.warn(
                 f"left out the unknown words {[word for word in words if word not in self]}", stacklevel=2
             )
-        return min(zip((unit(self[known]) @ self.get_mean_vector(known)).tolist(), known, strict=True))[1]
+        return min(zip(self._cosines(self.get_mean_vector(known), known).tolist(), known, strict=True))[1]
 
     def most_similar_to_given(self, key1: str, keys_list: Iterable[str]) -> str:
         """The one of `keys_list` that is nearest to `key1`."""
         if not (keys_list := list(keys_list)):
             raise InputError("keys_list is empty")
-        return max(keys_list, key=lambda key: self.similarity(key1, key))
+        return keys_list[int(self._cosines(key1, keys_list).argmax())]
 
     def most_similar(
         self,
@@ -349,10 +290,9 @@ class KeyedVectors(Model, FixedOptions):
         terms = [*_weighted(positive, 1.0), *_weighted(negative, -1.0)]
         if not terms:
             raise InputError("most_similar needs at least one positive or negative word")
-        query = np.sum([weight * self._direction(key) for key, weight in terms], axis=0)
-        return self._snapshot.nearest(
-            query[None], [self._words_in(key for key, _ in terms)], topn, restrict_vocab
-        )[0]
+        keys, weights = zip(*terms, strict=True)
+        query = self._mean(keys, weights, True, False, False)
+        return self.snapshot.nearest(query, [self._words_in(keys)], topn, restrict_vocab)[0]
 
     def most_similar_batch(
         self, queries: Iterable[Key], topn: int = 10, *, restrict_vocab: int | None = None
@@ -361,12 +301,8 @@ class KeyedVectors(Model, FixedOptions):
         if isinstance(queries, str):
             raise InputError("got one str for queries; pass [word], or call most_similar")
         keys = list(queries)
-        directions = np.array([self._direction(key, False) for key in keys], np.float32).reshape(
-            -1, self.vector_size
-        )
-        are_words = np.array([isinstance(key, WordOrRow) for key in keys], bool)
-        directions[are_words] = unit(directions[are_words])
-        return self._snapshot.nearest(
+        directions = np.array([self._direction(key) for key in keys], np.float32)
+        return self.snapshot.nearest(
             directions, [self._words_in([key]) for key in keys], topn, restrict_vocab
         )
 
@@ -380,7 +316,7 @@ class KeyedVectors(Model, FixedOptions):
         self, vector: ArrayLike, topn: int = 10, restrict_vocab: int | None = None
     ) -> Neighbours:
         """The words nearest to a vector."""
-        return self.most_similar([self._snapshot.checked(vector)], topn=topn, restrict_vocab=restrict_vocab)
+        return self.most_similar([self._core.checked(vector)], topn=topn, restrict_vocab=restrict_vocab)
 
     def most_similar_cosmul(
         self, positive: Keys = None, negative: Keys = None, topn: int = 10, restrict_vocab: int | None = None
@@ -389,13 +325,12 @@ class KeyedVectors(Model, FixedOptions):
         terms = [*_weighted(positive, 1.0), *_weighted(negative, -1.0)]
         if all(weight < 0 for _, weight in terms):
             raise InputError("most_similar_cosmul needs at least one positive word")
-        above, below = np.ones((2, self._snapshot.among(restrict_vocab)), np.float32)
-        for key, weight in terms:
+        directions, snapshot = [self._direction(key) for key, _ in terms], self.snapshot
+        above, below = np.ones((2, snapshot.among(restrict_vocab)), np.float32)
+        for cosines, (_, weight) in zip(snapshot.cosines(directions, len(above)), terms, strict=True):
             product = above if weight > 0 else below
-            product *= ((1 + self._snapshot.cosines(self._direction(key), len(product))) / 2).clip(0) ** abs(
-                weight
-            )
-        return self._snapshot.highest(above / (below + 1e-6), self._words_in(key for key, _ in terms), topn)
+            product *= ((1 + cosines) / 2).clip(0) ** abs(weight)
+        return snapshot.highest(above / (below + 1e-6), self._words_in(key for key, _ in terms), topn)
 
     def embed(self, texts: inputs.TextsOrTokens, weighting: Literal["mean", "rarity"] = "mean") -> Vectors:
         """A row for each text: the mean of its known words' vectors, or zeros if it has none.
@@ -403,11 +338,10 @@ class KeyedVectors(Model, FixedOptions):
         With "rarity", a word that is the share `p` of the training text weighs `0.001 / (0.001 + p)`. Where
         counts are not known, Zipf's law gives them from the words' order.
         """
-        core, weights = self._snapshot.core, None
-        if check.choice("weighting", weighting, "mean", "rarity") == "rarity":
-            counts = core.counts() if core.counts().any() else 1 / np.arange(1, len(core.counts()) + 1)
-            weights = (RARITY / (RARITY + counts / counts.sum())).astype(np.float32)
-        return core.means(inputs.source(texts), weights).reshape(-1, core.size)
+        snapshot = self.snapshot
+        is_by_rarity = check.choice("weighting", weighting, "mean", "rarity") == "rarity"
+        means = snapshot.core.means(texts, snapshot.rarities if is_by_rarity else None)
+        return means.reshape(-1, snapshot.core.size)
 
     def evaluate_word_analogies(
         self,
@@ -424,7 +358,7 @@ class KeyedVectors(Model, FixedOptions):
             case_insensitive: Of words that differ only in case, the first stands for all.
             dummy4unknown: Count a question with an unknown word as wrong, and do not leave it out.
         """
-        lexicon = evaluation.Lexicon(self._snapshot, restrict_vocab, case_insensitive)
+        lexicon = evaluation.Lexicon(self.snapshot, restrict_vocab, case_insensitive)
         return evaluation.analogies(lexicon, analogies, dummy4unknown)
 
     def evaluate_word_pairs(
@@ -437,7 +371,7 @@ class KeyedVectors(Model, FixedOptions):
         dummy4unknown: bool = False,
     ) -> evaluation.PairScore:
         """How well cosines agree with a file of two words and their similarity on each line, as in gensim."""
-        lexicon = evaluation.Lexicon(self._snapshot, restrict_vocab, case_insensitive)
+        lexicon = evaluation.Lexicon(self.snapshot, restrict_vocab, case_insensitive)
         return evaluation.word_pairs(lexicon, pairs, delimiter, encoding, dummy4unknown)
 
     def __repr__(self) -> str:
@@ -446,25 +380,29 @@ class KeyedVectors(Model, FixedOptions):
     @property
     def snapshot(self) -> Snapshot:
         """The table as it is now, which no later change reaches. For textmill's own models."""
-        return self._snapshot
+        core, snapshot = self._core.whole(), self._last_snapshot
+        if snapshot is None or snapshot.core is not core:
+            snapshot = self._last_snapshot = Snapshot(core)
+        return snapshot
 
     def __deepcopy__(self, memo: object) -> Self:
         # scikit-learn copies parameters for every fit, and a snapshot never changes.
-        return self.from_core(self._snapshot.core)
+        return self.from_core(self.snapshot.core)
 
-    def _direction(self, key: Key, norm: bool = True) -> Vectors:
-        if isinstance(key, WordOrRow):
-            return self.get_vector(key, norm)
-        return self._snapshot.checked(key, one=True)
+    def _direction(self, key: Key) -> Vectors:
+        """A word's vector at length 1, or a vector as it is."""
+        return self._mean([key], None, True, False, False)
 
     def _words_in(self, keys: Iterable[Key]) -> set[str]:
-        return {self._snapshot.words[self.get_index(key)] for key in keys if isinstance(key, WordOrRow)}
+        rows = [self.get_index(key) for key in keys if isinstance(key, WordOrRow)]
+        words = self.snapshot.words if rows else ()
+        return {words[row] for row in rows}
 
     @classmethod
     def from_core(cls, core: _core.KeyedVectors) -> Self:
         """The KeyedVectors whose snapshot has this `core`."""
         vectors: Self = cls.__new__(cls)
-        vectors._snapshot = Snapshot(core)
+        vectors._core = _core.VectorTable(core)
         return vectors
 
     @classmethod
@@ -479,18 +417,20 @@ class KeyedVectors(Model, FixedOptions):
         return cls.from_core(_core.KeyedVectors(segmenter, words, counts, vectors.ravel(), vectors.shape[1]))
 
     def _contents(self) -> Contents:
-        return Contents([self._snapshot.core])
+        return Contents([self.snapshot.core])
 
     def _restore(self, container: _core.Container) -> None:
-        self._snapshot = Snapshot(container.keyed_vectors())
+        self._core = _core.VectorTable(container.keyed_vectors())
 
 
 def _weighted(keys: Keys, sign: float) -> list[tuple[Key, float]]:
     if keys is None:
         return []
+    if isinstance(keys, str):
+        return [(keys, sign)]
     if isinstance(keys, np.ndarray) and keys.ndim == 1 and keys.dtype.kind in "iuf":
         return [(keys, sign)]
-    listed: list[Any] = [keys] if isinstance(keys, str) or not isinstance(keys, Iterable) else list(keys)
+    listed: list[Any] = list(keys) if isinstance(keys, Iterable) else [keys]
     if listed and all(isinstance(key, float | np.floating) for key in listed):
         return [(np.array(listed), sign)]
     # As in gensim, a weight that is given stands as it is, in either list.

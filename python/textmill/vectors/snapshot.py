@@ -5,16 +5,18 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import NDArray
 
 from textmill import _core
 from textmill._base import check
 from textmill._base.read_only import ReadOnlyDict, ReadOnlyList
-from textmill.errors import InputError
 
 Key = str | int | NDArray[np.floating[Any]]
 Keys = Key | Iterable[Key | tuple[Key, float]] | None
 Neighbours = list[tuple[str, float]]
+
+# The share of a corpus at which a word's weight halves (Arora, Liang and Ma, 2017).
+RARITY = 1e-3
 
 
 def unit(vectors: NDArray[np.floating[Any]]) -> NDArray[np.float32]:
@@ -41,23 +43,22 @@ class Snapshot:
     def key_to_index(self) -> dict[str, int]:
         return ReadOnlyDict(zip(self.words, range(len(self.words)), strict=True))
 
-    def checked(self, vectors: ArrayLike, one: bool = False) -> NDArray[np.float32]:
-        try:
-            array = np.asarray(vectors, np.float32)
-        except (TypeError, ValueError):
-            array = np.empty(0, np.float32)
-        if array.shape[0 if one else -1 :] != (self.core.size,) or not np.isfinite(array).all():
-            raise InputError(f"a vector must be {self.core.size} finite numbers")
-        return array
+    @cached_property
+    def rarities(self) -> NDArray[np.float32]:
+        """Each word's weight in a text's vector. Without counts, Zipf's law gives them from the words' order."""
+        known = self.core.counts()
+        counts = known if known.any() else 1 / np.arange(1, len(known) + 1)
+        weights: NDArray[np.float32] = (RARITY / (RARITY + counts / counts.sum())).astype(np.float32)
+        return weights
 
     def among(self, restrict_vocab: int | None) -> int:
         if restrict_vocab is None:
             return len(self.vectors)
         return min(len(self.vectors), check.whole("restrict_vocab", restrict_vocab, 1))
 
-    def cosines(self, query: NDArray[np.float32], among: int | None = None) -> NDArray[np.float32]:
-        """For a query of length 1."""
-        return self.vectors[:among] @ query * self.core.inverse_lengths()[:among]
+    def cosines(self, queries: Sequence[NDArray[np.float32]], among: int) -> NDArray[np.float32]:
+        """A row for each query, with its cosine to each of the first `among` words."""
+        return self.core.cosines(np.concatenate(queries), among).reshape(-1, len(queries)).T
 
     def nearest(
         self,
@@ -68,7 +69,7 @@ class Snapshot:
     ) -> list[Neighbours]:
         topn = check.whole("topn", topn, 0)
         count = topn + max(map(len, left_out), default=0)
-        found = self.core.nearest(unit(queries).ravel(), count, self.among(restrict_vocab))
+        found = self.core.nearest(queries.astype(np.float32, copy=False).ravel(), count, self.among(restrict_vocab))
         return [
             [neighbour for neighbour in neighbours if neighbour[0] not in words][:topn]
             for neighbours, words in zip(found, left_out, strict=True)

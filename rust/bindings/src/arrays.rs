@@ -1,7 +1,8 @@
 //! A model's arrays as NumPy's.
 
 use numpy::ndarray::ArrayView1;
-use numpy::{Element, IntoPyArray, PyArray1, PyArrayMethods};
+use numpy::npyffi::{_PyArray_GET_ITEM_DATA, NPY_ARRAY_WRITEABLE};
+use numpy::{Element, IntoPyArray, PyArray1, PyUntypedArrayMethods};
 use pyo3::PyClass;
 use pyo3::prelude::*;
 use pyo3::pyclass::boolean_struct::True;
@@ -24,7 +25,12 @@ where
 {
     let items = ArrayView1::from(select(owner.get()));
     // SAFETY: a frozen class is never borrowed mutably, so what it lends stays in place for as long as it lives.
-    let array = unsafe { PyArray1::borrow_from_array(&items, owner.clone().into_any()) };
-    array.readwrite().make_nonwriteable();
+    read_only(unsafe { PyArray1::borrow_from_array(&items, owner.clone().into_any()) })
+}
+
+/// For an array that has just been made. The numpy crate's own way takes longer than making a view does.
+pub fn read_only<T: Element>(array: Flat<'_, T>) -> Flat<'_, T> {
+    // SAFETY: the pointer is to a live array, and nobody else has it yet.
+    unsafe { (*_PyArray_GET_ITEM_DATA(array.as_array_ptr())).flags &= !NPY_ARRAY_WRITEABLE };
     array
 }

@@ -1,11 +1,13 @@
 //! The private module `textmill._core`: conversion between Python and the core, and nothing else.
 
 mod arrays;
+mod batch;
 mod clean;
 mod error;
 mod linear;
 mod lists;
 mod lm;
+mod mixins;
 mod ngram;
 mod options;
 mod runtime;
@@ -17,9 +19,11 @@ mod text;
 mod texts;
 mod tokenizer;
 mod trainer;
+mod vector_table;
 mod vectors;
 mod vocab;
 mod word2vec;
+mod word_strings;
 
 #[global_allocator]
 static ALLOCATOR: textmill_core::runtime::HugePages = textmill_core::runtime::HugePages;
@@ -40,13 +44,14 @@ mod _core {
 
     #[pymodule_export]
     use crate::{
+        batch::is_small_batch,
         clean::{Likeness, clean_corpus, find_duplicates},
-        linear::{SparseTable, class_scores, class_sums},
-        lm::{Guide, LanguageModel},
-        ngram::NgramCounts,
+        linear::{SparseTable, added_counts, class_scores, class_sums, log_odds, log_shares},
+        lm::{Guide, LanguageModel, LanguageModelMixin},
+        ngram::{NgramCounts, NgramCountsMixin, ngrams},
         runtime::{force_scalar, memory, set_memory, set_threads, set_threads_here, threads},
         search::{Additions, SearchIndex},
-        sparse::{Bags, Recipe, highest_in_rows, weigh},
+        sparse::{Bags, Recipe, document_frequencies, highest_in_rows, is_sound, weigh},
         store::{Container, dumps, save, write_file},
         text::Analyzer,
         texts::{
@@ -55,6 +60,7 @@ mod _core {
         },
         tokenizer::{Tokenizer, split_patterns},
         trainer::Trainer,
+        vector_table::{KeyedVectorsMixin, VectorTable},
         vectors::KeyedVectors,
         vocab::{IdCorpus, Words},
         word2vec::Network,

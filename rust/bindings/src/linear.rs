@@ -7,9 +7,9 @@ use textmill_core::linear::{self, Table};
 use textmill_core::sparse::{Columns, Csr, CsrView};
 
 use crate::arrays::Flat;
-use crate::runtime::{run, run_here};
+use crate::batch::Batch;
+use crate::runtime::{run, run_for, run_here};
 use crate::sparse::{Matrix, Recipe, Weights, to_arrays};
-use crate::texts::Texts;
 use crate::vocab::Words;
 
 #[pyfunction]
@@ -33,7 +33,36 @@ pub fn class_scores<'py>(
     classes: usize,
 ) -> PyResult<Flat<'py, f64>> {
     let (matrix, table) = (matrix.get()?, Table::Dense { weights: weights.as_slice()?, classes });
-    Ok(run(py, |job| table.scores(matrix, job))?.into_pyarray(py))
+    Ok(run_for(py, matrix.entries().saturating_mul(classes) / 8, |job| table.scores(matrix, job))?
+        .into_pyarray(py))
+}
+
+#[pyfunction]
+pub fn added_counts<'py>(
+    py: Python<'py>,
+    earlier: Option<PyReadonlyArray1<'_, f64>>,
+    sums: Matrix<'_>,
+) -> PyResult<Flat<'py, f64>> {
+    let (earlier, sums) = (earlier.as_ref().map(PyReadonlyArray1::as_slice).transpose()?, sums.get()?);
+    Ok(run(py, |job| linear::added_counts(earlier, sums, job))?.into_pyarray(py))
+}
+
+#[pyfunction]
+pub fn log_shares<'py>(
+    counts: PyReadonlyArray1<'py, f64>,
+    classes: usize,
+    alpha: PyReadonlyArray1<'_, f64>,
+    complement: bool,
+) -> PyResult<Flat<'py, f64>> {
+    let (py, counts, alpha) = (counts.py(), counts.as_slice()?, alpha.as_slice()?);
+    Ok(run(py, |job| linear::log_shares(counts, classes, alpha, complement, job))?.into_pyarray(py))
+}
+
+#[pyfunction]
+pub fn log_odds<'py>(present: PyReadonlyArray1<'py, f64>, classes: usize) -> PyResult<[Flat<'py, f64>; 2]> {
+    let (py, present) = (present.py(), present.as_slice()?);
+    let found = run_for(py, present.len(), |job| linear::log_odds(present, classes, job))?;
+    Ok(found.map(|numbers| numbers.into_pyarray(py)))
 }
 
 /// A sparse table, checked once so that scoring one text stays quick.
@@ -56,14 +85,14 @@ impl SparseTable {
     fn scores_of_texts<'py>(
         &self,
         py: Python<'py>,
-        texts: Texts,
+        texts: Batch,
         recipe: &Recipe,
         words: &Words,
         weights: Weights<'_>,
     ) -> PyResult<[Flat<'py, f64>; 2]> {
         let (columns, weighting) = (Columns::Vocabulary(words.0.clone()), weights.get()?);
-        let found = run(py, |job| {
-            self.table().scores_of_texts(&mut texts.into_source(), &recipe.0, (&columns, &weighting), job)
+        let found = texts.run(py, |source, job| {
+            self.table().scores_of_texts(source, &recipe.0, (&columns, &weighting), job)
         })?;
         Ok(found.map(|numbers| numbers.into_pyarray(py)))
     }

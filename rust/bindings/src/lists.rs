@@ -1,10 +1,12 @@
-//! Long Python lists. Making their items holds the GIL, so it must look for Ctrl-C itself.
+//! Python lists, and the named tuples in them.
 
+use pyo3::ffi;
 use pyo3::prelude::*;
-use pyo3::types::PyList;
+use pyo3::types::{PyList, PyTuple, PyType};
 
 const STEP: usize = 1 << 16;
 
+/// Making a long list's items holds the GIL, so this looks for Ctrl-C itself.
 pub fn list_of<'py, T: IntoPyObject<'py>>(
     py: Python<'py>,
     items: impl IntoIterator<Item = T, IntoIter: ExactSizeIterator>,
@@ -16,4 +18,59 @@ pub fn list_of<'py, T: IntoPyObject<'py>>(
         list.set_slice(list.len(), list.len(), PyList::new(py, items.by_ref().take(STEP))?.as_any())?;
     }
     Ok(list)
+}
+
+/// As `list_of`, for items whose making can fail.
+pub fn try_list_of<'py, T>(
+    py: Python<'py>,
+    items: impl IntoIterator<Item = PyResult<Bound<'py, T>>, IntoIter: ExactSizeIterator>,
+) -> PyResult<Bound<'py, PyList>> {
+    struct Attempt<'py>(PyResult<Bound<'py, PyAny>>);
+
+    impl<'py> IntoPyObject<'py> for Attempt<'py> {
+        type Target = PyAny;
+        type Output = Bound<'py, PyAny>;
+        type Error = PyErr;
+
+        fn into_pyobject(self, _: Python<'py>) -> PyResult<Self::Output> {
+            self.0
+        }
+    }
+
+    list_of(py, items.into_iter().map(|item| Attempt(item.map(Bound::into_any))))
+}
+
+/// A subclass of `tuple`, whose instances are made without running its `__new__`, which is Python code.
+pub struct NamedTuple<'py> {
+    class: Bound<'py, PyType>,
+    new_tuple: ffi::newfunc,
+}
+
+impl<'py> FromPyObject<'_, 'py> for NamedTuple<'py> {
+    type Error = PyErr;
+
+    fn extract(class: Borrowed<'_, 'py, PyAny>) -> PyResult<Self> {
+        let class = class.cast::<PyType>()?.to_owned();
+        if !class.is_subclass_of::<PyTuple>()? {
+            return Err(pyo3::exceptions::PyTypeError::new_err("expected a subclass of tuple"));
+        }
+        // SAFETY: `tuple` has this slot, and the slot holds a `newfunc`.
+        let new_tuple = unsafe {
+            let slot = ffi::PyType_GetSlot(&raw mut ffi::PyTuple_Type, ffi::Py_tp_new);
+            std::mem::transmute::<*mut std::ffi::c_void, ffi::newfunc>(slot)
+        };
+        Ok(NamedTuple { class, new_tuple })
+    }
+}
+
+impl<'py> NamedTuple<'py> {
+    pub fn of(&self, fields: impl IntoPyObject<'py>) -> PyResult<Bound<'py, PyAny>> {
+        let py = self.class.py();
+        let arguments = (fields,).into_pyobject(py)?;
+        // SAFETY: this is `tuple.__new__(class, fields)` for a subclass of `tuple`, and it returns a new reference.
+        unsafe {
+            let made = (self.new_tuple)(self.class.as_type_ptr(), arguments.as_ptr(), std::ptr::null_mut());
+            Bound::from_owned_ptr_or_err(py, made)
+        }
+    }
 }

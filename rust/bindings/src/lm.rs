@@ -4,19 +4,24 @@ use std::path::PathBuf;
 
 use numpy::IntoPyArray;
 use pyo3::prelude::*;
+use pyo3::types::{PyList, PyString, PyTuple};
 use textmill_core::lm::formats::{self, SegmenterChoice};
-use textmill_core::lm::{self, Generation, Markers};
+use textmill_core::lm::{self, Generation, Markers, Totals};
 use textmill_core::ngram::{END, FIRST_WORD};
+use textmill_core::runtime::Job;
 use textmill_core::vectors::Pairing;
 
 use crate::arrays::Flat;
+use crate::batch::Batch;
 use crate::error::InputError;
-use crate::ngram::NgramCounts;
+use crate::lists::{NamedTuple, try_list_of};
+use crate::mixins::core_of;
+use crate::ngram::{NgramCounts, each_symbol};
 use crate::options::{Options, to_dict};
-use crate::runtime::{run, run_for};
-use crate::strings::Text;
+use crate::runtime::{WORTH_DETACHING, run, run_for, run_here};
+use crate::strings::{Text, Utf8, length, utf8};
 use crate::text::{SegmenterArgument, segmenter_to_python};
-use crate::texts::{File, Texts};
+use crate::texts::File;
 use crate::vectors::KeyedVectors;
 use crate::vocab::Words;
 
@@ -45,12 +50,87 @@ impl Guide {
     }
 }
 
+#[pyclass(frozen, subclass, module = "textmill._core")]
+pub struct LanguageModelMixin;
+
+#[pymethods]
+impl LanguageModelMixin {
+    fn __contains__(this: &Bound<'_, Self>, word: &Bound<'_, PyAny>) -> PyResult<bool> {
+        if !word.is_instance_of::<PyString>() {
+            return Ok(false);
+        }
+        let (model, word) = (core_of::<LanguageModel>(this)?, utf8(word)?);
+        let model = &model.get().0;
+        run_here(|| Ok(model.symbol(&word).is_some_and(|symbol| symbol != model.unknown())))
+    }
+
+    /// A word's score, and the state after it. Two states are equal if the model cannot tell them apart.
+    fn advance<'py>(
+        this: &Bound<'py, Self>,
+        state: &Bound<'py, PyAny>,
+        word: &Bound<'py, PyAny>,
+    ) -> PyResult<(f32, Bound<'py, PyTuple>)> {
+        let model = core_of::<LanguageModel>(this)?;
+        let (mut context, model, mut score) = (model.get().restored(state)?, &model.get().0, 0.0);
+        each_symbol(model.lexicon(), word, |symbol| score += model.advance(&mut context, symbol))?;
+        Ok((score, PyTuple::new(this.py(), model.state(&context))?))
+    }
+}
+
+fn foreign_state() -> PyErr {
+    InputError::new_err("this state comes from another model")
+}
+
+fn markers(start: &Bound<'_, PyAny>, end: &Bound<'_, PyAny>) -> PyResult<Markers> {
+    Ok(Markers { start: start.is_truthy()?, end: end.is_truthy()? })
+}
+
+/// The text, if it is a string short enough to be scored with the GIL held.
+fn short_text<'a>(text: &'a Bound<'_, PyAny>) -> PyResult<Option<Utf8<'a>>> {
+    let is_short = text.cast::<PyString>().is_ok_and(|text| length(text) < WORTH_DETACHING);
+    is_short.then(|| utf8(text)).transpose()
+}
+
+fn alone(text: &Bound<'_, PyAny>) -> PyResult<Batch> {
+    PyList::new(text.py(), [text])?.extract()
+}
+
 impl LanguageModel {
     fn context(&self, symbols: &[u32]) -> PyResult<lm::Context> {
         if symbols.iter().any(|&symbol| symbol >= self.0.words().len() as u32 + FIRST_WORD) {
-            return Err(InputError::new_err("this state comes from another model"));
+            return Err(foreign_state());
         }
         Ok(self.0.context(symbols))
+    }
+
+    #[inline]
+    fn restored(&self, state: &Bound<'_, PyAny>) -> PyResult<lm::Context> {
+        let Ok(nodes) = state.cast_exact::<PyTuple>() else { return self.restored_from_items(state) };
+        let mut context = lm::Context::EMPTY;
+        for node in nodes.iter_borrowed() {
+            if !node.extract().is_ok_and(|node| self.0.restore(&mut context, node)) {
+                return Err(foreign_state());
+            }
+        }
+        Ok(context)
+    }
+
+    #[cold]
+    fn restored_from_items(&self, state: &Bound<'_, PyAny>) -> PyResult<lm::Context> {
+        let Ok(nodes) = state.try_iter() else {
+            return Err(InputError::new_err(format!("state must be a list, not {}", state.repr()?)));
+        };
+        self.restored(&state.py().get_type::<PyTuple>().call1((nodes,))?)
+    }
+
+    fn totals(&self, py: Python<'_>, texts: Batch, markers: Markers) -> PyResult<Vec<Totals>> {
+        match texts {
+            Batch::Small(batch) => run_here(|| {
+                let job = Job::new(1);
+                batch.documents().map(|(text, _)| self.0.text_totals(text, markers, &job)).collect()
+            }),
+            large => large.run(py, |source, job| self.0.document_scores(source, markers, job)),
+        }
     }
 }
 
@@ -87,36 +167,25 @@ impl LanguageModel {
         to_dict(py, &self.0.smoothing())
     }
 
-    #[getter]
-    fn unknown(&self) -> u32 {
-        self.0.unknown()
-    }
-
     fn words(&self) -> Words {
         Words(self.0.words().clone())
     }
 
-    fn symbol(&self, word: Text) -> Option<u32> {
-        self.0.symbol(&word.0)
-    }
-
-    fn symbols(&self, key: Text) -> Vec<u32> {
-        self.0.symbols(&key.0)
+    fn symbols(&self, key: &Bound<'_, PyAny>) -> PyResult<Vec<u32>> {
+        let mut symbols = Vec::new();
+        each_symbol(self.0.lexicon(), key, |symbol| symbols.push(symbol))?;
+        Ok(symbols)
     }
 
     fn opening(&self, py: Python<'_>, text: Text) -> PyResult<Vec<u32>> {
         run_for(py, text.0.len(), |job| self.0.opening(&text.0, job))
     }
 
-    /// The log10 probability of some symbols after others, and how many of them all can still matter.
-    fn advance(&self, context: Vec<u32>, symbols: Vec<u32>) -> PyResult<(f32, usize)> {
-        self.context(&symbols)?;
+    /// The log10 probability of a word after some symbols.
+    fn score_after(&self, context: Vec<u32>, word: &Bound<'_, PyAny>) -> PyResult<f32> {
         let (mut context, mut score) = (self.context(&context)?, 0.0);
-        for symbol in symbols {
-            score += self.0.score(&context, symbol);
-            self.0.push(&mut context, symbol);
-        }
-        Ok((score, self.0.memory(&context)))
+        each_symbol(self.0.lexicon(), word, |symbol| score += self.0.advance(&mut context, symbol))?;
+        Ok(score)
     }
 
     /// `None` is the end of the sentence.
@@ -133,26 +202,51 @@ impl LanguageModel {
         Ok(py.detach(|| self.0.likeliest(&context, count, true)).into_iter().map(spelled).collect())
     }
 
-    fn word_scores(
+    fn score(
         &self,
-        py: Python<'_>,
-        texts: Texts,
-        start: bool,
-        end: bool,
-    ) -> PyResult<Vec<(f32, usize, bool)>> {
-        run(py, |job| self.0.word_scores(&mut texts.into_source(), Markers { start, end }, job))
+        text: &Bound<'_, PyAny>,
+        start: &Bound<'_, PyAny>,
+        end: &Bound<'_, PyAny>,
+    ) -> PyResult<f64> {
+        let markers = markers(start, end)?;
+        let [score, ..] = match short_text(text)? {
+            Some(text) => run_here(|| self.0.text_totals(&text, markers, &Job::new(1)))?,
+            None => self.totals(text.py(), alone(text)?, markers)?[0],
+        };
+        Ok(score)
+    }
+
+    fn word_scores<'py>(
+        &self,
+        text: &Bound<'py, PyAny>,
+        start: &Bound<'_, PyAny>,
+        end: &Bound<'_, PyAny>,
+        named_tuple: NamedTuple<'py>,
+    ) -> PyResult<Bound<'py, PyList>> {
+        let (py, markers) = (text.py(), markers(start, end)?);
+        let scores = match short_text(text)? {
+            Some(text) => run_here(|| self.0.text_word_scores(&text, markers, &Job::new(1)))?,
+            None => alone(text)?.run(py, |source, job| self.0.word_scores(source, markers, job))?,
+        };
+        try_list_of(py, scores.into_iter().map(|score| named_tuple.of(score)))
     }
 
     fn document_scores<'py>(
         &self,
         py: Python<'py>,
-        texts: Texts,
+        texts: Batch,
         start: bool,
         end: bool,
     ) -> PyResult<Flat<'py, f64>> {
-        let totals =
-            run(py, |job| self.0.document_scores(&mut texts.into_source(), Markers { start, end }, job))?;
-        Ok(totals.into_flattened().into_pyarray(py))
+        Ok(self.totals(py, texts, Markers { start, end })?.into_flattened().into_pyarray(py))
+    }
+
+    /// The sums of `document_scores` over the texts that have words.
+    fn sums(&self, py: Python<'_>, texts: Batch) -> PyResult<(f64, f64, f64, f64)> {
+        let totals = self.totals(py, texts, Markers { start: true, end: true })?;
+        let add = |sums: Totals, more: Totals| std::array::from_fn(|at| sums[at] + more[at]);
+        let sums = totals.into_iter().filter(|&[_, _, words, _]| words > 0.0).reduce(add);
+        sums.map(Into::into).ok_or_else(|| InputError::new_err("the texts have no words"))
     }
 
     /// The prompt with the new words spaced after it; or if not `spaced`, just those words.

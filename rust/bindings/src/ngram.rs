@@ -2,18 +2,118 @@
 
 use numpy::IntoPyArray;
 use pyo3::prelude::*;
-use pyo3::types::{PyList, PyString, PyTuple};
-use textmill_core::ngram;
+use pyo3::sync::PyOnceLock;
+use pyo3::types::{PyList, PySequence, PyString, PyTuple, PyType};
+use textmill_core::ngram::{self, Lexicon, MAX_ORDER};
 
 use crate::arrays::Flat;
+use crate::batch::Batch;
+use crate::error::InputError;
+use crate::lists::try_list_of;
+use crate::mixins::core_of;
 use crate::runtime::{run, run_here};
-use crate::strings::Text;
+use crate::strings::utf8;
 use crate::text::{SegmenterArgument, segmenter_to_python};
-use crate::texts::Texts;
 use crate::vocab::Words;
+
+/// Visits the symbols of a word, or of a `textmill.ngram.Boundary`.
+#[inline]
+pub fn each_symbol(lexicon: Lexicon<'_>, key: &Bound<'_, PyAny>, mut visit: impl FnMut(u32)) -> PyResult<()> {
+    static BOUNDARY: PyOnceLock<Py<PyType>> = PyOnceLock::new();
+    let text = utf8(key)?;
+    if let Some(symbol) = ngram::boundary(&text)
+        && key.is_instance(BOUNDARY.import(key.py(), "textmill.ngram", "Boundary")?)?
+    {
+        visit(symbol);
+        return Ok(());
+    }
+    run_here(|| {
+        lexicon.each_symbol(&text, visit);
+        Ok(())
+    })
+}
+
+#[pyfunction]
+pub fn ngrams<'py>(
+    tokens: Vec<Bound<'py, PyAny>>,
+    n: std::num::NonZeroUsize,
+    py: Python<'py>,
+) -> PyResult<Bound<'py, PyList>> {
+    try_list_of(py, tokens.windows(n.get()).map(|window| PyTuple::new(py, window)))
+}
+
+#[pyclass(frozen, subclass, mapping, module = "textmill._core")]
+pub struct NgramCountsMixin;
+
+#[pymethods]
+impl NgramCountsMixin {
+    fn __getitem__(this: &Bound<'_, Self>, ngram: &Bound<'_, PyAny>) -> PyResult<u64> {
+        let counts = core_of::<NgramCounts>(this)?;
+        let (counts, mut symbols) = (counts.get(), [0; MAX_ORDER]);
+        let length = counts.read_ngram(ngram, 1, counts.0.order(), &mut symbols)?;
+        Ok(length.map_or(0, |length| counts.0.get(&symbols[..length])))
+    }
+
+    fn __contains__(this: &Bound<'_, Self>, ngram: &Bound<'_, PyAny>) -> PyResult<bool> {
+        Ok(Self::__getitem__(this, ngram)? > 0)
+    }
+}
 
 #[pyclass(frozen, module = "textmill._core")]
 pub struct NgramCounts(pub ngram::NgramCounts);
+
+impl NgramCounts {
+    /// Writes the symbols of a word or of a sequence of words, and returns their number; `None` if one is unknown.
+    #[inline]
+    fn read_ngram(
+        &self,
+        ngram: &Bound<'_, PyAny>,
+        fewest: usize,
+        most: usize,
+        symbols: &mut [u32; MAX_ORDER],
+    ) -> PyResult<Option<usize>> {
+        let (lexicon, mut length, mut is_known) = (self.0.lexicon(), 0, true);
+        let mut push = |symbol| {
+            symbols[length.min(MAX_ORDER - 1)] = symbol;
+            length += 1;
+            is_known &= symbol != lexicon.unknown;
+        };
+        let words = as_words(ngram)?;
+        let count = words.as_ref().map_or(1, |words| words.len());
+        if !(fewest..=most).contains(&count) {
+            return Err(InputError::new_err(format!(
+                "the number of words, for these counts, must be a whole number from {fewest} to {most}, not {count}"
+            )));
+        }
+        match words {
+            Some(words) => {
+                words.iter_borrowed().try_for_each(|word| each_symbol(lexicon, &word, &mut push))?
+            }
+            None => each_symbol(lexicon, ngram, &mut push)?,
+        }
+        // An n-gram with an unknown word never occurs, so its length is no error.
+        if is_known && length > most {
+            return Err(InputError::new_err(format!(
+                "the analyzer splits {} into {length} words, too many for counts of order={}",
+                ngram.repr()?,
+                self.0.order()
+            )));
+        }
+        Ok(is_known.then_some(length))
+    }
+}
+
+/// `None` for a key that is a single word.
+#[inline]
+fn as_words<'py>(key: &Bound<'py, PyAny>) -> PyResult<Option<Bound<'py, PyTuple>>> {
+    if let Ok(words) = key.cast_exact::<PyTuple>() {
+        return Ok(Some(words.clone()));
+    }
+    if key.is_exact_instance_of::<PyString>() || key.is_instance_of::<PyString>() {
+        return Ok(None);
+    }
+    key.cast::<PySequence>().ok().map(|words| words.to_tuple()).transpose()
+}
 
 #[pymethods]
 impl NgramCounts {
@@ -22,16 +122,17 @@ impl NgramCounts {
     #[classattr]
     const END: u32 = ngram::END;
     #[classattr]
-    const MAX_ORDER: usize = ngram::MAX_ORDER;
+    const MAX_ORDER: usize = MAX_ORDER;
 
     #[staticmethod]
     fn count(
         py: Python<'_>,
-        texts: Texts,
+        texts: Batch,
         segmenter: SegmenterArgument,
         order: usize,
     ) -> PyResult<Option<NgramCounts>> {
-        Ok(run(py, |job| ngram::NgramCounts::count(&mut texts.into_source(), segmenter.0, order, job))?
+        Ok(texts
+            .run(py, |source, job| ngram::NgramCounts::count(source, segmenter.0, order, job))?
             .map(NgramCounts))
     }
 
@@ -45,17 +146,12 @@ impl NgramCounts {
         self.0.order()
     }
 
-    fn symbols(&self, key: Text) -> PyResult<Vec<u32>> {
-        run_here(|| Ok(self.0.symbols(&key.0)))
-    }
-
-    fn get(&self, symbols: Vec<u32>) -> u64 {
-        self.0.get(&symbols)
-    }
-
-    fn successors(&self, context: Vec<u32>, limit: usize) -> Vec<(Option<&str>, u64)> {
+    fn successors(&self, context: &Bound<'_, PyAny>, limit: usize) -> PyResult<Vec<(Option<&str>, u64)>> {
+        let mut symbols = [0; MAX_ORDER];
+        let length = self.read_ngram(context, 0, self.0.order() - 1, &mut symbols)?;
+        let found = length.map_or(Vec::new(), |length| self.0.successors(&symbols[..length], limit));
         let word = |symbol: u32| symbol.checked_sub(ngram::FIRST_WORD).map(|id| self.0.words().get(id));
-        self.0.successors(&context, limit).into_iter().map(|(symbol, count)| (word(symbol), count)).collect()
+        Ok(found.into_iter().map(|(symbol, count)| (word(symbol), count)).collect())
     }
 
     fn merged(&self, py: Python<'_>, other: &NgramCounts) -> PyResult<NgramCounts> {
@@ -88,14 +184,12 @@ impl NgramCounts {
         let words = self.0.words();
         // One string for each word, however many n-grams have it.
         let mut strings: Vec<Option<Bound<'py, PyString>>> = vec![None; words.len()];
-        let list = PyList::empty(py);
-        for (ids, count) in ids.chunks(length).zip(counts) {
+        let entry = |(ids, count): (&[u32], u64)| {
             let string = |&id: &u32| {
                 strings[id as usize].get_or_insert_with(|| PyString::new(py, words.get(id))).clone()
             };
-            list.append((PyTuple::new(py, ids.iter().map(string))?, count))?;
-            py.check_signals()?;
-        }
-        Ok(list)
+            (PyTuple::new(py, ids.iter().map(string))?, count).into_pyobject(py)
+        };
+        try_list_of(py, ids.chunks(length).zip(counts).map(entry))
     }
 }

@@ -10,7 +10,7 @@ use textmill_core::{Result, simd};
 use crate::error::{from_python, to_python};
 
 /// Below this many bytes of work, getting the GIL back could take longer than the work.
-const WORTH_DETACHING: usize = 4096;
+pub const WORTH_DETACHING: usize = 4096;
 
 pub fn run<T: Send>(py: Python<'_>, work: impl FnOnce(&Job) -> Result<T> + Send) -> PyResult<T> {
     run_on(py, None, work)

@@ -8,6 +8,7 @@ use textmill_core::sparse::{self, Columns, Csr, CsrView, Norm, TermScanner, Valu
 use textmill_core::vocab::WordsBuilder;
 
 use crate::arrays::{Flat, copy};
+use crate::batch::Batch;
 use crate::error::{InputError, to_python};
 use crate::lists::list_of;
 use crate::options::Options;
@@ -89,7 +90,7 @@ impl Recipe {
     /// `columns` is a vocabulary, or the number of hashed columns and whether signs alternate.
     fn transform<'py>(
         &self,
-        texts: Texts,
+        texts: Batch,
         columns: &Bound<'py, PyAny>,
         dtype: &str,
         weights: Weights<'_>,
@@ -110,7 +111,7 @@ impl Recipe {
     fn transform_to<'py, V: Value + numpy::Element>(
         &self,
         py: Python<'py>,
-        texts: Texts,
+        texts: Batch,
         columns: &Columns,
         weighting: &Weighting<'_>,
     ) -> PyResult<Bound<'py, PyTuple>> {
@@ -119,7 +120,7 @@ impl Recipe {
             all.append(some);
             Ok(())
         };
-        run(py, |job| self.0.transform(&mut texts.into_source(), (columns, weighting), job, Ok, append))?;
+        texts.run(py, |source, job| self.0.transform(source, (columns, weighting), job, Ok, append))?;
         to_arrays(py, all)
     }
 }
@@ -184,6 +185,18 @@ impl Bags {
     }
 }
 
+/// Whether a matrix's indices fit its shape, and its values are finite.
+#[pyfunction]
+pub fn is_sound(matrix: Matrix<'_>) -> bool {
+    matrix.get().is_ok_and(|matrix| matrix.is_finite())
+}
+
+#[pyfunction]
+pub fn document_frequencies<'py>(py: Python<'py>, counts: Matrix<'_>) -> PyResult<Flat<'py, u64>> {
+    let counts = counts.get()?;
+    Ok(run_for(py, counts.entries(), |_| Ok(counts.document_frequencies()))?.into_pyarray(py))
+}
+
 /// The weights of a matrix of counts, as float32 or float64.
 #[pyfunction]
 pub fn weigh<'py>(
@@ -194,13 +207,13 @@ pub fn weigh<'py>(
 ) -> PyResult<Bound<'py, PyTuple>> {
     let (counts, weighting) = (counts.get()?, weights.get()?);
     match dtype {
-        "float32" => to_arrays(py, run(py, |job| weighting.apply::<f32>(counts, job))?),
-        _ => to_arrays(py, run(py, |job| weighting.apply::<f64>(counts, job))?),
+        "float32" => to_arrays(py, run_for(py, counts.entries(), |job| weighting.apply::<f32>(counts, job))?),
+        _ => to_arrays(py, run_for(py, counts.entries(), |job| weighting.apply::<f64>(counts, job))?),
     }
 }
 
 #[pyfunction]
 pub fn highest_in_rows(py: Python<'_>, matrix: Matrix<'_>, count: usize) -> PyResult<Vec<Vec<(u32, f64)>>> {
     let matrix = matrix.get()?;
-    run(py, |job| matrix.highest(count, job))
+    run_for(py, matrix.entries(), |job| matrix.highest(count, job))
 }

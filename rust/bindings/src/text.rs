@@ -1,6 +1,6 @@
 //! The Analyzer.
 
-use std::sync::Arc;
+use std::sync::{Arc, Mutex};
 
 use pyo3::prelude::*;
 use pyo3::types::PyList;
@@ -9,32 +9,53 @@ use textmill_core::text::{self, Segmenter};
 use textmill_core::vocab::WordsBuilder;
 
 use crate::error::to_python;
-use crate::lists::list_of;
+use crate::lists::{NamedTuple, list_of, try_list_of};
 use crate::options::{Options, to_dict};
-use crate::runtime::run_for;
-use crate::strings::Text;
+use crate::runtime::{WORTH_DETACHING, run_for, run_here};
+use crate::strings::{Text, utf8};
 use crate::tokenizer::Tokenizer;
+use crate::word_strings::WordStrings;
 
 #[pyclass(frozen, module = "textmill._core")]
-pub struct Analyzer(Arc<text::Analyzer>);
+pub struct Analyzer {
+    core: Arc<text::Analyzer>,
+    /// This lock is only ever tried, since a forked child could inherit it held and wait for ever.
+    strings: Mutex<Option<WordStrings>>,
+}
+
+impl From<Arc<text::Analyzer>> for Analyzer {
+    fn from(core: Arc<text::Analyzer>) -> Analyzer {
+        Analyzer { core, strings: Mutex::default() }
+    }
+}
 
 #[pymethods]
 impl Analyzer {
     #[new]
     fn new(options: Options<text::Options>) -> PyResult<Analyzer> {
         let analyzer = text::Analyzer::new(options.0).map_err(to_python)?;
-        Ok(Analyzer(Arc::new(analyzer)))
+        Ok(Arc::new(analyzer).into())
     }
 
     #[getter]
     fn options<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyAny>> {
-        to_dict(py, self.0.options())
+        to_dict(py, self.core.options())
     }
 
-    fn words<'py>(&self, py: Python<'py>, text: Text) -> PyResult<Bound<'py, PyList>> {
-        let words = run_for(py, text.0.len(), |job| {
+    fn words<'py>(&self, text: &Bound<'py, PyAny>) -> PyResult<Bound<'py, PyList>> {
+        let (py, text) = (text.py(), &*utf8(text)?);
+        if text.len() < WORTH_DETACHING
+            && self.core.phrases().is_empty()
+            && let Ok(mut strings) = self.strings.try_lock()
+        {
+            let strings = strings.get_or_insert_default();
+            return run_here(|| {
+                Ok(self.core.with_pieces(text, |pieces| strings.words(py, &self.core, pieces)))
+            })?;
+        }
+        let words = run_for(py, text.len(), |job| {
             let mut words = WordsBuilder::default();
-            self.0.each_word(&text.0, job, &mut |word| _ = words.push(word))?;
+            self.core.each_word(text, job, &mut |word| _ = words.push(word))?;
             Ok(words.finish())
         })?;
         list_of(py, words.iter())
@@ -42,20 +63,28 @@ impl Analyzer {
 
     /// The ways to write a key that lose none of it, besides the given one.
     fn other_spellings(&self, key: Text) -> Vec<String> {
-        AnySegmenter::Analyzer(self.0.clone()).other_spellings(&key.0).collect()
+        AnySegmenter::Analyzer(self.core.clone()).other_spellings(&key.0).collect()
     }
 
     /// Each word with its start and end, in characters.
-    fn spans<'py>(&self, py: Python<'py>, text: Text) -> PyResult<Bound<'py, PyList>> {
+    fn spans<'py>(
+        &self,
+        py: Python<'py>,
+        text: Text,
+        named_tuple: NamedTuple<'py>,
+    ) -> PyResult<Bound<'py, PyList>> {
         let (words, spans) = run_for(py, text.0.len(), |job| {
             let (mut words, mut spans) = (WordsBuilder::default(), Vec::new());
-            self.0.each_word_with_span(&text.0, job, |word, span| {
+            self.core.each_word_with_span(&text.0, job, |word, span| {
                 words.push(word);
                 spans.push(span);
             })?;
             Ok((words.finish(), spans))
         })?;
-        list_of(py, words.iter().zip(spans).map(|(word, span)| (word, span.start, span.end)))
+        try_list_of(
+            py,
+            words.iter().zip(spans).map(|(word, span)| named_tuple.of((word, span.start, span.end))),
+        )
     }
 }
 
@@ -67,7 +96,7 @@ impl FromPyObject<'_, '_> for SegmenterArgument {
 
     fn extract(object: Borrowed<'_, '_, PyAny>) -> PyResult<SegmenterArgument> {
         Ok(SegmenterArgument(match object.cast::<Analyzer>() {
-            Ok(analyzer) => AnySegmenter::Analyzer(analyzer.get().0.clone()),
+            Ok(analyzer) => AnySegmenter::Analyzer(analyzer.get().core.clone()),
             Err(_) => AnySegmenter::Tokenizer(object.cast::<Tokenizer>()?.get().core.clone()),
         }))
     }
@@ -75,7 +104,7 @@ impl FromPyObject<'_, '_> for SegmenterArgument {
 
 pub fn segmenter_to_python<'py>(py: Python<'py>, segmenter: &AnySegmenter) -> PyResult<Bound<'py, PyAny>> {
     Ok(match segmenter {
-        AnySegmenter::Analyzer(analyzer) => Bound::new(py, Analyzer(analyzer.clone()))?.into_any(),
+        AnySegmenter::Analyzer(analyzer) => Bound::new(py, Analyzer::from(analyzer.clone()))?.into_any(),
         AnySegmenter::Tokenizer(tokenizer) => Bound::new(py, Tokenizer::from(tokenizer.clone()))?.into_any(),
     })
 }

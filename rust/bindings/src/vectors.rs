@@ -4,19 +4,26 @@ use std::path::PathBuf;
 
 use numpy::{IntoPyArray, PyArray1, PyReadonlyArray1};
 use pyo3::prelude::*;
-use textmill_core::runtime::with_capacity;
+use textmill_core::runtime::{Job, with_capacity};
 use textmill_core::vectors::{self, formats};
 
 use crate::arrays::{Flat, view};
+use crate::batch::Batch;
 use crate::options::Options;
-use crate::runtime::{run, run_here};
-use crate::strings::Text;
+use crate::runtime::{run, run_for, run_here};
 use crate::text::{SegmenterArgument, segmenter_to_python};
-use crate::texts::{File, Texts};
+use crate::texts::File;
 use crate::vocab::Words;
 
 #[pyclass(frozen, module = "textmill._core")]
 pub struct KeyedVectors(pub vectors::KeyedVectors);
+
+impl KeyedVectors {
+    /// The bytes of text that would take about as long as comparing these queries with every word.
+    fn scan_cost(&self, queries: &[f32]) -> usize {
+        queries.len().saturating_mul(self.0.words().len()) / 256
+    }
+}
 
 #[pymethods]
 impl KeyedVectors {
@@ -76,12 +83,14 @@ impl KeyedVectors {
         view(this, |vectors| vectors.0.vectors())
     }
 
-    fn index(&self, word: Text) -> PyResult<Option<u32>> {
-        run_here(|| Ok(self.0.segmenter().look_up(self.0.words(), &word.0)))
+    fn unit_vectors<'py>(&self, py: Python<'py>) -> PyResult<Flat<'py, f32>> {
+        Ok(run(py, |job| self.0.unit_vectors(job))?.into_pyarray(py))
     }
 
-    fn inverse_lengths<'py>(this: &Bound<'py, Self>) -> Bound<'py, PyArray1<f32>> {
-        view(this, |vectors| vectors.0.inverse_lengths())
+    fn cosines<'py>(&self, queries: PyReadonlyArray1<'py, f32>, among: usize) -> PyResult<Flat<'py, f32>> {
+        let (py, queries) = (queries.py(), queries.as_array().to_vec());
+        Ok(run_for(py, self.scan_cost(&queries), |job| self.0.cosines(&queries, among, job))?
+            .into_pyarray(py))
     }
 
     fn nearest(
@@ -92,7 +101,8 @@ impl KeyedVectors {
         among: usize,
     ) -> PyResult<Vec<Vec<(&str, f32)>>> {
         let queries = queries.as_array().to_vec();
-        let nearest = run(py, |job| self.0.nearest(&queries, count, among, job))?;
+        let nearest =
+            run_for(py, self.scan_cost(&queries), |job| self.0.nearest(&queries, count, among, job))?;
         let spelled =
             |found: Vec<_>| found.into_iter().map(|(id, cosine)| (self.0.words().get(id), cosine)).collect();
         Ok(nearest.into_iter().map(spelled).collect())
@@ -101,10 +111,16 @@ impl KeyedVectors {
     fn means<'py>(
         &self,
         py: Python<'py>,
-        texts: Texts,
+        texts: Batch,
         weights: Option<PyReadonlyArray1<'_, f32>>,
     ) -> PyResult<Flat<'py, f32>> {
         let weights = weights.as_ref().map(PyReadonlyArray1::as_slice).transpose()?;
-        Ok(run(py, |job| self.0.means(&mut texts.into_source(), weights, job))?.into_pyarray(py))
+        let means = match texts {
+            Batch::Small(batch) => run_here(|| {
+                self.0.means_of_few(batch.documents().map(|(text, _)| text), weights, &Job::new(1))
+            }),
+            large => large.run(py, |source, job| self.0.means(source, weights, job)),
+        };
+        Ok(means?.into_pyarray(py))
     }
 }

@@ -7,7 +7,10 @@ use crate::runtime::Job;
 use crate::store::{Reader, Stored, Writer};
 use crate::text::{Analyzer, Segmenter};
 use crate::tokenizer::Tokenizer;
-use crate::vocab::Words;
+use crate::vocab::{Keys, NO_ID, Words};
+
+/// A text of up to this many bytes is scanned in one go.
+const SHORT_TEXT: usize = 8 << 10;
 
 #[derive(Clone)]
 pub enum AnySegmenter {
@@ -23,9 +26,49 @@ impl AnySegmenter {
         }
     }
 
+    /// Appends the id of each word of one text, or `NO_ID`. For many texts, a `WordReader` is faster.
+    pub fn push_ids(&self, words: &Words, text: &str, job: &Job, ids: &mut Vec<u32>) -> Result<()> {
+        let id_of = |word: &str| words.id(word).unwrap_or(NO_ID);
+        match self {
+            AnySegmenter::Analyzer(analyzer) if text.len() <= SHORT_TEXT && analyzer.phrases().is_empty() => {
+                analyzer.with_pieces(text, |pieces| {
+                    if analyzer.keeps_pieces_of(text) {
+                        words.find_all(pieces, &mut Keys::default(), ids);
+                    } else {
+                        ids.extend(
+                            pieces
+                                .texts()
+                                .filter_map(|piece| analyzer.rewrite(piece))
+                                .map(|word| id_of(&word)),
+                        );
+                    }
+                });
+                Ok(())
+            }
+            _ => self.as_dyn().each_word(text, job, &mut |word| ids.push(id_of(word))),
+        }
+    }
+
     /// Looks `word` up as given, and then in each of its other spellings.
+    #[inline]
     pub fn look_up(&self, words: &Words, word: &str) -> Option<u32> {
-        words.id(word).or_else(|| self.other_spellings(word).find_map(|spelling| words.id(&spelling)))
+        self.find(word, |spelling| words.id(spelling))
+    }
+
+    /// As `look_up`, in any table of words.
+    #[inline]
+    pub fn find(&self, word: &str, id_of: impl Fn(&str) -> Option<u32>) -> Option<u32> {
+        match id_of(word) {
+            None if !self.has_one_spelling(word) => {
+                self.other_spellings(word).find_map(|spelling| id_of(&spelling))
+            }
+            found => found,
+        }
+    }
+
+    /// Whether it is certain that `key` is one word with no other spelling. This is much quicker than finding those.
+    pub fn has_one_spelling(&self, key: &str) -> bool {
+        matches!(self, AnySegmenter::Analyzer(analyzer) if analyzer.has_one_spelling(key))
     }
 
     /// `word` in this segmenter's case and normal form; then as the one word that it is tokenized to, such as a stem.

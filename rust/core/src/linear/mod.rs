@@ -1,8 +1,11 @@
 //! The two loops of Naive Bayes: summing each class's rows, and scoring rows by a table of weights.
 
+mod tables;
+
 use std::ops::Range;
 
 use fearless_simd::dispatch;
+pub use tables::{added_counts, log_odds, log_shares};
 
 use crate::corpus::Source;
 use crate::runtime::{Grow, Job, split_lengths, zeroed};

@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use super::sums::Tables;
 use crate::Result;
-use crate::ngram::{FIRST_WORD, Level, MAX_ORDER, UNKNOWN_WORD};
+use crate::ngram::{FIRST_WORD, Level, Lexicon, MAX_ORDER, UNKNOWN_WORD};
 use crate::runtime::{Job, Lazy};
 use crate::segmenter::AnySegmenter;
 use crate::store::{Array, Reader, Stored, Writer};
@@ -97,10 +97,9 @@ impl LanguageModel {
         Some(self.segmenter.look_up(&self.words, word)? + FIRST_WORD)
     }
 
-    /// The n-gram that a key stands for.
-    pub fn symbols(&self, key: &str) -> Vec<u32> {
-        let ids = self.segmenter.look_up_ngram(&self.words, key);
-        ids.into_iter().map(|id| id.map_or(self.unknown, |id| id + FIRST_WORD)).collect()
+    #[inline]
+    pub fn lexicon(&self) -> Lexicon<'_> {
+        Lexicon { segmenter: &self.segmenter, words: &self.words, unknown: self.unknown }
     }
 
     pub fn spelling(&self, symbol: u32) -> &str {
@@ -140,10 +139,45 @@ impl LanguageModel {
         }
     }
 
-    /// How many of the last words can still matter.
-    pub fn memory(&self, context: &Context) -> usize {
+    /// A decoder's state: the context's nodes, for as many of the last words as can still matter.
+    #[inline]
+    pub fn state<'a>(&self, context: &'a Context) -> &'a [u32] {
         let counts_all = matches!(self.smoothing, Smoothing::AddK | Smoothing::StupidBackoff);
-        (0..=context.length).rfind(|&length| counts_all || context.nodes[length] != NO_ID).unwrap_or(0)
+        let memory = (1..=context.length).rfind(|&length| counts_all || context.nodes[length] != NO_ID);
+        &context.nodes[1..=memory.unwrap_or(0)]
+    }
+
+    /// Adds the next node of a `state` to the context that is being rebuilt from it. False if it cannot be ours.
+    #[inline]
+    pub fn restore(&self, context: &mut Context, node: u32) -> bool {
+        let is_ours = context.length + 1 < self.order()
+            && (node == NO_ID || (node as usize) < self.levels[context.length].size());
+        if is_ours {
+            context.length += 1;
+            context.nodes[context.length] = node;
+        }
+        is_ours
+    }
+
+    /// `score` and then `push`, with each n-gram looked up once.
+    #[inline]
+    pub fn advance(&self, context: &mut Context, symbol: u32) -> f32 {
+        let (mut score, mut shorter) = (self.probabilities[0][symbol as usize], symbol);
+        for length in 1..=context.length {
+            // A trained model has an n-gram only if it has its suffix too; another's ARPA file need not.
+            let is_possible = shorter != NO_ID || self.smoothing == Smoothing::Arpa;
+            let node = if is_possible { self.extended(context, length, symbol) } else { NO_ID };
+            score = match node {
+                NO_ID => self.after_miss(score, self.step_back(length, context.nodes[length])),
+                node => self.probabilities[length][node as usize],
+            };
+            context.nodes[length] = std::mem::replace(&mut shorter, node);
+        }
+        if context.length + 1 < self.order() {
+            context.length += 1;
+            context.nodes[context.length] = shorter;
+        }
+        score
     }
 
     /// A word's log10 probability.

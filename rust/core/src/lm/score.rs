@@ -1,12 +1,14 @@
 //! Scores texts.
 
+use std::cell::Cell;
+
 use super::LanguageModel;
 use super::sweep::Sweep;
 use crate::Result;
 use crate::corpus::{self, Batches, Document, RecordBatch, Source, lines};
 use crate::ngram::{END, FIRST_WORD, START};
 use crate::runtime::{Grow, Job};
-use crate::vocab::WordReader;
+use crate::vocab::{NO_ID, WordReader};
 
 /// Positions that are scored together.
 const WINDOW: usize = 1 << 17;
@@ -21,6 +23,15 @@ pub struct Markers {
 /// For a document: its log10 probability, and its numbers of predictions, words and unknown words.
 pub type Totals = [f64; 4];
 
+/// For a word or a sentence's end: its log10 probability, its n-gram's length, and whether it is unknown.
+pub type WordScore = (f32, usize, bool);
+
+/// A line is a sentence; a text with none is one empty sentence.
+fn sentences(text: &str) -> impl Iterator<Item = &str> {
+    let mut lines = lines(text);
+    std::iter::once(lines.next().unwrap_or("")).chain(lines)
+}
+
 /// Sentences laid end to end.
 #[derive(Default)]
 struct Stream {
@@ -30,8 +41,55 @@ struct Stream {
     sweep: Sweep,
 }
 
+impl Stream {
+    fn clear(&mut self) {
+        self.symbols.clear();
+        self.reaches.clear();
+    }
+}
+
 impl LanguageModel {
-    /// A line is a sentence; a document with none is one empty sentence.
+    /// Appends a sentence's symbols, through a reader that caches them for the sentences to come.
+    fn read_cached(
+        &self,
+        reader: &mut WordReader<'_>,
+        sentence: Document<'_>,
+        job: &Job,
+        symbols: &mut Vec<u32>,
+    ) -> Result<()> {
+        let mut symbol = |word: &str| match sentence {
+            Document::Text(_) => self.words.id(word).map_or(self.unknown, |id| id + FIRST_WORD),
+            Document::Tokens(..) => self.symbol(word).unwrap_or(self.unknown),
+        };
+        reader.read(sentence, job, symbols, &mut symbol)
+    }
+
+    /// Appends the symbols of a sentence that comes alone.
+    fn read_once(&self, sentence: &str, job: &Job, symbols: &mut Vec<u32>) -> Result<()> {
+        let first = symbols.len();
+        self.segmenter.push_ids(&self.words, sentence, job, symbols)?;
+        for id in &mut symbols[first..] {
+            *id = if *id == NO_ID { self.unknown } else { *id + FIRST_WORD };
+        }
+        Ok(())
+    }
+
+    fn push_sentence(
+        &self,
+        markers: Markers,
+        stream: &mut Stream,
+        read: impl FnOnce(&mut Vec<u32>) -> Result<()>,
+    ) -> Result<()> {
+        let first = stream.symbols.len();
+        stream.symbols.extend(markers.start.then_some(START));
+        read(&mut stream.symbols)?;
+        stream.symbols.extend(markers.end.then_some(END));
+        stream
+            .reaches
+            .extend((0..stream.symbols.len() - first).map(|before| before.min(self.order() - 1) as u8));
+        Ok(())
+    }
+
     fn push_document(
         &self,
         reader: &mut WordReader<'_>,
@@ -40,27 +98,58 @@ impl LanguageModel {
         stream: &mut Stream,
         job: &Job,
     ) -> Result<()> {
-        let mut push_sentence = |sentence| {
-            let first = stream.symbols.len();
-            stream.symbols.extend(markers.start.then_some(START));
-            let mut symbol = |word: &str| match sentence {
-                Document::Text(_) => self.words.id(word).map_or(self.unknown, |id| id + FIRST_WORD),
-                Document::Tokens(..) => self.symbol(word).unwrap_or(self.unknown),
-            };
-            reader.read(sentence, job, &mut stream.symbols, &mut symbol)?;
-            stream.symbols.extend(markers.end.then_some(END));
-            stream
-                .reaches
-                .extend((0..stream.symbols.len() - first).map(|before| before.min(self.order() - 1) as u8));
-            Ok(())
+        let mut push = |sentence| {
+            self.push_sentence(markers, stream, |symbols| self.read_cached(reader, sentence, job, symbols))
         };
         match document {
-            Document::Text(text) if lines(text).next().is_some() => {
-                lines(text).map(Document::Text).try_for_each(push_sentence)
-            }
-            Document::Text(_) => push_sentence(Document::Text("")),
-            tokens => push_sentence(tokens),
+            Document::Text(text) => sentences(text).map(Document::Text).try_for_each(push),
+            tokens => push(tokens),
         }
+    }
+
+    /// As `score_stream`, for one short text. The buffers stay with the thread, so this seldom allocates.
+    fn score_short_text(
+        &self,
+        text: &str,
+        markers: Markers,
+        job: &Job,
+        visit: impl FnMut(usize, u32, f32, usize),
+    ) -> Result<()> {
+        thread_local! {
+            static SPARE: Cell<Option<Box<Stream>>> = const { Cell::new(None) };
+        }
+        let mut stream = SPARE.take().unwrap_or_default();
+        stream.clear();
+        for sentence in sentences(text) {
+            self.push_sentence(markers, &mut stream, |symbols| self.read_once(sentence, job, symbols))?;
+        }
+        self.score_stream(&mut stream, job, visit)?;
+        SPARE.set(Some(stream));
+        Ok(())
+    }
+
+    #[inline]
+    fn add_to(&self, totals: &mut Totals, symbol: u32, score: f32) {
+        let more = [score.into(), 1.0, f64::from(symbol != END), f64::from(symbol == self.unknown)];
+        totals.iter_mut().zip(more).for_each(|(total, more): (&mut f64, f64)| *total += more);
+    }
+
+    /// `document_scores` for one short text.
+    pub fn text_totals(&self, text: &str, markers: Markers, job: &Job) -> Result<Totals> {
+        let mut totals = [0.0; 4];
+        self.score_short_text(text, markers, job, |_, symbol, score, _| {
+            self.add_to(&mut totals, symbol, score)
+        })?;
+        Ok(totals)
+    }
+
+    /// `word_scores` for one short text.
+    pub fn text_word_scores(&self, text: &str, markers: Markers, job: &Job) -> Result<Vec<WordScore>> {
+        let mut scores = Vec::with_capacity(text.len() / 4 + 1);
+        self.score_short_text(text, markers, job, |_, symbol, score, length| {
+            scores.push((score, length, symbol == self.unknown))
+        })?;
+        Ok(scores)
     }
 
     /// Shows `visit` each position but the starts, with its log10 probability and its n-gram's length.
@@ -81,18 +170,19 @@ impl LanguageModel {
                     usize::from(sweep.depths[at - window.start]) + 1,
                 );
             }
-            job.check()?;
+            if window.end < symbols.len() {
+                job.check()?;
+            }
         }
         Ok(())
     }
 
-    /// For each word and sentence end: its log10 probability, its n-gram's length, and whether it is unknown.
     pub fn word_scores(
         &self,
         source: &mut dyn Source,
         markers: Markers,
         job: &Job,
-    ) -> Result<Vec<(f32, usize, bool)>> {
+    ) -> Result<Vec<WordScore>> {
         let (mut reader, mut stream, mut scores) =
             (WordReader::new(self.segmenter.as_dyn()), Stream::default(), Vec::new());
         let mut batches = Batches::default();
@@ -115,8 +205,7 @@ impl LanguageModel {
     ) -> Result<Vec<Totals>> {
         job.begin("scoring", source.size());
         let score = |(reader, stream): &mut (WordReader<'_>, Stream), batch: &mut RecordBatch| {
-            stream.symbols.clear();
-            stream.reaches.clear();
+            stream.clear();
             let mut ends = Vec::new();
             for document in batch.whole_documents() {
                 self.push_document(reader, document, markers, stream, job)?;
@@ -127,11 +216,7 @@ impl LanguageModel {
                 while ends[document] <= at {
                     document += 1;
                 }
-                let more = [score.into(), 1.0, f64::from(symbol != END), f64::from(symbol == self.unknown)];
-                totals[document]
-                    .iter_mut()
-                    .zip(more)
-                    .for_each(|(total, more): (&mut f64, f64)| *total += more);
+                self.add_to(&mut totals[document], symbol, score);
             })?;
             Ok(totals)
         };
@@ -147,9 +232,7 @@ impl LanguageModel {
     pub fn opening(&self, text: &str, job: &Job) -> Result<Vec<u32>> {
         let (mut symbols, line) = (vec![START], text.rsplit(['\n', '\r']).next().unwrap_or(text));
         if !line.is_empty() {
-            self.segmenter.as_dyn().each_word(line, job, &mut |word| {
-                symbols.push(self.words.id(word).map_or(self.unknown, |id| id + FIRST_WORD))
-            })?;
+            self.read_once(line, job, &mut symbols)?;
         }
         Ok(symbols)
     }

@@ -2,7 +2,7 @@
 
 use std::cmp::Reverse;
 
-use super::{END, FIRST_WORD, Level, MAX_ORDER, Numbers, START, build};
+use super::{END, FIRST_WORD, Level, Lexicon, MAX_ORDER, Numbers, START, build};
 use crate::corpus::Source;
 use crate::runtime::{Grow, Job, collected, zeroed};
 use crate::segmenter::AnySegmenter;
@@ -48,17 +48,22 @@ impl NgramCounts {
         &self.words
     }
 
-    /// The n-gram that a key stands for. An unknown word is 0, which no n-gram has.
-    pub fn symbols(&self, key: &str) -> Vec<u32> {
-        let ids = self.segmenter.look_up_ngram(&self.words, key);
-        ids.into_iter().map(|id| id.map_or(0, |id| id + FIRST_WORD)).collect()
+    /// An unknown word is symbol 0, which no n-gram has.
+    #[inline]
+    pub fn lexicon(&self) -> Lexicon<'_> {
+        Lexicon { segmenter: &self.segmenter, words: &self.words, unknown: 0 }
     }
 
+    #[inline]
     fn find(&self, symbols: &[u32]) -> Option<usize> {
-        let levels = self.levels.get(..symbols.len())?;
-        levels.iter().zip(symbols).try_fold(0, |parent, (level, &symbol)| level.child(parent, symbol))
+        let Some((&first, rest)) = symbols.split_first() else { return Some(0) };
+        // A unigram's index is its symbol.
+        let unigram = Some(first as usize).filter(|&index| index < self.levels[0].size())?;
+        let levels = self.levels.get(1..symbols.len())?;
+        levels.iter().zip(rest).try_fold(unigram, |parent, (level, &symbol)| level.child(parent, symbol))
     }
 
+    #[inline]
     pub fn get(&self, symbols: &[u32]) -> u64 {
         self.find(symbols)
             .filter(|_| !symbols.is_empty())
@@ -106,7 +111,11 @@ impl NgramCounts {
                 best.truncate(limit);
             }
         }
+        // Most n-grams occur once. Those come last, and are in order already unless some were dropped.
+        let ones = collected(best.iter().copied().filter(|&(Reverse(count), _)| count == 1 && lowest == 0));
+        best.retain(|&(Reverse(count), _)| count > 1 || lowest > 0);
         job.sort_by(&mut best, Ord::cmp)?;
+        best.extend(ones);
         best.truncate(limit);
         let counts = collected(best.iter().map(|&(Reverse(count), _)| count));
         let indices = collected(best.iter().map(|&(_, index)| index));
@@ -126,10 +135,12 @@ impl NgramCounts {
     fn spell(&self, indices: &[usize], length: usize, job: &Job) -> Result<Vec<u32>> {
         let mut ids = zeroed(indices.len() * length);
         job.map(ids.chunks_mut(length << 12).zip(indices.chunks(1 << 12)), |(ids, indices)| {
+            let mut parents = [0; MAX_ORDER];
             for (ids, &(mut index)) in ids.chunks_mut(length).zip(indices) {
-                for (id, level) in ids.iter_mut().zip(&self.levels).rev() {
+                for ((id, level), parent) in ids.iter_mut().zip(&self.levels).zip(&mut parents).rev() {
                     *id = level.symbols[index].saturating_sub(FIRST_WORD);
-                    index = level.parent(index);
+                    *parent = level.parent_near(index, *parent);
+                    index = *parent;
                 }
             }
             Ok(())

@@ -102,6 +102,17 @@ impl Level {
         self.starts.partition_point(|&start| start as usize <= index) - 1
     }
 
+    /// As `parent`, but quick if that is `guess` or soon after it, as when n-grams are taken in order.
+    #[inline]
+    pub fn parent_near(&self, index: usize, guess: usize) -> usize {
+        const REACH: usize = 16;
+        let starts = &self.starts[guess..self.starts.len().min(guess + REACH)];
+        match starts.iter().position(|&start| start as usize > index) {
+            Some(after @ 1..) => guess + after - 1,
+            _ => self.parent(index),
+        }
+    }
+
     /// Each n-gram's parent, in order.
     pub fn parents(&self) -> impl Iterator<Item = usize> {
         (0..self.starts.len() - 1).flat_map(|parent| self.children(parent).map(move |_| parent))

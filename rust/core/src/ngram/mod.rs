@@ -5,10 +5,12 @@ mod combine;
 mod counts;
 mod key;
 mod level;
+mod lexicon;
 mod numbers;
 
 pub use counts::NgramCounts;
 pub use level::Level;
+pub use lexicon::{Lexicon, boundary};
 pub use numbers::Numbers;
 
 /// Each sentence is counted with `START` before it and `END` after it. No word can be taken for either.

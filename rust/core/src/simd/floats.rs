@@ -1,6 +1,6 @@
 //! Arithmetic on rows of `f32`.
 
-use fearless_simd::{f32x8, prelude::*, u32x8};
+use fearless_simd::{f32x8, f32x16, prelude::*, u32x8};
 
 pub const LANES: usize = 8;
 /// Beyond this, to either side, `sigmoid` is constant.
@@ -8,11 +8,11 @@ pub const SIGMOID_REACH: f32 = 30.0 * std::f32::consts::LN_2;
 
 #[inline(always)]
 pub fn dot<S: Simd>(simd: S, left: &[f32], right: &[f32]) -> f32 {
-    let (left_vectors, left_rest) = left.as_chunks::<LANES>();
-    let (right_vectors, right_rest) = right.as_chunks::<LANES>();
-    let mut sums = f32x8::splat(simd, 0.0);
+    let (left_vectors, left_rest) = left.as_chunks::<16>();
+    let (right_vectors, right_rest) = right.as_chunks::<16>();
+    let mut sums = f32x16::splat(simd, 0.0);
     for (a, b) in left_vectors.iter().zip(right_vectors) {
-        sums = f32x8::load_array_ref(simd, a).mul_add(f32x8::load_array_ref(simd, b), sums);
+        sums = f32x16::load_array_ref(simd, a).mul_add(f32x16::load_array_ref(simd, b), sums);
     }
     sums.reduce_sum() + left_rest.iter().zip(right_rest).map(|(a, b)| a * b).sum::<f32>()
 }

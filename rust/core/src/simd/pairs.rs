@@ -1,16 +1,26 @@
-//! Dot products of 16-bit numbers, two to a lane, of which AVX2 does twice as many in a cycle as of floats.
+//! Dot products of 16-bit numbers, two to a lane, of which x86 does twice as many in a cycle as of floats.
 
-use fearless_simd::{i32x8, prelude::*};
+use fearless_simd::prelude::*;
 
 /// In each lane, the product of the low halves plus that of the high halves.
 #[inline(always)]
-pub fn multiply_pairs<S: Simd>(simd: S, a: i32x8<S>, b: i32x8<S>) -> i32x8<S> {
+pub fn multiply_pairs<S: Simd>(simd: S, a: S::i32s, b: S::i32s) -> S::i32s {
     #[cfg(target_arch = "x86_64")]
-    if simd.level().as_avx2().is_some() {
-        let (a, b) = (bytemuck::cast(a.to_array()), bytemuck::cast(b.to_array()));
-        // SAFETY: the level shows that the CPU has AVX2.
-        let products: [i32; 8] = bytemuck::cast(unsafe { std::arch::x86_64::_mm256_madd_epi16(a, b) });
-        return i32x8::from_slice(simd, &products);
+    {
+        use std::arch::x86_64::{_mm_madd_epi16, _mm256_madd_epi16, _mm512_madd_epi16};
+        use std::mem::transmute_copy as cast;
+
+        let level = simd.level();
+        // SAFETY: in each arm, the level shows that the CPU has the instruction, and the number of lanes that the
+        // vectors have the size of its operands. Both types are plain numbers.
+        unsafe {
+            match S::i32s::LEN {
+                16 if level.as_avx512().is_some() => return cast(&_mm512_madd_epi16(cast(&a), cast(&b))),
+                8 if level.as_avx2().is_some() => return cast(&_mm256_madd_epi16(cast(&a), cast(&b))),
+                4 if level.as_sse2().is_some() => return cast(&_mm_madd_epi16(cast(&a), cast(&b))),
+                _ => {}
+            }
+        }
     }
     #[cfg(not(target_arch = "x86_64"))]
     let _ = simd;

@@ -88,7 +88,8 @@ impl<'a> CsrView<'a> {
         let is_sound = row_starts.first() == Some(&0)
             && row_starts.is_sorted()
             && row_starts[row_starts.len() - 1] as usize <= values.len().min(columns.len())
-            && columns.iter().fold(true, |sound, &column| sound & ((column as usize) < width));
+            && dispatch!(simd::level(), _ => columns.iter().map(|&column| column as u32).max())
+                .is_none_or(|highest| (highest as usize) < width.min(1 << 31));
         ensure!(
             is_sound,
             Input,
@@ -120,12 +121,47 @@ impl<'a> CsrView<'a> {
 
     /// Each entry's column and value.
     #[inline(always)]
-    pub fn row(&self, row: usize) -> impl Iterator<Item = (usize, f64)> + use<'a> {
-        let entries = self.row_starts[row] as usize..self.row_starts[row + 1] as usize;
+    pub fn row(&self, row: usize) -> impl ExactSizeIterator<Item = (usize, f64)> + use<'a> {
+        self.entries_in(self.row_starts[row] as usize..self.row_starts[row + 1] as usize)
+    }
+
+    #[inline(always)]
+    fn entries_in(&self, entries: Range<usize>) -> impl ExactSizeIterator<Item = (usize, f64)> + use<'a> {
         self.columns[entries.clone()]
             .iter()
             .zip(&self.values[entries])
             .map(|(&column, &value)| (column as usize, value))
+    }
+
+    /// The entries of a row, whose columns must be in order, that are in these columns.
+    pub fn row_within(
+        &self,
+        row: usize,
+        columns: Range<usize>,
+    ) -> impl Iterator<Item = (usize, f64)> + use<'a> {
+        let entries = self.row_starts[row] as usize..self.row_starts[row + 1] as usize;
+        let before =
+            self.columns[entries.clone()].partition_point(|&column| (column as usize) < columns.start);
+        self.entries_in(entries.start + before..entries.end)
+            .take_while(move |(column, _)| columns.contains(column))
+    }
+
+    /// The number of stored entries.
+    pub fn entries(&self) -> usize {
+        self.row_starts[self.rows()] as usize
+    }
+
+    pub fn is_finite(&self) -> bool {
+        dispatch!(simd::level(), _ => self.values.iter().fold(true, |all, value| all & value.is_finite()))
+    }
+
+    /// For each column, how many of its entries are not zero.
+    pub fn document_frequencies(&self) -> Vec<u64> {
+        let mut frequencies = zeroed(self.width);
+        for (&column, &value) in self.columns[..self.entries()].iter().zip(self.values) {
+            frequencies[column as usize] += u64::from(value != 0.0);
+        }
+        frequencies
     }
 
     /// Ranges of rows that are each worth a task.

@@ -1,8 +1,12 @@
 //! From a row's sorted ids to its columns and weights.
 
+use std::ops::Range;
+
+use fearless_simd::dispatch;
+
 use super::{Csr, CsrView};
 use crate::runtime::{Job, Lazy};
-use crate::{Result, ensure};
+use crate::{Result, ensure, simd};
 
 #[derive(Clone, Copy)]
 pub enum Norm {
@@ -70,13 +74,17 @@ impl Row {
     }
 
     /// Takes a row that is counted already. A stored zero is no occurrence.
-    fn set(&mut self, entries: impl Iterator<Item = (usize, f64)>) -> usize {
-        self.columns.clear();
-        self.weights.clear();
-        for (column, count) in entries.filter(|&(_, count)| count != 0.0) {
-            self.columns.push(column as u32);
-            self.weights.push(count);
+    #[inline(always)]
+    fn set(&mut self, entries: impl ExactSizeIterator<Item = (usize, f64)>) -> usize {
+        let room = entries.len();
+        self.columns.resize(self.columns.len().max(room), 0);
+        self.weights.resize(room, 0.0);
+        let (columns, weights, mut kept) = (&mut self.columns[..], &mut self.weights[..], 0);
+        for (column, count) in entries {
+            (columns[kept], weights[kept]) = (column as u32, count);
+            kept += usize::from(count != 0.0);
         }
+        self.weights.truncate(kept);
         self.weights.len()
     }
 
@@ -118,9 +126,13 @@ impl Weighting<'_> {
     pub fn apply<V: Value>(&self, counts: CsrView<'_>, job: &Job) -> Result<Csr<V>> {
         self.check(counts.width)?;
         let tasks: Vec<_> = counts.tasks().collect();
-        let sizes = job.map(&tasks, |rows| {
-            Ok(counts.values_in(rows.clone()).iter().filter(|&&count| count != 0.0).count())
-        })?;
+        // Counting is too quick to be worth starting threads.
+        let occurrences = |rows: &Range<usize>| {
+            let values = counts.values_in(rows.clone());
+            job.check()
+                .map(|()| dispatch!(simd::level(), _ => values.iter().filter(|&&count| count != 0.0).count()))
+        };
+        let sizes = tasks.iter().map(occurrences).collect::<Result<Vec<_>>>()?;
         Csr::fill(&tasks, &sizes, job, |row: &mut Row, number, columns, values| {
             let size = row.set(counts.row(number));
             row.weigh(self, &mut columns[..size], &mut values[..size]);

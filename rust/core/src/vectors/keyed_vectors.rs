@@ -1,8 +1,11 @@
 //! Words with their vectors.
 
+use std::sync::atomic::AtomicUsize;
+
 use fearless_simd::dispatch;
 
-use crate::runtime::{Job, Lazy};
+use super::screen::Screen;
+use crate::runtime::{Job, Lazy, zeroed};
 use crate::segmenter::AnySegmenter;
 use crate::simd::{self, dot};
 use crate::store::{Array, Reader, Stored, Writer};
@@ -19,6 +22,9 @@ pub struct KeyedVectors {
     vectors: Array<f32>,
     size: usize,
     inverse_lengths: Lazy<Vec<f32>>,
+    pub(super) screen: Lazy<Screen>,
+    /// How many cosines the searches so far would have taken without the screen.
+    pub(super) cosines_wanted: AtomicUsize,
 }
 
 impl KeyedVectors {
@@ -33,7 +39,8 @@ impl KeyedVectors {
             && counts.len() == words.len()
             && words.len().checked_mul(size) == Some(vectors.len());
         ensure!(fits, Input, "it does not have a count and a vector for every word");
-        Ok(KeyedVectors { segmenter, words, counts, vectors, size, inverse_lengths: Lazy::new() })
+        let (inverse_lengths, screen, cosines_wanted) = Default::default();
+        Ok(KeyedVectors { segmenter, words, counts, vectors, size, inverse_lengths, screen, cosines_wanted })
     }
 
     pub fn segmenter(&self) -> &AnySegmenter {
@@ -61,7 +68,23 @@ impl KeyedVectors {
         &self.vectors[id * self.size..][..self.size]
     }
 
+    /// A copy of the vectors, each at length 1.
+    pub fn unit_vectors(&self, job: &Job) -> Result<Vec<f32>> {
+        let (inverse_lengths, mut units) = (self.inverse_lengths(), zeroed(self.vectors.len()));
+        let step = (1usize << 20).div_ceil(self.size);
+        job.map(units.chunks_mut(step * self.size).zip((0..).step_by(step)), |(units, first)| {
+            for (unit, id) in units.chunks_mut(self.size).zip(first..) {
+                unit.iter_mut()
+                    .zip(self.row(id))
+                    .for_each(|(unit, value)| *unit = value * inverse_lengths[id]);
+            }
+            Ok(())
+        })?;
+        Ok(units)
+    }
+
     /// Zero for a vector of zeros.
+    #[inline]
     pub fn inverse_lengths(&self) -> &[f32] {
         self.inverse_lengths.get(|| {
             let length = |row| dispatch!(simd::level(), simd => dot(simd, row, row)).sqrt();

@@ -1,23 +1,49 @@
 //! A text's vector: the weighted mean of its words' vectors.
 
-use fearless_simd::dispatch;
-
-use super::KeyedVectors;
+use super::{KeyedVectors, Mean};
 use crate::corpus::Source;
-use crate::runtime::{Job, collected, row_ranges, split_lengths, zeroed};
-use crate::vocab::{IdCorpus, Rows};
-use crate::{Result, ensure, simd};
+use crate::runtime::{Grow, Job, collected, row_ranges, split_lengths, zeroed};
+use crate::vocab::{IdCorpus, NO_ID, Rows};
+use crate::{Result, ensure};
 
 const IDS_PER_TASK: usize = 1 << 14;
 
 impl KeyedVectors {
-    /// A row for each text; zeros for one with no known word. `weights` go by word, and are 1 by default.
-    pub fn means(&self, source: &mut dyn Source, weights: Option<&[f32]>, job: &Job) -> Result<Vec<f32>> {
+    fn check_weights(&self, weights: Option<&[f32]>) -> Result<()> {
         ensure!(
             weights.is_none_or(|weights| weights.len() == self.words().len()),
             Input,
             "a weight for each word"
         );
+        Ok(())
+    }
+
+    fn add_word(&self, mean: &mut Mean, id: u32, weights: Option<&[f32]>) {
+        mean.add(self.row(id as usize), weights.map_or(1.0, |weights| weights[id as usize].into()), false);
+    }
+
+    /// `means` for a few short texts, whose words are not worth counting first.
+    pub fn means_of_few<'a>(
+        &self,
+        texts: impl Iterator<Item = &'a str>,
+        weights: Option<&[f32]>,
+        job: &Job,
+    ) -> Result<Vec<f32>> {
+        self.check_weights(weights)?;
+        let (mut means, mut mean, mut ids) = (Vec::new(), Mean::new(self.size()), Vec::new());
+        for text in texts {
+            self.segmenter().push_ids(self.words(), text, job, &mut ids)?;
+            ids.drain(..).filter(|&id| id != NO_ID).for_each(|id| self.add_word(&mut mean, id, weights));
+            let start = means.len();
+            means.grown_for(self.size()).resize(start + self.size(), 0.0);
+            mean.take(&mut means[start..]);
+        }
+        Ok(means)
+    }
+
+    /// A row for each text; zeros for one with no known word. `weights` go by word, and are 1 by default.
+    pub fn means(&self, source: &mut dyn Source, weights: Option<&[f32]>, job: &Job) -> Result<Vec<f32>> {
+        self.check_weights(weights)?;
         let corpus = IdCorpus::read(source, self.segmenter().as_dyn(), Rows::Documents, job)?;
         let find = |word| {
             if corpus.is_tokenized {
@@ -31,25 +57,23 @@ impl KeyedVectors {
         let mut means = zeroed(corpus.rows as usize * size);
         let parts = split_lengths(&mut means, ranges.iter().map(|rows| rows.len() * size));
         job.begin("averaging", Some(corpus.rows));
-        job.for_each(ranges.into_iter().zip(parts), || vec![0f64; size], |sums, (rows, means)| {
-            job.advance(rows.len() as u64);
-            for (row, mean) in corpus.rows_in(rows).zip(means.chunks_mut(size)) {
-                sums.fill(0.0);
-                let mut total = 0.0;
-                for part in row.chunks(IDS_PER_TASK) {
-                    dispatch!(simd::level(), _ => for id in part.iter().filter_map(|&id| known[id as usize]) {
-                        let weight = weights.map_or(1.0, |weights| f64::from(weights[id as usize]));
-                        sums.iter_mut().zip(self.row(id as usize)).for_each(|(sum, &value)| *sum += weight * f64::from(value));
-                        total += weight;
-                    });
-                    job.check()?;
+        job.for_each(
+            ranges.into_iter().zip(parts),
+            || Mean::new(size),
+            |mean, (rows, means)| {
+                job.advance(rows.len() as u64);
+                for (row, out) in corpus.rows_in(rows).zip(means.chunks_mut(size)) {
+                    for part in row.chunks(IDS_PER_TASK) {
+                        part.iter()
+                            .filter_map(|&id| known[id as usize])
+                            .for_each(|id| self.add_word(mean, id, weights));
+                        job.check()?;
+                    }
+                    mean.take(out);
                 }
-                if total > 0.0 {
-                    mean.iter_mut().zip(sums.iter()).for_each(|(mean, sum)| *mean = (sum / total) as f32);
-                }
-            }
-            Ok(())
-        })?;
+                Ok(())
+            },
+        )?;
         Ok(means)
     }
 }

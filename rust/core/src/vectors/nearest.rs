@@ -1,31 +1,29 @@
 //! Exact nearest neighbours by cosine.
 //!
-//! For many queries, a blocked matrix product in 16 bits rules most words out, and the rest are scored as they are
-//! for one query. So a query's result does not depend on its batch.
+//! A `Screen` rules most words out, and the rest are scored in full. So a query's result is that of scoring every
+//! word, and does not depend on its batch.
 
 use std::ops::Range;
+use std::sync::atomic::Ordering::Relaxed;
 
-use fearless_simd::{dispatch, i32x8, prelude::*};
+use fearless_simd::{dispatch, prelude::*};
 
-use super::KeyedVectors;
+use super::screen::{BLOCK, MAX_SCREENED_SIZE, Screen, survivors};
+use super::{KeyedVectors, normalize};
 use crate::Result;
-use crate::runtime::{Best, Job};
-use crate::simd::{self, LANES, dot, multiply_pairs, round_to_pairs};
+use crate::runtime::{Best, Job, copied, zeroed};
+use crate::simd::{self, dot};
 
-/// About half a millisecond of scanning; less is not worth a thread.
-const FLOATS_PER_TASK: usize = 1 << 20;
-/// Two vectors of queries by six words fill AVX2's registers.
-const PANEL: usize = 2 * LANES;
-const ROWS: usize = 6;
-/// The words that all of a task's queries meet before the next are loaded; they stay in the first-level cache.
-const PAIRS_PER_BLOCK: usize = 1 << 12;
-const QUERIES_PER_TASK: usize = 16 * PANEL;
-/// Vectors are scaled to this length before they are rounded to 16 bits.
-const UNIT: f32 = (1 << 14) as f32;
+/// Less is not worth a thread.
+const FLOATS_PER_TASK: usize = 1 << 21;
+/// The sums of this many queries, and a block's numbers, fill AVX2's registers.
+const TILE: usize = 8;
+const QUERIES_PER_TASK: usize = 32 * TILE;
+/// Making the screen takes about as long as this many full scans, so a table gets one once it has had as many.
+const SCANS_FOR_A_SCREEN: usize = 3;
 
 impl KeyedVectors {
-    /// For each query, which has length 1, the `count` words among the first `among` with the highest cosine.
-    /// Ties go to the earlier word.
+    /// For each query, the `count` words among the first `among` with the highest cosine. Ties go to the earlier word.
     pub fn nearest(
         &self,
         queries: &[f32],
@@ -34,9 +32,11 @@ impl KeyedVectors {
         job: &Job,
     ) -> Result<Vec<Vec<(u32, f32)>>> {
         let (size, among) = (self.size(), among.min(self.inverse_lengths().len()));
+        let queries = self.unit_queries(queries);
+        let screen = self.screen_for(among.saturating_mul(queries.len() / size), job)?;
         let groups = queries.chunks(QUERIES_PER_TASK * size);
         // Words are shared out only when the queries cannot be, since each part starts with no threshold.
-        let parts = (4 * job.threads() / groups.len().max(1))
+        let parts = (2 * job.threads() / groups.len().max(1))
             .clamp(1, (among * size).div_ceil(FLOATS_PER_TASK).max(1));
         let tasks = groups.flat_map(|group| {
             (0..parts).map(move |part| (group, among * part / parts..among * (part + 1) / parts))
@@ -44,7 +44,11 @@ impl KeyedVectors {
         job.begin("searching", Some((queries.len() / size * parts) as u64));
         let found = job.map(tasks, |(queries, words)| {
             let mut best: Vec<_> = queries.chunks_exact(size).map(|_| Best::new(count)).collect();
-            dispatch!(simd::level(), simd => self.scan(simd, queries, words, &mut best, job))?;
+            dispatch!(simd::level(), simd => match screen {
+                None => self.scan(simd, queries, words, &mut best, job),
+                Some(screen) if best.len() == 1 => self.scan_screened::<_, 1>(simd, screen, queries, words, &mut best, job),
+                Some(screen) => self.scan_screened::<_, TILE>(simd, screen, queries, words, &mut best, job),
+            })?;
             job.advance(best.len() as u64);
             Ok(best.into_iter().map(Best::finish).collect::<Vec<_>>())
         })?;
@@ -59,6 +63,47 @@ impl KeyedVectors {
             .collect())
     }
 
+    /// A row for each of the first `among` words, with its cosine to each query.
+    pub fn cosines(&self, queries: &[f32], among: usize, job: &Job) -> Result<Vec<f32>> {
+        let (size, among) = (self.size(), among.min(self.inverse_lengths().len()));
+        let queries = self.unit_queries(queries);
+        let (width, step) = (queries.len() / size, FLOATS_PER_TASK.div_ceil(size));
+        let mut cosines = zeroed(among * width);
+        job.map(cosines.chunks_mut(step * width.max(1)).zip((0..).step_by(step)), |(cosines, first)| {
+            dispatch!(simd::level(), simd => for (row, word) in cosines.chunks_mut(width).zip(first..) {
+                for (cosine, query) in row.iter_mut().zip(queries.chunks(size)) {
+                    *cosine = self.cosine_to(simd, word, query);
+                }
+            });
+            Ok(())
+        })?;
+        Ok(cosines)
+    }
+
+    fn unit_queries(&self, queries: &[f32]) -> Vec<f32> {
+        let mut units = copied(queries);
+        units.chunks_mut(self.size()).for_each(normalize);
+        units
+    }
+
+    #[inline(always)]
+    fn cosine_to<S: Simd>(&self, simd: S, word: usize, query: &[f32]) -> f32 {
+        dot(simd, self.row(word), query) * self.inverse_lengths()[word]
+    }
+
+    /// The screen, if it pays now that `cosines` more are wanted.
+    fn screen_for(&self, cosines: usize, job: &Job) -> Result<Option<&Screen>> {
+        let add = |earlier: usize| Some(earlier.saturating_add(cosines));
+        let so_far =
+            self.cosines_wanted.fetch_update(Relaxed, Relaxed, add).unwrap_or(0).saturating_add(cosines);
+        if so_far <= SCANS_FOR_A_SCREEN * self.words().len() || self.size() > MAX_SCREENED_SIZE {
+            return Ok(None);
+        }
+        self.screen
+            .try_get(|| Screen::new(self.vectors(), self.inverse_lengths(), self.size(), job))
+            .map(Some)
+    }
+
     #[inline(always)]
     fn scan<S: Simd>(
         &self,
@@ -68,80 +113,50 @@ impl KeyedVectors {
         best: &mut [Best<f32>],
         job: &Job,
     ) -> Result<()> {
-        let (size, inverse_lengths) = (self.size(), self.inverse_lengths());
-        if let [best] = best {
-            for id in words {
-                best.offer(id as u32, dot(simd, self.row(id), queries) * inverse_lengths[id]);
+        for word in words {
+            for (query, best) in queries.chunks(self.size()).zip(&mut *best) {
+                best.offer(word as u32, self.cosine_to(simd, word, query));
             }
-            return Ok(());
-        }
-        let pairs = size.div_ceil(2);
-        let block = (PAIRS_PER_BLOCK / pairs).max(1).next_multiple_of(ROWS);
-        let (mut panels, mut rounded) =
-            (vec![[0; PANEL]; best.len().div_ceil(PANEL) * pairs], vec![0; block * pairs]);
-        let mut thresholds = vec![[i32::MAX; PANEL]; best.len().div_ceil(PANEL)];
-        for (number, query) in queries.chunks_exact(size).enumerate() {
-            thresholds[number / PANEL][number % PANEL] = i32::MIN;
-            round_to_pairs(query, UNIT, &mut rounded);
-            panels[number / PANEL * pairs..]
-                .iter_mut()
-                .zip(&rounded[..pairs])
-                .for_each(|(lanes, &pair)| lanes[number % PANEL] = pair);
-        }
-        // Rounding moves each of the two vectors by at most `shift`, and a sum of floats is not exact either.
-        let shift = 0.51 * (size as f32).sqrt() / UNIT;
-        let slack = 2.0 * shift + shift * shift + 2.0 * (size + 2) as f32 * f32::EPSILON;
-        for start in words.clone().step_by(block) {
-            for (id, row) in (start..words.end).zip(rounded.chunks_exact_mut(pairs)) {
-                round_to_pairs(self.row(id), UNIT * inverse_lengths[id], row);
-            }
-            for (group, (panel, thresholds)) in panels.chunks_exact(pairs).zip(&mut thresholds).enumerate() {
-                for (first, rows) in (start..words.end).step_by(ROWS).zip(rounded.chunks_exact(ROWS * pairs))
-                {
-                    let mut passed = sift(simd, panel, rows, thresholds);
-                    while passed != 0 {
-                        let (id, lane) = (
-                            first + passed.trailing_zeros() as usize / PANEL,
-                            passed.trailing_zeros() as usize % PANEL,
-                        );
-                        passed &= passed - 1;
-                        if id < words.end
-                            && let Some(best) = best.get_mut(group * PANEL + lane)
-                        {
-                            let query = &queries[(group * PANEL + lane) * size..][..size];
-                            best.offer(id as u32, dot(simd, self.row(id), query) * inverse_lengths[id]);
-                            thresholds[lane] = ((best.threshold() - slack) * UNIT * UNIT) as i32;
-                        }
-                    }
-                }
-            }
-            job.check()?;
+            job.check_at(word)?;
         }
         Ok(())
     }
-}
 
-/// Bit `word * PANEL + query` says whether that product reaches the query's threshold.
-#[inline(always)]
-fn sift<S: Simd>(simd: S, panel: &[[i32; PANEL]], words: &[i32], thresholds: &[i32; PANEL]) -> u128 {
-    let mut rows = [&[][..]; ROWS];
-    (0..ROWS).for_each(|k| rows[k] = &words[k * panel.len()..][..panel.len()]);
-    let mut sums = [[i32x8::splat(simd, 0); 2]; ROWS];
-    for at in 0..panel.len() {
-        let halves =
-            [i32x8::from_slice(simd, &panel[at][..LANES]), i32x8::from_slice(simd, &panel[at][LANES..])];
-        for k in 0..ROWS {
-            let pair = i32x8::splat(simd, rows[k][at]);
-            sums[k][0] += multiply_pairs(simd, pair, halves[0]);
-            sums[k][1] += multiply_pairs(simd, pair, halves[1]);
+    #[inline(always)]
+    fn scan_screened<S: Simd, const N: usize>(
+        &self,
+        simd: S,
+        screen: &Screen,
+        queries: &[f32],
+        words: Range<usize>,
+        best: &mut [Best<f32>],
+        job: &Job,
+    ) -> Result<()> {
+        let size = self.size();
+        let mut tiles = Vec::new();
+        for queries in queries.chunks(N * size) {
+            tiles.push(screen.tile::<S, N>(simd, queries));
         }
-    }
-    let mut passed = 0;
-    for (k, sums) in sums.iter().enumerate() {
-        for half in 0..2 {
-            let thresholds = i32x8::from_slice(simd, &thresholds[half * LANES..][..LANES]);
-            passed |= u128::from(sums[half].simd_ge(thresholds).to_bitmask()) << (k * PANEL + half * LANES);
+        let blocks_between_checks = (16 * FLOATS_PER_TASK).div_ceil(BLOCK * queries.len());
+        for block in words.start / BLOCK..words.end.div_ceil(BLOCK) {
+            for ((tile, queries), best) in
+                tiles.iter_mut().zip(queries.chunks(N * size)).zip(best.chunks_mut(N))
+            {
+                let passed = screen.sift(simd, tile, block);
+                if passed == [0; N] {
+                    continue;
+                }
+                for (number, (query, best)) in queries.chunks(size).zip(best).enumerate() {
+                    for word in survivors(passed[number], block, &words) {
+                        best.offer(word as u32, self.cosine_to(simd, word, query));
+                    }
+                    tile.floors[number] = best.threshold();
+                }
+            }
+            if (block + 1).is_multiple_of(blocks_between_checks) {
+                job.check()?;
+            }
         }
+        Ok(())
     }
-    passed
 }

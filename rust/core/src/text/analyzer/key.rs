@@ -6,6 +6,16 @@ use crate::runtime::Job;
 use crate::text::Joiner;
 
 impl Analyzer {
+    /// Whether it is certain that the key is one word, which this Analyzer writes in no other way.
+    pub fn has_one_spelling(&self, key: &str) -> bool {
+        let is_plain =
+            |byte: u8| byte.is_ascii_alphanumeric() && !(self.options.lowercase && byte.is_ascii_uppercase());
+        self.options.mode != Mode::Characters
+            && self.options.stemmer.is_none()
+            && self.keep_words.is_none()
+            && key.bytes().all(is_plain)
+    }
+
     /// The whole key, not tokenized, in this Analyzer's case and normal form.
     pub fn respell(&self, key: &str) -> String {
         let normalized = match self.options.mode {

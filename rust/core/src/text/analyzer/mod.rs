@@ -75,6 +75,18 @@ impl Analyzer {
         &self.options
     }
 
+    /// Whether it is certain that `rewrite` leaves every piece of this text as it is.
+    pub fn keeps_pieces_of(&self, text: &str) -> bool {
+        let Options { mode, lowercase, strip_accents, .. } = self.options;
+        let keeps_spelling = match mode {
+            Mode::Whitespace | Mode::AsciiWhitespace => !lowercase && !strip_accents,
+            // The scanner has lower-cased ASCII already.
+            Mode::Words => text.is_ascii() && !self.options.has_dotless_i(),
+            Mode::Characters => false,
+        };
+        keeps_spelling && self.rewriter.only_respells()
+    }
+
     /// Each word, with the characters of `text` that it comes from.
     pub fn each_word_with_span(
         &self,
@@ -102,16 +114,19 @@ impl Analyzer {
                 Cow::Owned(normalized) => Some(Alignment::new(slice, &normalized, self.options.normalizer())),
                 Cow::Borrowed(_) => None,
             };
-            let starts: Vec<u32> = slice.char_indices().map(|(at, _)| at as u32).collect();
-            let character =
-                |at: usize| characters_before + starts.partition_point(|&start| (start as usize) < at);
+            // A position in characters is one in bytes, less the bytes before it that continue a character.
+            let continuations: Vec<u32> =
+                (0..slice.len()).filter(|&at| !slice.is_char_boundary(at)).map(|at| at as u32).collect();
+            let character = |at: usize| {
+                characters_before + at - continuations.partition_point(|&byte| (byte as usize) < at)
+            };
             for (piece, span) in scanner.pieces().texts().zip(scanner.pieces().spans()) {
                 if let Some(word) = self.rewrite(piece) {
                     let span = alignment.as_ref().map_or(span.clone(), |alignment| alignment.original(span));
                     visit(&word, character(span.start)..character(span.end));
                 }
             }
-            characters_before += starts.len();
+            characters_before += slice.len() - continuations.len();
             job.check()?;
         }
         Ok(())

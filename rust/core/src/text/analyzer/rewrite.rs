@@ -89,6 +89,11 @@ impl Rewriter {
         Ok(rewriter)
     }
 
+    /// Whether no word is stemmed or dropped.
+    pub fn only_respells(&self) -> bool {
+        self.stemmer.is_none() && self.stop_words.is_empty() && self.min_length <= 1
+    }
+
     pub fn spelling<'a>(&self, piece: &'a str) -> Cow<'a, str> {
         let table = simple_lowercase();
         let lower = |character: char| table.get(character as usize).copied().unwrap_or('\0');

@@ -1,6 +1,7 @@
 //! One thread's way from a text to its pieces. Plain text needs only the first, vectorized step.
 
 use std::borrow::Cow;
+use std::cell::Cell;
 use std::ops::Range;
 
 use super::dictionary::Dictionary;
@@ -27,6 +28,22 @@ impl Scanner for AnalyzerScanner<'_> {
     fn scan(&mut self, text: &str, _: &Job) -> Result<Pieces<'_>> {
         self.find(text);
         Ok(self.pieces())
+    }
+}
+
+impl Analyzer {
+    /// Shows `visit` the pieces of a short text. The buffer stays with the thread, so this seldom allocates.
+    pub fn with_pieces<T>(&self, text: &str, visit: impl FnOnce(Pieces<'_>) -> T) -> T {
+        thread_local! {
+            static SPARE: Cell<PieceBuffer> = Cell::default();
+        }
+        SPARE.with(|spare| {
+            let mut scanner = AnalyzerScanner { out: spare.take(), ..AnalyzerScanner::new(self) };
+            scanner.find(text);
+            let result = visit(scanner.pieces());
+            spare.set(scanner.out);
+            result
+        })
     }
 }
 
