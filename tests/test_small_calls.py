@@ -25,8 +25,25 @@ ANALYZERS = [
     tm.Analyzer.whitespace(lowercase=True),
     tm.Analyzer.characters(),
 ]
-PARTS = ["the", "The", "mill", "MILLS", "I", "żółw", "ŻÓŁW", "C++", "don't", "a_b", "北京", "<s>", "x" * 16, "y" * 16]
-TEXTS = st.lists(st.sampled_from([*PARTS, " ", " ", " ", "\n", ",", "\0", "\ud800"]), max_size=20).map("".join)
+PARTS = [
+    "the",
+    "The",
+    "mill",
+    "MILLS",
+    "I",
+    "żółw",
+    "ŻÓŁW",
+    "C++",
+    "don't",
+    "a_b",
+    "北京",
+    "<s>",
+    "x" * 16,
+    "y" * 16,
+]
+TEXTS = st.lists(st.sampled_from([*PARTS, " ", " ", " ", "\n", ",", "\0", "\ud800"]), max_size=20).map(
+    "".join
+)
 CORPUS = [" ".join(PARTS[start:]) for start in range(len(PARTS))]
 
 
@@ -73,7 +90,9 @@ def test_small_calls_keep_the_gil():
         "most_similar": lambda: vectors.most_similar(word),
         "embed": lambda: vectors.embed([text]),
         "transform": lambda: (vectorizer.transform([text]), transformer.transform(row)),
-        "scores of a classifier": lambda: classifier._learned.text_rows.times(classifier._learned.evidence.core, [text]),
+        "scores of a classifier": lambda: classifier._learned.text_rows.times(
+            classifier._learned.evidence.core, [text]
+        ),
     }
     for name, call in calls.items():
         assert not gives_up_the_gil(call), name
@@ -155,7 +174,12 @@ def test_an_ordinary_matrix_is_weighed_as_by_scikit_learn(dtype, columns):
 
 @pytest.mark.parametrize(
     ("part", "value", "message"),
-    [("data", np.nan, "NaN"), ("indices", 3, "malformed"), ("indices", -1, "malformed"), ("indptr", 1, "malformed")],
+    [
+        ("data", np.nan, "NaN"),
+        ("indices", 3, "malformed"),
+        ("indices", -1, "malformed"),
+        ("indptr", 1, "malformed"),
+    ],
 )
 def test_a_bad_matrix_is_still_refused(part, value, message):
     matrix = csr_matrix(np.eye(3))

@@ -73,7 +73,9 @@ def test_a_batch_tells_apart_words_that_are_nearly_equal(kernels, size):
 def test_screening_never_loses_a_neighbour(kernels, size, spread):
     lottery, vectors = np.random.default_rng(size), tm.KeyedVectors(size)
     # Two crowds, so that taking the mean out does not tell a crowd's words apart; and some with one large number.
-    rows = lottery.normal(size=(2, size))[lottery.integers(2, size=700)] + spread * lottery.normal(size=(700, size))
+    rows = lottery.normal(size=(2, size))[lottery.integers(2, size=700)] + spread * lottery.normal(
+        size=(700, size)
+    )
     rows[::9, 0] *= 100
     rows[5] = 0
     vectors.add_vectors(list(map(str, range(700))), rows)
@@ -87,7 +89,9 @@ def test_screening_never_loses_a_neighbour(kernels, size, spread):
 
 @given(
     st.lists(
-        st.tuples(st.sampled_from(["add", "replace", "read all"]), st.sampled_from("abcde"), st.integers(-3, 3)),
+        st.tuples(
+            st.sampled_from(["add", "replace", "read all"]), st.sampled_from("abcde"), st.integers(-3, 3)
+        ),
         max_size=20,
     )
 )
@@ -100,7 +104,10 @@ def test_lookups_see_each_change_at_once(steps):
         elif action == "replace":
             vectors[word] = expected[word] = [number, 2]
         else:
-            assert (vectors.index_to_key, vectors.vectors.tolist()) == (list(expected), list(expected.values()))
+            assert (vectors.index_to_key, vectors.vectors.tolist()) == (
+                list(expected),
+                list(expected.values()),
+            )
         assert len(vectors) == len(expected)
         assert [key for key in "ABCDE" if key in vectors] == sorted(map(str.upper, expected))
         assert vectors[list(expected)].tolist() == list(expected.values())

@@ -4,7 +4,7 @@ import logging
 import re
 from collections import Counter
 from functools import partial
-from itertools import chain
+from itertools import chain, pairwise
 
 import jieba
 import Stemmer
@@ -43,8 +43,8 @@ def with_jieba(items):
     return [[word for word in jieba.cut(text.lower(), HMM=False) if word.isalnum()] for text in items]
 
 
-def ngrams_with_zip(items):
-    return [list(zip(words, words[1:], strict=False)) for words in items]  # noqa: RUF007
+def pairs_with_itertools(items):
+    return [list(pairwise(words)) for words in items]
 
 
 def rows(inputs):
@@ -90,5 +90,5 @@ def rows(inputs):
     yield Row(
         "ngrams of a sentence",
         lambda: looped(lambda items: [tm.ngrams(words, 2) for words in items], token_lists()),
-        {"zip": lambda: looped(ngrams_with_zip, token_lists())},
+        {"itertools": lambda: looped(pairs_with_itertools, token_lists())},
     )

@@ -4,6 +4,7 @@ from functools import cache, partial
 
 import numpy as np
 import textmill as tm
+from rounds import warm_memory
 from sklearn import naive_bayes
 from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.pipeline import make_pipeline
@@ -39,6 +40,8 @@ def matrix_rows(inputs):
     def adding(hashed, count, module):
         model, parts = module.MultinomialNB(), row_batches(texts.SMALL_BATCH, count, hashed)
         classes = np.unique(training_set()[1])
+        if hashed:
+            warm_memory()
 
         def run():
             for matrix, labels in parts:

@@ -1,5 +1,5 @@
 from collections.abc import Iterable, Iterator, Sequence
-from typing import Any, ClassVar, NotRequired, TypeAlias, TypedDict, TypeVar, final
+from typing import Any, ClassVar, NotRequired, TypeAlias, TypedDict, final
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -65,7 +65,6 @@ __all__ = [
     "log_odds",
     "log_shares",
     "memory",
-    "ngrams",
     "read_through",
     "save",
     "set_memory",
@@ -337,10 +336,6 @@ class SparseTable:
         self, texts: Source | list[str], recipe: Recipe, words: Words, weights: Weighting
     ) -> list[_Doubles]: ...
 
-_Token = TypeVar("_Token")
-
-def ngrams(tokens: list[_Token], n: int) -> list[tuple[_Token, ...]]: ...
-
 class NgramCountsMixin:
     def __getitem__(self, ngram: str | Sequence[str], /) -> int: ...
     def __contains__(self, ngram: str | Sequence[str], /) -> bool: ...
@@ -471,7 +466,9 @@ class LanguageModel:
     def score_after(self, context: list[int], word: str) -> float: ...
     def likeliest(self, context: list[int], count: int) -> list[tuple[str | None, float]]: ...
     def score(self, text: Text, start: bool, end: bool) -> float: ...
-    def word_scores(self, text: Text, start: bool, end: bool, named_tuple: type[WordScore]) -> list[WordScore]: ...
+    def word_scores(
+        self, text: Text, start: bool, end: bool, named_tuple: type[WordScore]
+    ) -> list[WordScore]: ...
     def document_scores(self, texts: TextsOrTokens, start: bool, end: bool) -> _Doubles: ...
     def sums(self, texts: TextsOrTokens) -> tuple[float, float, float, float]: ...
     def generate(

@@ -303,7 +303,9 @@ class LanguageModel(Model, FixedOptions, _core.LanguageModelMixin):
         if isinstance(context, str):
             return self._core.opening(context)[0 if bos else 1 :]
         words = check.strings("context", context)
-        return [symbol for word in ([self.START, *words] if bos else words) for symbol in self._core.symbols(word)]
+        return [
+            symbol for word in ([self.START, *words] if bos else words) for symbol in self._core.symbols(word)
+        ]
 
     def _contents(self) -> Contents:
         return Contents([self._core])

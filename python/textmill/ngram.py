@@ -3,6 +3,7 @@
 import enum
 from collections.abc import Callable, Iterable, Sequence
 from functools import cached_property, partial
+from itertools import pairwise
 from typing import Any, ClassVar, Literal, Self, TypeVar
 
 import numpy as np
@@ -27,7 +28,12 @@ def ngrams(tokens: Iterable[T], n: int) -> list[tuple[T, ...]]:
     >>> ngrams(["ala", "ma", "kota"], 2)
     [('ala', 'ma'), ('ma', 'kota')]
     """
-    return _core.ngrams(tokens if type(tokens) is list else list(tokens), check.whole("n", n, 1))
+    if check.whole("n", n, 1) == 2:
+        return list(pairwise(tokens))
+    items = tuple(tokens)
+    if n > len(items):
+        return []
+    return list(zip(*[items[start : len(items) - n + start + 1] for start in range(n)], strict=True))
 
 
 class Boundary(enum.StrEnum):

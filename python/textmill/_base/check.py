@@ -4,6 +4,7 @@ import math
 import os
 import re
 from collections.abc import Iterable
+from itertools import repeat
 from numbers import Integral, Real
 from typing import Any, TypeVar, cast
 
@@ -78,7 +79,7 @@ def strings(name: str, value: object) -> list[str]:
     if isinstance(value, Iterable) and not isinstance(value, str):
         # A set has no order of its own, and results must not depend on hash order.
         items = sorted(value, key=str) if isinstance(value, set | frozenset) else list(value)
-        if all(isinstance(item, str) for item in items):
+        if all(map(isinstance, items, repeat(str))):
             return items
     raise InputError(f"{name} must be a list of strings, not {value!r}")
 

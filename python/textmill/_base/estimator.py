@@ -78,7 +78,11 @@ class Estimator(Model, BaseEstimator):  # type: ignore[misc]
     def _plain(self, X: Any) -> matrices.CoreMatrix | None:
         """The core's form of an ordinary sparse matrix that fits the fitted model. Any other needs `_validated`."""
         matrix, fitted = matrices.plain(X), vars(self)
-        fits = matrix is not None and matrix[3] == fitted.get("n_features_in_") and "feature_names_in_" not in fitted
+        fits = (
+            matrix is not None
+            and matrix[3] == fitted.get("n_features_in_")
+            and "feature_names_in_" not in fitted
+        )
         return matrix if fits else None
 
     def _validated(self, X: Any, *y: Any, **options: Any) -> Any:

@@ -58,7 +58,10 @@ def from_core(arrays: Arrays, width: int, dtype: np.dtype[Any] | None = None) ->
     if len(starts) <= FEW_ROWS + 1 and len(values) < 2**31:
         matrix = object.__new__(kind)
         vars(matrix).update(
-            _empty_matrix(kind, len(starts) - 1, width), data=values, indices=columns, indptr=starts.astype(np.int32)
+            _empty_matrix(kind, len(starts) - 1, width),
+            data=values,
+            indices=columns,
+            indptr=starts.astype(np.int32),
         )
     else:
         matrix = kind((values, columns, starts), shape=(len(starts) - 1, width))
@@ -109,7 +112,12 @@ def plain(X: Any) -> CoreMatrix | None:
     if not type(data) is type(indices) is type(indptr) is np.ndarray:
         return None
     has_types = data.dtype.char in "dfilq" and indices.dtype == indptr.dtype == np.int32
-    if not (has_types and X.shape[0] and indptr.shape == (X.shape[0] + 1,) and data.shape == indices.shape == (indptr[-1],)):
+    if not (
+        has_types
+        and X.shape[0]
+        and indptr.shape == (X.shape[0] + 1,)
+        and data.shape == indices.shape == (indptr[-1],)
+    ):
         return None
     matrix = to_core(X)
     # As SciPy turns whole numbers into floats, it adds up repeated entries.

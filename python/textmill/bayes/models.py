@@ -38,7 +38,7 @@ def class_sums(
 
 
 def _by_feature(table: Floats) -> Floats:
-    """A table with a row for each class, as the core takes it. Scoring then reads all of a feature's weights at once."""
+    """A table with a row for each class, as the core takes it: a feature's numbers stand together."""
     return matrices.flat(table.T, np.float64)
 
 

@@ -151,7 +151,9 @@ class TfidfVectorizer(_Formula, CountVectorizer):
 
     def _weighed(self, counts: matrices.Arrays, learned: Vocabulary, plan: Plan) -> csr_matrix:
         return rows.weighed(
-            matrices.to_core(matrices.from_core(counts, len(learned.words))), self._weighting(learned), plan.dtype
+            matrices.to_core(matrices.from_core(counts, len(learned.words))),
+            self._weighting(learned),
+            plan.dtype,
         )
 
 

@@ -133,9 +133,7 @@ class KeyedVectors(Model, FixedOptions, _core.KeyedVectorsMixin):
         path = outputs.named(
             fname, f"word2vec's {'binary' if binary else 'text'} format", *endings, *outputs.COMPRESSED
         )
-        self.snapshot.core.write(
-            path, check.flag("binary", binary), check.flag("write_header", write_header)
-        )
+        self.snapshot.core.write(path, check.flag("binary", binary), check.flag("write_header", write_header))
 
     def save_projector(self, folder: Path, *, limit: int | None = None) -> None:
         """Write vectors.tsv and metadata.tsv for the TensorFlow Embedding Projector, and TensorBoard's configuration.
@@ -208,10 +206,11 @@ class KeyedVectors(Model, FixedOptions, _core.KeyedVectorsMixin):
 
     def distances(self, word_or_vector: Key, other_words: Iterable[str] = ()) -> Vectors:
         """The distance to each of `other_words`; by default, to every word."""
-        if len(cosines := self._cosines(word_or_vector, [other_words] if isinstance(other_words, str) else other_words)):
-            return 1 - cosines
-        snapshot = self.snapshot
-        return np.subtract(1, snapshot.cosines([self._direction(word_or_vector)], len(snapshot.vectors))[0])
+        cosines = self._cosines(word_or_vector, [other_words] if isinstance(other_words, str) else other_words)
+        if not len(cosines):
+            snapshot = self.snapshot
+            cosines = snapshot.cosines([self._direction(word_or_vector)], len(snapshot.vectors))[0]
+        return 1 - cosines
 
     def closer_than(self, key1: str, key2: str) -> list[str]:
         """The words that are nearer to `key1` than `key2` is."""

@@ -69,7 +69,9 @@ class Snapshot:
     ) -> list[Neighbours]:
         topn = check.whole("topn", topn, 0)
         count = topn + max(map(len, left_out), default=0)
-        found = self.core.nearest(queries.astype(np.float32, copy=False).ravel(), count, self.among(restrict_vocab))
+        found = self.core.nearest(
+            queries.astype(np.float32, copy=False).ravel(), count, self.among(restrict_vocab)
+        )
         return [
             [neighbour for neighbour in neighbours if neighbour[0] not in words][:topn]
             for neighbours, words in zip(found, left_out, strict=True)

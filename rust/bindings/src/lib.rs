@@ -48,7 +48,7 @@ mod _core {
         clean::{Likeness, clean_corpus, find_duplicates},
         linear::{SparseTable, added_counts, class_scores, class_sums, log_odds, log_shares},
         lm::{Guide, LanguageModel, LanguageModelMixin},
-        ngram::{NgramCounts, NgramCountsMixin, ngrams},
+        ngram::{NgramCounts, NgramCountsMixin},
         runtime::{force_scalar, memory, set_memory, set_threads, set_threads_here, threads},
         search::{Additions, SearchIndex},
         sparse::{Bags, Recipe, document_frequencies, highest_in_rows, is_sound, weigh},

@@ -33,15 +33,6 @@ pub fn each_symbol(lexicon: Lexicon<'_>, key: &Bound<'_, PyAny>, mut visit: impl
     })
 }
 
-#[pyfunction]
-pub fn ngrams<'py>(
-    tokens: Vec<Bound<'py, PyAny>>,
-    n: std::num::NonZeroUsize,
-    py: Python<'py>,
-) -> PyResult<Bound<'py, PyList>> {
-    try_list_of(py, tokens.windows(n.get()).map(|window| PyTuple::new(py, window)))
-}
-
 #[pyclass(frozen, subclass, mapping, module = "textmill._core")]
 pub struct NgramCountsMixin;
 

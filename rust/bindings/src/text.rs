@@ -11,10 +11,13 @@ use textmill_core::vocab::WordsBuilder;
 use crate::error::to_python;
 use crate::lists::{NamedTuple, list_of, try_list_of};
 use crate::options::{Options, to_dict};
-use crate::runtime::{WORTH_DETACHING, run_for, run_here};
+use crate::runtime::{run_for, run_here};
 use crate::strings::{Text, utf8};
 use crate::tokenizer::Tokenizer;
 use crate::word_strings::WordStrings;
+
+/// Up to this many bytes, a text's words are found with the GIL held, which making their strings needs anyway.
+const LONGEST_PAGE: usize = 16 << 10;
 
 #[pyclass(frozen, module = "textmill._core")]
 pub struct Analyzer {
@@ -44,7 +47,7 @@ impl Analyzer {
 
     fn words<'py>(&self, text: &Bound<'py, PyAny>) -> PyResult<Bound<'py, PyList>> {
         let (py, text) = (text.py(), &*utf8(text)?);
-        if text.len() < WORTH_DETACHING
+        if text.len() < LONGEST_PAGE
             && self.core.phrases().is_empty()
             && let Ok(mut strings) = self.strings.try_lock()
         {

@@ -7,7 +7,7 @@ use pyo3::exceptions::{PyTypeError, PyValueError};
 use pyo3::prelude::*;
 use pyo3::sync::PyOnceLock;
 use pyo3::types::{PyInt, PyString, PyType};
-use textmill_core::runtime::{Grow, collected};
+use textmill_core::runtime::{Grow, collected, copied, zeroed};
 use textmill_core::vectors::{self, Edits, Mean};
 
 use crate::arrays::{Flat, read_only, view};
@@ -43,6 +43,16 @@ impl VectorTable {
 
     fn size(&self) -> usize {
         self.lock().table().size()
+    }
+
+    /// Puts a table in the place of the state that it was made from, unless another thread has changed that meanwhile.
+    fn swap(&self, seen: &Arc<State>, table: Py<KeyedVectors>) -> bool {
+        let mut current = self.lock();
+        let is_unchanged = Arc::ptr_eq(&current, seen);
+        if is_unchanged {
+            *current = State::of(table);
+        }
+        is_unchanged
     }
 
     /// Returns the last word's row.
@@ -87,11 +97,7 @@ impl VectorTable {
             state.edits.applied_to(state.table(), job)
         })?;
         let whole = Py::new(py, KeyedVectors(whole))?;
-        let mut current = self.lock();
-        // If another thread has made a change meanwhile, its state stays.
-        if Arc::ptr_eq(&current, &state) {
-            *current = State::of(whole.clone_ref(py));
-        }
+        self.swap(&state, whole.clone_ref(py));
         Ok(whole)
     }
 
@@ -106,10 +112,24 @@ impl VectorTable {
                 vectors.len() / size
             )));
         }
-        if let Some(word) = run_here(|| Ok(first_repeat(words.iter())))? {
+        if let Some((word, _)) =
+            run_here(|| Ok(words.iter().zip(0..).find(|&(word, id)| words.id(word) != Some(id))))?
+        {
             let word = PyString::new(array.py(), word).repr()?;
             return Err(InputError::new_err(format!("the word {word} is given twice")));
         }
+        let state = self.state();
+        // The first words need not wait, since there is nothing else to copy.
+        if state.rows() == 0 {
+            let (segmenter, counts) = (state.table().segmenter().clone(), || zeroed(words.len()).into());
+            let table = run_here(|| {
+                vectors::KeyedVectors::new(segmenter, words.clone(), counts(), copied(vectors).into(), size)
+            })?;
+            if self.swap(&state, Py::new(array.py(), KeyedVectors(table))?) {
+                return Ok(());
+            }
+        }
+        drop(state);
         self.set(words.iter(), vectors, replace).map(drop)
     }
 
@@ -117,12 +137,6 @@ impl VectorTable {
     fn checked<'py>(&self, vector: &Bound<'py, PyAny>) -> PyResult<Bound<'py, PyArrayDyn<f32>>> {
         checked(vector, self.size(), true)
     }
-}
-
-fn first_repeat<'a>(mut words: impl ExactSizeIterator<Item = &'a str>) -> Option<&'a str> {
-    let mut seen = foldhash::HashMap::default();
-    seen.grown_for(words.len());
-    words.find(|&word| seen.insert(word, ()).is_some())
 }
 
 /// Anything like an array, as contiguous float32: `one` vector, or any number of them.

@@ -3,32 +3,31 @@
 use pyo3::prelude::*;
 use pyo3::types::{PyList, PyString};
 use textmill_core::text::{Analyzer, Pieces, Segmenter};
-use textmill_core::vocab::{BLOCK, Key, Keys, PieceMap, Visitor};
+use textmill_core::vocab::{BLOCK, Key, Keys, PieceMap};
 
-/// At this size the cache starts again. It then takes about 4 MB.
-const MOST_CACHED: usize = 40_000;
+/// A text's commonest words come early, so the first this many serve most of it, and stay in a core's own cache.
+const MOST_CACHED: usize = 4000;
+/// After this many pieces that it lacked, the cache starts again, so that it follows a change of language or topic.
+const MISSES_PER_FILLING: usize = 100 * MOST_CACHED;
 
-#[derive(Clone, Copy, Default)]
-enum Cached {
-    /// The Analyzer drops the piece.
-    #[default]
-    Dropped,
-    /// The piece is too long to be its own key, and is rewritten each time.
-    Long,
-    /// An index into `strings`.
-    Word(u32),
-}
-
-/// The words of the pieces that one Analyzer has met.
+/// The words of the short pieces that one Analyzer has met.
 pub struct WordStrings {
-    by_piece: PieceMap<Cached>,
-    strings: Vec<Py<PyString>>,
+    /// An index into `words`.
+    by_piece: PieceMap<u32>,
+    /// `None` for a piece that the Analyzer drops.
+    words: Vec<Option<Py<PyString>>>,
+    misses: usize,
     keys: Box<Keys>,
 }
 
 impl Default for WordStrings {
     fn default() -> Self {
-        WordStrings { by_piece: PieceMap::with_capacity(0), strings: Vec::new(), keys: Box::default() }
+        WordStrings {
+            by_piece: PieceMap::with_capacity(0),
+            words: Vec::new(),
+            misses: 0,
+            keys: Box::default(),
+        }
     }
 }
 
@@ -39,56 +38,40 @@ impl WordStrings {
         analyzer: &Analyzer,
         pieces: Pieces<'_>,
     ) -> PyResult<Bound<'py, PyList>> {
-        if self.by_piece.len() > MOST_CACHED {
-            self.by_piece.clear();
-            self.strings.drain(..).for_each(|string| string.drop_ref(py));
+        if self.misses > MISSES_PER_FILLING {
+            *self = WordStrings::default();
         }
-        let words = Vec::with_capacity(pieces.len());
-        let mut collector = Collector { py, analyzer, block: pieces, strings: &mut self.strings, words };
+        let (mut words, mut found) = (Vec::with_capacity(pieces.len()), [None; BLOCK]);
         for block in pieces.chunks(BLOCK) {
-            collector.block = block;
-            self.by_piece.visit_all(block, &mut self.keys, &mut collector);
+            let mut places = found.iter_mut();
+            let note = |index: Option<&u32>| *places.next().expect("a block fits") = index.copied();
+            self.by_piece.get_all(block, &mut self.keys, |_, _| false, note);
+            for (at, index) in found[..block.len()].iter().enumerate() {
+                words.extend(match *index {
+                    Some(index) => self.words[index as usize].as_ref().map(|word| word.bind(py).clone()),
+                    None => self.new_word(py, analyzer, block.get(at)),
+                });
+            }
         }
-        PyList::new(py, collector.words)
+        PyList::new(py, words)
     }
-}
 
-struct Collector<'a, 'py> {
-    py: Python<'py>,
-    analyzer: &'a Analyzer,
-    block: Pieces<'a>,
-    strings: &'a mut Vec<Py<PyString>>,
-    words: Vec<Bound<'py, PyString>>,
-}
-
-impl<'py> Collector<'_, 'py> {
-    #[inline(never)]
-    fn word_of(&self, piece: &[u8]) -> Option<Bound<'py, PyString>> {
-        let piece = str::from_utf8(piece).expect("pieces are whole characters");
-        self.analyzer.rewrite(piece).map(|word| PyString::new(self.py, &word))
-    }
-}
-
-impl Visitor<Cached> for Collector<'_, '_> {
-    fn make(&mut self, key: Key, piece: &[u8]) -> Cached {
-        if !key.is_short() {
-            return Cached::Long;
+    fn new_word<'py>(
+        &mut self,
+        py: Python<'py>,
+        analyzer: &Analyzer,
+        piece: &[u8],
+    ) -> Option<Bound<'py, PyString>> {
+        let text = str::from_utf8(piece).expect("pieces are whole characters");
+        let word = analyzer.rewrite(text).map(|word| PyString::new(py, &word));
+        self.misses += 1;
+        if self.words.len() < MOST_CACHED
+            && let key = Key::of(piece)
+            && key.is_short()
+        {
+            self.words.push(word.clone().map(Bound::unbind));
+            self.by_piece.insert(key, self.words.len() as u32 - 1, |_| false);
         }
-        let Some(word) = self.word_of(piece) else { return Cached::Dropped };
-        self.strings.push(word.unbind());
-        Cached::Word(self.strings.len() as u32 - 1)
-    }
-
-    fn made_for(&self, _: &Cached, _: &[u8]) -> bool {
-        true
-    }
-
-    #[inline(always)]
-    fn visit(&mut self, index: usize, cached: &mut Cached) {
-        match *cached {
-            Cached::Dropped => {}
-            Cached::Long => self.words.extend(self.word_of(self.block.get(index))),
-            Cached::Word(at) => self.words.push(self.strings[at as usize].bind(self.py).clone()),
-        }
+        word
     }
 }

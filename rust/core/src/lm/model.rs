@@ -9,6 +9,7 @@ use crate::Result;
 use crate::ngram::{FIRST_WORD, Level, Lexicon, MAX_ORDER, UNKNOWN_WORD};
 use crate::runtime::{Job, Lazy};
 use crate::segmenter::AnySegmenter;
+use crate::simd::prefetch;
 use crate::store::{Array, Reader, Stored, Writer};
 use crate::vocab::{NO_ID, Words};
 
@@ -155,18 +156,35 @@ impl LanguageModel {
         if is_ours {
             context.length += 1;
             context.nodes[context.length] = node;
+            if node != NO_ID {
+                let level = &self.levels[context.length];
+                level.prefetch_children(&level.children(node as usize));
+            }
         }
         is_ours
+    }
+
+    /// Starts loading what the next word will need of the context of this length and node.
+    #[inline(always)]
+    pub(super) fn prefetch_context(&self, length: usize, node: u32) {
+        if length < self.order() {
+            // Node 0 stands in for a missing one, which spares a branch.
+            let node = std::hint::select_unpredictable(node == NO_ID, 0, node);
+            self.levels[length].prefetch_parent(node);
+            prefetch(self.backoffs[length - 1].as_ptr().wrapping_add(node as usize));
+        }
     }
 
     /// `score` and then `push`, with each n-gram looked up once.
     #[inline]
     pub fn advance(&self, context: &mut Context, symbol: u32) -> f32 {
         let (mut score, mut shorter) = (self.probabilities[0][symbol as usize], symbol);
+        self.prefetch_context(1, symbol);
         for length in 1..=context.length {
             // A trained model has an n-gram only if it has its suffix too; another's ARPA file need not.
             let is_possible = shorter != NO_ID || self.smoothing == Smoothing::Arpa;
             let node = if is_possible { self.extended(context, length, symbol) } else { NO_ID };
+            self.prefetch_context(length + 1, node);
             score = match node {
                 NO_ID => self.after_miss(score, self.step_back(length, context.nodes[length])),
                 node => self.probabilities[length][node as usize],

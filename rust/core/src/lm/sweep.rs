@@ -49,7 +49,14 @@ impl Sweep {
             levels.clear();
             levels.resize(symbols.len(), 0);
         }
-        self.sort_roughly(symbols, unigrams.len());
+        if symbols.len() > 2 * AHEAD {
+            self.sort_roughly(symbols, unigrams.len());
+        } else {
+            // So few positions share no pages of memory, in any order.
+            self.ends.splice(.., 0..symbols.len() as u32);
+            self.nodes.splice(.., symbols.iter().copied());
+            symbols.iter().for_each(|&symbol| model.prefetch_context(1, symbol));
+        }
         (1..model.order()).for_each(|depth| self.grow(model, depth, symbols, reaches));
         for at in (0..symbols.len())
             .take_while(|_| matches!(model.smoothing, Smoothing::AddK | Smoothing::StupidBackoff))
@@ -99,6 +106,12 @@ impl Sweep {
         let weight_of = |child: u32, parent: u32| {
             select_unpredictable(child == NO_ID, (backoffs, parent), (probabilities, child))
         };
+        // The loop below prefetches for all but its first steps, which for one sentence are all that there are.
+        for (&child, &parent) in children[..count.min(AHEAD)].iter().zip(&*nodes) {
+            let (weights, place) = weight_of(child, parent);
+            prefetch(weights.as_ptr().wrapping_add(place as usize));
+            model.prefetch_context(depth + 1, child);
+        }
         let mut kept = 0;
         for index in 0..count {
             let later = (index + AHEAD).min(count - 1);

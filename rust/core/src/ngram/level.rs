@@ -2,13 +2,19 @@
 
 use std::ops::Range;
 
+use fearless_simd::{dispatch, prelude::*, u32x16};
+
 use crate::runtime::{Buffer, Job, collected, row_ranges};
-use crate::simd::{blocks, matching, position, prefetch, set_bits};
+use crate::simd::{self, blocks, matching, position, prefetch, set_bits};
 use crate::store::{Array, Reader, Writer};
 use crate::vocab::NO_ID;
 use crate::{Result, ensure};
 
 const NGRAMS_PER_TASK: usize = 1 << 16;
+const FEW: usize = 64;
+const WAYS: usize = 8;
+/// One vector's worth of symbols.
+const WIDEST_SCANNED: usize = 16;
 
 /// Sorted by symbols, so the n-grams that extend one shorter n-gram, their parent, stand together.
 #[derive(Clone)]
@@ -64,8 +70,53 @@ impl Level {
         Some(children.start + position(&self.symbols[children], symbol)?)
     }
 
+    /// Starts loading where a parent's children are.
+    #[inline(always)]
+    pub fn prefetch_parent(&self, parent: u32) {
+        prefetch(self.starts.as_ptr().wrapping_add(parent as usize));
+    }
+
+    /// Starts loading the symbols that a search of this range reads first.
+    #[inline(always)]
+    pub fn prefetch_children(&self, children: &Range<usize>) {
+        let (first, step) = (self.symbols.as_ptr().wrapping_add(children.start), children.len() / WAYS);
+        (0..WAYS).for_each(|way| prefetch(first.wrapping_add(way * step)));
+        prefetch(first.wrapping_add(children.len().saturating_sub(1)));
+    }
+
+    /// `descend` for a sentence's worth of nodes. These are too few to hide a binary search's many waits for memory
+    /// behind each other, so each round narrows a range to an eighth.
+    fn descend_few(&self, nodes: &mut [u32], symbols: &[u32]) {
+        let (all, mut ranges, mut wide) = (&self.symbols[..], [const { 0..0 }; FEW], 0u64);
+        for (at, &node) in nodes.iter().enumerate().filter(|&(_, &node)| node != NO_ID) {
+            ranges[at] = self.children(node as usize);
+            self.prefetch_children(&ranges[at]);
+            wide |= u64::from(ranges[at].len() > WIDEST_SCANNED) << at;
+        }
+        while wide != 0 {
+            for at in set_bits(std::mem::take(&mut wide), 0) {
+                let (Range { start, end }, step) = (ranges[at].clone(), ranges[at].len() / WAYS);
+                let passed = (1..WAYS).filter(|way| all[start + way * step] <= symbols[at]).count();
+                let first = start + passed * step;
+                ranges[at] = first..if passed == WAYS - 1 { end } else { first + step };
+                self.prefetch_children(&ranges[at]);
+                wide |= u64::from(ranges[at].len() > WIDEST_SCANNED) << at;
+            }
+        }
+        dispatch!(simd::level(), simd => for ((node, range), &symbol) in nodes.iter_mut().zip(ranges).zip(symbols) {
+            let found = match all[range.start..].first_chunk::<WIDEST_SCANNED>() {
+                Some(window) => u32x16::load_array_ref(simd, window).simd_eq(symbol).to_bitmask().trailing_zeros() as usize,
+                None => all[range.clone()].iter().position(|&other| other == symbol).unwrap_or(WIDEST_SCANNED),
+            };
+            *node = if found < range.len() { (range.start + found) as u32 } else { NO_ID };
+        });
+    }
+
     /// Replaces each of `nodes`, a parent or `NO_ID`, by its child with that symbol, or `NO_ID`.
     pub fn descend(&self, nodes: &mut [u32], symbols: &[u32]) {
+        if nodes.len() <= FEW {
+            return self.descend_few(nodes, symbols);
+        }
         let (all, starts) = (&self.symbols[..], &self.starts[..]);
         let place = |node: u32| std::hint::select_unpredictable(node == NO_ID, 0, node as usize);
         // A block's searches go forward together, so that their waits for memory overlap.
@@ -147,12 +198,13 @@ impl Level {
                 && symbols.len() < NO_ID as usize;
             let mut last = 0;
             job.in_parts(&starts, |some| {
-                consistent &=
-                    some.iter().zip(&some[1..]).fold(last <= some[0], |sorted, (a, b)| sorted & (a <= b));
+                let pairs = some.iter().zip(&some[1..]);
+                consistent &= dispatch!(simd::level(), _ => pairs.fold(last <= some[0], |sorted, (a, b)| sorted & (a <= b)));
                 last = some[some.len() - 1];
             })?;
             job.in_parts(&symbols, |some| {
-                consistent &= some.iter().fold(true, |known, &symbol| known & (symbol < symbol_count as u32));
+                consistent &=
+                    dispatch!(simd::level(), _ => some.iter().copied().max()) < Some(symbol_count as u32);
             })?;
             reader.require(consistent, "consistent n-gram arrays")?;
             levels.push(Level { symbols, starts });

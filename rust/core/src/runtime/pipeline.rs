@@ -23,8 +23,17 @@ impl Job {
         mut produce: impl FnMut() -> Result<Option<T>>,
         init: impl Fn(usize) -> S + Sync,
         work: impl Fn(&mut S, T) -> Result<R> + Sync,
-        collect: impl FnMut(R) -> Result<()>,
+        mut collect: impl FnMut(R) -> Result<()>,
     ) -> Result<Vec<S>> {
+        // Sharing work out takes longer than a small call's tasks do.
+        if self.threads() == 1 {
+            let mut state = init(0);
+            while let Some(task) = produce()? {
+                self.check()?;
+                collect(work(&mut state, task)?)?;
+            }
+            return Ok(vec![state]);
+        }
         self.pipeline_of_streams(|| Ok(produce()?.map(Work::Task)), init, work, collect)
     }
 

@@ -2,7 +2,7 @@
 
 use std::fmt::Display;
 use std::fs::File;
-use std::io::{self, Read};
+use std::io;
 use std::ops::Range;
 use std::path::Path;
 use std::sync::Arc;
@@ -13,20 +13,50 @@ use safetensors::{SafeTensorError, SafeTensors};
 use serde::de::DeserializeOwned;
 use xxhash_rust::xxh3::Xxh3;
 
-use super::{Array, CHECKSUM_SIZE, Description, Element, FORMAT_VERSION, METADATA_KEY, STEP};
+use super::{Array, CHECKSUM_SIZE, Description, Element, FORMAT_VERSION, METADATA_KEY, STEP, read_exact_at};
 use crate::runtime::Job;
 use crate::{Error, Result, ensure};
 
 /// A smaller file is read into memory, where no other program can change it.
 pub const SMALLEST_MAPPED: u64 = 64 << 20;
 
-/// Aligned memory that `fill` has written.
-fn in_memory(size: usize, fill: impl FnOnce(&mut [u8]) -> io::Result<()>) -> io::Result<Mmap> {
-    let mut map = MmapMut::map_anon(size)?;
+/// A part of this size is still in a cache when it is hashed.
+const READ_AT_ONCE: usize = 2 << 20;
+
+fn aligned_memory(size: usize) -> io::Result<MmapMut> {
+    let map = MmapMut::map_anon(size)?;
     #[cfg(target_os = "linux")]
     let _ = map.advise(memmap2::Advice::HugePage);
-    fill(&mut map)?;
-    map.make_read_only()
+    Ok(map)
+}
+
+/// Fills `bytes` from the file on all threads, and returns the checksum of the contents, which is worked out meanwhile.
+fn read_and_hash(file: &File, path: &Path, bytes: &mut [u8], job: &Job) -> Result<u64> {
+    let (mut hasher, mut unhashed) = (Xxh3::new(), bytes.len().saturating_sub(CHECKSUM_SIZE));
+    let mut parts = bytes.chunks_mut(READ_AT_ONCE).zip((0..).step_by(READ_AT_ONCE));
+    job.pipeline(
+        || Ok(parts.next()),
+        |_| (),
+        |(), (part, offset)| read_exact_at(file, part, offset).map(|()| part).map_err(Error::io(path)),
+        |part| {
+            let contents = &part[..part.len().min(unhashed)];
+            hasher.update(contents);
+            unhashed -= contents.len();
+            Ok(())
+        },
+    )?;
+    Ok(hasher.digest())
+}
+
+fn hash(contents: &[u8], job: &Job) -> Result<u64> {
+    let mut hasher = Xxh3::new();
+    job.begin("checking", Some(contents.len() as u64));
+    for part in contents.chunks(STEP) {
+        hasher.update(part);
+        job.advance(part.len() as u64);
+        job.check()?;
+    }
+    Ok(hasher.digest())
 }
 
 /// Where the file system supports them, huge pages spare random reads most of their page walks.
@@ -46,26 +76,33 @@ pub struct Reader {
 impl Reader {
     pub fn open(path: &Path, job: &Job) -> Result<Reader> {
         let failed = Error::io(path);
-        let mut file = File::open(path).map_err(&failed)?;
+        let file = File::open(path).map_err(&failed)?;
         let size = file.metadata().map_err(&failed)?.len();
+        let mut checksum = None;
         let map = if size < SMALLEST_MAPPED {
-            in_memory(size as usize, |bytes| file.read_exact(bytes))
+            let mut map = aligned_memory(size as usize).map_err(&failed)?;
+            checksum = Some(read_and_hash(&file, path, &mut map, job)?);
+            map.make_read_only()
         } else {
             // SAFETY: we never write to a model file in place; saving renames a new file over it. That no other
             // program does so to a large one is a documented limit.
             unsafe { Mmap::map(&file) }.inspect(ask_for_huge_pages)
         };
-        Reader::new(path.display().to_string(), map.map_err(&failed)?, job)
+        Reader::new(path.display().to_string(), map.map_err(&failed)?, checksum, job)
     }
 
     pub fn from_bytes(bytes: &[u8], job: &Job) -> Result<Reader> {
         let origin = "the pickled model";
         // A copy, since the caller's bytes need not be aligned.
-        let map = in_memory(bytes.len(), |copy| (&mut &*bytes).read_exact(copy));
-        Reader::new(origin.into(), map.map_err(Error::io(origin.as_ref()))?, job)
+        let map = aligned_memory(bytes.len()).and_then(|mut copy| {
+            copy.copy_from_slice(bytes);
+            copy.make_read_only()
+        });
+        Reader::new(origin.into(), map.map_err(Error::io(origin.as_ref()))?, None, job)
     }
 
-    fn new(origin: String, map: Mmap, job: &Job) -> Result<Reader> {
+    /// `known_checksum` is that of the contents, if it has been worked out already.
+    fn new(origin: String, map: Mmap, known_checksum: Option<u64>, job: &Job) -> Result<Reader> {
         ensure!(map.len() > 8, Format, "{origin} is empty or cut off: it has {} bytes", map.len());
         let hint = match map[..] {
             [0x80, 2..=5, ..] => "it is a pickle; convert one of gensim's there, with save_word2vec_format",
@@ -91,14 +128,7 @@ impl Reader {
         );
 
         let (contents, checksum) = map.split_at(map.len() - CHECKSUM_SIZE);
-        let mut hasher = Xxh3::new();
-        job.begin("checking", Some(contents.len() as u64));
-        for part in contents.chunks(STEP) {
-            hasher.update(part);
-            job.advance(part.len() as u64);
-            job.check()?;
-        }
-        if hasher.digest().to_le_bytes() != checksum {
+        if known_checksum.map_or_else(|| hash(contents, job), Ok)?.to_le_bytes() != checksum {
             return Err(damaged(&origin, "its checksum does not match"));
         }
         Ok(Reader { origin, map: Arc::new(map), data_start: 8 + header_size, tensors, description })

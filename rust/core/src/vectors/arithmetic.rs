@@ -18,7 +18,11 @@ fn wide_dot(left: &[f32], right: &[f32]) -> f64 {
             sums[lane] += product((&a[lane], &b[lane]));
         }
     }
-    sums.iter().sum::<f64>() + left_rest.iter().zip(right_rest).map(product).sum::<f64>()
+    let rest: f64 = left_rest.iter().zip(right_rest).map(product).sum();
+    for width in [8, 4, 2, 1] {
+        (0..width).for_each(|lane| sums[lane] += sums[lane + width]);
+    }
+    sums[0] + rest
 }
 
 /// Zero for a vector of zeros.

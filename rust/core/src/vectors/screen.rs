@@ -59,7 +59,8 @@ impl Screen {
     pub fn new(vectors: &[f32], inverse_lengths: &[f32], size: usize, job: &Job) -> Result<Screen> {
         let (quads, blocks) = (size.div_ceil(4), inverse_lengths.len().div_ceil(BLOCK));
         let mean = mean_direction(vectors, inverse_lengths, size);
-        let (mut codes, mut weights): (Vec<Quads>, Vec<[[f32; BLOCK]; 2]>) = (zeroed(blocks * quads), zeroed(blocks));
+        let (mut codes, mut weights): (Vec<Quads>, Vec<[[f32; BLOCK]; 2]>) =
+            (zeroed(blocks * quads), zeroed(blocks));
         let step = FLOATS_PER_TASK.div_ceil(BLOCK * size);
         let words = vectors.chunks(step * BLOCK * size).zip(inverse_lengths.chunks(step * BLOCK));
         let tasks = words.zip(codes.chunks_mut(step * quads).zip(weights.chunks_mut(step)));

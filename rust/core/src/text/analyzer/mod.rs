@@ -153,6 +153,7 @@ impl Segmenter for Analyzer {
         }
     }
 
+    #[inline]
     fn rewrite<'a>(&self, piece: &'a str) -> Option<Cow<'a, str>> {
         self.rewriter.rewrite(piece)
     }

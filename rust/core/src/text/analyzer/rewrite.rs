@@ -90,6 +90,7 @@ impl Rewriter {
     }
 
     /// Whether no word is stemmed or dropped.
+    #[inline]
     pub fn only_respells(&self) -> bool {
         self.stemmer.is_none() && self.stop_words.is_empty() && self.min_length <= 1
     }
@@ -138,7 +139,16 @@ impl Rewriter {
             && !symbols::is_symbol(word)
     }
 
+    #[inline]
     pub fn rewrite<'a>(&self, piece: &'a str) -> Option<Cow<'a, str>> {
+        let is_plain = |byte: u8| byte.is_ascii() && !(self.lowercase && byte.is_ascii_uppercase());
+        if self.only_respells() && !piece.is_empty() && piece.bytes().all(is_plain) {
+            return Some(piece.into());
+        }
+        self.rewrite_in_full(piece)
+    }
+
+    fn rewrite_in_full<'a>(&self, piece: &'a str) -> Option<Cow<'a, str>> {
         let word = self.spelling(piece);
         let plain = self.unaccented(Cow::Borrowed(&word));
         let is_kept = self.keep_words.contains(&*plain);
