@@ -213,10 +213,10 @@ class TfidfTransformer(
         # The core keeps each row's entries in the order that they had.
         weights.has_sorted_indices = X.has_sorted_indices
         weights.has_canonical_format = X.has_canonical_format
-        if copy or X.dtype != weights.dtype or not isinstance(X, matrices.sparse_class()):
+        if copy or X.dtype != weights.dtype:
             return weights
         X.data, X.indices, X.indptr = weights.data, weights.indices, weights.indptr
-        return X
+        return X if isinstance(X, matrices.sparse_class()) else weights
 
     def __setattr__(self, name: str, value: object) -> None:
         if name == "scheme" and value != vars(self).get(name, value):

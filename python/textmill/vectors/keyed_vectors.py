@@ -206,7 +206,9 @@ class KeyedVectors(Model, FixedOptions, _core.KeyedVectorsMixin):
 
     def distances(self, word_or_vector: Key, other_words: Iterable[str] = ()) -> Vectors:
         """The distance to each of `other_words`; by default, to every word."""
-        cosines = self._cosines(word_or_vector, [other_words] if isinstance(other_words, str) else other_words)
+        cosines = self._cosines(
+            word_or_vector, [other_words] if isinstance(other_words, str) else other_words
+        )
         if not len(cosines):
             snapshot = self.snapshot
             cosines = snapshot.cosines([self._direction(word_or_vector)], len(snapshot.vectors))[0]
