@@ -7,7 +7,7 @@ use textmill_core::Result;
 use textmill_core::corpus::{Chunk, RecordBatch, SafeBoundary, Source, Split};
 use textmill_core::runtime::Job;
 
-use crate::runtime::{WORTH_DETACHING, run, run_here};
+use crate::runtime::{WORTH_DETACHING, run, run_here, threads};
 use crate::strings::{length, with_text};
 use crate::texts::Texts;
 
@@ -50,7 +50,11 @@ impl Batch {
         work: impl FnOnce(&mut dyn Source, &Job) -> Result<T> + Send,
     ) -> PyResult<T> {
         match self {
-            Batch::Small(batch) => run_here(|| work(&mut OneBatch(Some(batch)), &Job::new(1))),
+            Batch::Small(batch) => {
+                // A bad `TEXTMILL_THREADS` is reported now, and not only once a large batch comes.
+                threads()?;
+                run_here(|| work(&mut OneBatch(Some(batch)), &Job::new(1)))
+            }
             Batch::Large(texts) => run(py, |job| work(&mut texts.into_source(), job)),
         }
     }

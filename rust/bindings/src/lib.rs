@@ -19,6 +19,7 @@ mod text;
 mod texts;
 mod tokenizer;
 mod trainer;
+mod vector_lookups;
 mod vector_table;
 mod vectors;
 mod vocab;
@@ -60,7 +61,8 @@ mod _core {
         },
         tokenizer::{Tokenizer, split_patterns},
         trainer::Trainer,
-        vector_table::{KeyedVectorsMixin, VectorTable},
+        vector_lookups::KeyedVectorsMixin,
+        vector_table::VectorTable,
         vectors::KeyedVectors,
         vocab::{IdCorpus, Words},
         word2vec::Network,
