@@ -19,8 +19,10 @@ from typing import Any, NamedTuple
 import numpy as np
 from inputs import Unavailable
 
-SECONDS_A_SIDE = 0.2
-FEWEST_ROUNDS, MOST_ROUNDS = 3, 25
+# The sides take turns, so that a change in the machine's speed meets them all.
+TURNS = 2
+SECONDS_A_TURN = 0.08
+FEWEST_ROUNDS, MOST_ROUNDS = 2, 12
 # A round this long is steady enough to stand alone.
 LONG_ROUND_SECONDS = 0.7
 # BLAS and OpenMP threads spin for a while after a call, and would take a core from the next side.
@@ -103,14 +105,14 @@ def close(ours, theirs, tolerance=1e-5):
 
 
 def timed(side, inputs):
-    """The median seconds of a call, and the last round's result."""
+    """One turn: each round's seconds, the last round's work, and what that returned."""
     time.sleep(SETTLING_SECONDS)
     times, deadline = [], None
     while True:
         shutil.rmtree(inputs.output)
         inputs.output.mkdir()
         work = side()
-        deadline = deadline or time.perf_counter() + SECONDS_A_SIDE
+        deadline = deadline or time.perf_counter() + SECONDS_A_TURN
         # As in timeit: a collection would charge this side for every other side's objects.
         gc.disable()
         start = time.perf_counter()
@@ -120,19 +122,28 @@ def timed(side, inputs):
         times.append(end - start)
         is_enough = len(times) >= FEWEST_ROUNDS and end > deadline
         if is_enough or len(times) == MOST_ROUNDS or min(times) > LONG_ROUND_SECONDS:
-            return statistics.median(times) / work.calls, work.comparable(result)
+            return times, work, result
         del result
 
 
 def measure(row, inputs):
     """Our time beside each peer's, the fastest peer first."""
-    seconds, ours = timed(row.ours, inputs)
-    results = []
-    for peer, side in row.peers.items():
-        peer_seconds, theirs = timed(side, inputs)
-        if not row.agree(ours, theirs):
+    sides = {"textmill": row.ours, **row.peers}
+    times, calls, outputs = {name: [] for name in sides}, {}, {}
+    for _ in range(TURNS):
+        for name, side in sides.items():
+            if min(times[name], default=0) > LONG_ROUND_SECONDS:
+                continue
+            rounds, work, result = timed(side, inputs)
+            times[name] += rounds
+            if name not in outputs:
+                calls[name], outputs[name] = work.calls, work.comparable(result)
+            del result
+    seconds = {name: statistics.median(times[name]) / calls[name] for name in sides}
+    for peer in row.peers:
+        if not row.agree(outputs["textmill"], outputs[peer]):
             raise Disagreement(f"the result differs from {peer}'s")
-        results.append(Result(row.name, peer, seconds, peer_seconds))
+    results = [Result(row.name, peer, seconds["textmill"], seconds[peer]) for peer in row.peers]
     return sorted(results, key=lambda result: result.peer_seconds)
 
 
