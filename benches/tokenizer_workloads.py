@@ -2,8 +2,10 @@
 
 import io
 import json
+import lzma
 import sys
 from functools import partial
+from itertools import product
 from pathlib import Path
 
 import numpy as np
@@ -100,14 +102,24 @@ ENCODERS = {
 }
 
 
-def encode(load, name, corpus, inputs):
-    path, documents = json_file(inputs, name), inputs.documents(corpus)
+def documents_of(corpus, inputs):
+    if corpus != "20 Newsgroups" or inputs.corpus:
+        return inputs.documents(corpus.replace(" ", "-"))
+    with lzma.open(inputs.needs("classify/20newsgroups.jsonl.xz")) as file:
+        return [json.loads(line)["text"] for line in file]
+
+
+def encode(load, name, corpus, warm, inputs):
+    path, documents = json_file(inputs, name), documents_of(corpus, inputs)
     try:
         call, flatten = load(path, inputs.threads)
     except (RuntimeError, ValueError) as error:
         if load is ours:
             raise
         raise Unavailable(f"it does not load {name}: {error}") from None
+    if warm:
+        # The same text in other strings. Some peers leave a UTF-8 copy on each string, which new text would not have.
+        call([document.encode().decode() for document in documents])
     yield
     result = call(documents)
     yield
@@ -121,9 +133,11 @@ def encode(load, name, corpus, inputs):
     yield digest(ids[~np.isin(ids, specials)])
 
 
-def encoding(name, corpus, *peers):
-    sides = {peer: partial(encode, ENCODERS[peer], name, corpus) for peer in peers}
-    return Workload(f"encode, {name}, {corpus}", partial(encode, ours, name, corpus), sides)
+def encoding(name, corpus, warm):
+    peers = ENCODING_PEERS[name] + (["tiktoken"] if (name, corpus, warm) == ("GPT-2", "en", False) else [])
+    sides = {peer: partial(encode, ENCODERS[peer], name, corpus, warm) for peer in peers}
+    title = f"encode, {name}, {corpus}, {'warm' if warm else 'first pass'}"
+    return Workload(title, partial(encode, ours, name, corpus, warm), sides)
 
 
 def encode_file(inputs):
@@ -270,13 +284,20 @@ def against(name, side, peer, *agrees):
 
 
 FOR_BYTES = ["tokenizers 1.0", "gigatoken", "snaptokens"]
+ENCODING_PEERS = {
+    "GPT-2": FOR_BYTES,
+    "o200k": FOR_BYTES,
+    "BERT": ["nanotoken"],
+    "XLM-R": ["splintr"],
+    "Mistral": ["gigatoken"],
+}
+CASES = [
+    *product(["GPT-2", "o200k"], ["en", "pl", "zh", "code", "multi", "20 Newsgroups"]),
+    ("BERT", "en"),
+    *product(["XLM-R", "Mistral"], ["en", "pl"]),
+]
 WORKLOADS = [
-    encoding("GPT-2", "en", *FOR_BYTES, "tiktoken"),
-    *(encoding("GPT-2", corpus, *FOR_BYTES) for corpus in ("pl", "zh", "code")),
-    *(encoding("o200k", corpus, *FOR_BYTES) for corpus in ("en", "pl", "zh", "code")),
-    encoding("BERT", "en", "nanotoken"),
-    *(encoding("XLM-R", corpus, "splintr") for corpus in ("en", "pl")),
-    *(encoding("Mistral", corpus, "gigatoken") for corpus in ("en", "pl")),
+    *(encoding(name, corpus, warm) for warm in (False, True) for name, corpus in CASES),
     Workload("encode a file, GPT-2", encode_file, {"gigatoken": encode_file_gigatoken}),
     against("encode 60 characters a call", encode_short, "tiktoken"),
     against("load GPT-2", load_gpt2, "tokenizers 1.0"),

@@ -1,10 +1,13 @@
+import copy
 import json
+from functools import partial
 
 import numpy as np
 import pytest
 import textmill as tm
 from hypothesis import given, strategies as st
 from samples import FRAGMENTS, mixed_texts, prose, texts
+from test_small_calls import gives_up_the_gil
 from textmill import reference
 from textmill.reference.analyzer import without_surrogates
 
@@ -61,6 +64,68 @@ def test_a_cache_that_fills_up_gives_the_same_ids(twins):
     ids, tail = fast.encode(text), slow.encode(text[-11_000:])
     assert ids[-len(tail) :] == tail
     assert fast.decode(ids) == text
+
+
+@pytest.mark.parametrize("budget", ["40MB", None])
+def test_threads_that_share_a_growing_cache_give_the_ids_of_the_uncached_path(twins, budget):
+    """With the small budget, the cache is also emptied several times."""
+    fast = copy.deepcopy(twins[0])
+    random = np.random.default_rng(1)
+    letters = random.choice(list("abtshelż中   "), (30_000, 150))
+    texts = ["".join(row) for row in letters] * 2
+    tm.set_threads(8)
+    tm.set_memory(budget)
+    try:
+        batch = fast.encode_batch(texts)
+    finally:
+        tm.set_threads(None)
+        tm.set_memory(None)
+    assert fast.decode_batch(batch) == texts
+    assert np.array_equal(*np.split(batch.ids, 2))
+    for row in range(0, len(texts), 500):
+        assert batch[row].tolist() == twins[1].encode(texts[row])
+
+
+def test_merges_do_not_depend_on_which_rare_pairs_are_forgotten():
+    """The counts fall off a cliff, so pairs that seemed too rare are needed after all."""
+    corpus = ["abcdefghijklmnop"] * 5000 + prose(8)
+    fast, slow = (each.Tokenizer.train(corpus, 256 + 40, split="gpt2") for each in (tm, reference))
+    assert fast.merges == slow.merges
+
+
+def test_a_string_of_any_width_is_read_alike_in_a_batch(twins):
+    fast, _ = twins
+    texts = [
+        part * times
+        for part in ("a", "aé", "a中", "a🤗", "a\ud83e\udd17", "\ud800a")
+        for times in (1, 31, 400)
+    ]
+    assert fast.encode_batch(texts).tolist() == [fast.encode(text) for text in texts]
+
+
+def test_ids_decode_alike_in_any_container(twins):
+    fast, _ = twins
+    texts = [*prose(3000), ""]
+    batch = fast.encode_batch(texts)
+    rows = batch.tolist()
+    for same in (batch, rows, iter(batch), map(tuple, rows), (np.array(row, np.int16) for row in rows)):
+        assert fast.decode_batch(same) == texts
+    matrix = np.array([rows[0], rows[0]])
+    assert fast.decode_batch(matrix) == fast.decode_batch(np.asfortranarray(matrix)) == texts[:1] * 2
+    assert fast.decode(iter(rows[0])) == fast.decode(list(matrix[0])) == texts[0]
+    for wrong in ([1.0], "text", [[1]], matrix, [2**70], 7):
+        with pytest.raises(tm.InputError):
+            fast.decode(wrong)
+    with pytest.raises(tm.InputError, match="no id -100"):
+        fast.decode_batch([[1], [-100]])
+
+
+def test_small_calls_keep_the_gil(twins):
+    fast, _ = twins
+    text, ids = "a short text", [1, 2, 300]
+    calls = [(fast.encode, text), (fast.count_tokens, text), (fast.decode, ids), (fast.decode_batch, [ids])]
+    for call, argument in [*calls, (fast.encode_batch, [text] * 32), (fast.decode_stream().step, 300)]:
+        assert not gives_up_the_gil(partial(call, argument)), call
 
 
 @given(

@@ -126,7 +126,17 @@ def mask(**flags):
     return AddedToken("<mask>", special=True, **flags)
 
 
+DEEPSEEK_PATTERNS = [
+    r"\p{N}{1,3}",
+    "[一-龥\u3040-ゟ゠-ヿ]+",
+    r"""[!"#$%&'()*+,\-./:;<=>?@\[\\\]^_`{|}~][A-Za-z]+|"""
+    # Its file holds CR and LF themselves.
+    "[^\r\n\\p{L}\\p{P}\\p{S}]?[\\p{L}\\p{M}]+| ?[\\p{P}\\p{S}]+[\r\n]*|\\s*[\r\n]+|\\s+(?!\\S)|\\s+",
+]
 SHAPES = {
+    "DeepSeek V3": lambda: over_bytes(*map(split, DEEPSEEK_PATTERNS)),
+    "tekken": lambda: over_bytes(split(PATTERNS["tekken"]), ignore_merges=True),
+    "Qwen 3.5": lambda: over_bytes(split(PATTERNS["cl100k-marks"]), normalizer=normalizers.NFC()),
     "Llama 2": llama_2,
     "a mark that leaves a space": lambda: squeezing(normalizers.NFKD(), normalizers.StripAccents()),
     "spaces around Han": lambda: squeezing(normalizers.BertNormalizer()),

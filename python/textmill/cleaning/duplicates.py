@@ -1,5 +1,6 @@
 """Finding the documents that repeat an earlier one."""
 
+from functools import cache
 from typing import Literal
 
 import numpy as np
@@ -35,9 +36,12 @@ def find_duplicates(
         seed: For those.
     """
     inputs.refuse_file_names(texts)
-    return _core.find_duplicates(
-        inputs.source(texts), likeness("threshold", threshold, analyzer, permutations, seed)
-    )
+    return _core.find_duplicates(texts, likeness("threshold", threshold, analyzer, permutations, seed))
+
+
+@cache
+def _default_analyzer() -> Analyzer:
+    return Analyzer()
 
 
 def likeness(
@@ -50,7 +54,7 @@ def likeness(
         given = {"analyzer": analyzer is not None, "permutations": permutations != 128, "seed": seed != 1}
         check.unused(f"it is for near-duplicates, which need a number such as 0.8 as {name}", **given)
     return _core.Likeness(
-        segmenters.unwrap(Analyzer() if analyzer is None else analyzer),
+        segmenters.unwrap(_default_analyzer() if analyzer is None else analyzer),
         None if threshold == "exact" else check.number(f"{name}, unless 'exact',", threshold, 0.1, 1),
         check.whole("permutations", permutations, 1, MAX_PERMUTATIONS),
         check.whole("seed", seed, 0),

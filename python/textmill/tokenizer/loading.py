@@ -55,7 +55,9 @@ def open_file(path: Path, pattern: str | None, special_tokens: Mapping[str, int]
     contents = path.read_bytes()
     start = contents[:200].removeprefix(codecs.BOM_UTF8)
     if re.match(rb"\s*[A-Za-z0-9+/]+=*[ \t]+\d+\s*[\r\n]", start):
-        contents = b"\n".join(contents.removeprefix(codecs.BOM_UTF8).strip().splitlines()) + b"\n"
+        contents = contents.removeprefix(codecs.BOM_UTF8).strip() + b"\n"
+        if b"\r" in contents:
+            contents = b"\n".join(contents.splitlines()) + b"\n"
         return _core.Tokenizer(_tiktoken_format(path, contents, pattern, special_tokens), contents, str(path))
     if pattern is not None or special_tokens is not None:
         raise InputError(f"pattern= and special_tokens= are for tiktoken's rank files, and {path} is none")

@@ -2,7 +2,6 @@
 
 import base64
 import json
-import operator
 import os
 import warnings
 from collections.abc import Collection, Iterable, Mapping
@@ -22,7 +21,6 @@ from textmill.corpus import Corpus, inputs
 from textmill.errors import FormatError, InputError
 from textmill.tokenizer import convert, flat_file, loading, padding, recipes, roles, spec, training
 from textmill.tokenizer.results import EncodedBatch, Tokens, pieces
-from textmill.tokenizer.stream import StreamDecoder
 
 AllowedSpecial = Collection[str] | Literal["all"]
 FilePath = str | os.PathLike[str]
@@ -243,8 +241,7 @@ class Tokenizer(FixedOptions, PickledByName):
     ) -> list[str]:
         """The tokens of `text`, as the vocabulary spells them."""
         ids = self.encode(text, add_special_tokens=add_special_tokens, allowed_special=allowed_special)
-        tokens = [self._core.token(id) or "" for id in ids]
-        return Tokens(tokens, partial(pieces, self, text, allowed_special=allowed_special))
+        return Tokens(self._core.spell(ids), partial(pieces, self, text, allowed_special=allowed_special))
 
     def offsets(
         self,
@@ -331,7 +328,9 @@ class Tokenizer(FixedOptions, PickledByName):
         self, texts: inputs.Texts, *, add_special_tokens: bool = True, allowed_special: AllowedSpecial = ()
     ) -> int | NDArray[np.int64]:
         """The number of ids that `encode` would give for one string, or for each of many texts."""
-        source = inputs.source([texts] if isinstance(texts, str) else texts, for_tokenizer=True)
+        if isinstance(texts, str) and not allowed_special:
+            return self._core.count(texts, bool(add_special_tokens))
+        source = _batch([texts] if isinstance(texts, str) else texts)
         counts = np.diff(self._core.count_tokens(source, _allowed(allowed_special), bool(add_special_tokens)))
         return int(counts[0]) if isinstance(texts, str) else counts
 
@@ -366,22 +365,23 @@ class Tokenizer(FixedOptions, PickledByName):
 
     def decode(self, ids: Iterable[int], *, skip_special_tokens: bool = False) -> str:
         """The text that `ids` spell. Bytes that form no character become U+FFFD."""
-        return self._core.decode(_id_array(ids), bool(skip_special_tokens), True).decode(errors="replace")
+        return self._core.decode(ids, True if skip_special_tokens else False, True)  # noqa: SIM210
 
     def decode_bytes(self, ids: Iterable[int], *, skip_special_tokens: bool = False) -> bytes:
         """The bytes that `ids` spell."""
-        return self._core.decode(_id_array(ids), bool(skip_special_tokens), False)
+        return self._core.decode(ids, True if skip_special_tokens else False, False)  # noqa: SIM210
 
     def decode_batch(self, rows: Iterable[Iterable[int]], *, skip_special_tokens: bool = False) -> list[str]:
-        """`decode` for each row of an EncodedBatch, a matrix or a list."""
-        return [
-            self.decode(ids, skip_special_tokens=skip_special_tokens) for ids in check.items("rows", rows)
-        ]
+        """`decode` for each row of an EncodedBatch, a matrix or a list, on all threads."""
+        skip_special = bool(skip_special_tokens)
+        if isinstance(rows, EncodedBatch):
+            flat = np.require(rows.ids, np.uint32, ["C", "A"]), np.require(rows.offsets, np.int64, ["C", "A"])
+            return self._core.decode_batch(flat, skip_special)
+        return self._core.decode_batch(list(check.items("rows", rows)), skip_special)
 
-    def decode_stream(self, *, skip_special_tokens: bool = False) -> StreamDecoder:
+    def decode_stream(self, *, skip_special_tokens: bool = False) -> _core.StreamDecoder:
         """A decoder that takes one id at a time, for generation."""
-        decode = partial(self.decode, skip_special_tokens=skip_special_tokens)
-        return StreamDecoder(decode, self._core.is_fallback_byte, set(self.special_tokens.values()))
+        return self._core.decode_stream(bool(skip_special_tokens))
 
     @property
     def core(self) -> _core.Tokenizer:
@@ -438,6 +438,8 @@ class Tokenizer(FixedOptions, PickledByName):
 
     def id_to_token(self, id: int) -> str | None:
         """The token with this id, or None."""
+        if type(id) is int and 0 <= id <= 0xFFFFFF:
+            return self._core.token(id)
         id = check.whole("id", id, -check.LARGEST)
         return self._core.token(id) if 0 <= id < self.vocab_size else None
 
@@ -469,7 +471,7 @@ class Tokenizer(FixedOptions, PickledByName):
 
     def _layout(self, add_special_tokens: bool, max_length: int | None, truncation: bool) -> "_core._Layout":
         layout: _core._Layout = {"add_special_tokens": bool(add_special_tokens)}
-        if check.flag("truncation", truncation):
+        if truncation is not False and check.flag("truncation", truncation):
             stored = self._facts.get("truncation") or {}
             side = str(self._config.get("truncation_side") or stored.get("direction"))
             layout["strategy"] = stored.get("strategy", "LongestFirst")
@@ -496,9 +498,9 @@ class Tokenizer(FixedOptions, PickledByName):
         if "max_length" in layout:
             _refuse_whole_files(texts)
             _refuse_whole_files(pairs)
-        seconds = None if pairs is None else inputs.source(pairs, for_tokenizer=True)
+        seconds = None if pairs is None else _batch(pairs)
         ids, offsets, type_ids = self._core.encode_batch(
-            inputs.source(texts, for_tokenizer=True), seconds, _allowed(allowed), layout, with_type_ids
+            _batch(texts), seconds, _allowed(allowed), layout, with_type_ids
         )
         return EncodedBatch(ids, offsets, type_ids if with_type_ids else None)
 
@@ -510,7 +512,14 @@ def _of_size(core: _core.Tokenizer, size: int) -> _core.Tokenizer:
     return core
 
 
+def _batch(texts: inputs.Texts) -> Any:
+    """The core reads a short list itself, which saves making a source."""
+    return texts if type(texts) is list else inputs.source(texts, for_tokenizer=True)
+
+
 def _refuse_whole_files(texts: object) -> None:
+    if texts is None or type(texts) is list:
+        return
     corpus = Corpus(texts) if isinstance(texts, os.PathLike) else texts
     if isinstance(corpus, Corpus) and (whole := [split.name for split in corpus.splits if split.lacks_unit]):
         raise InputError(
@@ -523,12 +532,3 @@ def _allowed(allowed_special: AllowedSpecial) -> list[str] | None:
     if not allowed_special:
         return []
     return None if allowed_special == "all" else check.strings("allowed_special", allowed_special)
-
-
-def _id_array(ids: Iterable[int]) -> NDArray[np.int64]:
-    if isinstance(ids, np.ndarray) and ids.ndim == 1 and np.can_cast(ids.dtype, np.int64):
-        return np.require(ids, np.int64, ["C", "A"])
-    try:
-        return np.fromiter(map(operator.index, ids), np.int64)
-    except (TypeError, OverflowError) as error:
-        raise InputError(f"ids must be one flat sequence of token ids ({error})") from None

@@ -11,6 +11,7 @@ use textmill_core::clean::{self, Rejection};
 use textmill_core::runtime::collected;
 
 use crate::arrays::Flat;
+use crate::batch::Batch;
 use crate::error::from_python;
 use crate::options::Options;
 use crate::runtime::run;
@@ -30,9 +31,9 @@ impl Likeness {
 
 /// For each text, the row of the one that it repeats, or -1.
 #[pyfunction]
-pub fn find_duplicates<'py>(py: Python<'py>, texts: Texts, likeness: &Likeness) -> PyResult<Flat<'py, i64>> {
-    let rows = run(py, |job| {
-        let found = clean::find_duplicates(&mut texts.into_source(), &likeness.0, job)?;
+pub fn find_duplicates<'py>(py: Python<'py>, texts: Batch, likeness: &Likeness) -> PyResult<Flat<'py, i64>> {
+    let rows = texts.run(py, |source, job| {
+        let found = clean::find_duplicates(source, &likeness.0, job)?;
         Ok(collected(found.iter().map(|original| original.map_or(-1, |original| original.place[1] as i64))))
     })?;
     Ok(rows.into_pyarray(py))

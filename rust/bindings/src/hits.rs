@@ -1,10 +1,11 @@
 //! Hits as Python objects. For a long ranking, making these takes longer than finding the hits.
 
 use pyo3::ffi;
-use pyo3::intern;
 use pyo3::prelude::*;
-use pyo3::types::{PyFloat, PyList, PyTuple, PyType};
+use pyo3::types::{PyFloat, PyList, PyType};
 use textmill_core::search::{Id, Index};
+
+use crate::lists::NamedTuple;
 
 #[derive(IntoPyObject)]
 pub enum PythonId<'a> {
@@ -28,8 +29,6 @@ pub struct HitLists<'a> {
     index: &'a Index,
     /// A subclass of tuple.
     hit: Py<PyType>,
-    /// From Python 3.14 on a tuple caches its hash, which only `tuple.__new__` sets up.
-    can_fill_in_place: bool,
     /// By position, the ids made so far. It is empty until there are enough hits for them to repeat.
     ids: Vec<Option<Py<PyAny>>>,
     hits_so_far: usize,
@@ -38,9 +37,8 @@ pub struct HitLists<'a> {
 
 impl<'a> HitLists<'a> {
     pub fn new(index: &'a Index, hit: &Bound<'_, PyType>) -> PyResult<Self> {
-        let can_fill_in_place = hit.py().version_info() < (3, 14) && hit.is_subclass_of::<PyTuple>()?;
         let (ids, lists) = Default::default();
-        Ok(HitLists { index, hit: hit.clone().unbind(), can_fill_in_place, ids, hits_so_far: 0, lists })
+        Ok(HitLists { index, hit: hit.clone().unbind(), ids, hits_so_far: 0, lists })
     }
 
     /// Adds a list for each ranking of positions and scores.
@@ -50,9 +48,10 @@ impl<'a> HitLists<'a> {
         if self.ids.is_empty() && self.hits_so_far > 1000.max(self.index.documents() / 8) {
             self.ids.resize_with(self.index.documents(), || None);
         }
+        let class: NamedTuple<'_> = self.hit.bind(py).extract()?;
         let _paused = PausedCollector::new(py);
         for ranking in rankings {
-            let hits = ranking.iter().map(|&(position, score)| self.hit(py, position, score));
+            let hits = ranking.iter().map(|&(position, score)| self.hit(&class, position, score));
             let list = PyList::new(py, hits.collect::<PyResult<Vec<_>>>()?)?;
             self.lists.push(list.unbind());
         }
@@ -68,21 +67,15 @@ impl<'a> HitLists<'a> {
         }
     }
 
-    fn hit<'py>(&mut self, py: Python<'py>, position: u32, score: f32) -> PyResult<Bound<'py, PyAny>> {
+    fn hit<'py>(
+        &mut self,
+        class: &NamedTuple<'py>,
+        position: u32,
+        score: f32,
+    ) -> PyResult<Bound<'py, PyAny>> {
+        let py = class.py();
         let (id, score) = (self.id(py, position)?, PyFloat::new(py, score.into()));
-        let hit = if self.can_fill_in_place {
-            // SAFETY: the type is a subclass of tuple, so this makes one with two empty slots, as `tuple.__new__`
-            // does. Nobody else has seen it yet, and each slot takes over a reference.
-            unsafe {
-                let hit = ffi::PyType_GenericAlloc(self.hit.as_ptr().cast(), 2);
-                let hit = Bound::from_owned_ptr_or_err(py, hit)?;
-                ffi::PyTuple_SetItem(hit.as_ptr(), 0, id.into_ptr());
-                ffi::PyTuple_SetItem(hit.as_ptr(), 1, score.into_ptr());
-                hit
-            }
-        } else {
-            py.get_type::<PyTuple>().call_method1(intern!(py, "__new__"), (&self.hit, (id, score)))?
-        };
+        let hit = class.pair(id, score.into_any())?;
         // SAFETY: a tuple is of a type that the collector knows, and one of an id and a number is in no cycle.
         // Collecting a large batch's hits again and again would take as long as finding them.
         unsafe { ffi::PyObject_GC_UnTrack(hit.as_ptr().cast()) };

@@ -10,7 +10,7 @@ use textmill_core::{Result, simd};
 use crate::error::{from_python, to_python};
 
 /// Below this many bytes of work, getting the GIL back could take longer than the work.
-const WORTH_DETACHING: usize = 4096;
+pub const WORTH_DETACHING: usize = 4096;
 
 pub fn run<T: Send>(py: Python<'_>, work: impl FnOnce(&Job) -> Result<T> + Send) -> PyResult<T> {
     run_on(py, None, work)
@@ -40,7 +40,16 @@ pub fn run_for<T: Send>(
     bytes: usize,
     work: impl FnOnce(&Job) -> Result<T> + Send,
 ) -> PyResult<T> {
-    if bytes < WORTH_DETACHING { run_here(|| work(&Job::new(1))) } else { run(py, work) }
+    run_if(py, bytes < WORTH_DETACHING, work)
+}
+
+/// Keeps the GIL if the work `is_short`.
+pub fn run_if<T: Send>(
+    py: Python<'_>,
+    is_short: bool,
+    work: impl FnOnce(&Job) -> Result<T> + Send,
+) -> PyResult<T> {
+    if is_short { run_here(|| work(&Job::new(1))) } else { run(py, work) }
 }
 
 /// For work that keeps the GIL, but may need much memory.

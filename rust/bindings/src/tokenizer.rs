@@ -3,18 +3,20 @@
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use numpy::{IntoPyArray, PyArray1, PyReadonlyArray1};
+use numpy::{IntoPyArray, PyArray1, PyArray2, PyArrayMethods, PyReadonlyArray1};
 use pyo3::prelude::*;
+use pyo3::sync::PyOnceLock;
 use pyo3::types::{PyBytes, PyDict, PyList};
 use textmill_core::Result;
-use textmill_core::corpus::Edges;
 use textmill_core::runtime::{Job, Lazy};
-use textmill_core::tokenizer::{self, Call, Format, Layout, Split, train::Learned};
+use textmill_core::tokenizer::{self, Call, Decoding, Format, Layout, Padding, Split, train::Learned};
 
+use crate::batch::Batch;
+use crate::decode::{self, StreamDecoder};
 use crate::error::to_python;
 use crate::lists::list_of;
 use crate::options::{Options, to_dict};
-use crate::runtime::{run, run_for};
+use crate::runtime::{run, run_for, run_if};
 use crate::strings::{Text, with_str};
 use crate::texts::Texts;
 
@@ -22,7 +24,7 @@ use crate::texts::Texts;
 pub struct Tokenizer {
     pub core: Arc<tokenizer::Tokenizer>,
     /// A Python int for each id that has been given out, since making one costs more than encoding its token.
-    ints: Lazy<Box<[pyo3::sync::PyOnceLock<Py<PyAny>>]>>,
+    ints: Lazy<Box<[PyOnceLock<Py<PyAny>>]>>,
 }
 
 impl From<Arc<tokenizer::Tokenizer>> for Tokenizer {
@@ -30,6 +32,9 @@ impl From<Arc<tokenizer::Tokenizer>> for Tokenizer {
         Tokenizer { core, ints: Lazy::new() }
     }
 }
+
+/// Encoding is this many times as fast as most work on text, so it keeps the GIL for more of it.
+const SPEED: usize = 4;
 
 /// The special tokens that are found in text; `None` for all.
 type Names = Option<Vec<String>>;
@@ -46,35 +51,59 @@ pub fn unpack(Learned { tokens, merges, scores }: Learned) -> Vocabulary {
 /// The published patterns, by name.
 #[pyfunction]
 pub fn split_patterns(py: Python<'_>) -> PyResult<Bound<'_, PyDict>> {
-    pyo3::types::IntoPyDict::into_py_dict(Split::ALL.map(|split| (split.name(), split.pattern())), py)
+    let named = Split::ALL.into_iter().filter_map(|split| Some((split.name(), split.pattern()?)));
+    pyo3::types::IntoPyDict::into_py_dict(named, py)
+}
+
+/// Matrices of the ids, the attention mask and the type ids of what `encode_batch` gave.
+#[pyfunction]
+pub fn pad<'py>(
+    py: Python<'py>,
+    batch: (PyReadonlyArray1<'py, u32>, PyReadonlyArray1<'py, i64>, PyReadonlyArray1<'py, u32>),
+    widths: [usize; 2],
+    fillers: [i64; 2],
+    on_left: bool,
+) -> PyResult<Vec<Bound<'py, PyArray2<i64>>>> {
+    let (ids, offsets, type_ids) = (batch.0.as_slice()?, batch.1.as_slice()?, batch.2.as_slice()?);
+    let padding =
+        Padding { least_width: widths[0], multiple: widths[1], id: fillers[0], type_id: fillers[1], on_left };
+    let width = padding.width(offsets);
+    let matrices = run_for(py, offsets.len().saturating_mul(width) / SPEED, |job| {
+        padding.apply(ids, offsets, type_ids, job)
+    })?;
+    matrices.into_iter().map(|flat| flat.into_pyarray(py).reshape([offsets.len() - 1, width])).collect()
 }
 
 impl Tokenizer {
     fn ids(&self, text: &str, allowed: &Names, job: &Job) -> Result<Vec<u32>> {
         let mut ids = Vec::with_capacity(text.len() / 2 + 4);
-        self.core.encoder().encode(
-            text,
-            Edges::BOTH,
-            &*self.core.allow(allowed.as_deref())?,
-            &mut ids,
-            job,
-        )?;
+        self.core.encoder().encode(text, &*self.core.allow(allowed.as_deref())?, &mut ids, job)?;
         Ok(ids)
     }
 
+    #[inline]
+    fn ordinary_ids(&self, text: &Bound<'_, PyAny>, add_special_tokens: bool) -> PyResult<Vec<u32>> {
+        let py = text.py();
+        with_str(text, |text| {
+            run_for(py, text.len() / SPEED, |job| self.core.encode(text, add_special_tokens, job))
+        })?
+    }
+
     fn list<'py>(&self, py: Python<'py>, ids: &[u32]) -> PyResult<Bound<'py, PyList>> {
-        let ints =
-            self.ints.get(|| (0..self.core.vocab_size()).map(|_| pyo3::sync::PyOnceLock::new()).collect());
-        let int = |&id: &u32| {
-            let slot = &ints[id as usize];
-            slot.get(py).unwrap_or_else(|| {
-                let Ok(int) = id.into_pyobject(py);
-                let _ = slot.set(py, int.into_any().unbind());
-                slot.get(py).expect("the slot was just set")
-            })
+        let ints = self.ints.get(|| (0..self.core.vocab_size()).map(|_| PyOnceLock::new()).collect());
+        let int = |&id: &u32| match ints[id as usize].get(py) {
+            Some(int) => int,
+            None => first_int(py, &ints[id as usize], id),
         };
         list_of(py, ids.iter().map(int))
     }
+}
+
+#[cold]
+fn first_int<'a>(py: Python<'_>, slot: &'a PyOnceLock<Py<PyAny>>, id: u32) -> &'a Py<PyAny> {
+    let Ok(int) = id.into_pyobject(py);
+    let _ = slot.set(py, int.into_any().unbind());
+    slot.get(py).expect("the slot was just set")
 }
 
 fn total_length(text: &Text, pair: &Option<Text>) -> usize {
@@ -113,8 +142,8 @@ impl Tokenizer {
         self.core.token(id)
     }
 
-    fn id(&self, token: Text) -> Option<u32> {
-        self.core.id(&token.0)
+    fn id(&self, token: &Bound<'_, PyAny>) -> PyResult<Option<u32>> {
+        with_str(token, |token| self.core.id(token))
     }
 
     fn merges(&self) -> Vec<(&str, &str)> {
@@ -129,10 +158,6 @@ impl Tokenizer {
         self.core.added_tokens().collect()
     }
 
-    fn is_fallback_byte(&self, id: u32) -> bool {
-        self.core.is_fallback_byte(id)
-    }
-
     /// The common call, with as little as possible between Python and the encoder.
     fn encode<'py>(
         &self,
@@ -140,10 +165,17 @@ impl Tokenizer {
         text: &Bound<'py, PyAny>,
         add_special_tokens: bool,
     ) -> PyResult<Bound<'py, PyList>> {
-        let ids = with_str(text, |text| {
-            run_for(py, text.len(), |job| self.core.encode(text, add_special_tokens, job))
-        })??;
-        self.list(py, &ids)
+        self.list(py, &self.ordinary_ids(text, add_special_tokens)?)
+    }
+
+    /// The number of ids that `encode` gives.
+    fn count(&self, text: &Bound<'_, PyAny>, add_special_tokens: bool) -> PyResult<usize> {
+        self.ordinary_ids(text, add_special_tokens).map(|ids| ids.len())
+    }
+
+    /// The tokens of these ids, which `encode` gave.
+    fn spell(&self, ids: Vec<u32>) -> Vec<&str> {
+        ids.into_iter().map(|id| self.core.token(id).unwrap_or("")).collect()
     }
 
     fn encode_with<'py>(
@@ -200,17 +232,19 @@ impl Tokenizer {
     fn encode_batch<'py>(
         &self,
         py: Python<'py>,
-        texts: Texts,
-        pairs: Option<Texts>,
+        texts: Batch<SPEED>,
+        pairs: Option<Batch<SPEED>>,
         allowed: Names,
         layout: Options<Layout>,
         with_type_ids: bool,
     ) -> PyResult<Arrays<'py>> {
-        let all = run(py, |job| {
+        let is_short = texts.is_small() && pairs.as_ref().is_none_or(Batch::is_small);
+        let all = run_if(py, is_short, |job| {
             let (allowed, Options(layout)) = (self.core.allow(allowed.as_deref())?, layout);
             let is_plain = pairs.is_none() && layout.max_length.is_none() && !with_type_ids;
             let call = self.core.call(&allowed, is_plain && layout.add_special_tokens, job);
-            let encode = |texts: Texts| self.core.encode_all(&mut texts.into_source(), &call, true);
+            let encode =
+                |texts: Batch<SPEED>| texts.with_source(|source| self.core.encode_all(source, &call, true));
             let firsts = encode(texts)?;
             if is_plain {
                 Ok(firsts)
@@ -225,17 +259,13 @@ impl Tokenizer {
     fn count_tokens<'py>(
         &self,
         py: Python<'py>,
-        texts: Texts,
+        texts: Batch<SPEED>,
         allowed: Names,
         add_special_tokens: bool,
     ) -> PyResult<Bound<'py, PyArray1<i64>>> {
-        let all = run(py, |job| {
+        let all = texts.run(py, |source, job| {
             let allowed = self.core.allow(allowed.as_deref())?;
-            self.core.encode_all(
-                &mut texts.into_source(),
-                &self.core.call(&allowed, add_special_tokens, job),
-                false,
-            )
+            self.core.encode_all(source, &self.core.call(&allowed, add_special_tokens, job), false)
         })?;
         Ok(all.offsets.into_pyarray(py))
     }
@@ -271,16 +301,24 @@ impl Tokenizer {
 
     fn decode<'py>(
         &self,
-        py: Python<'py>,
-        ids: PyReadonlyArray1<'_, i64>,
+        ids: &Bound<'py, PyAny>,
         skip_special: bool,
         as_text: bool,
-    ) -> PyResult<Bound<'py, PyBytes>> {
-        let ids = ids.as_slice()?;
-        Ok(PyBytes::new(
-            py,
-            &run_for(py, ids.len(), |job| self.core.decode(ids, skip_special, as_text, job))?,
-        ))
+    ) -> PyResult<Bound<'py, PyAny>> {
+        decode::decode(&self.core, ids, Decoding { skip_special, as_text })
+    }
+
+    fn decode_batch<'py>(
+        &self,
+        py: Python<'py>,
+        rows: decode::Rows<'py>,
+        skip_special: bool,
+    ) -> PyResult<Bound<'py, PyList>> {
+        decode::decode_batch(py, &self.core, rows, Decoding { skip_special, as_text: true })
+    }
+
+    fn decode_stream(&self, skip_special: bool) -> StreamDecoder {
+        StreamDecoder::new(self.core.clone(), skip_special)
     }
 
     fn extend(&self, py: Python<'_>, texts: Texts, wanted: usize) -> PyResult<Vocabulary> {

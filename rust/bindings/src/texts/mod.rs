@@ -34,6 +34,7 @@ pub struct Texts {
 }
 
 #[derive(FromPyObject)]
+#[allow(clippy::large_enum_variant, reason = "each lives only until it has become a split")]
 enum Part {
     Items(Py<PyIterator>),
     Column(Py<ArrowColumn>),

@@ -1,20 +1,22 @@
 //! What is kept of a document to compare it: a digest, its shingles, and the keys of its MinHash bands.
 
-use fearless_simd::{dispatch, prelude::*, u32x8};
+use fearless_simd::{dispatch, prelude::*};
 use xxhash_rust::xxh3::{xxh3_64, xxh3_64_with_seed, xxh3_128};
 
 use crate::Result;
 use crate::corpus::Document;
 use crate::runtime::{Job, Random};
-use crate::simd::{self, LANES};
+use crate::simd;
 use crate::text::Segmenter;
 use crate::vocab::{NO_ID, WordReader};
 
 const WORDS_PER_SHINGLE: usize = 5;
 /// How often a pair right at the threshold must become a candidate. Needless candidates cost only time.
 const RECALL: f64 = 0.99;
-/// The permutations whose minima stay in registers while the shingles go by.
-const AT_ONCE: usize = 4 * LANES;
+/// The vectors of minima that stay in registers while the shingles go by.
+const VECTORS: usize = 4;
+/// The permutations in that many of the widest vectors.
+const AT_ONCE: usize = VECTORS * 16;
 
 /// Two documents are candidates if all the minima of any one band agree.
 pub(super) struct Bands {
@@ -38,17 +40,19 @@ impl Bands {
 
     #[inline(always)]
     fn lower<S: Simd>(&self, simd: S, minima: &mut [u32], shingles: &[u64]) {
-        for (minima, factors) in minima.chunks_exact_mut(AT_ONCE).zip(self.odd_factors.chunks_exact(AT_ONCE))
+        let lanes = S::u32s::LEN;
+        for (minima, factors) in
+            minima.chunks_exact_mut(VECTORS * lanes).zip(self.odd_factors.chunks_exact(VECTORS * lanes))
         {
-            let load = |items: &[u32]| -> [u32x8<S>; AT_ONCE / LANES] {
-                std::array::from_fn(|at| u32x8::from_slice(simd, &items[at * LANES..][..LANES]))
+            let load = |items: &[u32]| -> [S::u32s; VECTORS] {
+                std::array::from_fn(|at| S::u32s::from_slice(simd, &items[at * lanes..][..lanes]))
             };
             let (mut least, factors) = (load(minima), load(factors));
             for &shingle in shingles {
-                let shingle = u32x8::splat(simd, shingle as u32);
+                let shingle = S::u32s::splat(simd, shingle as u32);
                 (0..least.len()).for_each(|at| least[at] = least[at].min(factors[at] * shingle));
             }
-            for (minima, least) in minima.chunks_exact_mut(LANES).zip(least) {
+            for (minima, least) in minima.chunks_exact_mut(lanes).zip(least) {
                 minima.copy_from_slice(least.as_slice());
             }
         }

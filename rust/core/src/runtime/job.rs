@@ -29,7 +29,8 @@ pub struct Job {
     cache_bytes: usize,
     owner: ThreadId,
     watcher: Watcher,
-    last_watch: Mutex<Instant>,
+    /// `None` for a job that nobody watches, which need not read the clock.
+    last_watch: Option<Mutex<Instant>>,
     stopped: AtomicBool,
     /// How many memory shortages came before this job. Any further one fails it.
     earlier_shortages: usize,
@@ -39,18 +40,23 @@ pub struct Job {
 
 impl Job {
     pub fn new(threads: usize) -> Job {
-        Job::watched(threads, |_| Ok(()))
+        Job::with(threads, Box::new(|_| Ok(())), None)
     }
 
     /// `watcher` runs now and then on the thread that makes the job, the only one on which Python sees
     /// signals. An error from it stops the job.
     pub fn watched(threads: usize, watcher: impl Fn(Progress) -> Result<()> + Send + Sync + 'static) -> Job {
+        Job::with(threads, Box::new(watcher), Some(Mutex::new(Instant::now())))
+    }
+
+    #[inline]
+    fn with(threads: usize, watcher: Watcher, last_watch: Option<Mutex<Instant>>) -> Job {
         Job {
             threads: AtomicUsize::new(threads.max(1)),
             cache_bytes: (CACHES_BYTES.min(memory_for_threads()) / threads.max(1)).max(1 << 20),
             owner: thread::current().id(),
-            watcher: Box::new(watcher),
-            last_watch: Mutex::new(Instant::now()),
+            watcher,
+            last_watch,
             stopped: AtomicBool::new(false),
             earlier_shortages: shortages(),
             stage: Mutex::new(("working", None)),
@@ -89,10 +95,8 @@ impl Job {
         if self.is_stopped() {
             return Err(Error::Stopped);
         }
-        if thread::current().id() != self.owner {
-            return Ok(());
-        }
-        let due = self.last_watch.lock().expect("no panic under this lock").elapsed() >= WATCH_EVERY;
+        let Some(last_watch) = self.last_watch_here() else { return Ok(()) };
+        let due = last_watch.lock().expect("no panic under this lock").elapsed() >= WATCH_EVERY;
         if due { self.watch() } else { Ok(()) }
     }
 
@@ -114,13 +118,16 @@ impl Job {
 
     /// Runs the watcher now, as is needed after a signal has interrupted a system call.
     pub fn watch(&self) -> Result<()> {
-        if thread::current().id() != self.owner {
-            return Ok(());
-        }
+        let Some(last_watch) = self.last_watch_here() else { return Ok(()) };
         let (stage, total) = *self.stage.lock().expect("no panic under this lock");
         let outcome = (self.watcher)(Progress { stage, done: self.done.load(Relaxed), total });
-        *self.last_watch.lock().expect("no panic under this lock") = Instant::now();
+        *last_watch.lock().expect("no panic under this lock") = Instant::now();
         outcome.inspect_err(|_| self.stop())
+    }
+
+    /// `None` unless this thread has a watcher to run.
+    fn last_watch_here(&self) -> Option<&Mutex<Instant>> {
+        self.last_watch.as_ref().filter(|_| thread::current().id() == self.owner)
     }
 
     pub(super) fn stop(&self) {

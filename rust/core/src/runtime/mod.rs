@@ -46,6 +46,11 @@ impl<T> Lazy<T> {
         self.0.get_or_init(|| Box::new(build()))
     }
 
+    #[inline]
+    pub fn get_if_built(&self) -> Option<&T> {
+        self.0.get()
+    }
+
     /// As `get`, for a build that can fail or be stopped.
     #[inline]
     pub fn try_get(&self, build: impl FnOnce() -> crate::Result<T>) -> crate::Result<&T> {

@@ -1,6 +1,8 @@
 //! From 64 bytes to bit masks, and from bit masks to positions.
 
-use fearless_simd::{prelude::*, u8x16, u8x64, u32x8};
+use fearless_simd::{mask8x64, prelude::*, u8x16, u8x64, u32x8, u32x16};
+
+use super::is_wide;
 
 /// A set of ASCII bytes: entry `low` has bit `high` set when the byte with those two nibbles is in it.
 #[derive(Clone, Copy, PartialEq)]
@@ -115,6 +117,21 @@ impl Positions {
     pub fn push_bits<S: Simd>(&mut self, simd: S, base: usize, bits: u64) {
         self.make_room();
         let room = &mut self.slots[self.len..self.len + 64];
+        self.len += bits.count_ones() as usize;
+        if const { is_wide::<S>() } {
+            let indices = u8x64::load_array(simd, std::array::from_fn(|index| index as u8));
+            let (low, high) = indices.compress(mask8x64::from_bitmask(simd, bits)).widen();
+            let first = u32x16::splat(simd, base as u32);
+            for (half, room) in [low, high].into_iter().zip(room.as_chunks_mut::<32>().0) {
+                let (low, high) = half.widen();
+                (low + first).store_slice(&mut room[..16]);
+                (high + first).store_slice(&mut room[16..]);
+                if bits.count_ones() <= 32 {
+                    break;
+                }
+            }
+            return;
+        }
         let mut filled = 0;
         let mut first = u32x8::splat(simd, base as u32);
         for byte in bits.to_le_bytes() {
@@ -123,7 +140,6 @@ impl Positions {
             first += 8;
             filled += byte.count_ones() as usize;
         }
-        self.len += filled;
     }
 }
 

@@ -8,17 +8,19 @@ mod masks;
 mod pairs;
 mod search;
 mod sort;
+mod utf8;
 
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 use fearless_simd::Level;
 
 pub use bytes::{AsciiSet, Bytes64, Positions};
-pub use floats::{LANES, SIGMOID_REACH, dot, sigmoid, sum_each};
+pub use floats::{Floats, LANES, SIGMOID_REACH, dot, is_wide, sigmoid, sum_each};
 pub use masks::{blocks, matching, set_bits};
 pub use pairs::{multiply_pairs, round_to_pairs};
 pub use search::{count_while, position};
 pub use sort::sort_ids;
+pub use utf8::push_code_points;
 
 static FORCE_SCALAR: AtomicBool = AtomicBool::new(false);
 

@@ -6,7 +6,7 @@ use super::recipe::Unit;
 use super::word_ngrams::word_ngrams;
 use crate::corpus::{Document, MAX_DOCUMENT_BYTES, RecordBatch, Source};
 use crate::runtime::Job;
-use crate::text::{PieceBuffer, Pieces};
+use crate::text::{PieceBuffer, Pieces, Segmenter};
 use crate::vocab::{IdCorpus, Rows, Sink, WordReader, WordsBuilder};
 use crate::{Result, ensure};
 
@@ -23,6 +23,17 @@ pub struct TermScanner<'a> {
     numbers: Vec<u32>,
     text: String,
     buffer: PieceBuffer,
+}
+
+impl Recipe {
+    /// The terms of one text.
+    pub fn each_term(&self, text: &str, job: &Job, visit: &mut dyn FnMut(&str)) -> Result<()> {
+        if self.options.unit == Unit::Word && self.options.longest == 1 {
+            // A scanner's cache would cost more to set up than it saves.
+            return self.each_word(text, job, visit);
+        }
+        TermScanner::new(self).scan(Document::Text(text), job, &mut |some| some.texts().for_each(&mut *visit))
+    }
 }
 
 impl<'a> TermScanner<'a> {

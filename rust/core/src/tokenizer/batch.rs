@@ -2,6 +2,7 @@
 
 use std::path::Path;
 
+use super::model::Rows;
 use super::template::{Layout, Part};
 use super::{Allowed, Tokenizer};
 use crate::corpus::{RecordBatch, Source, stream};
@@ -55,7 +56,7 @@ impl Tokenizer {
     fn stream<P: Send>(
         &self,
         source: &mut dyn Source,
-        Call { allowed, around: [before, after], job }: &Call<'_>,
+        Call { allowed, around, job }: &Call<'_>,
         pack: impl Fn(&RecordBatch, Vec<u32>) -> P + Sync,
         mut collect: impl FnMut(P, &[i64]) -> Result<()>,
     ) -> Result<()> {
@@ -69,17 +70,11 @@ impl Tokenizer {
             |_| self.encoder(),
             |encoder, batch| {
                 ensure!(batch.list_ends.is_none(), Input, "a tokenizer takes strings, not token lists");
-                let (mut ids, mut ends) = (with_capacity(batch.text.len() / 3), Vec::new());
-                for (text, edges) in batch.documents() {
-                    ids.extend(before.iter().filter(|_| edges.start));
-                    encoder.encode(text, edges, allowed, &mut ids, job)?;
-                    ids.extend(after.iter().filter(|_| edges.end));
-                    ends.extend(edges.end.then_some(ids.len() as i64));
-                }
+                let Rows { ids, ends } = encoder.encode_batch(batch, allowed, around, job)?;
                 Ok((ids.len() as i64, pack(batch, ids), ends))
             },
-            |(count, packed, mut ends)| {
-                ends.iter_mut().for_each(|end| *end += total);
+            |(count, packed, ends)| {
+                let ends: Vec<i64> = ends.into_iter().map(|end| end as i64 + total).collect();
                 total += count;
                 collect(packed, &ends)
             },
@@ -157,6 +152,9 @@ impl Tokenizer {
         let pairs = seconds.as_ref().map_or(count, ExactSizeIterator::len);
         ensure!(pairs == count, Input, "there are {count} texts but {pairs} in pairs; give one for each");
         let mut all = Encodings::default();
+        // Enough for a small batch, whose growing would cost more than its copying.
+        let room = (firsts.ids.len() + 4 * count).min(1 << 16);
+        (all.ids, all.type_ids) = (with_capacity(room), with_capacity(room));
         for (row, first) in firsts.rows().enumerate() {
             job.check_at(row)?;
             let second = seconds.as_mut().and_then(Iterator::next);

@@ -28,5 +28,14 @@ pub fn to_char(byte: u8) -> char {
 }
 
 pub fn to_bytes(token: &str) -> Option<Vec<u8>> {
-    token.chars().map(|character| *BYTES.get(character as usize)?).collect()
+    let mut bytes = Vec::with_capacity(token.len());
+    set_bytes(token, &mut bytes).then_some(bytes)
+}
+
+/// Returns false if the token has a character that is no byte.
+pub fn set_bytes(token: &str, bytes: &mut Vec<u8>) -> bool {
+    bytes.clear();
+    token.chars().all(|character| {
+        BYTES.get(character as usize).copied().flatten().map(|byte| bytes.push(byte)).is_some()
+    })
 }

@@ -8,6 +8,7 @@ mod decode;
 mod encode;
 mod formats;
 mod model;
+mod padding;
 mod preprocess;
 mod sample;
 mod spans;
@@ -18,14 +19,16 @@ pub mod train;
 use std::borrow::Cow;
 
 pub use batch::{Call, Encodings};
+pub use decode::{Decoding, StreamDecoder};
 pub use formats::Format;
+pub use padding::Padding;
 pub use preprocess::{ACCENTS, Allowed};
 pub use split::Split;
 pub use template::Layout;
 
 use self::chunks::Chunker;
-use self::decode::{Decoded, Decoder};
-use self::encode::Idle;
+use self::decode::{Decoder, Table};
+use self::encode::Caches;
 use self::formats::Parts;
 use self::model::{Model, Vocabulary};
 use self::preprocess::{AddedToken, Behavior, Pattern, Preprocessor, Step};
@@ -51,8 +54,8 @@ pub struct Tokenizer {
     ordinary: Allowed,
     all: Lazy<Allowed>,
     chunker: Lazy<Chunker>,
-    decoded: Lazy<Vec<Option<Decoded>>>,
-    idle: Idle,
+    decoded: Lazy<Table>,
+    caches: Caches,
 }
 
 impl Tokenizer {
@@ -64,7 +67,7 @@ impl Tokenizer {
         // Whatever can fail does so now, and not when `all` is built.
         preprocessor.allow(&added, |token| token.normalized)?;
         let ordinary = preprocessor.allow(&added, |_| false)?;
-        let (all, chunker, decoded, idle) = Default::default();
+        let (all, chunker, decoded, caches) = Default::default();
         Ok(Tokenizer {
             format,
             file,
@@ -79,7 +82,7 @@ impl Tokenizer {
             all,
             chunker,
             decoded,
-            idle,
+            caches,
         })
     }
 
@@ -95,7 +98,9 @@ impl Tokenizer {
         facts["byte_level"] = self.preprocessor.byte_level.into();
         // The one pattern whose matches are the pieces, where there is one.
         match (&self.preprocessor.steps[..], &self.preprocessor.normalizers[..]) {
-            ([Step::Known(split)], []) => facts["pattern"] = split.pattern().into(),
+            ([Step::Known(split)], []) if split.pattern().is_some() => {
+                facts["pattern"] = split.pattern().into()
+            }
             ([Step::Pattern { pattern: Pattern::Regex(regex), behavior: Behavior::Isolated, .. }], []) => {
                 facts["pattern"] = format!(r"(?m:{0})|(?:(?!(?m:{0}))[\s\S])+", regex.as_str()).into();
             }
@@ -136,7 +141,8 @@ impl Tokenizer {
     }
 
     fn is_special(&self, id: u32) -> bool {
-        !self.vocabulary.is_for_text(id)
+        (id as usize) < self.vocab_size()
+            && !self.vocabulary.is_for_text(id)
             && self.added.binary_search_by_key(&id, |token| token.id).is_ok_and(|at| self.added[at].special)
     }
 

@@ -1,4 +1,4 @@
-//! The hash table under word counting, vocabularies and the encoder's cache.
+//! The hash table under word counting and vocabularies.
 
 use super::key::{Key, Seeds};
 use crate::runtime::filled;

@@ -10,7 +10,7 @@ mod table;
 mod words;
 
 pub use corpus::{IdCorpus, Rows, Sink};
-pub use key::Key;
+pub use key::{Key, Seeds};
 pub use map::{BLOCK, Keys, PieceMap, Visitor};
 pub use reader::WordReader;
 pub use table::WordTable;

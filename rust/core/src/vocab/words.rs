@@ -167,6 +167,17 @@ impl Words {
         self.index().get(Key::of(word.as_bytes()), |&id| self.get(id) == word).copied()
     }
 
+    /// The ids of up to `N` words, or `NO_ID`. Asking for all before reading any lets the waits for memory overlap.
+    pub fn ids_of_some<const N: usize>(&self, words: &[&str]) -> [u32; N] {
+        let (index, mut keys, mut ids) = (self.index(), [Key::default(); N], [NO_ID; N]);
+        keys.iter_mut().zip(words).for_each(|(key, word)| *key = Key::of(word.as_bytes()));
+        keys[..words.len()].iter().for_each(|&key| index.prefetch(key));
+        for ((id, key), &word) in ids.iter_mut().zip(keys).zip(words) {
+            *id = index.get(key, |&id| self.get(id) == word).copied().unwrap_or(NO_ID);
+        }
+        ids
+    }
+
     /// Appends each piece's id, or `NO_ID`.
     pub fn find_all(&self, pieces: Pieces<'_>, keys: &mut Keys, out: &mut Vec<u32>) {
         let (index, made_for) = (self.index(), |&id: &u32, piece: &[u8]| self.get(id).as_bytes() == piece);

@@ -20,7 +20,7 @@
 //! A window's negatives come from a class that is drawn independently of its centre word's. Using that word's own class
 //! would draw it as a negative too often for the very words that it occurs with.
 
-use fearless_simd::{Simd, dispatch};
+use fearless_simd::{Simd, dispatch, f32x8, f32x16};
 
 use super::alias::AliasTable;
 use super::kernel::{Learner, MAX_OUTPUTS, NEGATIVE_BIT};
@@ -31,7 +31,7 @@ use super::weights::{Row, Shared};
 use super::{Options, Tables};
 use crate::Result;
 use crate::runtime::{Job, Random};
-use crate::simd::{self, LANES};
+use crate::simd::{self, Floats, LANES, is_wide};
 
 /// Also the most threads that can work at once.
 const CLASSES: usize = MOST_CLASSES;
@@ -39,7 +39,7 @@ const SHARES_PER_ROUND: usize = 8;
 /// Divided by the window, the words that one thread sorts for a round.
 const PAIRS_PER_SHARE: usize = 1 << 17;
 /// Longer chunks of the corpus would make a round of too few topics.
-const WORDS_PER_STRETCH: usize = 1024;
+const WORDS_PER_CHUNK: usize = 1024;
 
 #[derive(Clone, Default)]
 struct Block {
@@ -109,7 +109,7 @@ impl<'a> Blocks<'a> {
     ) -> Result<()> {
         let words_per_share = PAIRS_PER_SHARE / self.run.network.options.window as usize;
         let words_per_share = words_per_share.min(self.run.corpus.ids.len() / 256).max(1);
-        let size = words_per_share.min(WORDS_PER_STRETCH);
+        let size = words_per_share.min(WORDS_PER_CHUNK);
         let (mut chunks, per_share) = (self.run.chunks(size), words_per_share / size);
         let empty = |_| Sorted { plan: Plan::default(), blocks: vec![Block::default(); CLASSES * CLASSES] };
         let mut sorted: Vec<_> = (0..SHARES_PER_ROUND).map(empty).collect();
@@ -216,6 +216,22 @@ impl<'a> Blocks<'a> {
         rate: f32,
         job: &Job,
     ) -> Result<f64> {
+        if const { is_wide::<S>() } {
+            self.run_with::<S, f32x16<S>>(simd, tables, steps, rate, job)
+        } else {
+            self.run_with::<S, f32x8<S>>(simd, tables, steps, rate, job)
+        }
+    }
+
+    #[inline(always)]
+    fn run_with<S: Simd, V: Floats<S>>(
+        &self,
+        simd: S,
+        tables: &Tables<Shared<'_>>,
+        steps: &Steps,
+        rate: f32,
+        job: &Job,
+    ) -> Result<f64> {
         let Steps { block: Block { pairs, contrasted }, negatives } = steps;
         let negative = self.run.network.options.negative;
         // The rows of a step's pairs, of its other inputs and of its first negatives. Past the end, the last pair
@@ -233,7 +249,7 @@ impl<'a> Blocks<'a> {
             }
             rows
         };
-        let (mut learner, mut upcoming) = (Learner::new(simd, rate), rows(0));
+        let (mut learner, mut upcoming) = (Learner::<S, V>::new(simd, rate, tables.inputs.size()), rows(0));
         for step in 0..steps.len() {
             let now = std::mem::replace(&mut upcoming, rows(step + 1));
             let ([inputs, outputs, others], _) = now.as_chunks::<LANES>() else { unreachable!() };
@@ -243,7 +259,7 @@ impl<'a> Blocks<'a> {
             // all, none of theirs is null.
             unsafe {
                 if paired > 0 {
-                    learner.teach_pairs(inputs, outputs, paired, tables.inputs.vectors());
+                    learner.step_pairs(inputs, outputs, paired);
                 }
                 learner.sgd_step(others, tables.outputs, group(negatives, step, negative), &upcoming);
             }

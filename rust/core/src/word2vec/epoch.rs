@@ -19,8 +19,8 @@ impl Network {
     ) -> Result<(f64, u64)> {
         ensure!(corpus.words.len() == self.counts.len(), Input, "the corpus has another vocabulary");
         let (run, shared) = (EpochRun { network: self, corpus, epoch }, tables.as_mut().map(Weights::share));
-        let lengths = [shared.outputs, shared.nodes].map(|table| table.vectors());
-        assert_eq!(lengths, [shared.inputs.vectors(); 2]);
+        let lengths = [shared.outputs, shared.nodes].map(|table| table.size());
+        assert_eq!(lengths, [shared.inputs.size(); 2]);
         job.begin("training", Some(corpus.ids.len() as u64));
         job.limit_threads(corpus.ids.len() / WORDS_PER_THREAD);
         let losses = match Blocks::for_run(&run) {

@@ -2,6 +2,7 @@
 
 mod alias;
 mod blocks;
+mod cbow;
 mod epoch;
 mod huffman;
 mod kernel;

@@ -7,6 +7,7 @@ use super::Options;
 use super::kernel::{MAX_INPUTS, NEGATIVE_BIT};
 use super::noise::Class;
 use crate::runtime::Random;
+use crate::simd::set_bits;
 use crate::vocab::IdCorpus;
 
 const DRAWS_AHEAD: usize = 48;
@@ -89,10 +90,10 @@ impl Sampler {
         (0..DRAWS_AHEAD).for_each(|_| noise.words.prefetch(&mut scout));
         for (step, outputs) in plan.steps.iter().zip(plan.outputs.chunks_mut(self.outputs_per_step)) {
             outputs[0] = plan.words[step.centre as usize];
-            outputs[1..].fill_with(|| {
+            for output in &mut outputs[1..] {
                 noise.words.prefetch(&mut scout);
-                noise.draw(random) | NEGATIVE_BIT
-            });
+                *output = noise.draw(random) | NEGATIVE_BIT;
+            }
         }
     }
 
@@ -103,13 +104,15 @@ impl Sampler {
 
     #[inline(always)]
     fn add_kept(&self, ids: &[u32], random: &mut Random, words: &mut Vec<u32>) {
-        let mut kept = words.len();
-        words.resize(kept + ids.len(), 0);
-        for &id in ids {
-            words[kept] = id;
-            kept += usize::from(self.keeps(id, random));
+        for some in ids.chunks(64) {
+            let mut kept = 0;
+            for (at, &id) in some.iter().enumerate() {
+                kept |= u64::from(self.keeps(id, random)) << at;
+            }
+            for at in set_bits(kept, 0) {
+                words.push(some[at]);
+            }
         }
-        words.truncate(kept);
     }
 
     /// Adds up to a window of words from where a sentence goes on outside the chunk.

@@ -1,41 +1,41 @@
 //! The textbook objective: one softmax over the whole vocabulary.
 
-use fearless_simd::{f32x8, prelude::*};
+use fearless_simd::prelude::*;
 
-use super::kernel::{Learner, load};
-use super::weights::{Row, Shared};
-use crate::simd::LANES;
+use super::kernel::Learner;
+use super::weights::{LINE, Row, Shared};
+use crate::simd::Floats;
 
 /// Scratch space.
 #[derive(Default)]
 pub(super) struct Softmax {
     scores: Vec<f32>,
-    old_input: Vec<[f32; LANES]>,
+    old_input: Vec<f32>,
 }
 
 impl Softmax {
     /// One SGD step towards predicting `word` from `input`.
     ///
     /// # Safety
-    /// `input` is as long as a row of `table`.
+    /// `input` and the rows of `table` have the learner's size.
     #[inline(always)]
-    pub unsafe fn sgd_step<S: Simd>(
+    pub unsafe fn sgd_step<S: Simd, V: Floats<S>>(
         &mut self,
-        learner: &mut Learner<S>,
+        learner: &mut Learner<S, V>,
         input: Row,
         table: Shared<'_>,
         word: u32,
     ) {
-        let simd = learner.simd;
-        self.old_input.clear();
-        // SAFETY: here and below, `at` is below the number of vectors in a row.
-        self.old_input.extend((0..table.vectors()).map(|at| unsafe { input.add(at).read() }));
+        self.old_input.resize(table.size().next_multiple_of(LINE), 0.0);
+        let old_input = self.old_input.as_mut_ptr();
+        // SAFETY: here and below, every row has the learner's size and its padding.
+        unsafe { old_input.copy_from_nonoverlapping(input, self.old_input.len()) };
         self.scores.clear();
         for id in 0..table.rows() as u32 {
-            let (output, mut sum) = (table.row(id), f32x8::splat(simd, 0.0));
-            for (at, old) in self.old_input.iter().enumerate() {
+            let (output, mut sum) = (table.row(id), V::splat(learner.simd, 0.0));
+            for at in 0..learner.vectors {
                 // SAFETY: as above.
-                sum = f32x8::load_array_ref(simd, old).mul_add(unsafe { load(simd, output, at) }, sum);
+                sum = unsafe { learner.load(old_input, at).mul_add(learner.load(output, at), sum) };
             }
             self.scores.push(sum.reduce_sum());
         }
@@ -47,14 +47,12 @@ impl Softmax {
         learner.loss.other += f64::from(total.ln() - own);
         for (score, id) in self.scores.iter().zip(0..) {
             let (output, gradient) = (table.row(id), (f32::from(id == word) - score / total) * learner.rate);
-            for (at, old) in self.old_input.iter().enumerate() {
+            for at in 0..learner.vectors {
                 // SAFETY: as above.
                 unsafe {
-                    let old_output = load(simd, output, at);
-                    input.add(at).write(old_output.mul_add(gradient, load(simd, input, at)).to_array());
-                    output
-                        .add(at)
-                        .write(f32x8::load_array_ref(simd, old).mul_add(gradient, old_output).to_array());
+                    let old_output = learner.load(output, at);
+                    learner.store(input, at, old_output.mul_add(gradient, learner.load(input, at)));
+                    learner.store(output, at, learner.load(old_input, at).mul_add(gradient, old_output));
                 }
             }
         }

@@ -2,10 +2,11 @@
 
 use std::ops::Range;
 
-use fearless_simd::{dispatch, f32x8, prelude::*};
+use fearless_simd::{dispatch, f32x8, f32x16, prelude::*};
 use serde::Deserialize;
 
-use super::kernel::{Learner, MAX_INPUTS, MAX_OUTPUTS, NEGATIVE_BIT, load, sign};
+use super::cbow::Hidden;
+use super::kernel::{Learner, MAX_INPUTS, MAX_OUTPUTS, NEGATIVE_BIT, sign};
 use super::noise::{Class, Noise};
 use super::plan::Plan;
 use super::softmax::Softmax;
@@ -13,7 +14,7 @@ use super::weights::{Row, Shared};
 use super::{Network, Options, Tables};
 use crate::Result;
 use crate::runtime::{Job, Random};
-use crate::simd::{self, LANES};
+use crate::simd::{self, Floats, is_wide};
 use crate::vocab::IdCorpus;
 
 /// The fewest words worth a thread: with fewer, threads mostly contend for rows. It also keeps small runs repeatable.
@@ -57,8 +58,7 @@ pub(super) struct EpochRun<'a> {
 #[derive(Default)]
 struct Scratch {
     plan: Plan,
-    /// CBOW's sum of the neighbours, before and after a step.
-    hidden: [Vec<[f32; LANES]>; 2],
+    hidden: Hidden,
     softmax: Softmax,
 }
 
@@ -146,7 +146,7 @@ impl EpochRun<'_> {
         let work = |(worker, scratch): &mut (usize, Scratch), task: Chunk| {
             let noise = noise.next_for(*worker);
             job.advance(task.ids.len() as u64);
-            Ok(dispatch!(simd::level(), simd => self.run(simd, tables, task, noise, scratch)))
+            Ok(self.run(tables, task, noise, scratch))
         };
         let add = |(loss, predictions)| {
             total = (total.0 + loss, total.1 + predictions);
@@ -156,8 +156,35 @@ impl EpochRun<'_> {
         Ok(total)
     }
 
+    #[inline(never)]
+    fn run(
+        &self,
+        tables: &Tables<Shared<'_>>,
+        task: Chunk,
+        noise: &Class,
+        scratch: &mut Scratch,
+    ) -> (f64, u64) {
+        dispatch!(simd::level(), simd => self.run_at_full_width(simd, tables, task, noise, scratch))
+    }
+
     #[inline(always)]
-    fn run<S: Simd>(
+    fn run_at_full_width<S: Simd>(
+        &self,
+        simd: S,
+        tables: &Tables<Shared<'_>>,
+        task: Chunk,
+        noise: &Class,
+        scratch: &mut Scratch,
+    ) -> (f64, u64) {
+        if const { is_wide::<S>() } {
+            self.run_with::<S, f32x16<S>>(simd, tables, task, noise, scratch)
+        } else {
+            self.run_with::<S, f32x8<S>>(simd, tables, task, noise, scratch)
+        }
+    }
+
+    #[inline(always)]
+    fn run_with<S: Simd, V: Floats<S>>(
         &self,
         simd: S,
         tables: &Tables<Shared<'_>>,
@@ -167,9 +194,9 @@ impl EpochRun<'_> {
     ) -> (f64, u64) {
         let Scratch { plan, hidden, softmax: softmax_scratch } = scratch;
         let Options { sg, cbow_mean, hs, negative, softmax, window, .. } = self.network.options;
-        let (mut learner, mut predictions) = (Learner::new(simd, self.rate(task.done)), 0);
+        let mut learner = Learner::<S, V>::new(simd, self.rate(task.done), tables.inputs.size());
+        let mut predictions = 0;
         self.plan(task, noise, plan);
-        hidden.iter_mut().for_each(|row| row.resize(tables.inputs.vectors(), [0.0; LANES]));
         let (mut ids, mut rows) = ([0; MAX_INPUTS], [std::ptr::null_mut(); MAX_INPUTS]);
         for step in 0..plan.len() {
             let inputs: &[Row] = if sg {
@@ -177,8 +204,8 @@ impl EpochRun<'_> {
                 rows.iter_mut().zip(ids).for_each(|(row, &id)| *row = tables.inputs.row(id));
                 &rows[..ids.len()]
             } else {
-                gather(simd, tables.inputs, plan.neighbours(step), cbow_mean, hidden);
-                rows[0] = hidden[1].as_mut_ptr();
+                // SAFETY: the learner has this table's size.
+                rows[0] = unsafe { hidden.gather(&learner, tables.inputs, plan.neighbours(step), cbow_mean) };
                 &rows[..1]
             };
             predictions += inputs.len() as u64;
@@ -202,62 +229,10 @@ impl EpochRun<'_> {
                 unsafe { softmax_scratch.sgd_step(&mut learner, input, tables.outputs, plan.centre(step)) };
             }
             if !sg {
-                scatter(simd, tables.inputs, plan.neighbours(step), cbow_mean, hidden);
+                // SAFETY: this step began with `gather`.
+                unsafe { hidden.scatter(&learner, tables.inputs, plan.neighbours(step), cbow_mean) };
             }
         }
         (learner.loss.total(), predictions)
-    }
-}
-
-type Hidden = [Vec<[f32; LANES]>; 2];
-
-/// Sets both hidden rows to the neighbours' mean or sum.
-#[inline(always)]
-fn gather<S: Simd>(
-    simd: S,
-    table: Shared<'_>,
-    neighbours: [&[u32]; 2],
-    mean: bool,
-    [before, after]: &mut Hidden,
-) {
-    let scale = if mean { 1.0 / (neighbours[0].len() + neighbours[1].len()) as f32 } else { 1.0 };
-    before.fill([0.0; LANES]);
-    for side in neighbours {
-        for &id in side {
-            let row = table.row(id);
-            for (at, sum) in before[..table.vectors()].iter_mut().enumerate() {
-                // SAFETY: `at` is below the number of vectors in a row.
-                *sum = unsafe { load(simd, row, at) }
-                    .mul_add(scale, f32x8::load_array_ref(simd, sum))
-                    .to_array();
-            }
-        }
-    }
-    after.copy_from_slice(before);
-}
-
-/// Moves the neighbours so that their mean or sum moves as the hidden row has, as gensim does.
-#[inline(always)]
-fn scatter<S: Simd>(
-    simd: S,
-    table: Shared<'_>,
-    neighbours: [&[u32]; 2],
-    mean: bool,
-    [before, after]: &mut Hidden,
-) {
-    let scale = if mean { 1.0 } else { 1.0 / (neighbours[0].len() + neighbours[1].len()) as f32 };
-    for (new, old) in after.iter_mut().zip(before) {
-        *new = ((f32x8::load_array_ref(simd, new) - f32x8::load_array_ref(simd, old)) * scale).to_array();
-    }
-    for side in neighbours {
-        for &id in side {
-            let row = table.row(id);
-            for (at, change) in after[..table.vectors()].iter().enumerate() {
-                // SAFETY: `at` is below the number of vectors in a row.
-                unsafe {
-                    row.add(at).write((load(simd, row, at) + f32x8::load_array_ref(simd, change)).to_array())
-                };
-            }
-        }
     }
 }

@@ -1,12 +1,11 @@
 //! A table of vectors that all threads update at once, without locks (Hogwild: Niu et al., 2011).
 
 use crate::runtime::with_capacity;
-use crate::simd::LANES;
 
 /// Floats in a cache line.
-const LINE: usize = 16;
+pub(super) const LINE: usize = 16;
 
-pub(super) type Row = *mut [f32; LANES];
+pub(super) type Row = *mut f32;
 
 pub struct Weights {
     buffer: Vec<f32>,
@@ -14,14 +13,14 @@ pub struct Weights {
     first: usize,
     rows: usize,
     size: usize,
-    /// Rows are padded with zeros, which training keeps at zero, to whole vectors.
+    /// Rows are padded with zeros, which training keeps at zero, to whole cache lines.
     stride: usize,
 }
 
 impl Weights {
     /// `None` if there is not that much memory.
     pub fn zeros(rows: usize, size: usize) -> Option<Weights> {
-        let stride = size.next_multiple_of(LANES);
+        let stride = size.next_multiple_of(LINE);
         let buffer: Vec<f32> = bytemuck::try_zeroed_vec(rows.checked_mul(stride)?.checked_add(LINE)?).ok()?;
         let first = buffer.as_ptr().addr().wrapping_neg() / size_of::<f32>() % LINE;
         Some(Weights { buffer, first, rows, size, stride })
@@ -38,7 +37,13 @@ impl Weights {
 
     pub(super) fn share(&mut self) -> Shared<'_> {
         let start = self.buffer[self.first..].as_mut_ptr();
-        Shared { start, rows: self.rows, stride: self.stride, table: std::marker::PhantomData }
+        Shared {
+            start,
+            rows: self.rows,
+            size: self.size,
+            stride: self.stride,
+            table: std::marker::PhantomData,
+        }
     }
 
     /// The rows, one after another without padding.
@@ -64,6 +69,7 @@ impl Weights {
 pub(super) struct Shared<'a> {
     start: *mut f32,
     rows: usize,
+    size: usize,
     stride: usize,
     table: std::marker::PhantomData<&'a mut [f32]>,
 }
@@ -78,16 +84,16 @@ impl Shared<'_> {
         self.rows
     }
 
-    /// The number of vectors in a row.
+    /// The number of floats in a row, less its padding.
     #[inline(always)]
-    pub fn vectors(&self) -> usize {
-        self.stride / LANES
+    pub fn size(&self) -> usize {
+        self.size
     }
 
-    /// Valid for reading and writing `vectors()` items.
+    /// Valid for reading and writing `size()` floats, and up to the end of their last cache line.
     #[inline(always)]
     pub fn row(&self, id: u32) -> Row {
         assert!((id as usize) < self.rows);
-        self.start.wrapping_add(id as usize * self.stride).cast()
+        self.start.wrapping_add(id as usize * self.stride)
     }
 }

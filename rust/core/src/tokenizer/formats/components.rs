@@ -66,15 +66,42 @@ enum PreTokenizer {
     },
 }
 
+/// The published split that the first of these members make up.
+fn known_split(members: &[PreTokenizer]) -> Option<Split> {
+    if let Some(PreTokenizer::Split {
+        pattern: Written::Regex(source),
+        behavior: Behavior::Removed,
+        invert: true,
+    }) = members.first()
+    {
+        // A published pattern that stands alone matches all of any text, so this removes nothing.
+        return Split::at_start_of(&[source]);
+    }
+    let sources = members.iter().map_while(|member| match member {
+        PreTokenizer::Split { pattern: Written::Regex(source), behavior: Behavior::Isolated, .. } => {
+            Some(&**source)
+        }
+        _ => None,
+    });
+    Split::at_start_of(&Vec::from_iter(sources.take(3)))
+}
+
 pub fn parse_preprocessor(normalizer: &Value, pre_tokenizer: &Value) -> Result<Preprocessor, String> {
     let mut preprocessor = Preprocessor {
         normalizers: members("normalizer", "normalizers", normalizer)?,
         steps: vec![],
         byte_level: false,
     };
-    for member in members("pre_tokenizer", "pretokenizers", pre_tokenizer)? {
+    let mut rest = members("pre_tokenizer", "pretokenizers", pre_tokenizer)?.into_iter();
+    loop {
+        let known = known_split(rest.as_slice());
+        let Some(member) = rest.nth(known.map_or(0, |split| split.patterns().len() - 1)) else { break };
         if preprocessor.byte_level {
             return Err("a pre_tokenizer after ByteLevel is not supported".into());
+        }
+        if let Some(split) = known {
+            preprocessor.steps.push(Step::Known(split));
+            continue;
         }
         let by = |pattern, behavior| Step::Pattern { pattern, behavior, invert: false };
         let step = match member {
@@ -85,16 +112,7 @@ pub fn parse_preprocessor(normalizer: &Value, pre_tokenizer: &Value) -> Result<P
                 continue;
             }
             PreTokenizer::Split { pattern, behavior, invert } => {
-                // The published patterns match all of any text, so these two mean the same.
-                let keeps_matches = behavior == Behavior::Isolated || behavior == Behavior::Removed && invert;
-                match &pattern {
-                    Written::Regex(source) if keeps_matches => Split::with_pattern(source).map(Step::Known),
-                    _ => None,
-                }
-                .map_or_else(
-                    || pattern.try_into().map(|pattern| Step::Pattern { pattern, behavior, invert }),
-                    Ok,
-                )?
+                Step::Pattern { pattern: pattern.try_into()?, behavior, invert }
             }
             PreTokenizer::Metaspace { replacement, add_prefix_space, prepend_scheme, split } => {
                 let prepend = if add_prefix_space == Some(false) {

@@ -5,11 +5,14 @@ use base64::Engine;
 use prost::Message;
 use serde_json::json;
 
-use super::{Parts, vocabulary};
+use super::Parts;
 use crate::tokenizer::decode::Decoder;
-use crate::tokenizer::model::{Bpe, BpeOptions, Model, Unigram, UnigramOptions, Unknown, Vocabulary};
+use crate::tokenizer::model::{
+    Bpe, BpeOptions, MAX_VOCAB_SIZE, Model, Unigram, UnigramOptions, Unknown, Vocabulary,
+};
 use crate::tokenizer::preprocess::{AddedToken, Charsmap, Normalizer, Preprocessor, SentencePieceNormalizer};
 use crate::tokenizer::template::Template;
+use crate::vocab::Words;
 
 // Only the fields that encoding and decoding depend on.
 
@@ -94,10 +97,6 @@ pub fn parse(bytes: &[u8]) -> Result<Parts, String> {
         }
     }
     super::limit_lengths(pieces.iter().map(|piece| piece.text.as_bytes()))?;
-    let mut seen = foldhash::HashSet::default();
-    if let Some(piece) = pieces.iter().find(|piece| piece.text.is_empty() || !seen.insert(&piece.text)) {
-        return Err(format!("the piece {:?} is empty or is there twice", piece.text));
-    }
     let of_kind = |kind: i32| pieces.iter().zip(0u32..).filter(move |(piece, _)| piece.kind() == kind);
     let (_, unknown) = of_kind(UNKNOWN).next().ok_or("it has no unknown piece")?;
     let added_token = |(piece, id): (&Piece, u32)| {
@@ -110,8 +109,15 @@ pub fn parse(bytes: &[u8]) -> Result<Parts, String> {
         .chain(of_kind(USER_DEFINED).filter(|_| is_bpe))
         .map(added_token)
         .collect();
-    let tokens =
-        vocabulary(pieces.iter().map(|piece| &*piece.text).zip(0..pieces.len() as u32), &added)?.tokens;
+    if pieces.len() > MAX_VOCAB_SIZE {
+        return Err(format!("it has more than the limit of {MAX_VOCAB_SIZE} tokens"));
+    }
+    let tokens: Words = pieces.iter().map(|piece| &piece.text).collect();
+    let is_faulty =
+        |&(piece, id): &(&Piece, u32)| piece.text.is_empty() || tokens.id(&piece.text) != Some(id);
+    if let Some((piece, _)) = pieces.iter().zip(0..).find(is_faulty) {
+        return Err(format!("the piece {:?} is empty or is there twice", piece.text));
+    }
     let for_text = pieces
         .iter()
         .map(|piece| piece.kind() == NORMAL || piece.kind() == USER_DEFINED && !is_bpe)

@@ -10,15 +10,18 @@ use crate::tokenizer::model::{Bpe, BpeOptions, Model, Unknown};
 use crate::tokenizer::preprocess::{AddedToken, Behavior, Pattern, Preprocessor, Step};
 use crate::tokenizer::template::Template;
 use crate::tokenizer::{Split, byte_chars};
+use crate::vocab::WordsBuilder;
 
 pub fn parse(file: &[u8], pattern: &str, special_tokens: &BTreeMap<String, u32>) -> Result<Parts, String> {
-    let entry = |line: &str| {
-        let (token, rank) = line.trim().split_once([' ', '\t'])?;
-        let bytes = base64::prelude::BASE64_STANDARD.decode(token).ok()?;
-        Some((
-            bytes.into_iter().map(byte_chars::to_char).collect::<String>(),
-            rank.trim().parse::<u32>().ok()?,
-        ))
+    let (mut tokens, mut bytes, mut token) = (WordsBuilder::default(), Vec::new(), String::new());
+    let mut entry = |line: &str| {
+        let (encoded, rank) = line.trim().split_once([' ', '\t'])?;
+        bytes.clear();
+        base64::prelude::BASE64_STANDARD.decode_vec(encoded, &mut bytes).ok()?;
+        token.clear();
+        token.extend(bytes.iter().copied().map(byte_chars::to_char));
+        tokens.push(&token);
+        rank.trim().parse::<u32>().ok()
     };
     let (text, ..) = encoding_rs::UTF_8.decode(file);
     let lines = text.lines().zip(1..).filter(|(line, _)| !line.trim().is_empty());
@@ -35,7 +38,7 @@ pub fn parse(file: &[u8], pattern: &str, special_tokens: &BTreeMap<String, u32>)
         ..AddedToken::default()
     };
     let added: Vec<_> = special_tokens.iter().map(special).collect();
-    let vocabulary = vocabulary(ranks.iter().map(|(token, rank)| (&**token, *rank)), &added)?;
+    let vocabulary = vocabulary(ranks.iter().zip(0..).map(|(&rank, line)| (tokens.get(line), rank)), &added)?;
     let options = BpeOptions {
         byte_level: true,
         ignore_merges: true,
@@ -43,7 +46,7 @@ pub fn parse(file: &[u8], pattern: &str, special_tokens: &BTreeMap<String, u32>)
         ..BpeOptions::default()
     };
     let model = Model::Bpe(Bpe::new(&vocabulary, vocabulary.all_merges(|id| id), options));
-    let step = match Split::with_pattern(pattern) {
+    let step = match Split::at_start_of(&[pattern]) {
         Some(known) => Step::Known(known),
         None => Step::Pattern {
             pattern: Pattern::regex(pattern, false)?,

@@ -1,16 +1,19 @@
 //! Byte-pair encoding (Sennrich et al., 2016), over bytes or characters.
 
 use super::characters::Characters;
-use super::merges::{Merge, Merges, Symbols};
-use super::{Emit, Scratch, Vocabulary, no_token_for};
+use super::lockstep::{Group, MAX_SYMBOLS};
+use super::merges::{Merge, Merges};
+use super::{Emit, Rows, Scratch, Vocabulary, no_token_for};
 use crate::Result;
-use crate::runtime::Job;
+use crate::runtime::{Grow, Job};
 use crate::tokenizer::byte_chars;
 use crate::tokenizer::preprocess::METASPACE;
-use crate::vocab::{NO_ID, Words};
+use crate::vocab::{NO_ID, Words, WordsBuilder};
 
 /// Characters below this are looked up in a table.
 const TABLED: usize = 0x800;
+/// How many pieces are looked for among the tokens together.
+const AT_ONCE: usize = 32;
 
 #[derive(Default)]
 pub struct BpeOptions {
@@ -50,31 +53,34 @@ pub struct Bpe {
 struct ByteTables {
     ids: [u32; 256],
     /// Saves hashing the first round of pairs.
-    pair_ranks: Vec<[u32; 256]>,
+    pair_ranks: Box<[[u32; 256]; 256]>,
     characters: Characters,
     is_complete: bool,
 }
 
-impl Symbols for (&[u8], &ByteTables) {
-    #[inline(always)]
-    fn count(self) -> usize {
-        self.0.len()
+/// Each token as a piece would spell it, or empty if no piece can.
+fn as_pieces(vocabulary: &Vocabulary, byte_level: bool) -> Words {
+    let (mut pieces, mut bytes) = (WordsBuilder::default(), Vec::new());
+    for (token, id) in vocabulary.tokens.iter().zip(0..) {
+        pieces.push(match (vocabulary.is_for_text(id), byte_level) {
+            (true, false) => token,
+            (true, true) if byte_chars::set_bytes(token, &mut bytes) => str::from_utf8(&bytes).unwrap_or(""),
+            _ => "",
+        });
     }
+    pieces.finish()
+}
 
-    #[inline(always)]
-    fn id(self, at: usize) -> u32 {
-        self.1.ids[usize::from(self.0[at])]
-    }
-
-    #[inline(always)]
-    fn rank(self, at: usize, _: &Merges) -> u32 {
-        self.1.pair_ranks[usize::from(self.0[at])][usize::from(self.0[at + 1])]
-    }
+/// Such a piece gains little by starting from whole characters.
+#[inline]
+fn is_mostly_ascii(piece: &str) -> bool {
+    piece.is_ascii() || 2 * piece.bytes().filter(u8::is_ascii).count() >= piece.len()
 }
 
 impl Bpe {
     pub fn new(vocabulary: &Vocabulary, list: Vec<Merge>, options: BpeOptions) -> Bpe {
-        let merges = Merges::new(list.iter().filter(|merge| vocabulary.is_for_text(merge.result)));
+        let for_text = Vec::from_iter(list.iter().filter(|merge| vocabulary.is_for_text(merge.result)));
+        let merges = Merges::new(&for_text, vocabulary.tokens.len());
         let single =
             |character: char| vocabulary.text_id(character.encode_utf8(&mut [0; 4])).unwrap_or(NO_ID);
         let single_ids: Vec<u32> = ('\0'..).take(TABLED).map(single).collect();
@@ -82,19 +88,14 @@ impl Bpe {
             std::array::from_fn(|byte| single_ids[byte_chars::to_char(byte as u8) as usize]);
         let is_plain = options.byte_level && options.prefix.is_empty() && options.suffix.is_empty();
         let bytes = is_plain.then(|| {
-            let pair_ranks = ids.iter().map(|&left| ids.map(|right| merges.rank(left, right))).collect();
-            let characters = Characters::new(vocabulary, &list, &merges, &ids);
+            let known = ids.map(|id| id.min(merges.gap));
+            let pair_ranks: Vec<_> =
+                known.iter().map(|&left| known.map(|right| merges.rank(left, right))).collect();
+            let pair_ranks = pair_ranks.try_into().expect("there is a row for each byte");
+            let characters = Characters::new(vocabulary, &list, &merges, &known);
             Box::new(ByteTables { ids, pair_ranks, characters, is_complete: !ids.contains(&NO_ID) })
         });
-        let as_piece = |(token, id): (&str, u32)| match (vocabulary.is_for_text(id), options.byte_level) {
-            (true, true) => byte_chars::to_bytes(token)
-                .and_then(|bytes| String::from_utf8(bytes).ok())
-                .unwrap_or_default(),
-            (true, false) => token.into(),
-            (false, _) => String::new(),
-        };
-        let whole_pieces =
-            options.ignore_merges.then(|| vocabulary.tokens.iter().zip(0..).map(as_piece).collect::<Words>());
+        let whole_pieces = options.ignore_merges.then(|| as_pieces(vocabulary, options.byte_level));
         // Its index is built now, or every thread would build one.
         whole_pieces.iter().for_each(Words::build_index);
         Bpe { options, list, merges, single_ids, whole_pieces, bytes }
@@ -115,7 +116,6 @@ impl Bpe {
             && !self.list.iter().any(crosses)
     }
 
-    #[inline]
     pub fn encode(
         &self,
         vocabulary: &Vocabulary,
@@ -124,31 +124,123 @@ impl Bpe {
         out: &mut impl Emit,
         job: &Job,
     ) -> Result<()> {
-        if let Some(id) = self.whole_pieces.as_ref().and_then(|pieces| pieces.id(piece)) {
-            out.token(id, 0..piece.len());
+        let whole = self.whole_pieces.as_ref().and_then(|pieces| pieces.id(piece));
+        self.set_symbols(vocabulary, piece, whole, scratch)?;
+        let Scratch { group, ids, ends, .. } = scratch;
+        let mut start = 0;
+        let emit =
+            |id, next: usize| out.token(id, std::mem::replace(&mut start, ends[next - 1])..ends[next - 1]);
+        if ids.len() > MAX_SYMBOLS {
+            return self.merges.apply(ids, job, emit);
+        }
+        group.clear();
+        group.add(ids, &self.merges);
+        group.merge(&self.merges);
+        group.tokens(0, emit);
+        Ok(())
+    }
+
+    /// As `encode`, with a row for each piece. It is several times as fast.
+    pub fn encode_all<'a>(
+        &self,
+        vocabulary: &Vocabulary,
+        mut pieces: impl Iterator<Item = &'a str>,
+        scratch: &mut Scratch,
+        out: &mut Rows,
+        job: &Job,
+    ) -> Result<()> {
+        scratch.group.clear();
+        let mut some = [""; AT_ONCE];
+        loop {
+            let count = some.iter_mut().zip(&mut pieces).map(|(place, piece)| *place = piece).count();
+            let whole = self
+                .whole_pieces
+                .as_ref()
+                .map_or([NO_ID; AT_ONCE], |words| words.ids_of_some(&some[..count]));
+            for (piece, id) in some[..count].iter().zip(whole) {
+                self.add(vocabulary, piece, Some(id).filter(|&id| id != NO_ID), scratch, out, job)?;
+                if scratch.group.is_full() {
+                    self.finish(&mut scratch.group, out);
+                }
+            }
+            if count < AT_ONCE {
+                self.finish(&mut scratch.group, out);
+                return Ok(());
+            }
+        }
+    }
+
+    /// Adds a piece to the group, unless it is too long for that. `whole` is its id if it stays whole.
+    #[inline]
+    fn add(
+        &self,
+        vocabulary: &Vocabulary,
+        piece: &str,
+        whole: Option<u32>,
+        scratch: &mut Scratch,
+        out: &mut Rows,
+        job: &Job,
+    ) -> Result<()> {
+        if let Some(tables) = self.tables_for(piece)
+            && whole.is_none()
+            && piece.len() <= MAX_SYMBOLS
+            && is_mostly_ascii(piece)
+        {
+            scratch.group.add_bytes(piece.as_bytes(), &tables.ids, &tables.pair_ranks, &self.merges);
             return Ok(());
         }
-        let mut start = 0;
-        let mut emit = |id, end| out.token(id, std::mem::replace(&mut start, end)..end);
-        let has_bytes = |tables: &&ByteTables| {
-            tables.is_complete || piece.bytes().all(|byte| tables.ids[usize::from(byte)] != NO_ID)
-        };
-        match self.bytes.as_deref().filter(has_bytes) {
-            Some(tables) if 2 * piece.bytes().filter(u8::is_ascii).count() >= piece.len() => {
-                return self.merges.apply((piece.as_bytes(), tables), &mut scratch.merging, job, emit);
-            }
-            Some(tables) => {
-                scratch.ids.clear();
-                scratch.ends.clear();
-                tables.characters.each_symbol(piece, &tables.ids, |id, end| {
-                    scratch.ids.push(id);
-                    scratch.ends.push(end);
-                });
-            }
-            None => self.first_symbols(vocabulary, piece, scratch)?,
+        self.set_symbols(vocabulary, piece, whole, scratch)?;
+        if scratch.ids.len() <= MAX_SYMBOLS {
+            scratch.group.add(&scratch.ids, &self.merges);
+            return Ok(());
         }
-        self.merges
-            .apply(&scratch.ids[..], &mut scratch.merging, job, |id, next| emit(id, scratch.ends[next - 1]))
+        self.finish(&mut scratch.group, out);
+        self.merges.apply(&scratch.ids, job, |id, _| out.ids.grown_for(1).push(id)).map(|()| out.end_row())
+    }
+
+    fn finish(&self, group: &mut Group, out: &mut Rows) {
+        group.merge(&self.merges);
+        for piece in 0..group.len() {
+            out.ids.grown_for(MAX_SYMBOLS);
+            group.tokens(piece, |id, _| out.ids.push(id));
+            out.end_row();
+        }
+        group.clear();
+    }
+
+    /// The tables, if each of the piece's bytes is a symbol as it is.
+    #[inline]
+    fn tables_for(&self, piece: &str) -> Option<&ByteTables> {
+        let tables = self.bytes.as_deref()?;
+        (tables.is_complete || piece.bytes().all(|byte| tables.ids[usize::from(byte)] != NO_ID))
+            .then_some(tables)
+    }
+
+    /// Sets `scratch.ids` to the symbols that the piece starts out as, and `scratch.ends` to where they end.
+    fn set_symbols(
+        &self,
+        vocabulary: &Vocabulary,
+        piece: &str,
+        whole: Option<u32>,
+        scratch: &mut Scratch,
+    ) -> Result<()> {
+        let Scratch { ids, ends, .. } = scratch;
+        ids.clear();
+        ends.clear();
+        ids.grown_for(piece.len());
+        ends.grown_for(piece.len());
+        let mut push = |id, end| {
+            ids.push(id);
+            ends.push(end);
+        };
+        if let Some(id) = whole {
+            push(id, piece.len());
+        } else if let Some(tables) = self.tables_for(piece) {
+            tables.characters.each_symbol(piece, &tables.ids, push);
+        } else {
+            self.look_up_symbols(vocabulary, piece, scratch)?;
+        }
+        Ok(())
     }
 
     /// Each byte or character as the vocabulary spells it, and its length in the piece.
@@ -161,11 +253,9 @@ impl Bpe {
         }
     }
 
-    fn first_symbols(&self, vocabulary: &Vocabulary, piece: &str, scratch: &mut Scratch) -> Result<()> {
+    fn look_up_symbols(&self, vocabulary: &Vocabulary, piece: &str, scratch: &mut Scratch) -> Result<()> {
         let BpeOptions { prefix, suffix, unknown, fuse_unknown, byte_fallback, .. } = &self.options;
         let Scratch { ids, ends, text: symbol, .. } = scratch;
-        ids.clear();
-        ends.clear();
         let mut push = |(id, length): (u32, usize)| {
             ids.push(id);
             ends.push(ends.last().unwrap_or(&0) + length);

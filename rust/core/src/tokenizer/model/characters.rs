@@ -18,7 +18,8 @@
 use foldhash::HashMap;
 
 use super::Vocabulary;
-use super::merges::{Merge, Merges, NO_RANK};
+use super::merges::{Merge, Merges};
+use super::ranks::NO_RANK;
 use crate::tokenizer::byte_chars;
 use crate::vocab::NO_ID;
 

@@ -2,7 +2,9 @@
 
 mod bpe;
 mod characters;
+mod lockstep;
 mod merges;
+mod ranks;
 mod trie;
 mod unigram;
 mod wordpiece;
@@ -44,9 +46,33 @@ impl Emit for Vec<u32> {
     }
 }
 
+/// Lists of ids, back to back.
+#[derive(Default)]
+pub struct Rows {
+    pub ids: Vec<u32>,
+    pub ends: Vec<usize>,
+}
+
+impl Rows {
+    #[inline]
+    pub fn end_row(&mut self) {
+        self.ends.grown_for(1).push(self.ids.len());
+    }
+
+    #[inline]
+    pub fn span(&self, row: usize) -> Range<usize> {
+        row.checked_sub(1).map_or(0, |before| self.ends[before])..self.ends[row]
+    }
+
+    pub fn clear(&mut self) {
+        self.ids.clear();
+        self.ends.clear();
+    }
+}
+
 #[derive(Default)]
 pub struct Scratch {
-    merging: merges::Scratch,
+    group: lockstep::Group,
     paths: Vec<unigram::Path>,
     ids: Vec<u32>,
     ends: Vec<usize>,
@@ -67,6 +93,23 @@ impl Model {
             Model::Bpe(model) => model.encode(vocabulary, piece, scratch, out, job),
             Model::WordPiece(model) => model.encode(piece, scratch, out),
             Model::Unigram(model) => model.encode(vocabulary, piece, scratch, out, job),
+        }
+    }
+
+    /// Adds a row for each piece.
+    pub fn encode_all<'a>(
+        &self,
+        vocabulary: &Vocabulary,
+        mut pieces: impl Iterator<Item = &'a str>,
+        scratch: &mut Scratch,
+        out: &mut Rows,
+        job: &Job,
+    ) -> Result<()> {
+        match self {
+            Model::Bpe(model) => model.encode_all(vocabulary, pieces, scratch, out, job),
+            _ => pieces.try_for_each(|piece| {
+                self.encode(vocabulary, piece, scratch, &mut out.ids, job).map(|()| out.end_row())
+            }),
         }
     }
 
@@ -131,15 +174,51 @@ impl Vocabulary {
 
     /// For the formats that rank tokens and not pairs: every way that two tokens make up a third.
     pub fn all_merges(&self, rank_of: impl Fn(u32) -> u32) -> Vec<Merge> {
-        let mut merges = Vec::new();
-        for (token, result, rank) in self.for_text().map(|(token, id)| (token, id, rank_of(id))) {
-            let parts = token
-                .char_indices()
-                .skip(1)
-                .filter_map(|(at, _)| Some((self.text_id(&token[..at])?, self.text_id(&token[at..])?)));
-            merges.extend(parts.map(|(left, right)| Merge { left, right, result, rank }));
+        // A token's prefixes that are tokens are its longest, that one's longest, and so on; so too its suffixes.
+        let prefixes = self.longest_parts(|part| part.strip_suffix(|_| true).unwrap_or(""));
+        let suffixes = self.longest_parts(|part| part.strip_prefix(|_| true).unwrap_or(""));
+        let chain = |parts: &'_ [(u32, u32)], id: u32, found: &mut Vec<(u32, u32)>| {
+            found.clear();
+            let next = |&(id, _): &(u32, u32)| Some(parts[id as usize]).filter(|&(part, _)| part != NO_ID);
+            found.extend(std::iter::successors(next(&(id, 0)), next));
+        };
+        let (mut merges, mut lefts, mut rights) = (Vec::new(), Vec::new(), Vec::new());
+        for (token, result) in self.for_text() {
+            chain(&prefixes, result, &mut lefts);
+            chain(&suffixes, result, &mut rights);
+            let (first, rank) = (merges.len(), rank_of(result));
+            for &(left, length) in &lefts {
+                let fitting = rights.iter().find(|&&(_, rest)| (length + rest) as usize == token.len());
+                merges.extend(fitting.map(|&(right, _)| Merge { left, right, result, rank }));
+            }
+            merges[first..].sort_unstable_by_key(|merge| merge.left);
         }
-        merges.sort_by_key(|merge| (merge.rank, merge.result, merge.left));
+        merges.sort_by_key(|merge| merge.rank);
         merges
+    }
+
+    /// For each id, the first token that `shorten` leads to, and its length; or `NO_ID`.
+    fn longest_parts(&self, shorten: impl Fn(&str) -> &str) -> Vec<(u32, u32)> {
+        const AT_ONCE: usize = 32;
+        let mut found = vec![(NO_ID, 0); self.tokens.len()];
+        let (mut parts, mut owners): (Vec<&str>, Vec<u32>) = self.for_text().unzip();
+        while !parts.is_empty() {
+            parts.iter_mut().for_each(|part| *part = shorten(part));
+            let mut kept = 0;
+            for first in (0..parts.len()).step_by(AT_ONCE) {
+                let some = first..parts.len().min(first + AT_ONCE);
+                for (id, at) in self.tokens.ids_of_some::<AT_ONCE>(&parts[some.clone()]).into_iter().zip(some)
+                {
+                    if id != NO_ID && self.is_for_text(id) {
+                        found[owners[at] as usize] = (id, parts[at].len() as u32);
+                    } else if !parts[at].is_empty() {
+                        (parts[kept], owners[kept]) = (parts[at], owners[at]);
+                        kept += 1;
+                    }
+                }
+            }
+            parts.truncate(kept);
+        }
+        found
     }
 }

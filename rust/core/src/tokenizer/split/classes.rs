@@ -21,42 +21,51 @@ pub(super) const NEWLINE: Set = 1 << 7;
 pub(super) const LETTER: Set = UPPER | LOWER | CASELESS;
 pub(super) const WHITESPACE: Set = BLANK | NEWLINE;
 
-const fn index(class: Set) -> usize {
+pub(super) const fn index(class: Set) -> usize {
     class.trailing_zeros() as usize
 }
 
-pub(super) const ASCII: [AsciiSet; CLASSES] = {
+/// Numbers and whitespace, on which all patterns agree.
+pub(super) const SHARED_ASCII: [AsciiSet; CLASSES] = {
     let mut sets = [AsciiSet::EMPTY; CLASSES];
-    sets[index(UPPER)] = AsciiSet::of(&[(b'A', b'Z')]);
-    sets[index(LOWER)] = AsciiSet::of(&[(b'a', b'z')]);
     sets[index(NUMBER)] = AsciiSet::of(&[(b'0', b'9')]);
     sets[index(BLANK)] = AsciiSet::of(&[(b'\t', b'\t'), (0x0B, 0x0C), (b' ', b' ')]);
     sets[index(NEWLINE)] = AsciiSet::of(&[(b'\n', b'\n'), (b'\r', b'\r')]);
     sets
 };
 
-/// Built from the regex crate's Unicode data, which is what tiktoken splits by.
+pub(super) const ASCII: [AsciiSet; CLASSES] = {
+    let mut sets = SHARED_ASCII;
+    sets[index(UPPER)] = AsciiSet::of(&[(b'A', b'Z')]);
+    sets[index(LOWER)] = AsciiSet::of(&[(b'a', b'z')]);
+    sets
+};
+
 pub(super) fn table() -> &'static ClassTable {
     static TABLE: Lazy<ClassTable> = Lazy::new();
     TABLE.get(|| {
-        let mut table = ClassTable::default();
-        for (class, pattern) in [
+        table_of(&[
             (UPPER, r"[\p{Lu}\p{Lt}]"),
             (LOWER, r"\p{Ll}"),
             (CASELESS, r"[\p{Lm}\p{Lo}]"),
             (MARK, r"\p{M}"),
-            (NUMBER, r"\p{N}"),
-            (BLANK, r"\s"),
-            (NEWLINE, r"[\r\n]"),
-        ] {
-            let parsed = regex_syntax::parse(pattern).expect("the pattern is valid").into_kind();
-            let HirKind::Class(Class::Unicode(members)) = parsed else {
-                unreachable!("{pattern} always parses as a Unicode class")
-            };
-            members.iter().for_each(|run| table.assign(index(class), run.start().into()..=run.end().into()));
-        }
-        table
+        ])
     })
+}
+
+/// These classes, numbers and whitespace, by the regex crate's Unicode data, which is what tiktoken splits by.
+/// Where classes overlap, the later one holds.
+pub(super) fn table_of(classes: &[(Set, &str)]) -> ClassTable {
+    let mut table = ClassTable::default();
+    for &(class, pattern) in classes.iter().chain(&[(NUMBER, r"\p{N}"), (BLANK, r"\s"), (NEWLINE, r"[\r\n]")])
+    {
+        let parsed = regex_syntax::parse(pattern).expect("the pattern is valid").into_kind();
+        let HirKind::Class(Class::Unicode(members)) = parsed else {
+            unreachable!("{pattern} always parses as a Unicode class")
+        };
+        members.iter().for_each(|run| table.assign(index(class), run.start().into()..=run.end().into()));
+    }
+    table
 }
 
 #[inline]
@@ -112,6 +121,15 @@ impl<'a> Cursor<'a> {
         self.forward(self.rest.len() - self.rest.trim_start_matches(accept).len())
     }
 
+    pub fn some_if(self, accept: impl Fn(char) -> bool + Copy) -> Option<Self> {
+        Some(self.one_if(accept)?.all_if(accept))
+    }
+
+    /// The place of the last character between here and `end`.
+    pub fn before_last(self, end: Self) -> Self {
+        self.forward(self.rest[..end.at - self.at].char_indices().next_back().map_or(0, |(last, _)| last))
+    }
+
     /// `[set]`
     pub fn one(self, set: Set) -> Option<Self> {
         self.one_if(|next| is_in(next, set))
@@ -124,7 +142,7 @@ impl<'a> Cursor<'a> {
 
     /// `[set]+`
     pub fn some(self, set: Set) -> Option<Self> {
-        Some(self.one(set)?.any(set))
+        self.some_if(|next| is_in(next, set))
     }
 
     /// `\p{N}{1,most}`
@@ -162,9 +180,7 @@ impl<'a> Cursor<'a> {
     /// `\s+(?!\S)|\s+`: a run of whitespace, less its last character if that can go with what follows.
     pub fn whitespace(self) -> Self {
         let end = self.any(WHITESPACE);
-        match self.rest[..end.at - self.at].char_indices().next_back() {
-            Some((last, _)) if last > 0 && !end.rest.is_empty() => self.forward(last),
-            _ => end,
-        }
+        let last = self.before_last(end);
+        if last.at > self.at && !end.rest.is_empty() { last } else { end }
     }
 }

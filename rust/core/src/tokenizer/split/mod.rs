@@ -5,15 +5,16 @@
 
 mod cl100k;
 mod classes;
+mod deepseek;
 mod gpt2;
 mod o200k;
 mod prefixed;
 
 use fearless_simd::{Simd, dispatch};
 
-use self::classes::{ASCII, Cursor, LETTER, NUMBER, WHITESPACE, is_in, table};
-use crate::simd::{self, Positions};
-use crate::text::{Block, Classifier, Padded, Pieces};
+use self::classes::{ASCII, Cursor, LETTER, MARK, NUMBER, WHITESPACE, is_in, table};
+use crate::simd::{self, AsciiSet, Positions};
+use crate::text::{Block, CLASSES, ClassTable, Classifier, Padded, Pieces};
 
 #[derive(Clone, Copy, PartialEq, Debug)]
 pub enum Split {
@@ -24,30 +25,61 @@ pub enum Split {
     Cl100kTiktoken,
     /// Qwen's, in which each digit is a piece.
     Cl100kDigits,
+    /// Qwen 3.5's, which also keeps marks with their letters.
+    Cl100kMarks,
     O200k,
+    /// Mistral's: o200k's without contractions, and each digit is a piece.
+    Tekken,
+    DeepSeek,
 }
 
 impl Split {
-    pub const ALL: [Split; 5] =
-        [Split::Gpt2, Split::Cl100k, Split::Cl100kTiktoken, Split::Cl100kDigits, Split::O200k];
+    pub const ALL: [Split; 8] = {
+        use Split::*;
+        [Gpt2, Cl100k, Cl100kTiktoken, Cl100kDigits, Cl100kMarks, O200k, Tekken, DeepSeek]
+    };
 
     pub fn name(self) -> &'static str {
-        ["gpt2", "cl100k", "cl100k-tiktoken", "cl100k-digits", "o200k"][self as usize]
+        self.name_and_patterns().0
     }
 
-    /// In a spelling that Oniguruma and fancy-regex read alike.
-    pub fn pattern(self) -> &'static str {
-        [gpt2::PATTERN, cl100k::PATTERN, cl100k::TIKTOKEN_PATTERN, cl100k::DIGITS_PATTERN, o200k::PATTERN]
-            [self as usize]
+    /// Each splits the pieces of the one before. They are in a spelling that Oniguruma and fancy-regex read alike.
+    pub fn patterns(self) -> &'static [&'static str] {
+        self.name_and_patterns().1
     }
 
-    pub fn with_pattern(pattern: &str) -> Option<Split> {
-        Split::ALL.into_iter().find(|split| split.pattern() == pattern)
+    fn name_and_patterns(self) -> (&'static str, &'static [&'static str]) {
+        match self {
+            Split::Gpt2 => ("gpt2", &[gpt2::PATTERN]),
+            Split::Cl100k => ("cl100k", &[cl100k::PATTERN]),
+            Split::Cl100kTiktoken => ("cl100k-tiktoken", &[cl100k::TIKTOKEN_PATTERN]),
+            Split::Cl100kDigits => ("cl100k-digits", &[cl100k::DIGITS_PATTERN]),
+            Split::Cl100kMarks => ("cl100k-marks", &[cl100k::MARKS_PATTERN]),
+            Split::O200k => ("o200k", &[o200k::PATTERN]),
+            Split::Tekken => ("tekken", &[o200k::TEKKEN_PATTERN]),
+            Split::DeepSeek => ("deepseek", &deepseek::PATTERNS),
+        }
+    }
+
+    /// The pattern, where one does it all.
+    pub fn pattern(self) -> Option<&'static str> {
+        if let [only] = self.patterns() { Some(only) } else { None }
+    }
+
+    /// The split whose patterns are the first of these.
+    pub fn at_start_of(patterns: &[&str]) -> Option<Split> {
+        // Some files hold CR and LF themselves where others have their escapes.
+        let escaped = |pattern: &&str| pattern.replace("\r\n]", r"\r\n]").replace("[^\r\n", r"[^\r\n");
+        let patterns: Vec<String> = patterns.iter().map(escaped).collect();
+        let is_at_start = |own: &[&str]| patterns.get(..own.len()).is_some_and(|first| first == own);
+        Split::ALL.into_iter().find(|split| is_at_start(split.patterns()))
     }
 
     /// Whether text may be split between these characters without changing a piece.
     pub fn is_safe_boundary(before: char, after: char) -> bool {
-        let ends_word = !is_in(after, LETTER | NUMBER | classes::MARK) && after != '\'';
+        // DeepSeek counts the kana blocks' punctuation as part of a word.
+        let ends_word =
+            !is_in(after, LETTER | NUMBER | MARK) && !matches!(after, '\'' | '\u{3040}'..='\u{30FF}');
         is_in(before, LETTER | NUMBER) && ends_word || after == ' ' && !is_in(before, WHITESPACE)
     }
 }
@@ -65,6 +97,12 @@ struct Guess {
 trait Grammar: Default {
     /// Whether whitespace at a text's end is one piece. The masks cannot see the end, so it is settled as a doubt.
     const JOINS_FINAL_WHITESPACE: bool = false;
+    /// What `table` says of ASCII.
+    const ASCII: [AsciiSet; CLASSES] = ASCII;
+
+    fn table() -> &'static ClassTable {
+        table()
+    }
 
     fn guess<S: Simd>(&mut self, block: &Block<S>) -> Guess;
 
@@ -91,9 +129,9 @@ impl Splitter {
         self.text.set(text);
         self.starts.clear();
         self.doubts.clear();
-        let mut classifier = Classifier::new(&self.text, table());
+        let mut classifier = Classifier::new(&self.text, G::table());
         let mut grammar = G::default();
-        while let Some(block) = classifier.next(simd, &ASCII) {
+        while let Some(block) = classifier.next(simd, &G::ASCII) {
             let guess = grammar.guess(&block);
             if let Some(before) = self.starts.last_mut() {
                 *before |= u64::from(guess.start_before) << 63;
@@ -122,7 +160,10 @@ impl Splitter {
             Split::Cl100k => self.dispatch::<cl100k::Cl100k<3, false>>(text),
             Split::Cl100kTiktoken => self.dispatch::<cl100k::Cl100k<3, true>>(text),
             Split::Cl100kDigits => self.dispatch::<cl100k::Cl100k<1, false>>(text),
-            Split::O200k => self.dispatch::<o200k::O200k>(text),
+            Split::Cl100kMarks => self.dispatch::<cl100k::Cl100k<1, false, { LETTER | MARK }>>(text),
+            Split::O200k => self.dispatch::<o200k::O200k<3, true>>(text),
+            Split::Tekken => self.dispatch::<o200k::O200k<1, false>>(text),
+            Split::DeepSeek => self.dispatch::<deepseek::DeepSeek>(text),
         }
         let bounds = &self.bounds;
         Pieces { bytes: self.text.with_padding(), starts: &bounds[..bounds.len() - 1], ends: &bounds[1..] }
@@ -157,6 +198,8 @@ fn settle_doubts<G: Grammar>(text: &str, starts: &mut [u64], doubts: &[u32]) {
 
 #[cfg(test)]
 mod tests {
+    use fancy_regex::Regex;
+
     use super::*;
     use crate::runtime::Random;
 
@@ -164,7 +207,8 @@ mod tests {
     const FRAGMENTS: &[&str] = &[
         "a", "s", "ſ", "ll", "re", "T", "VE", "ż", "Ż", "ǅ", "𝐀", "中", "ʰ", "𠀀", "\u{301}", "ा", "1",
         "234", "٣", "５", "𝟗", " ", " ", "  ", "\t", "\n", "\r", "\u{A0}", "\u{3000}", "\u{85}", "'", "'",
-        "/", ".", "«", "。", "🤗", "\0", "\u{1C}",
+        "/", ".", "«", "。", "🤗", "\0", "\u{1C}", "\u{200B}", "の", "・", "\u{3099}", "\u{3040}", "〇",
+        "龦", "$",
     ];
 
     fn random_text(random: &mut Random) -> String {
@@ -179,14 +223,24 @@ mod tests {
         Splitter::default().scan(split, text).texts().map(str::to_owned).collect()
     }
 
+    /// The matches, and the spans between them.
+    fn isolated<'a>(regex: &Regex, text: &'a str) -> Vec<&'a str> {
+        let edges = regex.find_iter(text).map(Result::unwrap).flat_map(|found| [found.start(), found.end()]);
+        let mut bounds: Vec<usize> = [0].into_iter().chain(edges).chain([text.len()]).collect();
+        bounds.dedup();
+        bounds.windows(2).map(|pair| &text[pair[0]..pair[1]]).collect()
+    }
+
     #[test]
     fn agrees_with_the_pattern() {
         let mut random = Random::new(1);
         for split in Split::ALL {
-            let regex = fancy_regex::Regex::new(split.pattern()).unwrap();
+            let regexes: Vec<_> = split.patterns().iter().map(|each| Regex::new(each).unwrap()).collect();
             for _ in 0..12_000 {
                 let text = random_text(&mut random);
-                let expected: Vec<_> = regex.find_iter(&text).map(|found| found.unwrap().as_str()).collect();
+                let expected = regexes.iter().fold(vec![&*text], |pieces, regex| {
+                    pieces.into_iter().flat_map(|piece| isolated(regex, piece)).collect()
+                });
                 assert_eq!(pieces(split, &text), expected, "{split:?} on {text:?}");
             }
         }

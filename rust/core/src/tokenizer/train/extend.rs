@@ -1,7 +1,8 @@
 //! Adds merges to a BPE tokenizer.
 
+use super::cells::NO_TOKEN;
 use super::counting::count_pieces;
-use super::pairs::{NO_TOKEN, Pairs};
+use super::pairs::Pairs;
 use super::ranking::ByFrequency;
 use super::{Learned, merge, require_text};
 use crate::corpus::Source;
@@ -46,8 +47,15 @@ impl Tokenizer {
             .flat_map(|(ids, ends)| ends.windows(2).map(|bounds| ids[bounds[0]..bounds[1]].iter().copied()));
         let pairs = Pairs::new(words.zip(pieces.counts.iter().copied()), size, job)?;
         let tokens = self.vocabulary.tokens.iter().map(str::to_owned).collect();
-        let mut learned =
-            merge(pairs, Box::new(ByFrequency::default()), tokens, wanted, &[], &model.options.prefix, job)?;
+        let mut learned = merge(
+            pairs,
+            Box::new(ByFrequency::new(wanted)),
+            tokens,
+            wanted,
+            &[],
+            &model.options.prefix,
+            job,
+        )?;
         learned.tokens.drain(..size);
         Ok(learned)
     }

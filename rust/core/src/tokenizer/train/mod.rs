@@ -1,5 +1,6 @@
 //! Learns vocabularies. Python writes them into a tokenizer.json.
 
+mod cells;
 mod counting;
 mod extend;
 mod lattice;
@@ -13,8 +14,9 @@ use foldhash::{HashMap, HashSet};
 use serde::Deserialize;
 use serde_json::Value;
 
+use self::cells::NO_TOKEN;
 use self::counting::count_pieces;
-use self::pairs::{NO_TOKEN, Pairs};
+use self::pairs::Pairs;
 use self::ranking::{ByFrequency, ByLikelihood, Ranking};
 use super::byte_chars;
 use super::chunks::Chunker;
@@ -175,7 +177,7 @@ fn learn(pieces: IdCorpus, preprocessor: &Preprocessor, options: &Options, job: 
     let ranking: Box<dyn Ranking> = if options.by_likelihood {
         Box::new(ByLikelihood::new(&pairs))
     } else {
-        Box::new(ByFrequency::default())
+        Box::new(ByFrequency::new(wanted))
     };
     merge(
         pairs,
@@ -217,14 +219,14 @@ fn merge(
     let mut taken: HashSet<String> = tokens.iter().chain(reserved).cloned().collect();
     let mut learned = Learned { tokens, ..Learned::default() };
     while learned.merges.len() < wanted
-        && let Some(key) = ranking.pop_best(&mut pairs)
+        && let Some(key) = ranking.pop_best(&mut pairs, job)?
     {
         let [left, right] = halves(key);
         let merge = (learned.tokens[left].clone(), learned.tokens[right].clone());
         let token = [&merge.0, merge.1.strip_prefix(prefix).unwrap_or(&merge.1)].concat();
         if taken.insert(token.clone()) {
             let count = pairs.merge(left as u32, right as u32);
-            ranking.merged(key, count, &pairs);
+            ranking.merged(key, count, &mut pairs);
             learned.tokens.push(token);
             learned.merges.push(merge);
             job.advance(1);

@@ -3,25 +3,14 @@
 
 use foldhash::HashMap;
 
-use crate::runtime::{Grow, Job, copied, zeroed};
+use super::cells::{Cell, Frequent, NO_TOKEN, Occurrences, lay_out};
+use crate::Result;
+use crate::runtime::{Grow, Job, collected};
 use crate::simd::prefetch;
 use crate::vocab::pair_key;
-use crate::{Result, ensure};
 
-/// Fills the cells between two words, and inside a token. Given as a symbol, it splits a word: no pair spans it.
-pub const NO_TOKEN: u32 = u32::MAX;
-const PREFETCH_AHEAD: usize = 12;
-/// Up to this size of alphabet, the first pairs are indexed without hashing.
-const DENSE_ALPHABET: usize = 512;
-
-/// One first symbol of one distinct word. A token's id stands in its first cell and in its last, so both of
-/// its neighbours are one step away.
-#[derive(Clone, Copy)]
-struct Cell {
-    token: u32,
-    /// Where the word's count is in `Pairs::weights`.
-    weight: u32,
-}
+const PREFETCH_AHEAD: usize = 24;
+const FEWEST_CELLS_PER_TASK: usize = 1 << 18;
 
 struct Pair {
     count: u64,
@@ -56,7 +45,7 @@ impl Side {
 
 pub struct Pairs {
     cells: Vec<Cell>,
-    weights: Vec<u64>,
+    frequent: Frequent,
     /// Each token's length in cells.
     lengths: Vec<u32>,
     pairs: HashMap<u64, Pair>,
@@ -64,6 +53,7 @@ pub struct Pairs {
     /// The pairs that have come into being and are not yet ranked, with their counts.
     pub fresh: Vec<(u64, u64)>,
     sides: [Side; 2],
+    threshold: u64,
 }
 
 impl Pairs {
@@ -73,77 +63,52 @@ impl Pairs {
         alphabet_size: usize,
         job: &Job,
     ) -> Result<Pairs> {
-        let gap = Cell { token: NO_TOKEN, weight: 0 };
-        let (mut cells, mut weights, mut weight_places) = (vec![gap], Vec::new(), HashMap::default());
-        for (index, (symbols, count)) in words.enumerate() {
-            let weight = *weight_places.entry(count).or_insert_with(|| {
-                weights.push(count);
-                weights.len() as u32 - 1
-            });
-            // A word has no more symbols than bytes.
-            cells.grown_for(symbols.size_hint().1.unwrap_or(0) + 1);
-            cells.extend(symbols.map(|token| Cell { token, weight }));
-            cells.push(gap);
-            ensure!(
-                cells.len() < u32::MAX as usize,
-                Input,
-                "the corpus's distinct pieces exceed the limit of 4 GiB; train on a sample"
-            );
-            if index % 4096 == 0 {
-                job.check()?;
-            }
-        }
+        let (cells, frequent) = lay_out(words, job)?;
         let lengths = vec![1; alphabet_size];
         let (pairs, positions, fresh, sides) = Default::default();
-        let mut trainer = Pairs { cells, weights, lengths, pairs, positions, fresh, sides };
-        trainer.index_first_pairs(alphabet_size, job)?;
-        Ok(trainer)
+        let mut pairs = Pairs { cells, frequent, lengths, pairs, positions, fresh, sides, threshold: 1 };
+        pairs.index_all(job)?;
+        Ok(pairs)
     }
 
-    /// A counting sort of all positions by their pair.
-    fn index_first_pairs(&mut self, alphabet_size: usize, job: &Job) -> Result<()> {
-        let mut keys = Vec::new();
-        let mut numbers: HashMap<u64, u32> = HashMap::default();
-        let mut dense = vec![NO_TOKEN; alphabet_size.min(DENSE_ALPHABET).pow(2)];
-        let mut number = |left: u32, right: u32| {
-            let number = match alphabet_size {
-                ..=DENSE_ALPHABET => &mut dense[left as usize * alphabet_size + right as usize],
-                _ => numbers.grown_for(1).entry(pair_key(left, right)).or_insert(NO_TOKEN),
-            };
-            if *number == NO_TOKEN {
-                *number = keys.len() as u32;
-                keys.grown_for(1).push(pair_key(left, right));
-            }
-            *number as usize
-        };
-        let (mut slots, mut counts) = (Vec::new(), Vec::new());
-        each_pair(&self.cells, job, |left, right, at| {
-            let pair = number(left, right);
-            if pair == slots.len() {
-                slots.grown_for(1).push(0);
-                counts.grown_for(1).push(0);
-            }
-            slots[pair] += 1;
-            counts[pair] += self.weights[self.cells[at].weight as usize];
-        })?;
-        let (sizes, mut total) = (copied(&slots), 0);
-        slots.iter_mut().for_each(|slot| total += std::mem::replace(slot, total));
-        self.positions = zeroed(total);
-        each_pair(&self.cells, job, |left, right, at| {
-            let slot = &mut slots[number(left, right)];
-            self.positions[*slot] = at as u32;
-            *slot += 1;
-        })?;
-        self.pairs.grown_for(keys.len());
-        self.fresh.grown_for(keys.len());
-        for (((key, count), end), size) in keys.into_iter().zip(counts).zip(slots).zip(sizes) {
-            self.pairs.insert(key, Pair { count, first: end - size, occurrences: size as u32 });
-            self.fresh.push((key, count));
+    /// Pairs that are rarer than this may be forgotten. Most pairs are far too rare ever to merge.
+    pub fn threshold(&self) -> u64 {
+        self.threshold
+    }
+
+    pub fn raise_threshold(&mut self, count: u64) {
+        self.threshold = self.threshold.max(count);
+    }
+
+    /// Finds every pair afresh.
+    pub fn index_all(&mut self, job: &Job) -> Result<()> {
+        (self.pairs, self.positions, self.fresh, self.threshold) =
+            (HashMap::default(), Vec::new(), Vec::new(), 1);
+        let Pairs { cells, frequent, lengths, .. } = &*self;
+        // The last cell is a gap. Once tokens are longer than a cell, only the first cell is sure to start one.
+        let end = cells.len() - 1;
+        let size = if lengths.last() == Some(&1) { end.div_ceil(job.threads()) } else { end }
+            .max(FEWEST_CELLS_PER_TASK);
+        let find =
+            |start: usize| Occurrences::find(cells, start..end.min(start + size), frequent, lengths, job);
+        let found = job.map((0..end).step_by(size), find)?;
+        let mut runs = collected(found.iter().flat_map(|Occurrences { pairs, positions }| {
+            pairs.iter().map(|&(key, count, [start, end])| (key, count, &positions[start..end]))
+        }));
+        job.sort_here_by(&mut runs, |a, b| a.0.cmp(&b.0).then_with(|| a.2[0].cmp(&b.2[0])))?;
+        job.append_all(&mut self.positions, &collected(runs.iter().map(|run| run.2)))?;
+        let mut first = 0;
+        for runs in runs.chunk_by(|a, b| a.0 == b.0) {
+            let (key, count) = (runs[0].0, runs.iter().map(|run| run.1).sum());
+            let occurrences: usize = runs.iter().map(|run| run.2.len()).sum();
+            self.pairs.grown_for(1).insert(key, Pair { count, first, occurrences: occurrences as u32 });
+            self.fresh.grown_for(1).push((key, count));
+            first += occurrences;
         }
         Ok(())
     }
 
-    /// `None` once a pair no longer occurs. Until then its count only falls.
+    /// `None` once a pair no longer occurs, or is forgotten. Until then its count only falls.
     #[inline]
     pub fn count(&self, key: u64) -> Option<u64> {
         self.pairs.get(&key).map(|pair| pair.count)
@@ -152,8 +117,8 @@ impl Pairs {
     /// How often each token occurs, before any merge.
     pub fn symbol_counts(&self) -> Vec<u64> {
         let mut counts = vec![0; self.lengths.len()];
-        let symbols = self.cells.iter().filter(|cell| cell.token != NO_TOKEN);
-        symbols.for_each(|cell| counts[cell.token as usize] += self.weights[cell.weight as usize]);
+        let symbols = self.cells.iter().enumerate().filter(|(_, cell)| cell.token() != NO_TOKEN);
+        symbols.for_each(|(at, &cell)| counts[cell.token() as usize] += self.frequent.weight(cell, at));
         counts
     }
 
@@ -185,14 +150,14 @@ impl Pairs {
             if let Some(&ahead) = positions.get(index + PREFETCH_AHEAD) {
                 prefetch(cells.as_ptr().wrapping_add(ahead as usize));
             }
-            if cells[at].token != left || cells[at + left_length].token != right {
+            if cells[at].token() != left || cells[at + left_length].token() != right {
                 continue;
             }
-            cells[at + left_length].token = NO_TOKEN;
-            cells[at].token = new;
-            cells[at + new_length - 1].token = new;
-            let weight = self.weights[cells[at].weight as usize];
-            let (before, after) = (cells[at - 1].token, cells[at + new_length].token);
+            cells[at + left_length].set_token(NO_TOKEN);
+            cells[at].set_token(new);
+            cells[at + new_length - 1].set_token(new);
+            let weight = self.frequent.weight(cells[at], at);
+            let (before, after) = (cells[at - 1].token(), cells[at + new_length].token());
             if before != NO_TOKEN {
                 before_side.add(before, at - lengths[before as usize] as usize, weight);
             }
@@ -208,38 +173,34 @@ impl Pairs {
     fn settle(&mut self, side: usize, old_key: impl Fn(u32) -> u64, new_key: impl Fn(u32) -> u64) {
         let Side { weights, slots, neighbours, occurrences } = &mut self.sides[side];
         let mut first = self.positions.len();
+        // The positions of pairs that are too rare go after the others, and are then dropped.
+        let mut rare = first + occurrences.len();
         self.pairs.grown_for(neighbours.len());
-        self.positions.grown_for(occurrences.len());
+        self.positions.grown_for(occurrences.len()).resize(rare, 0);
         for &neighbour in neighbours.iter() {
             let count = std::mem::take(&mut weights[neighbour as usize]);
-            if let std::collections::hash_map::Entry::Occupied(mut old) = self.pairs.entry(old_key(neighbour))
-            {
-                old.get_mut().count -= count;
-                if old.get().count == 0 {
-                    old.remove();
+            if let Some(old) = self.pairs.get_mut(&old_key(neighbour)) {
+                old.count -= count;
+                if old.count < self.threshold {
+                    self.pairs.remove(&old_key(neighbour));
                 }
             }
-            let found = std::mem::replace(&mut slots[neighbour as usize], first);
+            let slot = &mut slots[neighbour as usize];
+            if count < self.threshold {
+                rare -= *slot;
+                *slot = rare;
+                continue;
+            }
+            let found = std::mem::replace(slot, first);
             self.pairs.insert(new_key(neighbour), Pair { count, first, occurrences: found as u32 });
             self.fresh.push((new_key(neighbour), count));
             first += found;
         }
-        self.positions.resize(first, 0);
         for (neighbour, position) in occurrences.drain(..) {
             self.positions[slots[neighbour as usize]] = position;
             slots[neighbour as usize] += 1;
         }
+        self.positions.truncate(first);
         neighbours.drain(..).for_each(|neighbour| slots[neighbour as usize] = 0);
     }
-}
-
-#[inline]
-fn each_pair(cells: &[Cell], job: &Job, mut visit: impl FnMut(u32, u32, usize)) -> Result<()> {
-    for (at, two) in cells.windows(2).enumerate() {
-        if two[0].token != NO_TOKEN && two[1].token != NO_TOKEN {
-            visit(two[0].token, two[1].token, at);
-        }
-        job.check_at(at)?;
-    }
-    Ok(())
 }

@@ -4,30 +4,97 @@ use std::cmp::Reverse;
 use std::collections::BinaryHeap;
 
 use super::pairs::Pairs;
-use crate::runtime::Grow;
+use crate::Result;
+use crate::runtime::{Grow, Job};
 use crate::vocab::halves;
 
 pub trait Ranking {
     /// Takes the best pair out of the running. The caller merges it, or passes it over.
-    fn pop_best(&mut self, pairs: &mut Pairs) -> Option<u64>;
+    fn pop_best(&mut self, pairs: &mut Pairs, job: &Job) -> Result<Option<u64>>;
 
     /// The pair has become the next token, `count` times.
-    fn merged(&mut self, _key: u64, _count: u64, _pairs: &Pairs) {}
+    fn merged(&mut self, key: u64, count: u64, pairs: &mut Pairs);
 }
 
 /// Counts only fall, so an entry is corrected when it comes to the top.
-#[derive(Default)]
-pub struct ByFrequency(BinaryHeap<(u64, Reverse<u64>)>);
+///
+/// The best count falls a little faster than one over the number of merges. So a bound that falls with its square
+/// is nearly sure to stay below the last merge's count, and rarer pairs are forgotten. If it proves too high, all
+/// pairs are found again, so the merges never depend on it.
+pub struct ByFrequency {
+    /// Only the pairs at `level` or above are kept in order. The others wait by their level.
+    queue: BinaryHeap<(u64, Reverse<u64>)>,
+    level: usize,
+    waiting: Vec<Vec<u64>>,
+    done: usize,
+    /// The number of merges that are wanted; `None` once the bound has failed.
+    goal: Option<usize>,
+}
+
+/// Rises with the count, by four for each doubling.
+fn level(count: u64) -> usize {
+    ((count as f32).to_bits() >> 21) as usize
+}
+
+impl ByFrequency {
+    pub fn new(wanted: usize) -> ByFrequency {
+        let level = level(u64::MAX) + 1;
+        ByFrequency {
+            queue: BinaryHeap::new(),
+            level,
+            waiting: vec![Vec::new(); level],
+            done: 0,
+            goal: Some(wanted),
+        }
+    }
+
+    #[inline]
+    fn push(&mut self, key: u64, count: u64) {
+        if level(count) >= self.level {
+            self.queue.grown_for(1).push((count, Reverse(key)));
+        } else {
+            self.waiting[level(count)].grown_for(1).push(key);
+        }
+    }
+
+    /// The most frequent of the pairs that are known, and its count.
+    fn pop(&mut self, pairs: &mut Pairs) -> Option<(u64, u64)> {
+        pairs.fresh.drain(..).for_each(|(key, count)| self.push(key, count));
+        loop {
+            let Some((queued, Reverse(key))) = self.queue.pop() else {
+                self.level = self.level.checked_sub(1)?;
+                for key in std::mem::take(&mut self.waiting[self.level]) {
+                    pairs.count(key).inspect(|&count| self.push(key, count));
+                }
+                continue;
+            };
+            match pairs.count(key) {
+                Some(count) if count == queued => return Some((key, count)),
+                Some(count) => self.push(key, count),
+                None => {}
+            }
+        }
+    }
+}
 
 impl Ranking for ByFrequency {
-    fn pop_best(&mut self, pairs: &mut Pairs) -> Option<u64> {
-        self.0.extend(pairs.fresh.drain(..).map(|(key, count)| (count, Reverse(key))));
-        loop {
-            let (queued, Reverse(key)) = self.0.pop()?;
-            match pairs.count(key) {
-                Some(count) if count == queued => return Some(key),
-                count => self.0.extend(count.map(|count| (count, Reverse(key)))),
+    fn pop_best(&mut self, pairs: &mut Pairs, job: &Job) -> Result<Option<u64>> {
+        match self.pop(pairs) {
+            Some((key, count)) if count >= pairs.threshold() => Ok(Some(key)),
+            _ if pairs.threshold() == 1 => Ok(None),
+            _ => {
+                *self = ByFrequency { goal: None, ..ByFrequency::new(0) };
+                pairs.index_all(job)?;
+                self.pop_best(pairs, job)
             }
+        }
+    }
+
+    fn merged(&mut self, _: u64, count: u64, pairs: &mut Pairs) {
+        self.done += 1;
+        if let Some(goal) = self.goal {
+            let progress = self.done as f64 / goal as f64;
+            pairs.raise_threshold((count as f64 * progress * progress * 0.7) as u64);
         }
     }
 }
@@ -63,7 +130,7 @@ impl ByLikelihood {
 }
 
 impl Ranking for ByLikelihood {
-    fn pop_best(&mut self, pairs: &mut Pairs) -> Option<u64> {
+    fn pop_best(&mut self, pairs: &mut Pairs, _: &Job) -> Result<Option<u64>> {
         for (key, count) in pairs.fresh.drain(..) {
             halves(key).into_iter().for_each(|token| self.pairs_of[token].push(key));
             self.queue.grown_for(1).push(score(key, count, &self.floors));
@@ -82,12 +149,12 @@ impl Ranking for ByLikelihood {
                 examined.push(entry);
             }
         }
-        let (_, best) = best?;
+        let Some((_, best)) = best else { return Ok(None) };
         self.queue.extend(examined.into_iter().filter(|&(_, key)| key != best));
-        Some(best.0)
+        Ok(Some(best.0))
     }
 
-    fn merged(&mut self, key: u64, count: u64, pairs: &Pairs) {
+    fn merged(&mut self, key: u64, count: u64, pairs: &mut Pairs) {
         self.counts.push(count);
         self.floors.push(floor(count));
         self.pairs_of.push(Vec::new());
@@ -109,13 +176,13 @@ impl Ranking for ByLikelihood {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::runtime::Job;
 
     #[test]
     fn a_pair_that_occurs_more_than_2_to_the_32_times_merges_first() {
         let words = [(vec![0, 1], 1000), (vec![2, 3], 1 << 31), (vec![2, 3, 1], (1 << 31) + 5)];
         let words = words.into_iter().map(|(symbols, count)| (symbols.into_iter(), count));
-        let best = ByFrequency::default().pop_best(&mut Pairs::new(words, 4, &Job::new(1)).unwrap());
+        let job = &Job::new(1);
+        let best = ByFrequency::new(1).pop_best(&mut Pairs::new(words, 4, job).unwrap(), job).unwrap();
         assert_eq!(best.map(halves), Some([2, 3]));
     }
 }

@@ -1,0 +1,122 @@
+//! DeepSeek V3's three patterns. The first sets digits apart and the second Han and kana; the third then sees each
+//! span between those as a whole text. Control characters, which no pattern matches, are pieces too.
+
+use fearless_simd::Simd;
+
+use super::classes::{
+    BLANK, Cursor, Digits, NEWLINE, NUMBER, SHARED_ASCII, Set, WHITESPACE, index, mask, table_of,
+};
+use super::{Grammar, Guess};
+use crate::runtime::Lazy;
+use crate::simd::AsciiSet;
+use crate::text::{Block, CLASSES, ClassTable, Spread};
+
+pub(super) const PATTERNS: [&str; 3] = [
+    r"\p{N}{1,3}",
+    "[一-龥\u{3040}-ゟ゠-ヿ]+",
+    concat!(
+        r##"[!"#$%&'()*+,\-./:;<=>?@\[\\\]^_`{|}~][A-Za-z]+|[^\r\n\p{L}\p{P}\p{S}]?[\p{L}\p{M}]+"##,
+        r"| ?[\p{P}\p{S}]+[\r\n]*|\s*[\r\n]+|\s+(?!\S)|\s+",
+    ),
+];
+
+// These take the places of the other patterns' letters and marks.
+const CONTROL: Set = 1;
+const SYMBOL: Set = 1 << 1;
+const ASCII_LETTER: Set = 1 << 2;
+const WIDE_LETTER: Set = 1 << 3;
+const CJK: Set = 1 << 4;
+const LETTER: Set = ASCII_LETTER | WIDE_LETTER;
+
+fn is_in(character: char, set: Set) -> bool {
+    set >> DeepSeek::table().class(character) & 1 == 1
+}
+
+#[derive(Default)]
+pub(super) struct DeepSeek {
+    letters: Spread,
+    symbols: Spread,
+    cjk: Spread,
+    digits: Digits,
+    blanks: Spread,
+    narrow_blanks: Spread,
+    spaces: Spread,
+    newlines: Spread,
+    within_suffixes: Spread,
+    suffixes: Spread,
+}
+
+impl Grammar for DeepSeek {
+    const ASCII: [AsciiSet; CLASSES] = {
+        let mut sets = SHARED_ASCII;
+        sets[index(SYMBOL)] = AsciiSet::of(&[(b'!', b'/'), (b':', b'@'), (b'[', b'`'), (b'{', b'~')]);
+        sets[index(ASCII_LETTER)] = AsciiSet::of(&[(b'A', b'Z'), (b'a', b'z')]);
+        sets
+    };
+
+    fn table() -> &'static ClassTable {
+        static TABLE: Lazy<ClassTable> = Lazy::new();
+        TABLE.get(|| {
+            table_of(&[
+                (SYMBOL, r"[\p{P}\p{S}]"),
+                (WIDE_LETTER, r"[\p{L}\p{M}]"),
+                (ASCII_LETTER, "[A-Za-z]"),
+                (CJK, PATTERNS[1].trim_end_matches('+')),
+            ])
+        })
+    }
+
+    #[inline(always)]
+    fn guess<S: Simd>(&mut self, block: &Block<S>) -> Guess {
+        let (letter, ascii_letter) = (mask(block, LETTER), mask(block, ASCII_LETTER));
+        let (symbol, cjk, control) = (mask(block, SYMBOL), mask(block, CJK), mask(block, CONTROL));
+        let (blank, newline) = (mask(block, BLANK), mask(block, NEWLINE));
+        let (after_symbol, after_blank) = (self.symbols.after(symbol), self.blanks.after(blank));
+        let wide = block.bytes.at_least(0x80);
+
+        let symbol_starts = symbol & !after_symbol & !self.spaces.after(block.bytes.equal_to(b' '));
+        // An ASCII symbol that starts a piece takes the ASCII letters after it, as in `'s` or `.com`.
+        let suffix = self.within_suffixes.over(symbol_starts & !wide, ascii_letter);
+        let letter_starts = letter & !suffix & !after_blank & !self.letters.after(letter)
+            | letter & wide & self.suffixes.after(suffix);
+        let (number_starts, number_doubts) = self.digits.in_threes(mask(block, NUMBER), wide);
+        let newline_starts = newline & !(after_symbol | after_blank | self.newlines.after(newline));
+        // Before digits, Han and kana, whitespace is at the end of its span and stays whole.
+        let after_last_blank = (letter | symbol) & self.narrow_blanks.after(blank & !wide);
+        Guess {
+            starts: letter_starts
+                | symbol_starts
+                | number_starts
+                | control
+                | cjk & !self.cjk.after(cjk)
+                | newline_starts
+                | blank & !after_blank
+                | after_last_blank >> 1,
+            start_before: after_last_blank & 1 == 1,
+            doubts: number_doubts | control | (newline | blank & wide) & after_blank,
+        }
+    }
+
+    fn piece_end(cursor: Cursor<'_>) -> usize {
+        let of = |set| move |next| is_in(next, set);
+        let suffix = || cursor.one_if(|next| next.is_ascii_punctuation())?.some_if(of(ASCII_LETTER));
+        let word = || cursor.one_if(of(CONTROL | BLANK)).unwrap_or(cursor).some_if(of(LETTER));
+        let symbols = || Some(cursor.optional_space().some_if(of(SYMBOL))?.any(NEWLINE));
+        let ends_span = |end: &Cursor<'_>| end.one_if(of(NUMBER | CJK)).is_some();
+        // The last of a run of controls goes with a word that follows.
+        let controls = || {
+            let end = cursor.some_if(of(CONTROL))?;
+            Some(if end.one_if(of(LETTER)).is_some() { cursor.before_last(end) } else { end })
+        };
+        (cursor.digits(3))
+            .or_else(|| cursor.some_if(of(CJK)))
+            .or_else(suffix)
+            .or_else(word)
+            .or_else(symbols)
+            .or_else(controls)
+            .or_else(|| cursor.through_last(WHITESPACE, NEWLINE))
+            .or_else(|| cursor.some(WHITESPACE).filter(ends_span))
+            .unwrap_or_else(|| cursor.whitespace())
+            .at
+    }
+}
