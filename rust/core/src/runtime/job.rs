@@ -11,7 +11,6 @@ use crate::{Error, Result};
 
 /// Often enough for Ctrl-C to feel immediate, seldom enough that taking the GIL costs nothing.
 pub(super) const WATCH_EVERY: Duration = Duration::from_millis(50);
-const QUICK_STEPS: usize = 1 << 16;
 /// What all the threads' caches may take together.
 const CACHES_BYTES: usize = 512 << 20;
 
@@ -39,6 +38,9 @@ pub struct Job {
 }
 
 impl Job {
+    /// `check_at` checks once in this many steps.
+    pub const QUICK_STEPS: usize = 1 << 16;
+
     pub fn new(threads: usize) -> Job {
         Job::with(threads, Box::new(|_| Ok(())), None)
     }
@@ -103,13 +105,13 @@ impl Job {
     /// `check`, for a loop whose steps take nanoseconds.
     #[inline(always)]
     pub fn check_at(&self, step: usize) -> Result<()> {
-        if (step + 1).is_multiple_of(QUICK_STEPS) { self.check() } else { Ok(()) }
+        if (step + 1).is_multiple_of(Job::QUICK_STEPS) { self.check() } else { Ok(()) }
     }
 
     /// Visits `items` in chunks, and looks for Ctrl-C between them. For loops too tight for `check_at`.
     #[inline(always)]
     pub fn in_parts<T>(&self, items: &[T], mut visit: impl FnMut(&[T])) -> Result<()> {
-        for part in items.chunks(QUICK_STEPS) {
+        for part in items.chunks(Job::QUICK_STEPS) {
             visit(part);
             self.check_at(part.len() - 1)?;
         }

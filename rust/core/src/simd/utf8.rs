@@ -14,7 +14,7 @@ pub fn push_code_points(text: &mut String, code_points: &mut Vec<u32>) -> bool {
     let count = code_points.len();
     code_points.resize(count.next_multiple_of(RUN), 0);
     text.grown_for(4 * code_points.len() + RUN);
-    // SAFETY: the length changes only below.
+    // SAFETY: the string stays UTF-8. Only its spare room is written, and its length grows only over whole characters.
     let bytes = unsafe { text.as_mut_vec() };
     let room = bytes.spare_capacity_mut();
     let Some(written) = dispatch!(super::level(), simd => encode(simd, code_points, room)) else {

@@ -151,8 +151,10 @@ impl Cache {
                 (done, filled) = (done + per_vector, filled + used.to_bitmask().count_ones() as usize);
                 continue;
             }
-            done += elsewhere.trailing_zeros() as usize / INLINE_IDS;
-            filled += (used.to_bitmask() & (elsewhere - 1) & !elsewhere).count_ones() as usize;
+            // Only the lanes before the first entry that is not inline are kept. That entry is written on its own.
+            let lanes = elsewhere.trailing_zeros();
+            done += lanes as usize / INLINE_IDS;
+            filled += (used.to_bitmask() & ((1 << lanes) - 1)).count_ones() as usize;
             let ((key, hash), piece) = (keys[done], pieces.get(done));
             if let Some(stored) = table.overflow_ids(Entry(entries[done]), key, piece) {
                 let end = filled + stored.len();

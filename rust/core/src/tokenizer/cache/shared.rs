@@ -67,7 +67,8 @@ impl Shared {
     }
 
     /// Puts a table with room for `more` pieces in the place of `full`, unless another thread is doing that.
-    pub fn replace(&self, full: &Table, more: usize, job: &Job) {
+    pub fn replace(&self, full: &Arc<Table>, more: usize, job: &Job) {
+        // If that thread is lost in a `fork`, the child only caches nothing more.
         if full.counters.is_being_replaced.swap(true, Relaxed) {
             return;
         }
@@ -85,12 +86,12 @@ impl Shared {
         } else {
             Table::new(full.slots().len().min(most_slots), Arc::default())
         };
-        if let Some(mut current) = self.lock() {
-            let old = std::mem::replace(&mut *current, Arc::new(new));
-            drop(current);
-            old.is_replaced.store(true, Relaxed);
+        // A thread that could not get the current table has one of its own, which must not displace it.
+        if let Some(mut current) = self.lock().filter(|current| Arc::ptr_eq(current, full)) {
+            *current = Arc::new(new);
         }
         full.is_replaced.store(true, Relaxed);
+        full.counters.is_being_replaced.store(false, Relaxed);
     }
 }
 
@@ -169,7 +170,7 @@ impl Table {
         job: &Job,
     ) -> bool {
         let is_inline = |new: &Encoded<'_>| new.key.is_short() && (1..=INLINE_IDS).contains(&new.count);
-        // Each record takes one word more, so that even an empty one lies within the overflow.
+        // One more word is reserved for each record, so that even an empty one starts within the overflow.
         let mut needed = 0;
         for new in pieces.clone() {
             prefetch_for_writing(self.address(new.hash));

@@ -5,7 +5,7 @@ use crate::Result;
 use crate::runtime::Job;
 use crate::tokenizer::Tokenizer;
 
-/// A character has at most four bytes, and at most every other waiting token has none.
+/// How many tokens a character can span. It has at most four bytes, and a silent token may follow each.
 const SPANNING_TOKENS: usize = 8;
 const REPLACEMENT: char = char::REPLACEMENT_CHARACTER;
 
@@ -16,6 +16,7 @@ pub struct StreamDecoder {
     /// The context, and then the ids that wait. A token reads differently at the start of a text, which is why some
     /// that have been given out are kept.
     ids: Vec<u32>,
+    /// How many of `ids` are the context.
     context: usize,
     /// How many characters of the ids' text have been given out.
     given: usize,

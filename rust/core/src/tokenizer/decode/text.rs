@@ -94,7 +94,7 @@ impl Tokenizer {
             if !is_first && at < last && table.is_short(id) {
                 self.end_run(&mut run, false, how.as_text, text)?;
                 // It stops where `check_at` will look for Ctrl-C.
-                let end = last.min((at + 1) | (IDS_PER_TASK - 1));
+                let end = last.min((at + 1) | (Job::QUICK_STEPS - 1));
                 at += table.copy(&ids[at..end], text);
                 continue;
             }

@@ -1,5 +1,6 @@
 //! DeepSeek V3's three patterns. The first sets digits apart and the second Han and kana; the third then sees each
-//! span between those as a whole text. Control characters, which no pattern matches, are pieces too.
+//! of those, and each span between them, as a whole text.
+//! Control characters, which no pattern matches, are pieces too.
 
 use fearless_simd::Simd;
 
@@ -25,11 +26,37 @@ const CONTROL: Set = 1;
 const SYMBOL: Set = 1 << 1;
 const ASCII_LETTER: Set = 1 << 2;
 const WIDE_LETTER: Set = 1 << 3;
+/// The letters and marks in the second pattern. Its few other characters count as controls, which raise a doubt.
 const CJK: Set = 1 << 4;
 const LETTER: Set = ASCII_LETTER | WIDE_LETTER;
 
 fn is_in(character: char, set: Set) -> bool {
     set >> DeepSeek::table().class(character) & 1 == 1
+}
+
+/// Whether the second pattern matches the character.
+fn is_cjk(character: char) -> bool {
+    matches!(character, '一'..='龥' | '\u{3040}'..='ヿ')
+}
+
+/// A piece of a span of Han and kana, which also has a few symbols, and code points that are not assigned.
+fn within_cjk(cursor: Cursor<'_>) -> Option<Cursor<'_>> {
+    let is_letter = |next| is_in(next, CJK);
+    let is_symbol = |next| matches!(next, '゛' | '゜' | '゠' | '・');
+    let is_unassigned = |next| is_cjk(next) && !is_letter(next) && !is_symbol(next);
+    (cursor.one_if(is_unassigned).unwrap_or(cursor).some_if(is_letter))
+        .or_else(|| cursor.some_if(is_symbol))
+        .or_else(|| unmatched(cursor, is_unassigned, is_letter))
+}
+
+/// A run of characters that no pattern matches, less its last if that goes with a word that follows.
+fn unmatched(
+    cursor: Cursor<'_>,
+    is_unmatched: impl Fn(char) -> bool + Copy,
+    is_letter: impl Fn(char) -> bool,
+) -> Option<Cursor<'_>> {
+    let end = cursor.some_if(is_unmatched)?;
+    Some(if end.one_if(is_letter).is_some() { cursor.before_last(end) } else { end })
 }
 
 #[derive(Default)]
@@ -61,7 +88,8 @@ impl Grammar for DeepSeek {
                 (SYMBOL, r"[\p{P}\p{S}]"),
                 (WIDE_LETTER, r"[\p{L}\p{M}]"),
                 (ASCII_LETTER, "[A-Za-z]"),
-                (CJK, PATTERNS[1].trim_end_matches('+')),
+                (CONTROL, PATTERNS[1].trim_end_matches('+')),
+                (CJK, r"[[一-龥\u{3040}-ヿ]&&[\p{L}\p{M}]]"),
             ])
         })
     }
@@ -98,22 +126,17 @@ impl Grammar for DeepSeek {
     }
 
     fn piece_end(cursor: Cursor<'_>) -> usize {
-        let of = |set| move |next| is_in(next, set);
+        let of = |set| move |next| is_in(next, set) && !is_cjk(next);
         let suffix = || cursor.one_if(|next| next.is_ascii_punctuation())?.some_if(of(ASCII_LETTER));
         let word = || cursor.one_if(of(CONTROL | BLANK)).unwrap_or(cursor).some_if(of(LETTER));
         let symbols = || Some(cursor.optional_space().some_if(of(SYMBOL))?.any(NEWLINE));
-        let ends_span = |end: &Cursor<'_>| end.one_if(of(NUMBER | CJK)).is_some();
-        // The last of a run of controls goes with a word that follows.
-        let controls = || {
-            let end = cursor.some_if(of(CONTROL))?;
-            Some(if end.one_if(of(LETTER)).is_some() { cursor.before_last(end) } else { end })
-        };
+        let ends_span = |end: &Cursor<'_>| end.one_if(|next| is_in(next, NUMBER) || is_cjk(next)).is_some();
         (cursor.digits(3))
-            .or_else(|| cursor.some_if(of(CJK)))
+            .or_else(|| within_cjk(cursor))
             .or_else(suffix)
             .or_else(word)
             .or_else(symbols)
-            .or_else(controls)
+            .or_else(|| unmatched(cursor, of(CONTROL), of(LETTER)))
             .or_else(|| cursor.through_last(WHITESPACE, NEWLINE))
             .or_else(|| cursor.some(WHITESPACE).filter(ends_span))
             .unwrap_or_else(|| cursor.whitespace())

@@ -77,9 +77,7 @@ impl Split {
 
     /// Whether text may be split between these characters without changing a piece.
     pub fn is_safe_boundary(before: char, after: char) -> bool {
-        // DeepSeek counts the kana blocks' punctuation as part of a word.
-        let ends_word =
-            !is_in(after, LETTER | NUMBER | MARK) && !matches!(after, '\'' | '\u{3040}'..='\u{30FF}');
+        let ends_word = !is_in(after, LETTER | NUMBER | MARK) && after != '\'';
         is_in(before, LETTER | NUMBER) && ends_word || after == ' ' && !is_in(before, WHITESPACE)
     }
 }
@@ -207,8 +205,8 @@ mod tests {
     const FRAGMENTS: &[&str] = &[
         "a", "s", "ſ", "ll", "re", "T", "VE", "ż", "Ż", "ǅ", "𝐀", "中", "ʰ", "𠀀", "\u{301}", "ा", "1",
         "234", "٣", "５", "𝟗", " ", " ", "  ", "\t", "\n", "\r", "\u{A0}", "\u{3000}", "\u{85}", "'", "'",
-        "/", ".", "«", "。", "🤗", "\0", "\u{1C}", "\u{200B}", "の", "・", "\u{3099}", "\u{3040}", "〇",
-        "龦", "$",
+        "/", ".", "«", "。", "🤗", "\0", "\u{1C}", "\u{200B}", "の", "・", "゛", "゜", "゠", "\u{3097}",
+        "\u{3099}", "\u{3040}", "〇", "龦", "$",
     ];
 
     fn random_text(random: &mut Random) -> String {

@@ -8,7 +8,9 @@ use crate::runtime::{Grow, Job, collected, zeroed};
 use crate::vocab::pair_key;
 use crate::{Result, ensure};
 
-/// Fills the cells between two words, and inside a token. Given as a symbol, it splits a word: no pair spans it.
+/// Fills the cells between two words, and each cell at which a token started until it merged with the one before.
+/// So a position that has gone stale never passes for its old pair.
+/// Given as a symbol, it splits a word: no pair spans it.
 pub const NO_TOKEN: u32 = (1 << 24) - 1;
 /// Pairs of tokens below this are indexed without hashing.
 const DENSE_TOKENS: usize = 512;

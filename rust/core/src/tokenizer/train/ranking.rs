@@ -31,6 +31,9 @@ pub struct ByFrequency {
     goal: Option<usize>,
 }
 
+/// Keeps the bound below the last counts, which fall in whole steps.
+const MARGIN: f64 = 0.7;
+
 /// Rises with the count, by four for each doubling.
 fn level(count: u64) -> usize {
     ((count as f32).to_bits() >> 21) as usize
@@ -94,7 +97,7 @@ impl Ranking for ByFrequency {
         self.done += 1;
         if let Some(goal) = self.goal {
             let progress = self.done as f64 / goal as f64;
-            pairs.raise_threshold((count as f64 * progress * progress * 0.7) as u64);
+            pairs.raise_threshold((count as f64 * progress * progress * MARGIN) as u64);
         }
     }
 }
