@@ -17,12 +17,6 @@ pub fn dot<S: Simd>(simd: S, left: &[f32], right: &[f32]) -> f32 {
     sums.reduce_sum() + left_rest.iter().zip(right_rest).map(|(a, b)| a * b).sum::<f32>()
 }
 
-/// Lane `i` of the result is the sum of the lanes of `vectors[i]`.
-#[inline(always)]
-pub fn sum_each<S: Simd>(vectors: [f32x8<S>; LANES]) -> f32x8<S> {
-    add_eights(vectors)
-}
-
 /// The sums of all the vectors' lanes in groups of eight, in order.
 #[inline(always)]
 fn add_eights<S: Simd, V: Floats<S>>([a, b, c, d, e, f, g, h]: [V; 8]) -> V {
@@ -39,7 +33,7 @@ fn add_neighbours<S: Simd, V: Floats<S>>(first: V, second: V) -> V {
 
 /// A vector of 8 or 16 floats. A kernel that is generic over it is entered with 16 where `is_wide`.
 pub trait Floats<S: Simd>: SimdFloat<S, Element = f32> {
-    /// As `sum_each`, for two sets of eight.
+    /// Lane `8 i + k` of the result is the sum of the lanes of `vectors[i][k]`.
     fn sum_each_of_two(vectors: [[Self; 8]; 2]) -> f32x16<S>;
 }
 

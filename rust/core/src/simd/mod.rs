@@ -15,7 +15,7 @@ use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use fearless_simd::Level;
 
 pub use bytes::{AsciiSet, Bytes64, Positions};
-pub use floats::{Floats, LANES, SIGMOID_REACH, dot, is_wide, sigmoid, sum_each};
+pub use floats::{Floats, LANES, SIGMOID_REACH, dot, is_wide, sigmoid};
 pub use masks::{blocks, matching, set_bits};
 pub use pairs::{multiply_pairs, round_to_pairs};
 pub use search::{count_while, position};
