@@ -13,26 +13,30 @@ from textmill.errors import InputError
 _PLAIN = (str, bool, int, float)
 
 
-def encode(labels: Any) -> tuple[NDArray[Any], NDArray[np.uint32]]:
-    """The classes in order, and each label's index among them."""
+def listed(labels: Any) -> list[Any]:
     if isinstance(labels, str | set | frozenset | dict) or not isinstance(labels, Iterable):
         raise InputError(f"labels must be a list with a label for each text, not {labels!r}")
     if len(getattr(labels, "shape", ())) > 1:
         raise InputError("got a table for labels; pass the one column that holds them")
-    listed = getattr(labels, "to_pylist", lambda: list(labels))()
+    return list(labels.to_pylist() if hasattr(labels, "to_pylist") else labels)
+
+
+def encode(labels: Any) -> tuple[NDArray[Any], NDArray[np.uint32]]:
+    """The classes in order, and each label's index among them."""
+    rows = listed(labels)
     try:
-        distinct = list(dict.fromkeys(listed))
+        distinct = list(dict.fromkeys(rows))
     except TypeError:
         raise InputError("each text takes one label, which cannot be a list or a dict") from None
     if any(map(is_missing, distinct)):
-        row = next(row for row, label in enumerate(listed) if is_missing(label))
+        row = next(row for row, label in enumerate(rows) if is_missing(label))
         raise InputError(f"the label of row {row} is missing; drop that row")
     try:
         distinct = sorted(distinct)
     except TypeError:
         distinct = sorted(distinct, key=repr)
     label_ids = {label: label_id for label_id, label in enumerate(distinct)}
-    return as_array(distinct), np.fromiter(map(label_ids.__getitem__, listed), np.uint32, len(listed))
+    return as_array(distinct), np.fromiter(map(label_ids.__getitem__, rows), np.uint32, len(rows))
 
 
 def _spelling(label: object) -> object:

@@ -3,34 +3,33 @@
 import json
 import os
 import reprlib
-from dataclasses import dataclass
-from typing import Any, NamedTuple, Self
+import warnings
+from itertools import islice
+from typing import Any, Literal, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
-from scipy.special import log_softmax
 from sklearn.base import ClassifierMixin
 from sklearn.utils import Tags
-from sklearn.utils.validation import check_is_fitted
 
 from textmill import _core, segmenters
-from textmill._base import check, matrices, notebook
+from textmill._base import check, notebook
 from textmill._base.estimator import Estimator
 from textmill._base.model import Contents
 from textmill.analyzer import Analyzer
 from textmill.bayes import labels
-from textmill.bayes.models import accuracy, checked_weights
-from textmill.classify import calibration, training
+from textmill.bayes.models import checked_weights
+from textmill.classify import counting
 from textmill.classify.calibration import Floats
-from textmill.classify.evidence import Evidence, Roles
+from textmill.classify.linear import LinearModel
+from textmill.classify.one_pass import BayesModel
+from textmill.classify.targets import Targets, labelled, true_classes
 from textmill.corpus import inputs
+from textmill.corpus.shards import shards_of
 from textmill.errors import InputError
-from textmill.vectorizers.rows import TextRows, contents_of, recipe_in
+from textmill.vectorizers.rows import recipe_in
 from textmill.vectorizers.terms import Recipe, TermExtractor, checked_ngram_range
-from textmill.vectorizers.vocabulary import Vocabulary
-
-# Calibrating takes time in proportion to the cube of the number of classes.
-MAX_CLASSES = 5000
+from textmill.vectorizers.vocabulary import NO_TERMS
 
 
 class Explanation(NamedTuple):
@@ -39,38 +38,56 @@ class Explanation(NamedTuple):
     label: Any
     probability: float
     runner_up: Any
+    """None where a text may have several labels; the log-odds are then against not having this one."""
     words: list[tuple[str, float]]
     """What each adds to the log-odds of the label against the runner-up; the largest in size first."""
     bias: float
     """The log-odds before any word."""
 
     def _repr_html_(self) -> str:
-        caption = f"{self.label}, with probability {self.probability:.3f}, ahead of {self.runner_up}"
+        caption = f"{self.label}, with probability {self.probability:.3f}"
+        if self.runner_up is not None:
+            caption += f", ahead of {self.runner_up}"
         return notebook.ranking(
             caption, ["word", f"evidence for {self.label}"], [(*word,) for word in self.words]
         )
 
 
-@dataclass(frozen=True)
-class _Learned:
-    text_rows: TextRows
-    evidence: Evidence
-    scales: Floats
-    biases: Floats
-    log_prior: Floats
+class _Defaults(NamedTuple):
+    punctuation: bool
+    ngram_range: tuple[int, int]
+    alpha: float
+
+
+_DEFAULTS = {"linear": _Defaults(True, (1, 2), 0.1), "bayes": _Defaults(False, (1, 1), 0.3)}
+DEFAULT_COST = 0.5
+# The first release had only the one-pass model, and none of these parameters.
+_AS_FIRST_RELEASED = {"model": "bayes", "class_weight": None, "C": None}
+
+
+class _Learned(NamedTuple):
+    model: LinearModel | BayesModel
+    core: _core.Classifier
+    is_multilabel: bool
+    fewest_labels: int
+    """0 if some training text had no label, and else 1."""
 
 
 class TextClassifier(ClassifierMixin, Estimator):  # type: ignore[misc]
-    """Labels texts in any language: sublinear TF-IDF and ComplementNB, with calibrated probabilities.
+    """Labels texts in any language, with calibrated probabilities.
 
     >>> clf = TextClassifier().fit(["cheap pills now", "see you at lunch"], ["spam", "ham"])
     >>> clf.predict(["Pills!"]).tolist()
     ['spam']
 
     Args:
-        analyzer: By default `Analyzer()`.
-        ngram_range: The shortest and the longest run of words that counts as a term.
-        alpha: Added to every term's weight in every class.
+        model: "linear" is an SVM on words, word pairs, symbols and character n-grams, blended with Naive Bayes.
+            "bayes" is ComplementNB on words: less accurate, but it keeps to a memory budget and uses a cluster.
+        class_weight: "balanced" makes every class count as much as any other, however rare it is.
+        analyzer: By default `Analyzer(punctuation=True)`, or for "bayes" `Analyzer()`.
+        ngram_range: The shortest and the longest run of words that is a term: (1, 2), or for "bayes" (1, 1).
+        alpha: Naive Bayes adds it to every term's weight: 0.1, or for "bayes" 0.3.
+        C: How closely the SVM fits the training texts; by default 0.5.
     """
 
     _kind = "text-classifier"
@@ -79,86 +96,99 @@ class TextClassifier(ClassifierMixin, Estimator):  # type: ignore[misc]
     def __init__(
         self,
         *,
+        model: Literal["linear", "bayes"] = "linear",
+        class_weight: Literal["balanced"] | None = None,
         analyzer: segmenters.Segmenter | None = None,
-        ngram_range: tuple[int, int] = (1, 1),
-        alpha: float = 0.3,
+        ngram_range: tuple[int, int] | None = None,
+        alpha: float | None = None,
+        C: float | None = None,
     ) -> None:
-        self.analyzer, self.ngram_range, self.alpha = analyzer, ngram_range, alpha
+        self.model, self.class_weight, self.analyzer = model, class_weight, analyzer
+        self.ngram_range, self.alpha, self.C = ngram_range, alpha, C
 
     def fit(self, X: inputs.TextsOrTokens, y: Any = None, sample_weight: ArrayLike | None = None) -> Self:
-        """Learn from texts and their labels, or from a Corpus that has a `label_field`."""
-        alpha = check.number("alpha", self.alpha, 1e-10)
-        analyzer = Analyzer() if self.analyzer is None else self.analyzer
-        extractor = TermExtractor(Recipe.of(analyzer, checked_ngram_range(self.ngram_range)))
+        """Learn from texts and their labels, or from a Corpus that has a `label_field`.
+
+        If the labels are lists, a text may have any number of them.
+        """
+        recipe, alpha, cost = self._settings()
         inputs.refuse_file_names(X)
         # Labels that are at hand are checked before the texts are read.
-        given = None if y is None else _encoded(y)
-        counted = training.count(extractor, X, with_labels=given is None)
-        classes, label_ids = given or _encoded(counted.labels)
-        if counted.tally.documents != len(label_ids):
-            raise InputError(f"got {counted.tally.documents} texts but {len(label_ids)} labels")
-        weights = checked_weights(sample_weight, len(label_ids))
-        if weights.min() < 0:
-            raise InputError("sample_weight cannot be negative")
-        # The weights are scaled to a mean of 1, since large ones would undo the smoothing.
-        weights = weights / weights.mean()
+        given = None if y is None else self._targets(y)
+        counted = self._count(TermExtractor(recipe), X, with_labels=given is None)
+        targets = given or self._targets(counted.labels)
+        weights = targets.weights(counted.tally.documents, sample_weight, self.class_weight == "balanced")
+        if not len(counted.tally.words):
+            raise InputError(NO_TERMS)
         if self.analyzer is None:
-            extractor = extractor.for_terms_of(counted.bags)
-        text_rows = training.text_rows(extractor, counted.tally)
-        roles = Roles.assign(label_ids, weights, len(classes))
-        sums = counted.sums(text_rows, roles)
-        evidence, scores, true_ids, sample_weights = sums.cross_validate(roles, alpha)
-        scales, biases = calibration.fit(scores, true_ids, sample_weights)
-        log_prior = np.log(np.maximum(np.bincount(label_ids, weights) / weights.sum(), 1e-300))
-        self.__dict__.update(
-            classes_=classes, _learned=_Learned(text_rows, evidence, scales, biases, log_prior)
-        )
+            recipe = TermExtractor(recipe).for_terms_of(counted.bags).recipe
+        model: LinearModel | BayesModel
+        if self.model == "linear":
+            model = LinearModel.fit(recipe, counted, targets, weights, cost, alpha)
+        else:
+            model = BayesModel.fit(recipe, counted, targets, weights, alpha)
+        learned = _Learned(model, model.classifier(), targets.is_multilabel, int(targets.counts.all()))
+        self.__dict__.update(classes_=targets.classes, _learned=learned)
         return self
 
     def predict_log_proba(self, X: inputs.TextsOrTokens) -> Floats:
         """The logarithm of `predict_proba`."""
-        learned = self._fitted()
-        scores, totals = learned.text_rows.times(learned.evidence.core, X)
-        scores = scores.reshape(-1, len(self.classes_)) + totals[:, None] * learned.evidence.offsets
-        logits = np.where(totals[:, None] > 0, scores * learned.scales + learned.biases, learned.log_prior)
-        return np.asarray(log_softmax(logits, axis=1))
+        return self._fitted().core.log_probabilities(X).reshape(-1, len(self.classes_))
 
     def predict_proba(self, X: inputs.TextsOrTokens) -> Floats:
-        """Each class's probability, in the order of `classes_`. A text with no known word gets the classes' shares."""
-        return np.exp(self.predict_log_proba(X))
+        """Each class's probability, in the order of `classes_`. A text with nothing known gets the classes' shares."""
+        logs = self.predict_log_proba(X)
+        return np.exp(logs, out=logs)
 
     def predict(self, X: inputs.TextsOrTokens) -> NDArray[Any]:
-        """Each text's likeliest label."""
-        best = self.predict_log_proba(X).argmax(axis=1)
-        return np.asarray(self.classes_[best])
+        """Each text's likeliest label. After training on lists of labels, the list of those that are likelier than not.
+
+        Such a list has at least the likeliest label, unless some training text had none.
+        """
+        learned = self._fitted()
+        if not learned.is_multilabel:
+            return self.classes_[learned.core.best(X)]
+        rankings = self._rankings(X, len(self.classes_), 0.5, learned.fewest_labels)
+        return np.fromiter(([label for label, _ in ranking] for ranking in rankings), object, len(rankings))
+
+    def top(
+        self, texts: inputs.TextsOrTokens, k: int | None = 1, threshold: float = 0.0
+    ) -> list[list[tuple[Any, float]]]:
+        """For each text, its likeliest labels with their probabilities, the likeliest first.
+
+        Args:
+            texts: The texts to label.
+            k: The most labels for a text; None for all.
+            threshold: Labels with a lower probability are left out.
+        """
+        return self._rankings(texts, check.limit("k", k, 1), check.number("threshold", threshold, 0, 1), 0)
 
     def score(self, X: inputs.TextsOrTokens, y: Any = None, sample_weight: ArrayLike | None = None) -> float:
-        """The share of the texts that get the right label."""
-        if y is not None:
-            return accuracy(self.predict(X), y, self.classes_, sample_weight)
-        texts, fields = training.labelled(X).source_with_fields("label_field")
-        return accuracy(self.predict(texts), fields.labels, self.classes_, sample_weight)
+        """The share of the texts that get the right label; or, as in scikit-learn, exactly the right labels."""
+        texts, fields = (X, None) if y is not None else labelled(X).source_with_fields("label_field")
+        predicted = self.predict(texts).tolist()
+        true = true_classes(y if fields is None else fields.labels, self.classes_)
+        if len(predicted) != len(true):
+            raise InputError(f"got {len(predicted)} texts but {len(true)} labels")
+        if not self.is_multilabel_:
+            predicted = [[label] for label in predicted]
+        right = [set(ours) == set(theirs) for ours, theirs in zip(predicted, true, strict=True)]
+        return float(np.average(right, weights=checked_weights(sample_weight, len(right))))
 
     def explain(self, text: str, k: int | None = 10) -> Explanation:
         """The `k` words that did most to decide between the text's label and the next likeliest."""
         learned = self._fitted()
-        logs = self.predict_log_proba([text])[0]
-        pair = np.argsort(-logs, kind="stable")[:2]
-        row = learned.text_rows.of_texts([text])
-        weights = (learned.evidence.table[row.indices].toarray() + learned.evidence.offsets) * learned.scales
-        contributions = row.data * (weights[:, pair[0]] - weights[:, pair[1]])
-        order = np.argsort(-np.abs(contributions), kind="stable")[: check.limit("k", k)]
-        words = learned.text_rows.vocabulary.words.select(row.indices[order].astype(np.uint32)).to_list()
-        label, runner_up = self.classes_[pair].tolist()
-        biases = learned.biases if row.nnz else learned.log_prior
-        bias = float(biases[pair[0]] - biases[pair[1]])
-        return Explanation(
-            label,
-            float(np.exp(logs[pair[0]])),
-            runner_up,
-            list(zip(words, contributions[order].tolist(), strict=True)),
-            bias,
-        )
+        (best, second), (probability, _), _ = learned.core.top([text], 2, 0.0, 0)
+        rival = None if learned.is_multilabel else second
+        effects, bias = learned.model.explain(text, best, rival)
+        words = sorted(effects.items(), key=lambda word: -abs(word[1]))[: check.limit("k", k)]
+        label, runner_up = self.classes_[[best, second]].tolist()
+        return Explanation(label, probability, None if rival is None else runner_up, words, bias)
+
+    @property
+    def is_multilabel_(self) -> bool:
+        """Whether it was trained on lists of labels."""
+        return self._fitted().is_multilabel
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the model to one file."""
@@ -171,68 +201,84 @@ class TextClassifier(ClassifierMixin, Estimator):  # type: ignore[misc]
         tags.input_tags.string, tags.input_tags.two_d_array = True, False
         return tags
 
+    def __setstate__(self, state: tuple[bytes | None, dict[str, Any]]) -> None:
+        super().__setstate__((state[0], _AS_FIRST_RELEASED | state[1]))
+
+    def _settings(self) -> tuple[Recipe, float, float]:
+        """Checks the parameters. Returns the way to make terms, `alpha` and `C`."""
+        defaults = _DEFAULTS[check.choice("model", self.model, *_DEFAULTS)]
+        check.choice("class_weight", self.class_weight, None, "balanced")
+        if self.model == "bayes":
+            check.unused('model="bayes" has no SVM', C=self.C is not None)
+        analyzer = Analyzer(punctuation=defaults.punctuation) if self.analyzer is None else self.analyzer
+        ngram_range = defaults.ngram_range if self.ngram_range is None else self.ngram_range
+        return (
+            Recipe.of(analyzer, checked_ngram_range(ngram_range)),
+            check.number("alpha", defaults.alpha if self.alpha is None else self.alpha, 1e-10, 1e10),
+            check.number("C", DEFAULT_COST if self.C is None else self.C, 1e-10, 1e10),
+        )
+
+    def _targets(self, y: Any) -> Targets:
+        targets = Targets.of(y)
+        if targets.is_multilabel and self.model == "bayes":
+            raise InputError('with model="bayes" each text takes one label; for lists of them, use model="linear"')
+        return targets
+
+    def _count(self, extractor: TermExtractor, texts: Any, with_labels: bool) -> counting.CountedTexts:
+        shards = shards_of(texts)
+        if shards and self.model == "linear":
+            warnings.warn(
+                'the linear classifier trains on this machine alone; to use the cluster, pass model="bayes"',
+                stacklevel=3,
+            )
+            shards = None
+        return counting.count(extractor, texts, with_labels, shards)
+
+    def _rankings(
+        self, texts: inputs.TextsOrTokens, most: int, threshold: float, fewest: int
+    ) -> list[list[tuple[Any, float]]]:
+        class_ids, probabilities, lengths = self._fitted().core.top(texts, most, threshold, fewest)
+        pairs = zip(self.classes_[class_ids].tolist(), probabilities, strict=True)
+        return [list(islice(pairs, length)) for length in lengths]
+
     def _learned_facts(self) -> str:
-        terms = len(self._learned.text_rows.vocabulary.words)
-        return f"classes {reprlib.repr(self.classes_.tolist())}, {terms:,} terms"
+        return f"classes {reprlib.repr(self.classes_.tolist())}, {self._learned.model.terms:,} terms"
 
     def _fitted(self) -> _Learned:
-        if "_learned" not in vars(self):
-            check_is_fitted(self)
+        if "_learned" not in self.__dict__:
+            self._require_fitted()
         return self._learned
 
     def _contents(self) -> Contents:
         learned = self._fitted()
-        contents = contents_of(learned.text_rows.extractor.recipe, learned.text_rows.vocabulary)
-        values, columns, starts, _ = matrices.to_core(learned.evidence.table)
-        arrays = {
-            "evidence": values,
-            "evidence.classes": columns.view(np.uint32),
-            "evidence.starts": starts.view(np.uint64),
-            "by_class": np.concatenate(
-                [learned.evidence.offsets, learned.scales, learned.biases, learned.log_prior]
-            ),
-        }
-        facts = {
-            "classes": labels.to_json(self.classes_),
-            "alpha": float(self.alpha),
-            "own_analyzer": self.analyzer is not None,
-        }
-        return Contents(contents.parts, contents.parameters | facts, contents.arrays | arrays)
+        return learned.model.contents().with_parameters(
+            model="linear" if isinstance(learned.model, LinearModel) else "bayes",
+            classes=labels.to_json(self.classes_),
+            fewest_labels=learned.fewest_labels,
+            class_weight=self.class_weight,
+            alpha=None if self.alpha is None else float(self.alpha),
+            C=None if self.C is None else float(self.C),
+            own_analyzer=self.analyzer is not None,
+            own_ngram_range=self.ngram_range is not None,
+        )
 
     def _restore(self, container: _core.Container) -> None:
-        saved = json.loads(container.parameters_json)
-        recipe, vocabulary = recipe_in(container, saved), Vocabulary.read(container, saved["vocabulary"])
-        if vocabulary.idf is None:
-            raise InputError("the terms have no idf")
+        saved = _AS_FIRST_RELEASED | json.loads(container.parameters_json)
+        recipe = recipe_in(container, saved)
+        self.model = check.choice("model", saved["model"], "linear", "bayes")
+        self.class_weight, self.alpha, self.C = saved["class_weight"], saved["alpha"], saved["C"]
         self.analyzer = recipe.segmenter if saved["own_analyzer"] else None
-        self.ngram_range = checked_ngram_range((recipe.options["shortest"], recipe.options["longest"]))
-        self.alpha = check.number("alpha", saved["alpha"], 0)
-        self.classes_, by_class = labels.from_json(saved["classes"]), container.f64("by_class")
-        arrays = (
-            container.f64("evidence"),
-            container.u32("evidence.classes").view(np.int32),
-            container.u64("evidence.starts").view(np.int64),
-        )
-        if (
-            len(self.classes_) < 2
-            or len(by_class) != 4 * len(self.classes_)
-            or len(arrays[2]) != len(vocabulary.words) + 1
-        ):
-            raise InputError("the weights do not fit the classes and terms")
-        # Building this table checks the indices, which SciPy would trust.
-        _core.SparseTable((*arrays, len(self.classes_)))
-        offsets, scales, biases, log_prior = by_class.reshape(4, -1)
-        evidence = Evidence(matrices.from_core(arrays, len(self.classes_)), offsets)
-        self._learned = _Learned(
-            training.weighted(TermExtractor(recipe), vocabulary), evidence, scales, biases, log_prior
-        )
-
-
-def _encoded(given: Any) -> tuple[NDArray[Any], NDArray[np.uint32]]:
-    classes, label_ids = labels.encode(given)
-    if not 2 <= len(classes) <= MAX_CLASSES:
-        raise InputError(
-            f"a classifier needs from 2 to {MAX_CLASSES} classes, and the labels have {len(classes)}"
-        )
-    labels.refuse_twins(classes)
-    return classes, label_ids
+        ngram_range = recipe.options["shortest"], recipe.options["longest"]
+        self.ngram_range = ngram_range if saved.get("own_ngram_range", True) else None
+        self.classes_ = labels.from_json(saved["classes"])
+        model: LinearModel | BayesModel
+        if self.model == "linear":
+            model = LinearModel(recipe, container.linear_model())
+            classes, is_multilabel = len(model.weights.biases), model.weights.is_multilabel
+        else:
+            model = BayesModel.read(container, saved, recipe)
+            classes, is_multilabel = len(model.biases), False
+        if not 2 <= classes == len(self.classes_):
+            raise InputError("the weights do not fit the classes")
+        fewest_labels = check.whole("fewest_labels", saved.get("fewest_labels", 1), 0, 1)
+        self._learned = _Learned(model, model.classifier(), is_multilabel, fewest_labels)

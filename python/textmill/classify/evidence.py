@@ -1,7 +1,6 @@
-"""What a TextClassifier counts, and the weights that it makes of the counts."""
+"""What the one-pass classifier counts, and the weights that it makes of the counts."""
 
 from dataclasses import dataclass
-from functools import cached_property
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -14,8 +13,6 @@ from textmill.bayes.models import class_sums
 from textmill.classify.calibration import Floats
 
 FOLDS = 3
-# This many rows are enough to fit a scale and a bias for each class.
-CALIBRATION_ROWS, ROWS_PER_CLASS = 4000, 100
 
 
 @dataclass(frozen=True)
@@ -37,14 +34,11 @@ class Evidence:
         table.data = -np.log1p(-table.data / (np.repeat(totals, np.diff(table.indptr)) + alpha))
         return cls(table, others - others.mean())
 
-    @cached_property
-    def core(self) -> _core.SparseTable:
-        return _core.SparseTable(matrices.to_core(self.table))
-
     def scores_of_unseen(self, rows: csr_matrix) -> Floats:
         """Scores held-out rows as if the vectorizer, too, had not known the terms that this evidence lacks."""
         is_known = (np.diff(self.table.indptr) > 0).astype(float)
-        scores = self.core.scores(matrices.to_core(rows)).reshape(-1, len(self.offsets))
+        scores = _core.sparse_scores(matrices.to_core(rows), matrices.to_core(self.table))
+        scores = scores.reshape(-1, len(self.offsets))
         lengths = np.sqrt(rows.power(2) @ is_known)
         return np.asarray(
             (scores + np.outer(rows @ is_known, self.offsets)) / np.where(lengths, lengths, 1)[:, None]
@@ -57,22 +51,10 @@ class Roles(NamedTuple):
     classes: int
     label_ids: NDArray[np.uint32]
     weights: Floats
-    folds: NDArray[np.intp]
+    folds: NDArray[np.uint8]
     """`FOLDS` for a row that is never held out."""
     stands_for: NDArray[np.intp]
     """How many rows it represents in calibration; 0 if it is not used there."""
-
-    @classmethod
-    def assign(cls, label_ids: NDArray[np.uint32], weights: Floats, classes: int) -> Self:
-        # A fold is a run of each class's rows, so that neighbours, which often quote each other, stay together.
-        sizes = np.bincount(label_ids)
-        order = np.argsort(label_ids, kind="stable")
-        ranks = np.empty(len(label_ids), int)
-        ranks[order] = np.arange(len(label_ids)) - np.repeat(sizes.cumsum() - sizes, sizes)
-        # A class's only example cannot be held out. It is scored as seen, or its class would never be right.
-        folds = np.where(sizes[label_ids] > 1, ranks * FOLDS // sizes[label_ids], FOLDS)
-        strides = np.maximum(1, sizes // max(ROWS_PER_CLASS, CALIBRATION_ROWS // classes))[label_ids]
-        return cls(classes, label_ids, weights, folds, np.where(ranks % strides, 0, strides))
 
     def of_rows(self, rows: slice | NDArray[np.intp]) -> "Roles":
         return Roles(
@@ -90,7 +72,7 @@ class Sums(NamedTuple):
 
     @classmethod
     def of(cls, rows: csr_matrix, roles: Roles) -> Self:
-        groups = (roles.folds * roles.classes + roles.label_ids).astype(np.uint32)
+        groups = roles.folds.astype(np.uint32) * np.uint32(roles.classes) + roles.label_ids
         sums = class_sums(rows, groups, roles.weights, (FOLDS + 1) * roles.classes, exactly=True)
         return cls(sums, rows[np.flatnonzero(roles.stands_for)])
 
@@ -99,8 +81,8 @@ class Sums(NamedTuple):
 
     def cross_validate(
         self, roles: Roles, alpha: float
-    ) -> tuple[Evidence, Floats, NDArray[np.uint32], Floats]:
-        """All the evidence; and the sample's scores by evidence that has not seen it, its labels and its weights."""
+    ) -> tuple[Evidence, Floats]:
+        """All the evidence; and the sample's scores by evidence that has not seen it."""
         count = roles.classes
         sampled = roles.of_rows(np.flatnonzero(roles.stands_for))
         folds = [self.by_fold[fold * count : (fold + 1) * count] for fold in range(FOLDS + 1)]
@@ -109,4 +91,4 @@ class Sums(NamedTuple):
         for fold in range(FOLDS):
             rows = np.flatnonzero(sampled.folds % FOLDS == fold)
             scores[rows] = Evidence.of(total - folds[fold], alpha).scores_of_unseen(self.sample[rows])
-        return Evidence.of(total, alpha), scores, sampled.label_ids, sampled.weights * sampled.stands_for
+        return Evidence.of(total, alpha), scores

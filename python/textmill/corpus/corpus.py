@@ -10,7 +10,7 @@ from textmill._base.pickling import PickledByName
 from textmill.corpus import files, options
 from textmill.corpus.files import Path
 from textmill.corpus.options import ReadOptions
-from textmill.corpus.records import Fields, Locations, Record, SingleLabels, SkipCounter, Skipped
+from textmill.corpus.records import ClassLabels, Fields, Locations, Record, SkipCounter, Skipped
 from textmill.corpus.source import Receiver, Source
 from textmill.corpus.split import Split, Wanted
 from textmill.errors import InputError
@@ -123,7 +123,7 @@ class Corpus(PickledByName):
     def source_with_fields(self, required: Literal["label_field", "id_field"]) -> tuple[Source, Fields]:
         """One reading, and what holds the labels and the ids after it. For textmill's own models."""
         self._require(required)
-        fields = (SingleLabels if required == "label_field" else Fields)(self.report_skipped)
+        fields = (ClassLabels if required == "label_field" else Fields)(self.report_skipped)
         return self._source("records", fields), fields
 
     def report_skipped(self, skipped: Skipped) -> None:

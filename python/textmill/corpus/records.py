@@ -68,20 +68,20 @@ class Fields(SkipCounter):
             self.ids += [None] * len(records) if rows.ids is None else rows.ids.to_pylist()
 
 
-class SingleLabels(Fields):
-    """For a classifier. A record with several labels is refused here, where its file and line are known."""
+class ClassLabels(Fields):
+    """For a classifier. A label that is an object is refused here, where its file and line are known."""
 
     def receive(self, records: _core.Records) -> None:
         known = len(self.labels)
         super().receive(records)
         labels = self.labels[known:]
-        if {list, dict}.isdisjoint(map(type, labels)):
+        if dict not in set(map(type, labels)):
             return
-        at = next(at for at, label in enumerate(labels) if isinstance(label, list | dict))
+        at = next(at for at, label in enumerate(labels) if isinstance(label, dict))
         unit = "line" if records.parquet_rows is None else "row"
         raise InputError(
-            f"{records.path}, {unit} {records.lines[at]}: each text takes one label, but this one has "
-            f"{reprlib.repr(labels[at])}; keep one of them"
+            f"{records.path}, {unit} {records.lines[at]}: a text takes a label or a list of labels, but this one has "
+            f"{reprlib.repr(labels[at])}; a dot in label_field reaches a key within it"
         )
 
 

@@ -68,11 +68,6 @@ class TextRows(NamedTuple):
         for rows in bags.blocks():
             yield slice(*rows), self._matrix(bags.matrix(rows, type_name(self.dtype), self.weighting))
 
-    def times(self, table: _core.SparseTable, texts: Any) -> list[NDArray[np.float64]]:
-        """The product of the texts' rows and `table`, flat; and the sum of each row."""
-        source, recipe = self.extractor.batch(texts), self.extractor.recipe.core
-        return table.scores_of_texts(source, recipe, self.vocabulary.words, self.weighting)
-
     def _matrix(self, arrays: Arrays) -> csr_matrix:
         return as_matrix(arrays, len(self.vocabulary.words), self.weighting, self.dtype)
 

@@ -2,6 +2,7 @@
 
 mod arrays;
 mod batch;
+mod classifier;
 mod clean;
 mod decode;
 mod error;
@@ -48,9 +49,10 @@ mod _core {
     #[pymodule_export]
     use crate::{
         batch::is_small_batch,
+        classifier::{Classifier, LinearModel, Training},
         clean::{Likeness, clean_corpus, find_duplicates},
         decode::StreamDecoder,
-        linear::{SparseTable, added_counts, class_scores, class_sums, log_odds, log_shares},
+        linear::{added_counts, class_scores, class_sums, log_odds, log_shares, sparse_scores},
         lm::{Guide, LanguageModel, LanguageModelMixin},
         ngram::{NgramCounts, NgramCountsMixin},
         runtime::{force_scalar, memory, set_memory, set_threads, set_threads_here, threads},

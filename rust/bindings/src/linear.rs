@@ -4,13 +4,10 @@ use numpy::{IntoPyArray, PyReadonlyArray1};
 use pyo3::prelude::*;
 use pyo3::types::PyTuple;
 use textmill_core::linear::{self, Table};
-use textmill_core::sparse::{Columns, Csr, CsrView};
 
 use crate::arrays::Flat;
-use crate::batch::Batch;
-use crate::runtime::{run, run_for, run_here};
-use crate::sparse::{Matrix, Recipe, Weights, to_arrays};
-use crate::vocab::Words;
+use crate::runtime::{run, run_for};
+use crate::sparse::{Matrix, to_arrays};
 
 #[pyfunction]
 pub fn class_sums<'py>(
@@ -65,41 +62,9 @@ pub fn log_odds<'py>(present: PyReadonlyArray1<'py, f64>, classes: usize) -> PyR
     Ok(found.map(|numbers| numbers.into_pyarray(py)))
 }
 
-/// A sparse table, checked once so that scoring one text stays quick.
-#[pyclass(frozen, module = "textmill._core")]
-pub struct SparseTable(Csr<f64>, usize);
-
-#[pymethods]
-impl SparseTable {
-    #[new]
-    fn new(table: Matrix<'_>) -> PyResult<SparseTable> {
-        let table = table.get()?;
-        run_here(|| Ok(SparseTable(table.to_owned(), table.width)))
-    }
-
-    fn scores<'py>(&self, py: Python<'py>, matrix: Matrix<'_>) -> PyResult<Flat<'py, f64>> {
-        let matrix = matrix.get()?;
-        Ok(run(py, |job| self.table().scores(matrix, job))?.into_pyarray(py))
-    }
-
-    fn scores_of_texts<'py>(
-        &self,
-        py: Python<'py>,
-        texts: Batch,
-        recipe: &Recipe,
-        words: &Words,
-        weights: Weights<'_>,
-    ) -> PyResult<[Flat<'py, f64>; 2]> {
-        let (columns, weighting) = (Columns::Vocabulary(words.0.clone()), weights.get()?);
-        let found = texts.run(py, |source, job| {
-            self.table().scores_of_texts(source, &recipe.0, (&columns, &weighting), job)
-        })?;
-        Ok(found.map(|numbers| numbers.into_pyarray(py)))
-    }
-}
-
-impl SparseTable {
-    fn table(&self) -> Table<'_> {
-        Table::Sparse(CsrView::of(&self.0, self.1))
-    }
+/// The product of `matrix` and a sparse `table`.
+#[pyfunction]
+pub fn sparse_scores<'py>(py: Python<'py>, matrix: Matrix<'_>, table: Matrix<'_>) -> PyResult<Flat<'py, f64>> {
+    let (matrix, table) = (matrix.get()?, Table::Sparse(table.get()?));
+    Ok(run(py, |job| table.scores(matrix, job))?.into_pyarray(py))
 }

@@ -124,7 +124,7 @@ impl Recipe {
 
 /// It lives for one call of a vectorizer.
 #[pyclass(module = "textmill._core")]
-pub struct Bags(sparse::Bags);
+pub struct Bags(pub sparse::Bags);
 
 #[pymethods]
 impl Bags {
@@ -148,6 +148,10 @@ impl Bags {
 
     fn document_frequencies<'py>(&self, py: Python<'py>) -> PyResult<Flat<'py, u64>> {
         copy(py, &self.0.frequencies)
+    }
+
+    fn row_hashes<'py>(&self, py: Python<'py>) -> PyResult<Flat<'py, u64>> {
+        Ok(run(py, |job| self.0.row_hashes(job))?.into_pyarray(py))
     }
 
     fn keep(&mut self, py: Python<'_>, ids: PyReadonlyArray1<'_, u32>) -> PyResult<()> {

@@ -13,6 +13,7 @@ use textmill_core::segmenter::AnySegmenter;
 use textmill_core::store::{Element, Reader, Stored, Writer, write_atomically};
 
 use crate::arrays::view;
+use crate::classifier::LinearModel;
 use crate::error::{from_python, to_python};
 use crate::lm::LanguageModel;
 use crate::ngram::NgramCounts;
@@ -32,6 +33,7 @@ enum Part {
     KeyedVectors(Py<KeyedVectors>),
     SearchIndex(Py<SearchIndex>),
     LanguageModel(Py<LanguageModel>),
+    LinearModel(Py<LinearModel>),
 }
 
 #[derive(FromPyObject)]
@@ -61,6 +63,7 @@ impl Contents<'_> {
                 Part::Words(words) => words.get().0.write(&mut writer),
                 Part::NgramCounts(counts) => counts.get().0.write(&mut writer),
                 Part::LanguageModel(model) => model.get().0.write(&mut writer),
+                Part::LinearModel(model) => model.get().0.write(&mut writer),
                 Part::SearchIndex(index) => index.get().0.write(&mut writer),
                 Part::KeyedVectors(vectors) => vectors.get().0.write(&mut writer),
             }
@@ -175,6 +178,10 @@ impl Container {
 
     fn language_model(&self, py: Python<'_>) -> PyResult<LanguageModel> {
         self.read(py).map(LanguageModel)
+    }
+
+    fn linear_model(&self, py: Python<'_>) -> PyResult<LinearModel> {
+        self.read(py).map(LinearModel)
     }
 
     fn search_index(&self, py: Python<'_>) -> PyResult<SearchIndex> {

@@ -4,6 +4,7 @@ use std::ops::Range;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
 use fearless_simd::dispatch;
+use xxhash_rust::xxh3::xxh3_64;
 
 use super::weighting::Row;
 use super::{Csr, Value, Weighting};
@@ -100,6 +101,15 @@ impl Bags {
         self.frequencies = collected(kept.iter().map(|&id| self.frequencies[id as usize]));
         self.task_sizes = None;
         self.corpus.keep(kept, job)
+    }
+
+    /// For each row, a hash of its terms' spellings. So copies can be told, even in different corpora.
+    pub fn row_hashes(&self, job: &Job) -> Result<Vec<u64>> {
+        let corpus = &self.corpus;
+        let of_terms = collected(corpus.words.iter().map(|term| xxh3_64(term.as_bytes())));
+        let of_row = |row: &[u32]| row.iter().fold(0u64, |sum, &id| sum.wrapping_add(of_terms[id as usize]));
+        let of_rows = |rows| Ok(collected(corpus.rows_in(rows).map(of_row)));
+        Ok(collected(job.map(row_ranges(&corpus.offsets, IDS_PER_TASK), of_rows)?.into_iter().flatten()))
     }
 
     /// Ranges of rows whose matrices each take a modest part of the memory budget.

@@ -5,15 +5,18 @@ from functools import partial, reduce
 from itertools import accumulate, pairwise
 from typing import Any
 
+import numpy as np
+from numpy.typing import NDArray
+
 from textmill import _core
 from textmill._base.matrices import Weighting
 from textmill.classify.evidence import Roles, Sums
+from textmill.classify.targets import labelled
 from textmill.corpus import Corpus
-from textmill.corpus.shards import Shards, shards_of
-from textmill.errors import InputError
+from textmill.corpus.shards import Shards
 from textmill.vectorizers.rows import TextRows, inverse_document_frequencies
 from textmill.vectorizers.terms import TermExtractor
-from textmill.vectorizers.vocabulary import NO_TERMS, Tally, Vocabulary
+from textmill.vectorizers.vocabulary import Tally, Vocabulary
 
 
 @dataclass(frozen=True)
@@ -23,13 +26,15 @@ class CountedTexts:
     """The labels of a Corpus, if they were asked for."""
     documents: list[int]
     """How many documents each shard has."""
+    hashes: NDArray[np.uint64]
+    """Of each document's terms, to tell copies."""
     bags: _core.Bags | None = None
     """The texts as their terms. A cluster's workers keep none, and read their shards again."""
     shards: Shards | None = None
 
     def merged(self, later: "CountedTexts") -> "CountedTexts":
         return CountedTexts(
-            self.tally.merged(later.tally), self.labels + later.labels, self.documents + later.documents
+            self.tally.merged(later.tally), self.labels + later.labels, self.documents + later.documents, np.concatenate([self.hashes, later.hashes])
         )
 
     def sums(self, rows: TextRows, roles: Roles) -> Sums:
@@ -44,23 +49,18 @@ class CountedTexts:
         return sums
 
 
-def labelled(texts: object) -> Corpus:
-    if not isinstance(texts, Corpus):
-        raise InputError("this needs labels as y, or a Corpus with a label_field")
-    return texts
-
-
-def count(extractor: TermExtractor, texts: Any, with_labels: bool) -> CountedTexts:
+def count(extractor: TermExtractor, texts: Any, with_labels: bool, shards: Shards | None = None) -> CountedTexts:
     if with_labels:
         labelled(texts)
-    if shards := shards_of(texts):
+    if shards:
         counted: CountedTexts = shards.reduce(
             partial(_count_shard, extractor, with_labels), CountedTexts.merged
         )
         return replace(counted, shards=shards)
     source, fields = texts.source_with_fields("label_field") if with_labels else (texts, None)
-    tally, bags = extractor.count(source)
-    return CountedTexts(tally, [] if fields is None else fields.labels, [tally.documents], bags)
+    bags = extractor.recipe.core.read(extractor.source(source))
+    labels = [] if fields is None else fields.labels
+    return CountedTexts(Tally.of(bags), labels, [bags.documents], bags.row_hashes(), bags)
 
 
 def _count_shard(extractor: TermExtractor, with_labels: bool, shard: Corpus) -> CountedTexts:
@@ -68,8 +68,6 @@ def _count_shard(extractor: TermExtractor, with_labels: bool, shard: Corpus) -> 
 
 
 def text_rows(extractor: TermExtractor, tally: Tally) -> TextRows:
-    if not len(tally.words):
-        raise InputError(NO_TERMS)
     idf = inverse_document_frequencies(tally.frequencies, tally.documents)
     return weighted(extractor, Vocabulary(tally.words, has_other_terms=False, idf=idf))
 

@@ -1,0 +1,138 @@
+"""The labels of a classifier's texts: one for each, or a list for each."""
+
+import unicodedata
+import warnings
+from collections import defaultdict
+from itertools import chain
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from textmill._base.rows import is_missing
+from textmill.bayes import labels
+from textmill.bayes.models import checked_weights
+from textmill.classify.calibration import Floats
+from textmill.corpus import Corpus
+from textmill.errors import InputError
+
+MAX_CLASSES = 5000
+SHOWN_LOOKALIKES = 5
+# A tuple or a frozenset is hashable, and so is one label.
+_SEVERAL = (list, set, np.ndarray)
+
+
+def labelled(texts: object) -> Corpus:
+    if not isinstance(texts, Corpus):
+        raise InputError("this needs labels as y, or a Corpus with a label_field")
+    return texts
+
+
+def _has_lists(rows: list[Any]) -> bool:
+    return any(issubclass(kind, _SEVERAL) for kind in set(map(type, rows)))
+
+
+def _as_lists(rows: list[Any]) -> list[list[Any]]:
+    lists = [list(row) if isinstance(row, _SEVERAL) else [row] for row in rows]
+    for row, listed in enumerate(lists):
+        if any(isinstance(label, (*_SEVERAL, dict)) for label in listed):
+            raise InputError(f"the labels of row {row} hold a list or a dict; give a flat list of labels")
+        if any(map(is_missing, listed)):
+            raise InputError(f"a label of row {row} is missing; use [] for a text that has none")
+    _refuse_indicator_rows(lists)
+    return [list(dict.fromkeys(listed)) for listed in lists]
+
+
+def _refuse_indicator_rows(lists: list[list[Any]]) -> None:
+    """Rows of flags would be read as the labels 0 and 1."""
+    widths = set(map(len, lists))
+    if len(widths) == 1 and min(widths) > 1 and set(chain.from_iterable(lists)) <= {0, 1}:
+        raise InputError(
+            "the labels look like rows of 0 and 1; give each text the list of its labels, as in ['baking', 'bread']"
+        )
+
+
+def true_classes(y: Any, classes: NDArray[Any]) -> list[list[Any]]:
+    """Each text's labels, as the classes that they name."""
+    lists = _as_lists(labels.listed(y))
+    named = iter(labels.as_classes(list(chain.from_iterable(lists)), classes))
+    return [[next(named) for _ in listed] for listed in lists]
+
+
+class Targets(NamedTuple):
+    classes: NDArray[Any]
+    ids: NDArray[np.uint32]
+    counts: NDArray[np.intp]
+    """How many of `ids` each text has."""
+    is_multilabel: bool
+
+    @classmethod
+    def of(cls, y: Any) -> Self:
+        rows = labels.listed(y)
+        is_multilabel, counts = _has_lists(rows), np.ones(len(rows), np.intp)
+        if is_multilabel:
+            lists = _as_lists(rows)
+            rows, counts = list(chain.from_iterable(lists)), np.array(list(map(len, lists)), np.intp)
+        classes, ids = labels.encode(rows)
+        if not 2 <= len(classes) <= MAX_CLASSES:
+            raise InputError(
+                f"a classifier needs from 2 to {MAX_CLASSES} classes, and the labels have {len(classes)}"
+            )
+        labels.refuse_twins(classes)
+        _warn_of_lookalikes(classes)
+        return cls(classes, ids, counts, is_multilabel)
+
+    @property
+    def texts(self) -> NDArray[np.intp]:
+        """The text that each of `ids` belongs to."""
+        return np.repeat(np.arange(len(self.counts)), self.counts)
+
+    def weights(self, documents: int, sample_weight: ArrayLike | None, is_balanced: bool) -> Floats:
+        """Each text's weight. Their mean is 1, since large ones would undo the smoothing."""
+        if documents != len(self.counts):
+            raise InputError(f"got {documents} texts but {len(self.counts)} labels")
+        weights = checked_weights(sample_weight, documents)
+        if weights.min() < 0:
+            raise InputError("sample_weight cannot be negative")
+        if is_balanced:
+            sizes = self._sizes(weights)
+            factors = sizes.mean() / np.where(sizes > 0, sizes, 1)
+            sums = np.bincount(self.texts, factors[self.ids], documents)
+            weights = weights * np.where(self.counts, sums / np.maximum(self.counts, 1), 1)
+        return np.asarray(weights / weights.mean())
+
+    def prior_logits(self, weights: Floats) -> Floats:
+        """The logits that give each class its share of the texts."""
+        shares = np.maximum(self._sizes(weights) / weights.sum(), 1e-300)
+        others = np.maximum(1 - shares, 1e-300) if self.is_multilabel else 1
+        return np.asarray(np.log(shares / others))
+
+    def table(self, rows: NDArray[Any]) -> NDArray[np.bool_]:
+        """Whether each of these rows, which are in order, has each class."""
+        table = np.zeros((len(rows), len(self.classes)), bool)
+        is_wanted = np.isin(self.texts, rows)
+        table[np.searchsorted(rows, self.texts[is_wanted]), self.ids[is_wanted]] = True
+        return table
+
+    def _sizes(self, weights: Floats) -> Floats:
+        return np.asarray(np.bincount(self.ids, weights[self.texts], len(self.classes)))
+
+
+def _warn_of_lookalikes(classes: NDArray[Any]) -> None:
+    by_key = defaultdict(list)
+    for label in classes.tolist():
+        if isinstance(label, str):
+            by_key[" ".join(unicodedata.normalize("NFKC", label).casefold().split())].append(label)
+    # Escapes show the difference between two forms of one accent.
+    groups = [
+        " and ".join(map(repr if all(unicodedata.is_normalized("NFC", one) for one in group) else ascii, group))
+        for group in by_key.values()
+        if len(group) > 1
+    ]
+    if groups:
+        more = f"; and {len(groups) - SHOWN_LOOKALIKES} more" if len(groups) > SHOWN_LOOKALIKES else ""
+        warnings.warn(
+            "some labels differ only in case, spaces or Unicode form, and each becomes a class of its own: "
+            f"{'; '.join(groups[:SHOWN_LOOKALIKES])}{more}",
+            stacklevel=5,
+        )
