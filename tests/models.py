@@ -2,6 +2,7 @@
 
 import numpy as np
 import textmill as tm
+from fasttext_files import fasttext_file, loaded
 from samples import prose
 
 
@@ -41,6 +42,7 @@ MAKERS = TRAINERS | {
     "complement": lambda texts: tm.ComplementNB(norm=True).fit(hashed(texts), labels_of(texts)),
     "bernoulli": lambda texts: tm.BernoulliNB().fit(hashed(texts), labels_of(texts)),
     "classifier": lambda texts: tm.TextClassifier(ngram_range=(1, 2)).fit(texts, labels_of(texts)),
+    "fasttext": lambda texts: loaded(fasttext_file(texts, loss="hs", part_width=2, kept_buckets=20)),
     "token-ngrams": lambda texts: tm.NgramCounts.count(texts, 2, analyzer=TRAINERS["tokenizer"](prose(300))),
 }
 
@@ -69,6 +71,8 @@ def answers(model):
             return model.predict_proba(hashed(texts)).tobytes(), model.classes_.tolist(), repr(model)
         case tm.TextClassifier():
             return model.predict_proba(texts).tobytes(), model.explain(texts[0]), repr(model)
+        case tm.FastTextClassifier():
+            return model.predict_proba(texts).tobytes(), model.top(texts[:9], 2), repr(model)
         case tm.NgramCounts():
             return (
                 [model.most_common(50, n) for n in (1, model.order)],

@@ -17,6 +17,7 @@ from typing import NamedTuple
 import numpy as np
 import textmill as tm
 import xxhash
+from fasttext_files import fasttext_file
 from samples import FRAGMENTS, REVIEWS, prose
 from textmill import _core
 from textmill.corpus import inputs
@@ -157,6 +158,12 @@ def use(model, folder):
             each(lambda: model.predict_proba(counts), lambda: model.predict(counts))
         case tm.TextClassifier():
             each(lambda: model.predict(TEXTS), lambda: model.explain(TEXTS[0]))
+        case tm.FastTextClassifier():
+            each(
+                lambda: model.predict(TEXTS),
+                lambda: model.predict_proba(TEXTS),
+                lambda: model.top(TEXTS, 3, 0.1),
+            )
         case tm.NgramCounts():
             each(
                 lambda: [model.most_common(None, n) for n in range(1, model.order + 1)],
@@ -260,6 +267,24 @@ def vector_files(folder):
     )
 
 
+def fasttext_files(_):
+    forms = [
+        {"labels": ["__label__a", "__label__b"], "dimension": 4},
+        {"loss": "ns", "subwords": (0, 0), "word_ngrams": 1, "buckets": 0},
+        {"loss": "hs", "part_width": 2, "kept_buckets": 3},
+        {"loss": "ova", "part_width": 1, "qnorm": True, "qout": True, "version": 11},
+    ]
+    return [fasttext_file(REVIEWS, **{"dimension": 3, "buckets": 5} | form) for form in forms]
+
+
+def mutated_in_place(data, lottery):
+    """What follows the damage stays where it was. Half of the time it is near the start, among the sizes."""
+    at, width = lottery.randrange(lottery.choice([min(400, len(data)), len(data)])), lottery.choice([1, 4, 8])
+    return (
+        data[:at] + (lottery.choice(ODD_NUMBERS) % 256**width).to_bytes(width, "little") + data[at + width :]
+    )
+
+
 def corpus_files(_):
     texts = [
         '\ufeffTitle\r\nid;Text;label\r\n1;"a ""b""\r\nc";x\r\n2;;y\r\n',
@@ -345,6 +370,11 @@ TARGETS = {
     ),
     "vectors": Target(
         vector_files, lambda data, folder: use(tm.KeyedVectors.load(written(folder, "vectors", data)), folder)
+    ),
+    "fasttext": Target(
+        fasttext_files,
+        lambda data, folder: use(tm.FastTextClassifier.load(written(folder, "model.ftz", data)), folder),
+        mutated_in_place,
     ),
     "corpus": Target(corpus_files, read_corpus),
     "splitters": Target(lambda _: ["".join(FRAGMENTS).encode(errors="ignore"), prose(1)[0].encode()], split),

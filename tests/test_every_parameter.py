@@ -19,6 +19,7 @@ import pyarrow.parquet
 import pytest
 import scipy.sparse
 import textmill as tm
+from fasttext_files import fasttext_file, loaded
 from textmill.wordnet import WordNet
 from threadpoolctl import threadpool_limits
 
@@ -377,6 +378,12 @@ def classifier_cases():
     yield from cases(call(CLASSIFIER.explain, SAMPLE), k=1)
 
 
+def fasttext_cases():
+    model = loaded(fasttext_file(TEXTS))
+    yield from cases(call(model.top, TEXTS), k=2, threshold=0.9)
+    yield from cases(call(model.score, TEXTS, y=LABELS), y=model.predict(TEXTS))
+
+
 def search_cases():
     names = [f"d{row}" for row in range(len(TEXTS))]
     index = call(tm.SearchIndex, texts=TEXTS)
@@ -532,6 +539,7 @@ CHANGES = [
     *tokenizer_cases(),
     *vectorizer_cases(),
     *classifier_cases(),
+    *fasttext_cases(),
     *search_cases(),
     *ngram_cases(),
     *word2vec_cases(),

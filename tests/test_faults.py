@@ -79,6 +79,7 @@ CALLS = {
     "tfidf": lambda model, text: model.transform([text]),
     "ngrams": lambda model, text: model.successors("ka", 2),
     "lm": lambda model, text: (model.score(text), model.generate(max_words=3)),
+    "fasttext": lambda model, text: model.top([text], 2),
     "search": lambda model, text: model.search(text, 2),
     "vectors": lambda model, text: (model[0], model.embed([text])),
 }

@@ -14,8 +14,8 @@ from textmill import reference
 
 ROOT = Path(__file__).parent.parent
 PAGES = [*ROOT.glob("*.md"), *ROOT.glob("docs/*.md")]
-# These are made by `train`, `count` or `Word2Vec`, so their constructors are not public.
-BUILT_BY_OTHERS = {"Tokenizer", "NgramCounts", "LanguageModel", "KeyedVectors"}
+# These are made by `train`, `count`, `load` or `Word2Vec`, so their constructors are not public.
+BUILT_BY_OTHERS = {"Tokenizer", "NgramCounts", "LanguageModel", "KeyedVectors", "FastTextClassifier"}
 
 
 def is_ours(function):

@@ -27,7 +27,7 @@ def answer(model):
             return [], model.transform(COUNTS).toarray()
         case tm.MultinomialNB() | tm.ComplementNB() | tm.BernoulliNB():
             return model.classes_.tolist(), model.predict_proba(COUNTS)
-        case tm.TextClassifier():
+        case tm.TextClassifier() | tm.FastTextClassifier():
             return model.classes_.tolist(), model.predict_proba(REVIEWS)
         case tm.NgramCounts():
             return [" ".join(words) for words, _ in model.most_common()], model.to_arrays()[1]

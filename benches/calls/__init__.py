@@ -6,6 +6,7 @@ AREAS = [
     "analyzer",
     "vectorizers",
     "bayes",
+    "fasttext_models",
     "counts",
     "lm",
     "search",

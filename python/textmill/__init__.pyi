@@ -10,6 +10,7 @@ from ._core import __version__ as __version__
 from .analyzer import Analyzer as Analyzer, Span as Span, stop_words as stop_words
 from .bayes import BernoulliNB as BernoulliNB, ComplementNB as ComplementNB, MultinomialNB as MultinomialNB
 from .classify import Explanation as Explanation, TextClassifier as TextClassifier
+from .classify.fasttext import FastTextClassifier as FastTextClassifier
 from .cleaning import (
     CleanedCorpus as CleanedCorpus,
     CleaningReport as CleaningReport,

@@ -4,6 +4,7 @@ import codecs
 import json
 import os
 from dataclasses import dataclass, field
+from pathlib import PurePath
 from typing import Any, ClassVar, Self
 
 from textmill import _core
@@ -22,6 +23,7 @@ KINDS = {
     "complement-nb": "ComplementNB",
     "bernoulli-nb": "BernoulliNB",
     "text-classifier": "TextClassifier",
+    "fasttext-classifier": "FastTextClassifier",
     "ngram-counts": "NgramCounts",
     "language-model": "LanguageModel",
     "search-index": "SearchIndex",
@@ -129,6 +131,12 @@ def _start_of(path: str) -> bytes:
 
 def is_container(path: str) -> bool:
     return _start_of(path)[8:].startswith(b'{"__metadata__"')
+
+
+def is_fasttext(path: str) -> bool:
+    """By fastText's signature, or for a compressed or damaged file by a name such as `lid.176.ftz.gz`."""
+    is_named_so = ".ftz" in PurePath(path.lower()).suffixes[-2:]
+    return _start_of(path).startswith(b"\xba\x16\x4f\x2f") or (is_named_so and not is_container(path))
 
 
 def is_tokenizer(path: str) -> bool:

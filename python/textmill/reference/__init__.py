@@ -7,6 +7,7 @@ parameters that it implements, and does not check them. It works in memory, and 
 from textmill.reference.analyzer import Analyzer
 from textmill.reference.bayes import BernoulliNB, ComplementNB, MultinomialNB
 from textmill.reference.duplicates import find_duplicates
+from textmill.reference.fasttext import FastTextClassifier
 from textmill.reference.language_model import LanguageModel
 from textmill.reference.ngram import NgramCounts
 from textmill.reference.search import SearchIndex
@@ -20,6 +21,7 @@ __all__ = [
     "BernoulliNB",
     "ComplementNB",
     "CountVectorizer",
+    "FastTextClassifier",
     "HashingVectorizer",
     "KeyedVectors",
     "LanguageModel",

@@ -5,6 +5,7 @@ mod batch;
 mod clean;
 mod decode;
 mod error;
+mod fasttext;
 mod hits;
 mod linear;
 mod lists;
@@ -50,6 +51,7 @@ mod _core {
         batch::is_small_batch,
         clean::{Likeness, clean_corpus, find_duplicates},
         decode::StreamDecoder,
+        fasttext::FastTextClassifier,
         linear::{SparseTable, added_counts, class_scores, class_sums, log_odds, log_shares},
         lm::{Guide, LanguageModel, LanguageModelMixin},
         ngram::{NgramCounts, NgramCountsMixin},

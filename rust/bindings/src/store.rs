@@ -14,6 +14,7 @@ use textmill_core::store::{Element, Reader, Stored, Writer, write_atomically};
 
 use crate::arrays::view;
 use crate::error::{from_python, to_python};
+use crate::fasttext::FastTextClassifier;
 use crate::lm::LanguageModel;
 use crate::ngram::NgramCounts;
 use crate::runtime::run;
@@ -28,6 +29,7 @@ const PARAMETERS: &str = "parameters";
 enum Part {
     AnySegmenter(SegmenterArgument),
     Words(Py<Words>),
+    FastTextClassifier(Py<FastTextClassifier>),
     NgramCounts(Py<NgramCounts>),
     KeyedVectors(Py<KeyedVectors>),
     SearchIndex(Py<SearchIndex>),
@@ -59,6 +61,7 @@ impl Contents<'_> {
             match part {
                 Part::AnySegmenter(segmenter) => segmenter.0.write(&mut writer),
                 Part::Words(words) => words.get().0.write(&mut writer),
+                Part::FastTextClassifier(classifier) => classifier.get().model.write(&mut writer),
                 Part::NgramCounts(counts) => counts.get().0.write(&mut writer),
                 Part::LanguageModel(model) => model.get().0.write(&mut writer),
                 Part::SearchIndex(index) => index.get().0.write(&mut writer),
@@ -167,6 +170,10 @@ impl Container {
 
     fn words(&self, py: Python<'_>) -> PyResult<Words> {
         self.read(py).map(Words)
+    }
+
+    fn fasttext_classifier(&self, py: Python<'_>) -> PyResult<FastTextClassifier> {
+        Ok(FastTextClassifier::new(py, self.read(py)?))
     }
 
     fn ngram_counts(&self, py: Python<'_>) -> PyResult<NgramCounts> {

@@ -24,6 +24,8 @@ pub mod ngram;
 
 pub mod lm;
 
+pub mod fasttext;
+
 pub mod vectors;
 
 pub mod word2vec;

@@ -1,0 +1,22 @@
+//! fastText's model files, and prediction with its supervised models.
+//!
+//! A file is a `Header`, a `Dictionary`, and two of `Matrix`: the input and the output. The input has a row for each
+//! word, and then one for each bucket into which n-grams are hashed. To classify "good film" with word pairs and
+//! character trigrams:
+//!
+//! | step | file | here |
+//! |---|---|---|
+//! | find the text's rows | `dictionary`, `ngrams` | `good`, `<go`, `goo`, `ood`, `od>`, `film`, `<fi` ..., `</s>`, `good film`, `film </s>` |
+//! | take their mean | `hidden` | the hidden vector |
+//! | multiply it by the output | `loss` | a score for each label, which the loss turns into a probability |
+
+mod classifier;
+mod dictionary;
+mod file;
+mod header;
+mod hidden;
+mod loss;
+mod matrix;
+mod ngrams;
+
+pub use classifier::Classifier;
