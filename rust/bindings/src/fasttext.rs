@@ -7,7 +7,7 @@ use textmill_core::fasttext::Classifier;
 
 use crate::arrays::Flat;
 use crate::batch::Batch;
-use crate::lists::{list_of, try_list_of};
+use crate::lists::{PausedCollector, list_of, try_list_of};
 use crate::runtime::run;
 use crate::texts::File;
 
@@ -64,6 +64,7 @@ impl FastTextClassifier {
             py.check_signals()?;
             list_of(py, ranking.into_iter().map(named))
         });
+        let _paused = PausedCollector::new(py);
         try_list_of(py, lists)
     }
 }

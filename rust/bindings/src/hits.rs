@@ -5,7 +5,7 @@ use pyo3::prelude::*;
 use pyo3::types::{PyFloat, PyList, PyType};
 use textmill_core::search::{Id, Index};
 
-use crate::lists::NamedTuple;
+use crate::lists::{NamedTuple, PausedCollector};
 
 #[derive(IntoPyObject)]
 pub enum PythonId<'a> {
@@ -80,27 +80,5 @@ impl<'a> HitLists<'a> {
         // Collecting a large batch's hits again and again would take as long as finding them.
         unsafe { ffi::PyObject_GC_UnTrack(hit.as_ptr().cast()) };
         Ok(hit)
-    }
-}
-
-/// Keeps Python's garbage collector from starting, as every few hundred new tuples would make it.
-struct PausedCollector<'py> {
-    was_enabled: bool,
-    _attached: Python<'py>,
-}
-
-impl<'py> PausedCollector<'py> {
-    fn new(py: Python<'py>) -> Self {
-        // SAFETY: the thread is attached.
-        PausedCollector { was_enabled: unsafe { ffi::PyGC_Disable() } == 1, _attached: py }
-    }
-}
-
-impl Drop for PausedCollector<'_> {
-    fn drop(&mut self) {
-        if self.was_enabled {
-            // SAFETY: the thread is still attached.
-            unsafe { ffi::PyGC_Enable() };
-        }
     }
 }

@@ -98,3 +98,25 @@ impl<'py> NamedTuple<'py> {
         }
     }
 }
+
+/// Keeps Python's garbage collector from starting, as every few hundred new tuples would make it.
+pub struct PausedCollector<'py> {
+    was_enabled: bool,
+    _attached: Python<'py>,
+}
+
+impl<'py> PausedCollector<'py> {
+    pub fn new(py: Python<'py>) -> Self {
+        // SAFETY: the thread is attached.
+        PausedCollector { was_enabled: unsafe { ffi::PyGC_Disable() } == 1, _attached: py }
+    }
+}
+
+impl Drop for PausedCollector<'_> {
+    fn drop(&mut self) {
+        if self.was_enabled {
+            // SAFETY: the thread is still attached.
+            unsafe { ffi::PyGC_Enable() };
+        }
+    }
+}

@@ -5,7 +5,8 @@ use std::sync::Mutex;
 use super::dictionary::{Dictionary, LABEL_PREFIX};
 use super::file::ModelFile;
 use super::header::{Header, Loss};
-use super::hidden::{Averager, Embeddings};
+use super::hidden::Averager;
+use super::input::InputLayer;
 use super::loss::{OutputLayer, Scratch};
 use super::matrix::Matrix;
 use crate::corpus::{Document, FileOptions, RecordBatch, Source, stream};
@@ -18,7 +19,7 @@ use crate::{Result, ensure};
 const MOST_FOLDED_LABELS: usize = 16;
 
 pub struct Classifier {
-    input: Embeddings,
+    input: InputLayer,
     output: OutputLayer,
     /// The labels without their prefix, sorted.
     classes: Words,
@@ -45,7 +46,7 @@ impl Classifier {
             "{} is an unsupervised fastText model, which has word vectors and no labels; a classifier comes from train_supervised",
             file.name
         );
-        let dictionary = Dictionary::read_fasttext(file, ngrams)?;
+        let (dictionary, bucket_order) = Dictionary::read_fasttext(file, ngrams)?;
         let labels = dictionary.label_counts.len();
         ensure!(
             labels > 0,
@@ -55,6 +56,7 @@ impl Classifier {
         );
         let is_quantized = file.flag()?;
         let mut input = Matrix::read(file, is_quantized, dictionary.row_count(), dimension)?.scaled();
+        input.reorder_last_rows(&bucket_order);
         // This flag only repeats an argument, which a model that was never quantized may have been given too.
         let is_output_quantized = file.flag()? && is_quantized;
         let mut output = Matrix::read(file, is_output_quantized, labels, dimension)?;
@@ -85,7 +87,7 @@ impl Classifier {
         }
         let (classes, class_ids) = sorted_classes(&dictionary);
         let output = OutputLayer::new(loss, weights, norms, &dictionary.label_counts);
-        let input = Embeddings { dictionary, table, dimension, keeps_order: loss.has_steps() };
+        let input = InputLayer { dictionary, table, dimension };
         Ok(Classifier { input, output, classes, class_ids, idle: Mutex::default() })
     }
 
@@ -172,7 +174,10 @@ impl Classifier {
     fn worker(&self) -> Box<Worker> {
         let warm = self.idle.try_lock().ok().and_then(|mut idle| idle.take());
         warm.unwrap_or_else(|| {
-            Box::new(Worker { averager: Averager::new(&self.input), scratch: Scratch::default() })
+            Box::new(Worker {
+                averager: Averager::new(&self.input, self.output.loss.has_steps()),
+                scratch: Scratch::default(),
+            })
         })
     }
 }

@@ -1,11 +1,10 @@
 //! A model's words and labels, and the rows of the input matrix that stand for a word or an n-gram.
 
-use foldhash::{HashMap, HashMapExt};
-
 use super::file::ModelFile;
 use super::ngrams::Ngrams;
+use super::pruning::KeptBuckets;
 use crate::Result;
-use crate::runtime::{Grow, Job, zeroed};
+use crate::runtime::{Grow, Job, collected};
 use crate::store::{Array, Reader, Stored, Writer};
 use crate::vocab::{Words, WordsBuilder};
 
@@ -15,7 +14,7 @@ pub(super) const LABEL_PREFIX: &str = "__label__";
 
 pub(super) struct Dictionary {
     /// The words, and then the labels. A word's id is its row.
-    entries: Words,
+    pub entries: Words,
     /// How often each label was seen in training.
     pub label_counts: Array<u64>,
     pub ngrams: Ngrams,
@@ -30,7 +29,9 @@ pub(super) enum Token {
 }
 
 impl Dictionary {
-    pub fn read_fasttext(file: &mut ModelFile<'_>, ngrams: Ngrams) -> Result<Dictionary> {
+    /// For a pruned dictionary, also returns where the file has the row of each kept bucket, counted from the last
+    /// word's on. The caller must put the rows into that order.
+    pub fn read_fasttext(file: &mut ModelFile<'_>, ngrams: Ngrams) -> Result<(Dictionary, Vec<u32>)> {
         let [size, words, labels]: [i32; 3] = file.number()?;
         let [_tokens, kept_buckets]: [i64; 2] = file.number()?;
         let sizes_agree = words >= 0 && labels >= 0 && words.checked_add(labels) == Some(size);
@@ -56,12 +57,16 @@ impl Dictionary {
             }
         }
         // The count is -1 in a dictionary that was not pruned.
-        let pairs = match usize::try_from(kept_buckets) {
-            Ok(count) => Some(file.numbers::<u32>(2 * count)?.into()),
-            Err(_) => None,
-        };
-        Dictionary::new(entries.finish(), label_counts.into(), ngrams, pairs)
-            .map_err(|cause| file.damaged(cause))
+        let mut pairs: Vec<[u32; 2]> = file.numbers(kept_buckets.max(0) as usize)?;
+        pairs.sort_unstable();
+        let [buckets, places] = [0, 1].map(|half| collected(pairs.iter().map(|pair| pair[half])));
+        file.require(
+            places.iter().all(|&place| (place as usize) < places.len()),
+            "a bucket's row is past the last",
+        )?;
+        let buckets = (kept_buckets >= 0).then(|| buckets.into());
+        let dictionary = Dictionary::new(entries.finish(), label_counts.into(), ngrams, buckets);
+        Ok((dictionary.map_err(|cause| file.damaged(cause))?, places))
     }
 
     fn new(
@@ -79,7 +84,7 @@ impl Dictionary {
             entries,
             label_counts,
             ngrams,
-            pruned: kept_buckets.map(KeptBuckets::new).transpose()?,
+            pruned: kept_buckets.map(|kept| KeptBuckets::new(kept, ngrams.buckets)).transpose()?,
         })
     }
 
@@ -89,28 +94,37 @@ impl Dictionary {
 
     /// How many rows the input matrix has.
     pub fn row_count(&self) -> usize {
-        self.word_count() + self.pruned.as_ref().map_or(self.ngrams.buckets as usize, KeptBuckets::len)
+        self.word_count()
+            + self.pruned.as_ref().map_or(self.ngrams.buckets as usize, |kept| kept.sorted.len())
     }
 
     pub fn label(&self, label: u32) -> &str {
         self.entries.get(self.word_count() as u32 + label)
     }
 
-    pub fn look_up(&self, token: &str) -> Token {
-        match self.entries.id(token) {
+    /// `id` is the token's among the entries.
+    pub fn token(&self, token: &str, id: Option<u32>) -> Token {
+        match id {
             Some(id) if id as usize >= self.word_count() => Token::Label,
             None if token.starts_with(LABEL_PREFIX) => Token::Label,
             row => Token::Word(row),
         }
     }
 
-    /// Replaces each bucket by its row, and drops those that were pruned.
-    pub fn buckets_to_rows(&self, buckets: &mut Vec<u32>) {
-        if let Some(kept) = &self.pruned {
-            kept.renumber(buckets);
-        }
+    /// Appends the row of each bucket that was not pruned.
+    pub fn push_rows(&self, buckets: &[u32], rows: &mut Vec<u32>) {
         let first_row = self.word_count() as u32;
-        buckets.iter_mut().for_each(|bucket| *bucket += first_row);
+        match &self.pruned {
+            Some(kept) => kept.push_rows(buckets, first_row, rows),
+            None => rows.extend(buckets.iter().map(|bucket| first_row + bucket)),
+        }
+    }
+
+    /// Starts loading what `push_rows` needs for these buckets.
+    pub fn prefetch_buckets(&self, buckets: &[u32]) {
+        if let Some(kept) = &self.pruned {
+            kept.prefetch(buckets);
+        }
     }
 }
 
@@ -125,7 +139,7 @@ impl Stored for Dictionary {
         self.entries.write(writer);
         writer.array("label_counts", &self.label_counts);
         if let Some(kept) = &self.pruned {
-            writer.array("kept_buckets", &kept.pairs);
+            writer.array("kept_buckets", &kept.sorted);
         }
     }
 
@@ -139,53 +153,5 @@ impl Stored for Dictionary {
             kept_buckets,
         )
         .map_err(|cause| reader.damaged(cause))
-    }
-}
-
-/// The buckets that are left after quantizing with a cutoff, numbered anew.
-struct KeptBuckets {
-    /// Each bucket, followed by its new number.
-    pairs: Array<u32>,
-    numbers: HashMap<u32, u32>,
-    /// A Bloom filter of one hash, which is the bucket's low bits.
-    filter: Vec<u64>,
-}
-
-impl KeptBuckets {
-    fn new(pairs: Array<u32>) -> Result<KeptBuckets, &'static str> {
-        let count = pairs.len() / 2;
-        let mut filter: Vec<u64> = zeroed((count / 2).next_power_of_two());
-        let mut numbers = HashMap::new();
-        numbers.grown_for(count);
-        for &[bucket, number] in pairs.as_chunks().0 {
-            if number as usize >= count {
-                return Err("a bucket's row is past the last");
-            }
-            numbers.insert(bucket, number);
-            let word = Self::word_of(bucket, &filter);
-            filter[word] |= 1 << (bucket % 64);
-        }
-        Ok(KeptBuckets { pairs, numbers, filter })
-    }
-
-    fn len(&self) -> usize {
-        self.pairs.len() / 2
-    }
-
-    #[inline(always)]
-    fn word_of(bucket: u32, filter: &[u64]) -> usize {
-        (bucket as usize / 64) & (filter.len() - 1)
-    }
-
-    fn renumber(&self, buckets: &mut Vec<u32>) {
-        // Whether a bucket was kept is a coin toss, so the filter drops most of the others without a branch.
-        let mut passed = 0;
-        for at in 0..buckets.len() {
-            let bucket = buckets[at];
-            buckets[passed] = bucket;
-            passed += (self.filter[Self::word_of(bucket, &self.filter)] >> (bucket % 64) & 1) as usize;
-        }
-        buckets.truncate(passed);
-        buckets.retain_mut(|bucket| self.numbers.get(bucket).map(|&number| *bucket = number).is_some());
     }
 }

@@ -1,39 +1,24 @@
 //! A text's hidden vector: the mean of the input rows of its words, their character n-grams, and its word n-grams.
-//!
-//! A word stands for the same rows wherever it occurs, often for dozens. So each thread caches the sum of each
-//! distinct word's rows, and a word that has been seen costs one look-up and one addition.
 
 use std::ops::{ControlFlow, Range};
 
 use fearless_simd::dispatch;
 
-use super::dictionary::{Dictionary, END_OF_LINE, Token};
+use super::cache::{Cached, Kind, WordCache};
+use super::dictionary::{END_OF_LINE, Token};
+use super::input::InputLayer;
 use super::matrix::add_rows;
 use super::ngrams::hash;
 use crate::Result;
 use crate::runtime::{Grow, Job, Lazy};
 use crate::simd::{self, AsciiSet};
-use crate::store::Array;
 use crate::text::{CLASSES, ClassTable, PieceBuffer, Pieces, slices};
-use crate::vocab::{BLOCK, Key, Keys, NO_ID, PieceMap, Visitor, WordsBuilder};
+use crate::vocab::BLOCK;
 
 /// A larger cache gains little.
 const MOST_CACHE_BYTES: usize = 64 << 20;
-/// What a word takes in the cache besides its sum.
-const BYTES_PER_WORD: usize = 96;
-/// In bytes. A longer word, such as a sentence of Chinese, seldom comes again.
-const LONGEST_CACHED: usize = 64;
 /// The n-grams that begin at this many places are added up together.
 const STARTS_AT_ONCE: usize = 256;
-
-/// The input side of a model.
-pub(super) struct Embeddings {
-    pub dictionary: Dictionary,
-    pub table: Array<f32>,
-    pub dimension: usize,
-    /// Whether rows must be added one by one in fastText's order, which gives its very bits.
-    pub keeps_order: bool,
-}
 
 fn is_separator(character: char) -> bool {
     matches!(character, '\0' | '\t'..='\r' | ' ')
@@ -63,231 +48,114 @@ fn in_parts(length: usize, job: &Job, mut visit: impl FnMut(Range<usize>)) -> Re
     Ok(())
 }
 
-/// Scratch space for adding up rows straight from the model.
+/// The sum of a text's rows so far.
 #[derive(Default)]
-struct RowAdder {
-    marked: Vec<u8>,
-    rows: Vec<u32>,
-}
-
-impl RowAdder {
-    /// Adds a word's rows to `sum`, and returns their number. A label is no word, and gives `None`.
-    fn add_word(
-        &mut self,
-        model: &Embeddings,
-        word: &str,
-        sum: &mut [f32],
-        job: &Job,
-    ) -> Result<Option<usize>> {
-        let ngrams = &model.dictionary.ngrams;
-        let Token::Word(own_row) = model.dictionary.look_up(word) else { return Ok(None) };
-        let mut count = 0;
-        if let Some(row) = own_row {
-            add_rows(&model.table, &[row], sum);
-            count += 1;
-        }
-        if ngrams.has_subwords() && word != END_OF_LINE {
-            self.marked.clear();
-            self.marked.grown_for(word.len() + 2).push(b'<');
-            self.marked.extend_from_slice(word.as_bytes());
-            self.marked.push(b'>');
-            in_parts(self.marked.len(), job, |starts| {
-                ngrams.push_subwords(&self.marked, starts, &mut self.rows);
-                count += self.add_buckets(model, sum);
-            })?;
-        }
-        Ok(Some(count))
-    }
-
-    /// Adds the rows of a text's word n-grams to `sum`, and returns their number.
-    fn add_word_ngrams(
-        &mut self,
-        model: &Embeddings,
-        hashes: &[u32],
-        sum: &mut [f32],
-        job: &Job,
-    ) -> Result<usize> {
-        let mut count = 0;
-        in_parts(hashes.len(), job, |starts| {
-            model.dictionary.ngrams.push_word_ngrams(hashes, starts, &mut self.rows);
-            count += self.add_buckets(model, sum);
-        })?;
-        Ok(count)
-    }
-
-    /// Uses up the buckets that have been pushed on `rows`.
-    fn add_buckets(&mut self, model: &Embeddings, sum: &mut [f32]) -> usize {
-        model.dictionary.buckets_to_rows(&mut self.rows);
-        add_rows(&model.table, &self.rows, sum);
-        self.rows.drain(..).len()
-    }
-}
-
-#[derive(Clone, Copy, Default, PartialEq)]
-enum Kind {
-    Summed,
-    /// A word whose rows are added each time that it occurs.
-    #[default]
-    NotSummed,
-    Label,
-    EndOfLine,
-}
-
-#[derive(Clone, Copy, Default)]
-struct Cached {
-    kind: Kind,
-    /// How many rows went into its sum, which is row `sum_id` of `Sums::table`.
-    row_count: u16,
-    sum_id: u32,
-    hash: u32,
-    /// The word's id in `Sums::long_words`, or `NO_ID` for a short one.
-    long_id: u32,
-}
-
-/// What the cache's entries refer to.
-struct Sums {
-    /// Its first row is zeros, and serves every word that has no rows.
-    table: Vec<f32>,
-    long_words: WordsBuilder,
-}
-
-impl Sums {
-    fn new(dimension: usize) -> Sums {
-        Sums { table: vec![0.0; dimension], long_words: WordsBuilder::default() }
-    }
-}
-
-/// Looks up a block of words, and sums the rows of those that are new.
-struct Summing<'a> {
-    model: &'a Embeddings,
-    job: &'a Job,
-    adder: &'a mut RowAdder,
-    sums: &'a mut Sums,
-    found: &'a mut [Cached; BLOCK],
-}
-
-impl Visitor<Cached> for Summing<'_> {
-    #[inline(never)]
-    fn make(&mut self, key: Key, piece: &[u8]) -> Cached {
-        let (model, table) = (self.model, &mut self.sums.table);
-        if piece == END_OF_LINE.as_bytes() {
-            return Cached { kind: Kind::EndOfLine, ..Cached::default() };
-        }
-        if piece.len() > LONGEST_CACHED || (model.keeps_order && model.dictionary.ngrams.has_subwords()) {
-            return Cached { kind: Kind::NotSummed, ..Cached::default() };
-        }
-        let word = str::from_utf8(piece).expect("pieces are whole characters");
-        let start = table.len();
-        table.grown_for(model.dimension).resize(start + model.dimension, 0.0);
-        let added = self.adder.add_word(model, word, &mut table[start..], self.job);
-        let added = added.expect("only a long word looks for Ctrl-C");
-        let row_count = added.unwrap_or(0) as u16;
-        if row_count == 0 {
-            table.truncate(start);
-        }
-        Cached {
-            kind: if added.is_some() { Kind::Summed } else { Kind::Label },
-            row_count,
-            sum_id: if row_count == 0 { 0 } else { (start / model.dimension) as u32 },
-            hash: if model.dictionary.ngrams.has_word_ngrams() { hash(word) } else { 0 },
-            long_id: if key.is_short() { NO_ID } else { self.sums.long_words.push(word) },
-        }
-    }
-
-    #[inline(always)]
-    fn made_for(&self, cached: &Cached, piece: &[u8]) -> bool {
-        // Equal keys have equal lengths, so if one of two such words is not summed, neither is the other.
-        cached.kind == Kind::NotSummed || self.sums.long_words.bytes(cached.long_id) == piece
-    }
-
-    #[inline(always)]
-    fn visit(&mut self, index: usize, cached: &mut Cached) {
-        self.found[index] = *cached;
-    }
-}
-
-/// The text that is being read.
 struct Line {
     sum: Vec<f32>,
     row_count: usize,
     /// Of its words, if the model has word n-grams.
     hashes: Vec<u32>,
+    /// Scratch space.
+    marked: Vec<u8>,
+    buckets: Vec<u32>,
+    rows: Vec<u32>,
 }
 
 impl Line {
-    fn add_word(&mut self, model: &Embeddings, word: &str, adder: &mut RowAdder, job: &Job) -> Result<()> {
-        if let Some(row_count) = adder.add_word(model, word, &mut self.sum, job)? {
-            self.row_count += row_count;
-            if model.dictionary.ngrams.has_word_ngrams() {
-                self.hashes.grown_for(1).push(hash(word));
-            }
-        }
-        Ok(())
+    fn restart(&mut self, model: &InputLayer) {
+        self.sum.clear();
+        self.sum.resize(model.dimension, 0.0);
+        self.hashes.clear();
+        self.row_count = 0;
     }
 
     /// Adds the words up to the first that is not `Kind::Summed`, and returns their number.
-    fn add_summed(&mut self, model: &Embeddings, words: &[Cached], sums: &Sums) -> usize {
-        let (mut sum_ids, mut count) = ([0; BLOCK], 0);
-        for (sum_id, word) in sum_ids.iter_mut().zip(words).take_while(|(_, word)| word.kind == Kind::Summed)
-        {
-            *sum_id = word.sum_id;
-            self.row_count += usize::from(word.row_count);
-            count += 1;
-        }
-        add_rows(&sums.table, &sum_ids[..count], &mut self.sum);
+    fn add_summed(&mut self, model: &InputLayer, words: &[Cached], sums: &[f32]) -> usize {
+        let words = &words[..words.iter().take_while(|word| word.kind == Kind::Summed).count()];
+        self.rows.extend(words.iter().map(|word| word.sum_id));
+        add_rows(sums, &self.rows, &mut self.sum);
+        self.rows.clear();
+        self.row_count += words.iter().map(|word| usize::from(word.row_count)).sum::<usize>();
         if model.dictionary.ngrams.has_word_ngrams() {
-            self.hashes.grown_for(count).extend(words[..count].iter().map(|word| word.hash));
+            self.hashes.grown_for(words.len()).extend(words.iter().map(|word| word.hash));
         }
-        count
+        words.len()
+    }
+
+    /// Adds a word's rows one by one.
+    fn add_word(&mut self, model: &InputLayer, word: &str, job: &Job) -> Result<()> {
+        let dictionary = &model.dictionary;
+        let Token::Word(own_row) = dictionary.token(word, dictionary.entries.id(word)) else { return Ok(()) };
+        if dictionary.ngrams.has_word_ngrams() {
+            self.hashes.grown_for(1).push(hash(word));
+        }
+        if let Some(row) = own_row {
+            model.add_rows(&[row], &mut self.sum);
+            self.row_count += 1;
+        }
+        model.mark(word, &mut self.marked);
+        in_parts(self.marked.len(), job, |starts| {
+            model.push_subwords(&self.marked, starts, &mut self.buckets);
+            self.add_buckets(model);
+        })
+    }
+
+    fn add_word_ngrams(&mut self, model: &InputLayer, job: &Job) -> Result<()> {
+        in_parts(self.hashes.len(), job, |starts| {
+            model.dictionary.ngrams.push_word_ngrams(&self.hashes, starts, &mut self.buckets);
+            self.add_buckets(model);
+        })
+    }
+
+    /// Adds the rows of `buckets`, and empties it.
+    fn add_buckets(&mut self, model: &InputLayer) {
+        model.dictionary.push_rows(&self.buckets, &mut self.rows);
+        model.add_rows(&self.rows, &mut self.sum);
+        self.row_count += self.rows.len();
+        self.buckets.clear();
+        self.rows.clear();
     }
 }
 
 /// Makes the hidden vectors of one thread's texts, always for the same model. After an error it must be dropped.
 pub(super) struct Averager {
     pieces: PieceBuffer,
-    keys: Keys,
-    cache: PieceMap<Cached>,
-    sums: Sums,
-    found: [Cached; BLOCK],
-    adder: RowAdder,
+    cache: WordCache,
+    may_sum_words: bool,
     line: Line,
 }
 
 impl Averager {
-    pub fn new(model: &Embeddings) -> Averager {
-        let (pieces, keys, adder) = Default::default();
+    /// If it `keeps_order`, rows are added in fastText's order, which gives fastText's very bits.
+    pub fn new(model: &InputLayer, keeps_order: bool) -> Averager {
+        // Without character n-grams, a word's sum is its one row.
+        let may_sum_words = !(keeps_order && model.dictionary.ngrams.has_subwords());
         Averager {
-            pieces,
-            keys,
-            cache: PieceMap::with_capacity(0),
-            sums: Sums::new(model.dimension),
-            found: [Cached::default(); BLOCK],
-            adder,
-            line: Line { sum: vec![0.0; model.dimension], row_count: 0, hashes: Vec::new() },
+            pieces: PieceBuffer::default(),
+            cache: WordCache::new(model),
+            may_sum_words,
+            line: Line::default(),
         }
     }
 
-    /// Whether a long text has left large buffers behind.
+    /// Whether a long text or word has left large buffers behind.
     pub fn is_bloated(&self) -> bool {
-        self.pieces
-            .text
-            .with_padding()
-            .len()
-            .max(self.adder.marked.capacity())
+        self.line
+            .marked
+            .capacity()
             .max(self.line.hashes.capacity())
+            .max(self.pieces.text.with_padding().len())
             > 1 << 20
     }
 
     /// The hidden vector of the text that `parts` make with spaces between them. It is zeros if the text has no rows.
     pub fn mean<'a>(
         &mut self,
-        model: &Embeddings,
+        model: &InputLayer,
         parts: impl Iterator<Item = &'a str>,
         job: &Job,
     ) -> Result<&[f32]> {
-        self.line.sum.fill(0.0);
-        self.line.hashes.clear();
-        self.line.row_count = 0;
+        self.line.restart(model);
         for (index, slice) in
             parts.flat_map(|part| slices(part, |before, _| is_separator(before))).enumerate()
         {
@@ -299,43 +167,32 @@ impl Averager {
             }
         }
         let line = &mut self.line;
-        line.add_word(model, END_OF_LINE, &mut self.adder, job)?;
-        line.row_count += self.adder.add_word_ngrams(model, &line.hashes, &mut line.sum, job)?;
+        line.add_word(model, END_OF_LINE, job)?;
+        line.add_word_ngrams(model, job)?;
         let share = (1.0 / line.row_count.max(1) as f64) as f32;
         line.sum.iter_mut().for_each(|total| *total *= share);
         Ok(&line.sum)
     }
 
     /// Breaks at the word `</s>`, where fastText stops reading a line.
-    fn add_words(&mut self, model: &Embeddings, text: &str, job: &Job) -> Result<ControlFlow<()>> {
-        let Averager { pieces, keys, cache, sums, found, adder, line } = self;
-        if cache.len() * BYTES_PER_WORD + size_of_val(&sums.table[..])
-            > MOST_CACHE_BYTES.min(job.cache_bytes())
-        {
-            cache.clear();
-            *sums = Sums::new(model.dimension);
-        }
+    fn add_words(&mut self, model: &InputLayer, text: &str, job: &Job) -> Result<ControlFlow<()>> {
+        let Averager { pieces, cache, may_sum_words, line } = self;
         for block in find_words(text, pieces).chunks(BLOCK) {
-            cache.visit_all(block, keys, &mut Summing { model, job, adder, sums, found });
+            if cache.bytes() > MOST_CACHE_BYTES.min(job.cache_bytes()) {
+                *cache = WordCache::new(model);
+            }
+            cache.look_up(model, text, block, *may_sum_words);
             let mut at = 0;
             while at < block.len() {
-                match found[at].kind {
-                    Kind::Summed => {
-                        at += line.add_summed(model, &found[at..block.len()], sums);
-                        continue;
-                    }
+                at += match cache.found[at].kind {
+                    Kind::Summed => line.add_summed(model, &cache.found[at..], &cache.sums),
                     Kind::NotSummed => {
-                        line.add_word(
-                            model,
-                            &text[block.starts[at] as usize..block.ends[at] as usize],
-                            adder,
-                            job,
-                        )?;
+                        line.add_word(model, &text[block.starts[at] as usize..block.ends[at] as usize], job)?;
+                        1
                     }
-                    Kind::Label => {}
+                    Kind::Label => 1,
                     Kind::EndOfLine => return Ok(ControlFlow::Break(())),
-                }
-                at += 1;
+                };
             }
         }
         Ok(ControlFlow::Continue(()))

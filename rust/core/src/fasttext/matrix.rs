@@ -3,7 +3,7 @@
 use fearless_simd::dispatch;
 
 use super::file::ModelFile;
-use crate::runtime::{Job, collected, filled, with_capacity, zeroed};
+use crate::runtime::{Job, collected, copied, filled, with_capacity, zeroed};
 use crate::{Result, simd};
 
 /// A quantizer has this many centroids for each part of a row, so that a code is one byte.
@@ -49,6 +49,16 @@ impl Matrix {
             row.iter_mut().for_each(|value| *value *= norm);
         }
         self
+    }
+
+    /// Of the last `order.len()` rows, the one that was at `order[i]` comes to be at `i`. The matrix is `scaled`.
+    pub fn reorder_last_rows(&mut self, order: &[u32]) {
+        let start = self.values.len() - order.len() * self.columns;
+        let last_rows = copied(&self.values[start..]);
+        self.values.truncate(start);
+        for &row in order {
+            self.values.extend_from_slice(&last_rows[row as usize * self.columns..][..self.columns]);
+        }
     }
 
     pub fn into_values_and_norms(self) -> (Vec<f32>, Vec<f32>) {

@@ -7,16 +7,19 @@
 //! | step | file | here |
 //! |---|---|---|
 //! | find the text's rows | `dictionary`, `ngrams` | `good`, `<go`, `goo`, `ood`, `od>`, `film`, `<fi` ..., `</s>`, `good film`, `film </s>` |
-//! | take their mean | `hidden` | the hidden vector |
+//! | take their mean | `hidden`, `cache` | the hidden vector |
 //! | multiply it by the output | `loss` | a score for each label, which the loss turns into a probability |
 
+mod cache;
 mod classifier;
 mod dictionary;
 mod file;
 mod header;
 mod hidden;
+mod input;
 mod loss;
 mod matrix;
 mod ngrams;
+mod pruning;
 
 pub use classifier::Classifier;

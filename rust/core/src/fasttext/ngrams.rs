@@ -55,22 +55,30 @@ impl Ngrams {
 
     /// Appends the buckets of the character n-grams that begin at `starts` in a word between `<` and `>`.
     pub fn push_subwords(&self, marked: &[u8], starts: Range<usize>, out: &mut Vec<u32>) {
+        // Lemire's remainder: two multiplications take less time than a division.
+        let inverse = (u64::MAX / u64::from(self.buckets)).wrapping_add(1);
+        let bucket_of = |hash: u32| {
+            ((u128::from(inverse.wrapping_mul(hash.into())) * u128::from(self.buckets)) >> 64) as u32
+        };
+        let first = out.len();
+        out.resize(first + starts.len() * self.max_n as usize, 0);
+        let (room, mut count) = (&mut out[first..], 0);
         for start in starts.filter(|&start| !is_continuation(marked[start])) {
             // Neither mark is an n-gram by itself.
             let is_mark = start == 0 || start + 1 == marked.len();
             let shortest = self.min_n.max(1 + u32::from(is_mark));
             let (mut hash, mut end) = (FNV_OFFSET, start);
             for length in 1..self.max_n + 1 {
-                let Some(&first) = marked.get(end) else { break };
-                (hash, end) = (hash_step(hash, first), end + 1);
+                let Some(&lead) = marked.get(end) else { break };
+                (hash, end) = (hash_step(hash, lead), end + 1);
                 while end < marked.len() && is_continuation(marked[end]) {
                     (hash, end) = (hash_step(hash, marked[end]), end + 1);
                 }
-                if length >= shortest {
-                    out.push(hash % self.buckets);
-                }
+                room[count] = bucket_of(hash);
+                count += usize::from(length >= shortest);
             }
         }
+        out.truncate(first + count);
     }
 
     /// Appends the buckets of the runs of two or more words that begin at `starts`, given each word's `hash`.
