@@ -123,7 +123,7 @@ def hash_of_words(words: list[str]) -> int:
 
 
 def sigmoid(scores: Floats) -> Floats:
-    return (1 + np.tanh(scores / 2)) / 2
+    return np.asarray((1 + np.tanh(scores / 2)) / 2)
 
 
 def softmax(scores: Floats) -> Floats:

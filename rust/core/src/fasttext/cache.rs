@@ -8,11 +8,14 @@ use std::ops::Range;
 use super::dictionary::{END_OF_LINE, Token};
 use super::input::InputLayer;
 use super::ngrams::hash;
-use crate::runtime::Grow;
+use crate::runtime::{Grow, Job};
 use crate::simd::prefetch;
 use crate::text::Pieces;
 use crate::vocab::{Key, Keys, NO_ID, PieceMap, WordsBuilder};
 
+/// A larger cache loses as much to slower memory as it gains in hits.
+const MOST_WORDS: usize = 170_000;
+const MOST_BYTES: usize = 64 << 20;
 /// What a word takes in the cache besides its sum.
 const BYTES_PER_WORD: usize = 96;
 /// In bytes. A longer word, such as a sentence of Chinese, seldom comes again.
@@ -81,8 +84,13 @@ impl WordCache {
         }
     }
 
-    pub fn bytes(&self) -> usize {
-        self.words.len() * BYTES_PER_WORD + size_of_val(&self.sums[..])
+    pub fn clear_if_full(&mut self, model: &InputLayer, job: &Job) {
+        let bytes = self.words.len() * BYTES_PER_WORD + size_of_val(&self.sums[..]);
+        if self.words.len() > MOST_WORDS || bytes > MOST_BYTES.min(job.cache_bytes()) {
+            self.words.clear();
+            self.long_words = WordsBuilder::default();
+            self.sums.truncate(model.dimension);
+        }
     }
 
     /// Fills `found` for at most `BLOCK` words of `text`. Unless it `may_sum`, every word is `Kind::NotSummed`.

@@ -29,8 +29,8 @@ pub(super) enum Token {
 }
 
 impl Dictionary {
-    /// For a pruned dictionary, also returns where the file has the row of each kept bucket, counted from the last
-    /// word's on. The caller must put the rows into that order.
+    /// For a pruned dictionary, also returns where the file has the row of each kept bucket, among the buckets'
+    /// rows. The caller must put the rows into that order.
     pub fn read_fasttext(file: &mut ModelFile<'_>, ngrams: Ngrams) -> Result<(Dictionary, Vec<u32>)> {
         let [size, words, labels]: [i32; 3] = file.number()?;
         let [_tokens, kept_buckets]: [i64; 2] = file.number()?;

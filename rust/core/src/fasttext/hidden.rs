@@ -15,8 +15,6 @@ use crate::simd::{self, AsciiSet};
 use crate::text::{CLASSES, ClassTable, PieceBuffer, Pieces, slices};
 use crate::vocab::BLOCK;
 
-/// A larger cache gains little.
-const MOST_CACHE_BYTES: usize = 64 << 20;
 /// The n-grams that begin at this many places are added up together.
 const STARTS_AT_ONCE: usize = 256;
 
@@ -178,9 +176,7 @@ impl Averager {
     fn add_words(&mut self, model: &InputLayer, text: &str, job: &Job) -> Result<ControlFlow<()>> {
         let Averager { pieces, cache, may_sum_words, line } = self;
         for block in find_words(text, pieces).chunks(BLOCK) {
-            if cache.bytes() > MOST_CACHE_BYTES.min(job.cache_bytes()) {
-                *cache = WordCache::new(model);
-            }
+            cache.clear_if_full(model, job);
             cache.look_up(model, text, block, *may_sum_words);
             let mut at = 0;
             while at < block.len() {
