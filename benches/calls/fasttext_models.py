@@ -18,13 +18,13 @@ def row(name, work, agree):
 
 
 def rows(inputs):
-    def load(module):
+    def loader(module):
         opener = tm.FastTextClassifier.load if module is tm else module.load_model
-        return opener(str(language_model_file(inputs)))
+        return partial(opener, str(language_model_file(inputs)))
 
     @cache
     def model_of(module):
-        return load(module)
+        return loader(module)()
 
     def predictor(module, model, k=1, threshold=0.0):
         """Takes a list of texts."""
@@ -50,7 +50,7 @@ def rows(inputs):
         def answers(model):
             return [flat(module, predictor(module, model)(texts.sentences(inputs)[:50]))]
 
-        return Work(partial(load, module), answers)
+        return Work(loader(module), answers)
 
     def one_sentence(module):
         model, sentences = model_of(module), texts.sentences(inputs)

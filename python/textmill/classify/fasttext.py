@@ -12,8 +12,6 @@ from numpy.typing import NDArray
 from textmill import _core
 from textmill._base import check
 from textmill._base.model import Contents, Model, is_container
-from textmill.bayes import labels
-from textmill.classify.training import labelled
 from textmill.corpus.inputs import TextsOrTokens
 from textmill.corpus.split import model_file
 from textmill.errors import InputError
@@ -35,7 +33,7 @@ class FastTextClassifier(Model):
                 "open a fastText model with FastTextClassifier.load(path), or train a TextClassifier"
             )
         self._core = core
-        self.classes_ = labels.as_array(core.classes())
+        self.classes_ = np.array(core.classes())
 
     @classmethod
     def load(cls, path: str | os.PathLike[str]) -> Self:
@@ -71,6 +69,9 @@ class FastTextClassifier(Model):
             X: Texts, or without `y` a Corpus that has labels.
             y: For each text a label, or a list of labels of which any is right.
         """
+        # Only scoring needs modules that import scikit-learn, which takes a second.
+        from textmill.classify.training import labelled
+
         if y is not None:
             return _precision_at_one(self.predict(X), y, self.classes_)
         texts, fields = labelled(X).source_with_fields("label_field")
@@ -87,6 +88,8 @@ class FastTextClassifier(Model):
 
 
 def _precision_at_one(predicted: NDArray[Any], y: Any, classes: NDArray[Any]) -> float:
+    from textmill.bayes import labels
+
     label_lists = _label_lists(y)
     if len(label_lists) != len(predicted) or not label_lists:
         raise InputError(f"got {len(predicted)} texts and {len(label_lists)} labels; each text needs its own")
