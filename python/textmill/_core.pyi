@@ -6,8 +6,8 @@ from numpy.typing import ArrayLike, NDArray
 
 from textmill._base.matrices import Arrays, Weighting
 from textmill._base.model import Contents
-from textmill.classify.linear import Examples
 from textmill.analyzer.analyzer import Span
+from textmill.classify.linear import Examples
 from textmill.cleaning.run import Callbacks
 from textmill.corpus.inputs import TextsOrTokens
 from textmill.corpus.parquet import Rows
@@ -24,8 +24,10 @@ __all__ = [
     "Analyzer",
     "ArrowColumn",
     "Bags",
+    "Classifier",
     "Container",
     "Documents",
+    "FastTextClassifier",
     "Guide",
     "IdCorpus",
     "KeyedVectors",
@@ -33,6 +35,7 @@ __all__ = [
     "LanguageModel",
     "LanguageModelMixin",
     "Likeness",
+    "LinearModel",
     "Network",
     "NgramCounts",
     "NgramCountsMixin",
@@ -40,10 +43,10 @@ __all__ = [
     "Records",
     "SearchIndex",
     "Selection",
-    "SparseTable",
     "StreamDecoder",
     "Tokenizer",
     "Trainer",
+    "Training",
     "VectorTable",
     "Words",
     "__version__",
@@ -74,6 +77,7 @@ __all__ = [
     "set_memory",
     "set_threads",
     "set_threads_here",
+    "sparse_scores",
     "split_patterns",
     "threads",
     "weigh",
@@ -109,6 +113,7 @@ class Container:
     def parameters_json(self) -> str: ...
     def segmenter(self) -> Analyzer | Tokenizer: ...
     def words(self) -> Words: ...
+    def fasttext_classifier(self) -> FastTextClassifier: ...
     def ngram_counts(self) -> NgramCounts: ...
     def language_model(self) -> LanguageModel: ...
     def linear_model(self) -> LinearModel: ...
@@ -364,7 +369,6 @@ def added_counts(earlier: _Doubles | None, sums: _Matrix) -> _Doubles: ...
 def log_shares(counts: _Doubles, classes: int, alpha: _Doubles, complement: bool) -> _Doubles: ...
 def log_odds(present: _Doubles, classes: int) -> list[_Doubles]: ...
 def class_scores(matrix: _Matrix, weights: _Doubles, classes: int) -> _Doubles: ...
-
 def sparse_scores(matrix: _Matrix, table: _Matrix) -> _Doubles: ...
 
 class _LinearOptions(TypedDict):
@@ -390,7 +394,9 @@ class LinearModel:
     def priors(self) -> list[float]: ...
     @property
     def is_multilabel(self) -> bool: ...
-    def explain(self, text: str, recipe: Recipe, class_id: int, rival_id: int | None) -> list[tuple[str, float]]: ...
+    def explain(
+        self, text: str, recipe: Recipe, class_id: int, rival_id: int | None
+    ) -> list[tuple[str, float]]: ...
 
 @final
 class Classifier:
@@ -402,7 +408,9 @@ class Classifier:
     ) -> Classifier: ...
     def best(self, texts: TextsOrTokens) -> NDArray[np.intp]: ...
     def log_probabilities(self, texts: TextsOrTokens) -> _Doubles: ...
-    def top(self, texts: TextsOrTokens, most: int, threshold: float, fewest: int) -> tuple[list[int], list[float], list[int]]: ...
+    def top(
+        self, texts: TextsOrTokens, most: int, threshold: float, fewest: int
+    ) -> tuple[list[int], list[float], list[int]]: ...
 
 class NgramCountsMixin:
     def __getitem__(self, ngram: str | Sequence[str], /) -> int: ...
@@ -430,6 +438,17 @@ class _VectorFile(TypedDict):
     binary: bool | None
     no_header: bool
     limit: int
+
+@final
+class FastTextClassifier:
+    @staticmethod
+    def read(file: File) -> FastTextClassifier: ...
+    def classes(self) -> list[str]: ...
+    @property
+    def word_count(self) -> int: ...
+    def predict(self, texts: TextsOrTokens) -> NDArray[np.intp]: ...
+    def probabilities(self, texts: TextsOrTokens) -> NDArray[np.float32]: ...
+    def top(self, texts: TextsOrTokens, k: int, threshold: float) -> list[list[tuple[str, float]]]: ...
 
 @final
 class KeyedVectors:

@@ -1,3 +1,1 @@
-"""Raw text to labels."""
-
-from textmill.classify.classifier import Explanation as Explanation, TextClassifier as TextClassifier
+"""Raw text to labels. Nothing is handed on here, so that running a fastText model does not load scikit-learn."""

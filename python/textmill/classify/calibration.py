@@ -158,7 +158,8 @@ def _blend_for_ranking(terms: list[_Term], constant: _Term, held_out: HeldOut) -
     """
     leading = np.argsort(-terms[0].values, axis=1, kind="stable")[:, :LEADING_LABELS]
     narrowed = [
-        _Term(np.take_along_axis(term.values, leading, axis=1), term.prior).shared() for term in (*terms, constant)
+        _Term(np.take_along_axis(term.values, leading, axis=1), term.prior).shared()
+        for term in (*terms, constant)
     ]
     truth = np.take_along_axis(held_out.truth, leading, axis=1)
     shares = [share[0] for share in _minimum(narrowed, held_out._replace(truth=truth))[:-1]]
@@ -186,6 +187,8 @@ def _minimum(terms: list[_Term], held_out: HeldOut) -> list[Floats]:
 
 def _line_search(objective: _Objective, start: _Point, step: Floats) -> _Point:
     """Halves the step until it does not raise the loss."""
-    while (trial := objective.at(np.maximum(start.parameters - step, objective.lower_bounds))).loss > start.loss:
+    while (
+        trial := objective.at(np.maximum(start.parameters - step, objective.lower_bounds))
+    ).loss > start.loss:
         step = step / 2
     return trial

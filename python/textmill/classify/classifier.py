@@ -21,9 +21,10 @@ from textmill.bayes import labels
 from textmill.bayes.models import checked_weights
 from textmill.classify import counting
 from textmill.classify.calibration import Floats
+from textmill.classify.label_lists import predicted_and_true
 from textmill.classify.linear import LinearModel
 from textmill.classify.one_pass import BayesModel
-from textmill.classify.targets import Targets, labelled, true_classes
+from textmill.classify.targets import Targets
 from textmill.corpus import inputs
 from textmill.corpus.shards import shards_of
 from textmill.errors import InputError
@@ -165,14 +166,9 @@ class TextClassifier(ClassifierMixin, Estimator):  # type: ignore[misc]
 
     def score(self, X: inputs.TextsOrTokens, y: Any = None, sample_weight: ArrayLike | None = None) -> float:
         """The share of the texts that get the right label; or, as in scikit-learn, exactly the right labels."""
-        texts, fields = (X, None) if y is not None else labelled(X).source_with_fields("label_field")
-        predicted = self.predict(texts).tolist()
-        true = true_classes(y if fields is None else fields.labels, self.classes_)
-        if len(predicted) != len(true):
-            raise InputError(f"got {len(predicted)} texts but {len(true)} labels")
-        if not self.is_multilabel_:
-            predicted = [[label] for label in predicted]
-        right = [set(ours) == set(theirs) for ours, theirs in zip(predicted, true, strict=True)]
+        self._fitted()
+        pairs = predicted_and_true(self.predict, X, y, self.classes_)
+        right = [set(predicted) == set(true) for predicted, true in pairs]
         return float(np.average(right, weights=checked_weights(sample_weight, len(right))))
 
     def explain(self, text: str, k: int | None = 10) -> Explanation:
@@ -221,7 +217,9 @@ class TextClassifier(ClassifierMixin, Estimator):  # type: ignore[misc]
     def _targets(self, y: Any) -> Targets:
         targets = Targets.of(y)
         if targets.is_multilabel and self.model == "bayes":
-            raise InputError('with model="bayes" each text takes one label; for lists of them, use model="linear"')
+            raise InputError(
+                'with model="bayes" each text takes one label; for lists of them, use model="linear"'
+            )
         return targets
 
     def _count(self, extractor: TermExtractor, texts: Any, with_labels: bool) -> counting.CountedTexts:

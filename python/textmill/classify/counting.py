@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from textmill import _core
 from textmill._base.matrices import Weighting
 from textmill.classify.evidence import Roles, Sums
-from textmill.classify.targets import labelled
+from textmill.classify.label_lists import labelled
 from textmill.corpus import Corpus
 from textmill.corpus.shards import Shards
 from textmill.vectorizers.rows import TextRows, inverse_document_frequencies
@@ -34,7 +34,10 @@ class CountedTexts:
 
     def merged(self, later: "CountedTexts") -> "CountedTexts":
         return CountedTexts(
-            self.tally.merged(later.tally), self.labels + later.labels, self.documents + later.documents, np.concatenate([self.hashes, later.hashes])
+            self.tally.merged(later.tally),
+            self.labels + later.labels,
+            self.documents + later.documents,
+            np.concatenate([self.hashes, later.hashes]),
         )
 
     def sums(self, rows: TextRows, roles: Roles) -> Sums:
@@ -49,7 +52,9 @@ class CountedTexts:
         return sums
 
 
-def count(extractor: TermExtractor, texts: Any, with_labels: bool, shards: Shards | None = None) -> CountedTexts:
+def count(
+    extractor: TermExtractor, texts: Any, with_labels: bool, shards: Shards | None = None
+) -> CountedTexts:
     if with_labels:
         labelled(texts)
     if shards:

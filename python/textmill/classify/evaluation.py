@@ -14,7 +14,9 @@ class Figures(NamedTuple):
 
     @classmethod
     def of(cls, right: int, true: int, predicted: int) -> "Figures":
-        return cls(true, right / max(predicted, 1), right / max(true, 1), 2 * right / max(true + predicted, 1))
+        return cls(
+            true, right / max(predicted, 1), right / max(true, 1), 2 * right / max(true + predicted, 1)
+        )
 
 
 @dataclass

@@ -79,9 +79,7 @@ class Sums(NamedTuple):
     def merged(self, later: "Sums") -> "Sums":
         return Sums(self.by_fold + later.by_fold, vstack([self.sample, later.sample], "csr"))
 
-    def cross_validate(
-        self, roles: Roles, alpha: float
-    ) -> tuple[Evidence, Floats]:
+    def cross_validate(self, roles: Roles, alpha: float) -> tuple[Evidence, Floats]:
         """All the evidence; and the sample's scores by evidence that has not seen it."""
         count = roles.classes
         sampled = roles.of_rows(np.flatnonzero(roles.stands_for))

@@ -23,17 +23,20 @@ def _ranks(groups: NDArray[np.uint32]) -> tuple[NDArray[np.intp], NDArray[np.int
     return ranks, sizes[groups]
 
 
-def assign(targets: Targets, hashes: NDArray[np.uint64], count: int) -> Folds:
-    """Each text's fold, or `count` if it is never held out. Copies, which have one hash, share a fold."""
+def assign(targets: Targets, hashes: NDArray[np.uint64], count: int, runs: int = 1) -> Folds:
+    """Each text's fold, or `count` if it is never held out. Copies, which have one hash, share a fold.
+
+    A fold has `runs` runs of each class's rows, so that neighbours, which often quote each other, stay together.
+    """
     if targets.is_multilabel:
         return (hashes % count).astype(np.uint8)
     _, firsts, copy_of = np.unique(hashes, return_index=True, return_inverse=True)
     originals = np.sort(firsts)
-    # A fold is a run of each class's rows, so that neighbours, which often quote each other, stay together.
     ranks, sizes = _ranks(targets.ids[originals])
+    run_of = ranks * np.clip(sizes, count, count * runs) // sizes
     folds = np.empty(len(hashes), np.uint8)
     # A class's only example cannot be held out.
-    folds[originals] = np.where(sizes > 1, ranks * count // sizes, count)
+    folds[originals] = np.where(sizes > 1, run_of % count, count)
     return folds[firsts[copy_of]]
 
 

@@ -18,6 +18,8 @@ from textmill.vectorizers.rows import contents_of
 from textmill.vectorizers.terms import Recipe
 
 FOLDS = 4
+# One fold may be all that is held out, so it must span texts that come in order of time or of source.
+RUNS_PER_FOLD = 5
 # Each held-out fold costs as much as the model itself, so they stop once they have this many texts.
 ENOUGH_HELD_OUT = 2000
 # Below zero, evidence for a class would count against it.
@@ -42,17 +44,25 @@ class LinearModel:
 
     @classmethod
     def fit(
-        cls, recipe: Recipe, counted: CountedTexts, targets: Targets, weights: Floats, cost: float, alpha: float
+        cls,
+        recipe: Recipe,
+        counted: CountedTexts,
+        targets: Targets,
+        weights: Floats,
+        cost: float,
+        alpha: float,
     ) -> Self:
         classes = len(targets.classes)
-        fold_of = folds.assign(targets, counted.hashes, FOLDS)
+        fold_of = folds.assign(targets, counted.hashes, FOLDS, RUNS_PER_FOLD)
         held_out_folds = min(FOLDS, math.ceil(ENOUGH_HELD_OUT * FOLDS / len(weights)))
         stands_for = folds.sample(targets, (fold_of < held_out_folds) & (weights > 0))
         sample = np.flatnonzero(stands_for).astype(np.uint32)
         starts = np.concatenate([[0], targets.counts.cumsum()]).astype(np.uint64)
         examples = Examples(classes, targets.ids, starts, weights, fold_of, sample)
         assert counted.bags is not None
-        training = _core.Training(counted.bags, examples, {"cost": cost, "alpha": alpha, "folds": held_out_folds})
+        training = _core.Training(
+            counted.bags, examples, {"cost": cost, "alpha": alpha, "folds": held_out_folds}
+        )
 
         svm, bayes = (scores.reshape(-1, classes) for scores in training.held_out_scores())
         # More classes have more rivals to outweigh, so their fitted scales are larger.

@@ -1,4 +1,4 @@
-"""The labels of a classifier's texts: one for each, or a list for each."""
+"""The training texts' labels as numbers, and each text's weight."""
 
 import unicodedata
 import warnings
@@ -9,54 +9,14 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from textmill._base.rows import is_missing
 from textmill.bayes import labels
 from textmill.bayes.models import checked_weights
 from textmill.classify.calibration import Floats
-from textmill.corpus import Corpus
+from textmill.classify.label_lists import as_lists, has_lists
 from textmill.errors import InputError
 
 MAX_CLASSES = 5000
 SHOWN_LOOKALIKES = 5
-# A tuple or a frozenset is hashable, and so is one label.
-_SEVERAL = (list, set, np.ndarray)
-
-
-def labelled(texts: object) -> Corpus:
-    if not isinstance(texts, Corpus):
-        raise InputError("this needs labels as y, or a Corpus with a label_field")
-    return texts
-
-
-def _has_lists(rows: list[Any]) -> bool:
-    return any(issubclass(kind, _SEVERAL) for kind in set(map(type, rows)))
-
-
-def _as_lists(rows: list[Any]) -> list[list[Any]]:
-    lists = [list(row) if isinstance(row, _SEVERAL) else [row] for row in rows]
-    for row, listed in enumerate(lists):
-        if any(isinstance(label, (*_SEVERAL, dict)) for label in listed):
-            raise InputError(f"the labels of row {row} hold a list or a dict; give a flat list of labels")
-        if any(map(is_missing, listed)):
-            raise InputError(f"a label of row {row} is missing; use [] for a text that has none")
-    _refuse_indicator_rows(lists)
-    return [list(dict.fromkeys(listed)) for listed in lists]
-
-
-def _refuse_indicator_rows(lists: list[list[Any]]) -> None:
-    """Rows of flags would be read as the labels 0 and 1."""
-    widths = set(map(len, lists))
-    if len(widths) == 1 and min(widths) > 1 and set(chain.from_iterable(lists)) <= {0, 1}:
-        raise InputError(
-            "the labels look like rows of 0 and 1; give each text the list of its labels, as in ['baking', 'bread']"
-        )
-
-
-def true_classes(y: Any, classes: NDArray[Any]) -> list[list[Any]]:
-    """Each text's labels, as the classes that they name."""
-    lists = _as_lists(labels.listed(y))
-    named = iter(labels.as_classes(list(chain.from_iterable(lists)), classes))
-    return [[next(named) for _ in listed] for listed in lists]
 
 
 class Targets(NamedTuple):
@@ -69,9 +29,9 @@ class Targets(NamedTuple):
     @classmethod
     def of(cls, y: Any) -> Self:
         rows = labels.listed(y)
-        is_multilabel, counts = _has_lists(rows), np.ones(len(rows), np.intp)
+        is_multilabel, counts = has_lists(rows), np.ones(len(rows), np.intp)
         if is_multilabel:
-            lists = _as_lists(rows)
+            lists = as_lists(rows)
             rows, counts = list(chain.from_iterable(lists)), np.array(list(map(len, lists)), np.intp)
         classes, ids = labels.encode(rows)
         if not 2 <= len(classes) <= MAX_CLASSES:
@@ -125,7 +85,9 @@ def _warn_of_lookalikes(classes: NDArray[Any]) -> None:
             by_key[" ".join(unicodedata.normalize("NFKC", label).casefold().split())].append(label)
     # Escapes show the difference between two forms of one accent.
     groups = [
-        " and ".join(map(repr if all(unicodedata.is_normalized("NFC", one) for one in group) else ascii, group))
+        " and ".join(
+            map(repr if all(unicodedata.is_normalized("NFC", one) for one in group) else ascii, group)
+        )
         for group in by_key.values()
         if len(group) > 1
     ]

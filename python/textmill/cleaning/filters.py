@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from textmill._base import check
+from textmill.classify.fasttext import FastTextClassifier
 from textmill.errors import InputError
 from textmill.language_model import LanguageModel, perplexities_of, warn_if_unknown
 
@@ -50,23 +51,31 @@ def _truth_value(answer: object) -> bool:
 def by_label(classifier: Any, drop_labels: Any) -> Filter | None:
     if classifier is None and drop_labels is None:
         return None
-    # scikit-learn is slow to load, so it is imported only when needed.
-    from sklearn.utils.validation import check_is_fitted
+    if not isinstance(classifier, FastTextClassifier):
+        # scikit-learn is slow to load, so it is imported only when needed.
+        from sklearn.utils.validation import check_is_fitted
 
-    from textmill.classify import TextClassifier
+        from textmill.classify.classifier import TextClassifier
 
-    if not isinstance(classifier, TextClassifier):
-        raise InputError(f"drop_labels= needs a fitted TextClassifier as classifier=, not {classifier!r}")
-    check_is_fitted(classifier)
+        if not isinstance(classifier, TextClassifier):
+            raise InputError(
+                f"drop_labels= needs a fitted TextClassifier or a FastTextClassifier as classifier=, not {classifier!r}"
+            )
+        check_is_fitted(classifier)
     given = "spam" if drop_labels is None else drop_labels
     unwanted, classes = list(given) if isinstance(given, list | set | tuple) else [given], classifier.classes_
     if not unwanted or any(label not in classes.tolist() for label in unwanted):
         raise InputError(f"drop_labels must be among the classifier's, {classes.tolist()}, not {given!r}")
 
     def test(texts: Iterable[str]) -> Iterator[Rejection]:
-        for row, label in enumerate(classifier.predict(texts).tolist()):
-            if label in unwanted:
-                yield Rejection(row, "label", {"label": label})
+        for row, predicted in enumerate(classifier.predict(texts).tolist()):
+            found = [
+                label
+                for label in (predicted if isinstance(predicted, list) else [predicted])
+                if label in unwanted
+            ]
+            if found:
+                yield Rejection(row, "label", {"label": found[0]})
 
     return test
 

@@ -17,7 +17,8 @@ from textmill.errors import InputError
 from textmill.language_model import LanguageModel
 
 if TYPE_CHECKING:
-    from textmill.classify import TextClassifier
+    from textmill.classify.classifier import TextClassifier
+    from textmill.classify.fasttext import FastTextClassifier
 
 
 class CleaningReport(NamedTuple):
@@ -42,7 +43,7 @@ def clean(
     dedup: float | Literal["exact"] | None = "exact",
     min_length: int = 0,
     max_length: int | None = None,
-    classifier: "TextClassifier | None" = None,
+    classifier: "TextClassifier | FastTextClassifier | None" = None,
     drop_labels: Any = None,
     language_model: LanguageModel | None = None,
     perplexity: tuple[float | None, float | None] | None = None,

@@ -6,6 +6,7 @@ from typing import Any
 import click
 
 import textmill as tm
+from textmill.cli.classify import open_classifier
 from textmill.cli.command import MODEL_FILE, command, gathered, output
 from textmill.cli.corpus import Input, analyzer_options, corpus_options, unused_word_options
 from textmill.cli.ngram import load_language_model
@@ -48,7 +49,7 @@ def clean(
     elif not is_near:
         unused_word_options("words matter only to a --dedup such as 0.8, or to an ARPA --language-model")
     if "classifier" in filters:
-        filters["classifier"] = tm.TextClassifier.load(filters["classifier"])
+        filters["classifier"] = open_classifier(filters["classifier"])
         labels = {str(label): label for label in filters["classifier"].classes_.tolist()}
         filters["drop_labels"] = [labels.get(name, name) for name in filters.get("drop_labels", ["spam"])]
     dedup, analyzer = None if dedup == "none" else dedup, analyzer if is_near else None

@@ -7,7 +7,9 @@ parameters that it implements, and does not check them. It works in memory, and 
 from textmill.reference.analyzer import Analyzer
 from textmill.reference.bayes import BernoulliNB, ComplementNB, MultinomialNB
 from textmill.reference.duplicates import find_duplicates
+from textmill.reference.fasttext import FastTextClassifier
 from textmill.reference.language_model import LanguageModel
+from textmill.reference.linear import TextClassifier
 from textmill.reference.ngram import NgramCounts
 from textmill.reference.search import SearchIndex
 from textmill.reference.tokenizer import Tokenizer
@@ -20,12 +22,14 @@ __all__ = [
     "BernoulliNB",
     "ComplementNB",
     "CountVectorizer",
+    "FastTextClassifier",
     "HashingVectorizer",
     "KeyedVectors",
     "LanguageModel",
     "MultinomialNB",
     "NgramCounts",
     "SearchIndex",
+    "TextClassifier",
     "TfidfVectorizer",
     "Tokenizer",
     "Word2Vec",

@@ -31,7 +31,12 @@ pub struct Training(linear::Training);
 #[pymethods]
 impl Training {
     #[new]
-    fn new(py: Python<'_>, bags: &mut Bags, examples: Examples<'_>, options: Options<linear::Options>) -> PyResult<Self> {
+    fn new(
+        py: Python<'_>,
+        bags: &mut Bags,
+        examples: Examples<'_>,
+        options: Options<linear::Options>,
+    ) -> PyResult<Self> {
         let labels = Labels {
             classes: examples.classes,
             ids: examples.label_ids.as_slice()?,
@@ -55,7 +60,8 @@ impl Training {
         priors: Vec<f64>,
         is_multilabel: bool,
     ) -> PyResult<LinearModel> {
-        run(py, |job| self.0.finish(scales, Calibration { biases, priors, is_multilabel }, job)).map(LinearModel)
+        run(py, |job| self.0.finish(scales, Calibration { biases, priors, is_multilabel }, job))
+            .map(LinearModel)
     }
 }
 
@@ -142,8 +148,16 @@ impl Classifier {
     }
 
     /// The classes and their probabilities, flat; and how many each text has.
-    fn top(&self, py: Python<'_>, texts: Batch, most: usize, threshold: f64, fewest: usize) -> PyResult<(Vec<u32>, Vec<f64>, Vec<u32>)> {
-        let Answers { classes, values, lengths } = self.answer(py, texts, Wanted::Top { most, threshold, fewest })?;
+    fn top(
+        &self,
+        py: Python<'_>,
+        texts: Batch,
+        most: usize,
+        threshold: f64,
+        fewest: usize,
+    ) -> PyResult<(Vec<u32>, Vec<f64>, Vec<u32>)> {
+        let Answers { classes, values, lengths } =
+            self.answer(py, texts, Wanted::Top { most, threshold, fewest })?;
         Ok((classes, values, lengths))
     }
 }

@@ -6,6 +6,7 @@ mod classifier;
 mod clean;
 mod decode;
 mod error;
+mod fasttext;
 mod hits;
 mod linear;
 mod lists;
@@ -52,6 +53,7 @@ mod _core {
         classifier::{Classifier, LinearModel, Training},
         clean::{Likeness, clean_corpus, find_duplicates},
         decode::StreamDecoder,
+        fasttext::FastTextClassifier,
         linear::{added_counts, class_scores, class_sums, log_odds, log_shares, sparse_scores},
         lm::{Guide, LanguageModel, LanguageModelMixin},
         ngram::{NgramCounts, NgramCountsMixin},

@@ -64,7 +64,11 @@ pub fn log_odds<'py>(present: PyReadonlyArray1<'py, f64>, classes: usize) -> PyR
 
 /// The product of `matrix` and a sparse `table`.
 #[pyfunction]
-pub fn sparse_scores<'py>(py: Python<'py>, matrix: Matrix<'_>, table: Matrix<'_>) -> PyResult<Flat<'py, f64>> {
+pub fn sparse_scores<'py>(
+    py: Python<'py>,
+    matrix: Matrix<'_>,
+    table: Matrix<'_>,
+) -> PyResult<Flat<'py, f64>> {
     let (matrix, table) = (matrix.get()?, Table::Sparse(table.get()?));
     Ok(run(py, |job| table.scores(matrix, job))?.into_pyarray(py))
 }

@@ -15,6 +15,7 @@ use textmill_core::store::{Element, Reader, Stored, Writer, write_atomically};
 use crate::arrays::view;
 use crate::classifier::LinearModel;
 use crate::error::{from_python, to_python};
+use crate::fasttext::FastTextClassifier;
 use crate::lm::LanguageModel;
 use crate::ngram::NgramCounts;
 use crate::runtime::run;
@@ -29,6 +30,7 @@ const PARAMETERS: &str = "parameters";
 enum Part {
     AnySegmenter(SegmenterArgument),
     Words(Py<Words>),
+    FastTextClassifier(Py<FastTextClassifier>),
     NgramCounts(Py<NgramCounts>),
     KeyedVectors(Py<KeyedVectors>),
     SearchIndex(Py<SearchIndex>),
@@ -61,6 +63,7 @@ impl Contents<'_> {
             match part {
                 Part::AnySegmenter(segmenter) => segmenter.0.write(&mut writer),
                 Part::Words(words) => words.get().0.write(&mut writer),
+                Part::FastTextClassifier(classifier) => classifier.get().model.write(&mut writer),
                 Part::NgramCounts(counts) => counts.get().0.write(&mut writer),
                 Part::LanguageModel(model) => model.get().0.write(&mut writer),
                 Part::LinearModel(model) => model.get().0.write(&mut writer),
@@ -170,6 +173,10 @@ impl Container {
 
     fn words(&self, py: Python<'_>) -> PyResult<Words> {
         self.read(py).map(Words)
+    }
+
+    fn fasttext_classifier(&self, py: Python<'_>) -> PyResult<FastTextClassifier> {
+        Ok(FastTextClassifier::new(py, self.read(py)?))
     }
 
     fn ngram_counts(&self, py: Python<'_>) -> PyResult<NgramCounts> {

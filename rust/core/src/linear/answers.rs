@@ -2,7 +2,6 @@
 
 use crate::runtime::{Best, Grow};
 
-
 #[derive(Clone, Copy)]
 pub enum Wanted {
     /// Every class's log-probability.
@@ -34,7 +33,7 @@ impl Answers {
             Wanted::Top { most, threshold, fewest } => {
                 to_log_probabilities(logits, is_multilabel);
                 let lowest = threshold.ln();
- let likely = logits.iter().filter(|&&log| log >= lowest).count();
+                let likely = logits.iter().filter(|&&log| log >= lowest).count();
                 let mut best = Best::new(likely.max(fewest).min(most));
                 logits.iter().zip(0..).for_each(|(&log, class)| best.offer(class, log));
                 let best = best.finish();

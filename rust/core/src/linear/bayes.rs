@@ -27,7 +27,13 @@ impl BayesModel {
         Ok(BayesModel { terms, idf, evidence: evidence.to_owned(), by_class })
     }
 
-    pub fn answer(&self, source: &mut dyn Source, recipe: &Recipe, wanted: Wanted, job: &Job) -> Result<Answers> {
+    pub fn answer(
+        &self,
+        source: &mut dyn Source,
+        recipe: &Recipe,
+        wanted: Wanted,
+        job: &Job,
+    ) -> Result<Answers> {
         let table = Table::Sparse(CsrView::of(&self.evidence, self.by_class.len()));
         let answer = |rows: Csr<f64>| {
             let rows = CsrView::of(&rows, self.terms.len());
@@ -41,8 +47,8 @@ impl BayesModel {
                 }
                 answers.push(&mut logits, wanted, false);
                 if row % TEXTS_PER_CHECK == TEXTS_PER_CHECK - 1 {
- job.check()?;
- }
+                    job.check()?;
+                }
             }
             Ok(answers)
         };

@@ -11,7 +11,7 @@ use crate::Result;
 use crate::runtime::{Job, Random, collected, zeroed};
 
 /// Whether each pass takes all the texts, or only those that some lane leans on so far.
-const PASS_TAKES_ALL: [bool; 6] = [true, true, false, true, false, false];
+const PASS_TAKES_ALL: [bool; 4] = [true, true, false, true];
 /// The square of the constant feature whose weight is the bias.
 const BIAS_SQUARE: f32 = 0.05;
 /// A step that would move no score by this much is not taken.
@@ -34,12 +34,15 @@ pub(super) struct Block<'a, const N: usize> {
 
 impl<'a, const N: usize> Block<'a, N> {
     pub fn new(examples: &'a Examples, labels: &'a Labels<'a>, problems: &'a [Problem]) -> Self {
-        let sign = |text: usize, lane: usize| match problems.get(lane) {
-            Some(problem) if problem.held_out != Some(labels.folds[text]) && labels.weights[text] > 0.0 => {
-                if labels.of(text).contains(&problem.class) { 1 } else { -1 }
-            }
-            _ => 0,
-        };
+        let sign =
+            |text: usize, lane: usize| match problems.get(lane) {
+                Some(problem)
+                    if problem.held_out != Some(labels.folds[text]) && labels.weights[text] > 0.0 =>
+                {
+                    if labels.of(text).contains(&problem.class) { 1 } else { -1 }
+                }
+                _ => 0,
+            };
         let signs = collected((0..examples.count()).map(|text| from_fn(|lane| sign(text, lane))));
         Block { examples, labels, problems, signs }
     }
@@ -67,7 +70,7 @@ impl<'a, const N: usize> Block<'a, N> {
                 let ridge = (0.5 / (cost * self.labels.weights[text])).min(1e30) as f32;
                 let curvature = self.examples.sizes[text].squares + BIAS_SQUARE + ridge;
                 let features = self.examples.spell_out(text, &mut scratch);
- let scores = weights.score(features);
+                let scores = weights.score(features);
                 let new: [f32; N] = from_fn(|lane| {
                     let gradient = signs[lane] * (scores[lane] + biases[lane]) - 1.0 + ridge * old[lane];
                     (old[lane] - gradient / curvature).max(0.0) * signs[lane].abs()
@@ -100,15 +103,19 @@ impl<'a, const N: usize> Block<'a, N> {
     /// and in all classes.
     #[inline(always)]
     pub fn fit_bayes(&self, totals: &Totals, alpha: f32, evidence: &mut Lanes<N>, job: &Job) -> Result<()> {
-        let lanes: [usize; N] = from_fn(|lane| self.problems.get(lane).map_or(0, |one| Totals::lane(one.held_out)));
-        let scales: [f32; N] =
-            from_fn(|lane| self.problems.get(lane).map_or(0.0, |one| totals.scales[lanes[lane]][one.class as usize]));
-        let members = self.signs.iter().enumerate().filter(|(_, signs)| signs.contains(&1)).map(|(text, signs)| {
-            let weight = self.labels.weights[text] as f32;
-            (text, from_fn(|lane| weight * scales[lane] * f32::from(signs[lane].max(0))))
+        let lanes: [usize; N] =
+            from_fn(|lane| self.problems.get(lane).map_or(0, |one| Totals::lane(one.held_out)));
+        let scales: [f32; N] = from_fn(|lane| {
+            self.problems.get(lane).map_or(0.0, |one| totals.scales[lanes[lane]][one.class as usize])
         });
+        let members =
+            self.signs.iter().enumerate().filter(|(_, signs)| signs.contains(&1)).map(|(text, signs)| {
+                let weight = self.labels.weights[text] as f32;
+                (text, from_fn(|lane| weight * scales[lane] * f32::from(signs[lane].max(0))))
+            });
         evidence.set_to_sum(self.examples, members, job)?;
-        let by_feature = evidence.rows_mut().iter_mut().zip(totals.sums.rows()).zip(&self.examples.features.values);
+        let by_feature =
+            evidence.rows_mut().iter_mut().zip(totals.sums.rows()).zip(&self.examples.features.values);
         for (feature, ((row, totals), value)) in by_feature.enumerate() {
             job.check_at(feature)?;
             if largest(*row) == 0.0 {

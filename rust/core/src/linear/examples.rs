@@ -66,7 +66,8 @@ impl Examples {
     pub fn of(bags: &mut Bags, job: &Job) -> Result<Examples> {
         let features = Features::of(bags, job)?;
         let (lengths, texts) = (features.lengths(), bags.corpus.rows as usize);
-        let mut rows: Csr<f32> = bags.matrix(0..texts, &Weighting { sublinear: true, ..Weighting::default() }, job)?;
+        let mut rows: Csr<f32> =
+            bags.matrix(0..texts, &Weighting { sublinear: true, ..Weighting::default() }, job)?;
         let mut sizes = filled(Size::default(), texts);
 
         let (starts, columns) = (&rows.row_starts, &rows.columns);
@@ -110,7 +111,11 @@ impl Examples {
         self.terms_of(text).for_each(|(term, _)| self.features.prefetch_parts(term));
         for (term, multiple) in self.terms_of(text) {
             let parts = self.features.parts_of(term);
-            let occurrence = |part: &Part| Occurrence { feature: part.feature, multiple, times_square: multiple * part.square };
+            let occurrence = |part: &Part| Occurrence {
+                feature: part.feature,
+                multiple,
+                times_square: multiple * part.square,
+            };
             out.grown_for(parts.len()).extend(parts.iter().map(occurrence));
         }
         out
@@ -129,7 +134,8 @@ impl Examples {
 }
 
 fn normalize(terms: &[i32], multiples: &mut [f32], lengths: &[f32]) {
-    let squares = terms.iter().zip(&*multiples).map(|(&term, multiple)| (multiple * lengths[term as usize]).powi(2));
+    let squares =
+        terms.iter().zip(&*multiples).map(|(&term, multiple)| (multiple * lengths[term as usize]).powi(2));
     let length = squares.sum::<f32>().sqrt();
     multiples.iter_mut().for_each(|multiple| *multiple /= length);
 }

@@ -81,8 +81,12 @@ impl Features {
     /// First drops from `bags` the runs of several words that only one text has.
     pub fn of(bags: &mut Bags, job: &Job) -> Result<Features> {
         job.begin("finding features", None);
-        let is_kept = |&term: &u32| bags.frequencies[term as usize] > 1 || is_one_word(bags.corpus.words.get(term));
-        let kept = collected((0..bags.corpus.words.len() as u32).filter(is_kept));
+        let is_kept =
+            |&term: &u32| bags.frequencies[term as usize] > 1 || is_one_word(bags.corpus.words.get(term));
+        let mut kept = collected((0..bags.corpus.words.len() as u32).filter(is_kept));
+        // With the common terms first, their rows and their n-grams' share few cache lines and pages.
+        let rank = |term: u32| (bags.frequencies[term as usize].leading_zeros(), term);
+        job.sort_by(&mut kept, |&a, &b| rank(a).cmp(&rank(b)))?;
         bags.keep(&kept, job)?;
         let terms = bags.corpus.words.clone();
 
@@ -105,7 +109,9 @@ impl Features {
             let own_grams = &gram_ids[parts.len() - term..end];
             own_grams.iter().for_each(|&gram| frequencies[gram as usize] += bags.frequencies[term]);
             parts.push(Part { feature: term as u32, square: 0.0 });
-            parts.extend(own_grams.iter().map(|gram| Part { feature: terms.len() as u32 + gram, square: 0.0 }));
+            parts.extend(
+                own_grams.iter().map(|gram| Part { feature: terms.len() as u32 + gram, square: 0.0 }),
+            );
             starts.grown_for(1).push(parts.len());
             job.check_at(term)?;
         }
@@ -128,7 +134,9 @@ impl Features {
     #[inline(always)]
     pub fn prefetch_parts(&self, term: usize) {
         let parts = self.parts_of(term);
-        [0, parts.len() / 3, parts.len() * 2 / 3, parts.len() - 1].iter().for_each(|&at| prefetch(&parts[at]));
+        [0, parts.len() / 3, parts.len() * 2 / 3, parts.len() - 1]
+            .iter()
+            .for_each(|&at| prefetch(&parts[at]));
     }
 
     /// The length of each term's vector, followed by each n-gram's value.

@@ -128,4 +128,3 @@ pub(super) fn largest<const N: usize>(numbers: [f32; N]) -> f32 {
     // The bits of sizes sort as the sizes do, and unlike floats, integers may be compared in any order.
     f32::from_bits(numbers.iter().fold(0, |most, number| most.max(number.abs().to_bits())))
 }
-

@@ -1,5 +1,6 @@
 //! The trained linear classifier.
 
+use std::cell::Cell;
 use std::ops::Range;
 
 use fearless_simd::dispatch;
@@ -8,13 +9,13 @@ use super::TEXTS_PER_CHECK;
 use super::answers::{Answers, Wanted};
 use super::features::{GRAM_WEIGHT, Grams, is_one_word};
 use super::weights::Weights;
+use crate::Result;
 use crate::corpus::{Document, RecordBatch, Source, stream};
 use crate::runtime::{Grow, Job};
 use crate::simd::{self, sort_ids};
 use crate::sparse::{Recipe, TermScanner};
 use crate::store::{Array, Reader, Stored, Writer};
 use crate::vocab::{Keys, NO_ID, Words};
-use crate::Result;
 
 pub struct Calibration {
     /// Each class's logit before any feature.
@@ -42,10 +43,9 @@ pub struct LinearModel {
     pub(super) calibration: Calibration,
 }
 
-/// One text's terms. Each thread has its own, for the scratch space.
-struct Terms<'a> {
-    model: &'a LinearModel,
-    scanner: TermScanner<'a>,
+/// One text's terms, and the scratch space to score them.
+#[derive(Default)]
+struct Terms {
     /// Sorted, with repeats.
     known: Vec<u32>,
     /// The unknown words, as sorted spans of `spellings`.
@@ -56,19 +56,27 @@ struct Terms<'a> {
     ids: Vec<u32>,
 }
 
-impl<'a> Terms<'a> {
-    fn new(model: &'a LinearModel, recipe: &'a Recipe) -> Self {
-        let (known, unknown, spellings, grams, keys, ids) = Default::default();
-        Terms { model, scanner: TermScanner::new(recipe), known, unknown, spellings, grams, keys, ids }
-    }
+thread_local! {
+    /// What the last call left, so that a call on one short text allocates little.
+    static SPARE: Cell<Option<Box<Terms>>> = const { Cell::new(None) };
+}
+/// Scratch space that has grown to more items than this is not kept.
+const MOST_SPARE: usize = 1 << 14;
 
-    fn read(&mut self, document: Document<'_>, job: &Job) -> Result<()> {
+impl Terms {
+    fn read(
+        &mut self,
+        model: &LinearModel,
+        scanner: &mut TermScanner<'_>,
+        document: Document<'_>,
+        job: &Job,
+    ) -> Result<()> {
         self.known.clear();
         self.unknown.clear();
         self.spellings.clear();
-        self.scanner.scan(document, job, &mut |terms| {
+        scanner.scan(document, job, &mut |terms| {
             self.ids.clear();
-            self.model.terms.find_all(terms, &mut self.keys, &mut self.ids);
+            model.terms.find_all(terms, &mut self.keys, &mut self.ids);
             self.known.grown_for(terms.len()).extend(self.ids.iter().filter(|&&id| id != NO_ID));
             for (at, _) in self.ids.iter().enumerate().filter(|&(_, &id)| id == NO_ID) {
                 let term = str::from_utf8(terms.get(at)).expect("terms are whole characters");
@@ -85,8 +93,12 @@ impl<'a> Terms<'a> {
     /// Shows `visit` each known feature and its multiple, with the unknown word that it is an n-gram of, if any.
     /// Returns what their sum must be divided by, or `None` if there was none.
     #[inline(always)]
-    fn each_feature(&mut self, job: &Job, mut visit: impl FnMut(usize, f32, Option<&str>)) -> Result<Option<f32>> {
-        let model = self.model;
+    fn each_feature(
+        &mut self,
+        model: &LinearModel,
+        job: &Job,
+        mut visit: impl FnMut(usize, f32, Option<&str>),
+    ) -> Result<Option<f32>> {
         let sublinear = |count: usize| if count == 1 { 1.0 } else { 1.0 + (count as f32).ln() };
         let (mut squares, mut has_features) = (0.0, !self.known.is_empty());
         self.known.iter().for_each(|&term| model.weights.prefetch(term as usize));
@@ -101,10 +113,12 @@ impl<'a> Terms<'a> {
             let (word, multiple) = (spelling(&repeats[0]), sublinear(repeats.len()));
             self.ids.clear();
             model.grams.find_all(self.grams.of(word), &mut self.keys, &mut self.ids);
-            let features = self.ids.iter().filter(|&&id| id != NO_ID).map(|&id| model.terms.len() + id as usize);
+            let features =
+                self.ids.iter().filter(|&&id| id != NO_ID).map(|&id| model.terms.len() + id as usize);
             features.clone().for_each(|feature| model.weights.prefetch(feature));
             let unseen_grams = self.ids.len() - features.clone().count();
-            let mut own_squares = model.unseen_idf.powi(2) * (1.0 + unseen_grams as f32 * GRAM_WEIGHT.powi(2));
+            let mut own_squares =
+                model.unseen_idf.powi(2) * (1.0 + unseen_grams as f32 * GRAM_WEIGHT.powi(2));
             for feature in features {
                 own_squares += model.lengths[feature].powi(2);
                 has_features = true;
@@ -117,10 +131,17 @@ impl<'a> Terms<'a> {
     }
 
     #[inline(always)]
-    fn logits(&mut self, scores: &mut [f32], logits: &mut [f64], job: &Job) -> Result<()> {
-        let LinearModel { weights, calibration, .. } = self.model;
+    fn logits(
+        &mut self,
+        model: &LinearModel,
+        scores: &mut [f32],
+        logits: &mut [f64],
+        job: &Job,
+    ) -> Result<()> {
+        let LinearModel { weights, calibration, .. } = model;
         scores.fill(0.0);
         let length = self.each_feature(
+            model,
             job,
             #[inline(always)]
             |feature, multiple, _| weights.add_to(scores, feature, multiple),
@@ -149,16 +170,22 @@ impl LinearModel {
         &self.calibration
     }
 
-    pub fn answer(&self, source: &mut dyn Source, recipe: &Recipe, wanted: Wanted, job: &Job) -> Result<Answers> {
+    pub fn answer(
+        &self,
+        source: &mut dyn Source,
+        recipe: &Recipe,
+        wanted: Wanted,
+        job: &Job,
+    ) -> Result<Answers> {
         self.terms.build_index();
         self.grams.build_index();
         job.begin("reading", source.size());
-        let answer = |terms: &mut Terms<'_>, batch: &mut RecordBatch| {
+        let answer = |(scanner, terms): &mut (TermScanner<'_>, Box<Terms>), batch: &mut RecordBatch| {
             let (mut scores, mut logits) = (vec![0.0; self.classes()], vec![0.0; self.classes()]);
             let mut answers = Answers::default();
             for (row, document) in batch.whole_documents().enumerate() {
-                terms.read(document, job)?;
-                dispatch!(simd::level(), _ => terms.logits(&mut scores, &mut logits, job))?;
+                terms.read(self, scanner, document, job)?;
+                dispatch!(simd::level(), _ => terms.logits(self, &mut scores, &mut logits, job))?;
                 answers.push(&mut logits, wanted, self.calibration.is_multilabel);
                 if row % TEXTS_PER_CHECK == TEXTS_PER_CHECK - 1 {
                     job.check()?;
@@ -171,7 +198,10 @@ impl LinearModel {
             all.append(some);
             Ok(())
         };
-        stream(source, None, job, |_| Terms::new(self, recipe), answer, collect)?;
+        let start = |_| (TermScanner::new(recipe), SPARE.take().unwrap_or_default());
+        let workers = stream(source, None, job, start, answer, collect)?;
+        let is_small = |terms: &Terms| terms.known.capacity() + terms.spellings.capacity() <= MOST_SPARE;
+        SPARE.set(workers.into_iter().map(|(_, terms)| terms).find(|terms| is_small(terms)));
         Ok(all)
     }
 
@@ -185,13 +215,15 @@ impl LinearModel {
         rival: Option<usize>,
         job: &Job,
     ) -> Result<Vec<(String, f32)>> {
-        let (mut terms, mut scores, mut found) = (Terms::new(self, recipe), vec![0.0; self.classes()], Vec::new());
-        terms.read(Document::Text(text), job)?;
-        let length = terms.each_feature(job, |feature, multiple, word| {
+        let (mut terms, mut scores, mut found) = (Terms::default(), vec![0.0; self.classes()], Vec::new());
+        terms.read(self, &mut TermScanner::new(recipe), Document::Text(text), job)?;
+        let length = terms.each_feature(self, job, |feature, multiple, word| {
             scores.fill(0.0);
             self.weights.add_to(&mut scores, feature, multiple);
             let term = word.unwrap_or_else(|| self.terms.get(feature as u32));
-            found.grown_for(1).push((term.to_owned(), scores[class] - rival.map_or(0.0, |rival| scores[rival])));
+            found
+                .grown_for(1)
+                .push((term.to_owned(), scores[class] - rival.map_or(0.0, |rival| scores[rival])));
         })?;
         found.iter_mut().for_each(|(_, effect)| *effect /= length.unwrap_or(1.0));
         Ok(found)
@@ -219,7 +251,8 @@ impl Stored for LinearModel {
         };
         let (lengths, unseen_idf) = (reader.array("lengths")?, reader.slice("unseen_idf")?);
         let classes = calibration.biases.len();
-        let fits = calibration.fits(classes) && lengths.len() == terms.len() + grams.len() && unseen_idf.len() == 1;
+        let fits =
+            calibration.fits(classes) && lengths.len() == terms.len() + grams.len() && unseen_idf.len() == 1;
         reader.require(fits, "numbers that fit its classes and features")?;
         let weights = Weights::read(reader, lengths.len(), classes, job)?;
         Ok(LinearModel { terms, grams, lengths, unseen_idf: unseen_idf[0], weights, calibration })

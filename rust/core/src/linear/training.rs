@@ -6,9 +6,9 @@ use fearless_simd::dispatch;
 use serde::Deserialize;
 
 use super::blocks::{Block, Problem, Totals};
-use super::lanes::{Lanes, largest};
 use super::examples::{Examples, Labels};
 use super::features::idf;
+use super::lanes::{Lanes, largest};
 use super::model::{Calibration, LinearModel};
 use super::weights::Weights;
 use crate::runtime::{Grow, Job, collected, memory, zeroed};
@@ -73,10 +73,17 @@ struct Solution {
 
 impl Training {
     /// `sample` lists the texts whose held-out scores are wanted.
-    pub fn run(bags: &mut Bags, labels: &Labels<'_>, sample: &[u32], options: &Options, job: &Job) -> Result<Self> {
+    pub fn run(
+        bags: &mut Bags,
+        labels: &Labels<'_>,
+        sample: &[u32],
+        options: &Options,
+        job: &Job,
+    ) -> Result<Self> {
         let texts = bags.corpus.rows as usize;
         labels.check(texts)?;
-        let is_held_out = |&text: &u32| labels.folds.get(text as usize).is_some_and(|&fold| fold < options.folds);
+        let is_held_out =
+            |&text: &u32| labels.folds.get(text as usize).is_some_and(|&fold| fold < options.folds);
         ensure!(
             usize::from(options.folds) < Totals::LANES && sample.iter().all(is_held_out),
             Input,
@@ -110,7 +117,11 @@ impl Training {
             grams: examples.features.grams,
             lengths: examples.lengths,
             unseen_idf: idf(0, texts as u64),
-            biases: solutions.iter().flat_map(|solution| solution.biases.clone()).take(labels.classes).collect(),
+            biases: solutions
+                .iter()
+                .flat_map(|solution| solution.biases.clone())
+                .take(labels.classes)
+                .collect(),
             entries: solutions.into_iter().map(|solution| solution.entries).collect(),
             held_out_scores,
         })
@@ -120,10 +131,16 @@ impl Training {
     pub fn finish(&self, scales: [f64; 2], mut calibration: Calibration, job: &Job) -> Result<LinearModel> {
         let classes = self.biases.len();
         ensure!(calibration.fits(classes), Input, "the calibration does not fit {classes} classes");
-        calibration.biases.iter_mut().zip(&self.biases).for_each(|(bias, &own)| *bias += scales[0] * f64::from(own));
+        calibration
+            .biases
+            .iter_mut()
+            .zip(&self.biases)
+            .for_each(|(bias, &own)| *bias += scales[0] * f64::from(own));
         let [svm_scale, bayes_scale] = scales.map(|scale| scale as f32);
-        let blended = |entry: &Entry| (entry.feature, entry.class, svm_scale * entry.svm + bayes_scale * entry.bayes);
-        let weights = Weights::of(self.entries.iter().flatten().map(blended), self.lengths.len(), classes, job)?;
+        let blended =
+            |entry: &Entry| (entry.feature, entry.class, svm_scale * entry.svm + bayes_scale * entry.bayes);
+        let weights =
+            Weights::of(self.entries.iter().flatten().map(blended), self.lengths.len(), classes, job)?;
         Ok(LinearModel {
             terms: self.terms.clone(),
             grams: self.grams.clone(),
@@ -166,7 +183,12 @@ impl Solver<'_> {
     }
 
     #[inline(always)]
-    fn solve<const N: usize>(&self, problems: &[Problem], tables: &mut [Lanes<N>; 2], job: &Job) -> Result<Solution> {
+    fn solve<const N: usize>(
+        &self,
+        problems: &[Problem],
+        tables: &mut [Lanes<N>; 2],
+        job: &Job,
+    ) -> Result<Solution> {
         let (block, [svm, bayes]) = (Block::new(self.examples, self.labels, problems), tables);
         let biases = block.fit_svm(self.options.cost, svm, job)?;
         svm.gather_words(self.examples, job)?;

@@ -69,13 +69,16 @@ impl Weights {
     }
 
     pub fn read(reader: &Reader, features: usize, classes: usize, job: &Job) -> Result<Weights> {
-        let weights = Weights { starts: reader.array("weights.starts")?, cells: reader.array("weights.cells")? };
+        let weights =
+            Weights { starts: reader.array("weights.starts")?, cells: reader.array("weights.cells")? };
         let Weights { starts, cells } = &weights;
-        let has_rows = starts.len() == features + 1 && starts.is_sorted() && starts[features] == cells.len() as u64;
+        let has_rows =
+            starts.len() == features + 1 && starts.is_sorted() && starts[features] == cells.len() as u64;
         reader.require(has_rows, "a row of weights for each feature")?;
         for feature in 0..features {
             let row = weights.row(feature);
-            let is_sound = row.len() == classes || row.iter().step_by(2).all(|&class| (class as usize) < classes);
+            let is_sound =
+                row.len() == classes || row.iter().step_by(2).all(|&class| (class as usize) < classes);
             reader.require(is_sound, "weights that fit its classes")?;
             job.check_at(feature)?;
         }

@@ -96,7 +96,7 @@ impl Bags {
         Ok(Bags { corpus, frequencies, task_sizes: Some(sizes) })
     }
 
-    /// Keeps only the terms `kept`, which are in rising order.
+    /// Keeps only the terms `kept`, numbered in that order. A row's columns stay sorted only if that order rises.
     pub fn keep(&mut self, kept: &[u32], job: &Job) -> Result<()> {
         self.frequencies = collected(kept.iter().map(|&id| self.frequencies[id as usize]));
         self.task_sizes = None;

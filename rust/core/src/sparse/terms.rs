@@ -23,6 +23,7 @@ pub struct TermScanner<'a> {
     numbers: Vec<u32>,
     text: String,
     buffer: PieceBuffer,
+    has_read: bool,
 }
 
 impl Recipe {
@@ -39,7 +40,15 @@ impl Recipe {
 impl<'a> TermScanner<'a> {
     pub fn new(recipe: &'a Recipe) -> Self {
         let (spellings, numbers, text, buffer) = Default::default();
-        TermScanner { recipe, reader: WordReader::new(recipe), spellings, numbers, text, buffer }
+        TermScanner {
+            recipe,
+            reader: WordReader::new(recipe),
+            spellings,
+            numbers,
+            text,
+            buffer,
+            has_read: false,
+        }
     }
 
     pub fn scan(
@@ -94,6 +103,14 @@ impl<'a> TermScanner<'a> {
     }
 
     fn spell_words(&mut self, document: Document<'_>, job: &Job) -> Result<()> {
+        // Many calls bring one short text, for which the cache would cost more to fill than it saves.
+        if let Document::Text(text) = document
+            && !std::mem::replace(&mut self.has_read, true)
+            && text.len() < STEP
+        {
+            self.buffer.clear();
+            return self.recipe.each_word(text, job, &mut |word| self.buffer.push_word(word));
+        }
         if self.spellings.len() > MOST_SPELLINGS {
             self.spellings = WordsBuilder::default();
             self.reader.forget();
