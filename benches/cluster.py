@@ -17,7 +17,7 @@ def calls(corpus, scratch):
         "BPE": lambda: tm.Tokenizer.train(corpus),
         "encode to a file": lambda: tokenizer.encode_to_file(corpus, Path(scratch, "ids.bin")),
         "fit TF-IDF": lambda: tm.TfidfVectorizer().fit(corpus),
-        "classifier": lambda: tm.TextClassifier().fit(corpus, labels),
+        "classifier": lambda: tm.TextClassifier(model="bayes").fit(corpus, labels),
         "trigram model": lambda: tm.LanguageModel.train(corpus, 3),
     }
 

@@ -38,7 +38,9 @@ def calls(path, scratch):
     yield "hash bigrams", lambda: tm.HashingVectorizer(ngram_range=(1, 2)).transform(lines)
     twice = tm.Corpus([lines, lines])
     labels = [row % 2 for row, _ in enumerate(twice)]
-    classifier = yield "fit a classifier", lambda: tm.TextClassifier().fit(twice, labels)
+    classifier = yield "fit a linear classifier", lambda: tm.TextClassifier().fit(twice, labels)
+    yield "predict with it", lambda: classifier.predict(lines)
+    classifier = yield "fit a Bayes classifier", lambda: tm.TextClassifier(model="bayes").fit(twice, labels)
     yield "predict", lambda: classifier.predict(lines)
     index = yield "index", lambda: tm.SearchIndex(lines, scoring="tfidf")
     yield "save the index", lambda: index.save(scratch / "index.tm")

@@ -83,7 +83,7 @@ def fit_tfidf(tm, path, inputs):
 
 def fit_classifier(tm, path, inputs):
     # A line's label is its quarter of the file, which can be learned because neighbours share a topic.
-    classifier, count = tm.TextClassifier(), count_lines(path)
+    classifier, count = tm.TextClassifier(model="bayes"), count_lines(path)
     labels = np.arange(count) * 4 // count
     yield
     classifier.fit(tm.Corpus(path), labels)

@@ -1,4 +1,4 @@
-"""Vectorizers and the classifier, beside scikit-learn."""
+"""Vectorizers, beside scikit-learn."""
 
 from functools import partial
 from importlib import import_module
@@ -63,31 +63,6 @@ def transform_one(name, module, inputs):
     yield summary(vstack(rows), vectorizer)
 
 
-def classify(module, inputs):
-    from sklearn.naive_bayes import ComplementNB
-    from sklearn.pipeline import make_pipeline
-    from textmill import Corpus, TextClassifier
-
-    path = inputs.needs("classify/20newsgroups.jsonl.xz")
-    records = list(Corpus(path, "text", label_field="label", id_field="split").records())
-    (texts, labels), (unseen, expected) = (
-        zip(*((record.text, record.label) for record in records if record.id == split), strict=True)
-        for split in ("train", "test")
-    )
-    model = TextClassifier()
-    if module == PEER:
-        model = make_pipeline(import_module(PEER).TfidfVectorizer(sublinear_tf=True), ComplementNB(alpha=0.3))
-    yield
-    predicted = model.fit(texts, labels).predict(unseen)
-    yield
-    yield {"accuracy": 100 * np.mean(predicted == np.array(expected))}
-
-
-@in_every_round
-def as_accurate(ours, theirs):
-    return ours["accuracy"] > theirs["accuracy"] - 0.5
-
-
 def beside_scikit_learn(name, side, *arguments, agrees=same_matrix):
     ours, theirs = (partial(side, *arguments, module) for module in ("textmill", PEER))
     return Workload(name, ours, {"scikit-learn": theirs}, agrees)
@@ -118,5 +93,4 @@ WORKLOADS = [
     ),
     beside_scikit_learn(f"TF-IDF, {CALLS} calls on 100 characters", transform_one, "TfidfVectorizer"),
     beside_scikit_learn(f"counts, {CALLS} calls on 100 characters", transform_one, "CountVectorizer"),
-    beside_scikit_learn("classify 20 Newsgroups", classify, agrees=as_accurate),
 ]

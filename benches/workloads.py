@@ -5,6 +5,7 @@ import multiprocessing
 from collections import Counter
 from functools import partial
 
+import classifier_workloads
 import fasttext_workloads
 import lm_workloads
 import many_cores
@@ -101,6 +102,7 @@ def about_the_same_words(ours, theirs):
 WORKLOADS = [
     *tokenizer_workloads.WORKLOADS,
     *vectorizer_workloads.WORKLOADS,
+    *classifier_workloads.WORKLOADS,
     Workload("count 1-3-grams, 30 MB", count_ngrams, {"Counter": count_ngrams_counter}),
     *fasttext_workloads.WORKLOADS,
     *lm_workloads.WORKLOADS,

@@ -41,7 +41,13 @@ MAKERS = TRAINERS | {
     "multinomial": lambda texts: tm.MultinomialNB(alpha=0.5).fit(hashed(texts), labels_of(texts)),
     "complement": lambda texts: tm.ComplementNB(norm=True).fit(hashed(texts), labels_of(texts)),
     "bernoulli": lambda texts: tm.BernoulliNB().fit(hashed(texts), labels_of(texts)),
-    "classifier": lambda texts: tm.TextClassifier(ngram_range=(1, 2)).fit(texts, labels_of(texts)),
+    "classifier": lambda texts: tm.TextClassifier().fit(texts, labels_of(texts)),
+    "tagger": lambda texts: tm.TextClassifier(class_weight="balanced").fit(
+        texts, [list(text[-2:]) for text in texts]
+    ),
+    "bayes-classifier": lambda texts: tm.TextClassifier(model="bayes", ngram_range=(1, 2)).fit(
+        texts, labels_of(texts)
+    ),
     "fasttext": lambda texts: loaded(fasttext_file(texts, loss="hs", part_width=2, kept_buckets=20)),
     "token-ngrams": lambda texts: tm.NgramCounts.count(texts, 2, analyzer=TRAINERS["tokenizer"](prose(300))),
 }

@@ -114,7 +114,7 @@ CALLS = {
     "stream": lambda corpus, path: saved(tm.TfidfVectorizer().partial_fit(corpus).partial_fit(corpus), path),
     "ngrams": lambda corpus, path: saved(tm.NgramCounts.count(corpus, 3), path),
     "lm": lambda corpus, path: saved(tm.LanguageModel.train(corpus, 4, prune=[0, 0, 1], min_count=2), path),
-    "classifier": lambda corpus, path: saved(tm.TextClassifier().fit(corpus), path),
+    "classifier": lambda corpus, path: saved(tm.TextClassifier(model="bayes").fit(corpus), path),
 }
 CASES = [
     *((call, "jsonl") for call in CALLS),
@@ -148,10 +148,16 @@ def test_every_worker_reads_and_counts_merge_in_a_tree(client, corpora):
 
 def test_labels_and_weights_may_come_from_the_client(client, corpora, monkeypatch):
     given = [text[-1] for text in TEXTS], np.arange(len(TEXTS)) % 7
-    expected = pickle.dumps(tm.TextClassifier().fit(corpora["lines"], *given))
+    expected = pickle.dumps(tm.TextClassifier(model="bayes").fit(corpora["lines"], *given))
     with only_on_workers(client, monkeypatch):
-        model = tm.TextClassifier().fit(corpora["lines"], *given)
+        model = tm.TextClassifier(model="bayes").fit(corpora["lines"], *given)
     assert pickle.dumps(model) == expected
+
+
+def test_the_linear_classifier_says_that_it_stays_here(client, corpora):
+    expected = pickle.dumps(tm.TextClassifier().fit(corpora["jsonl"]))
+    with tm.on_cluster(client), pytest.warns(UserWarning, match='this machine alone.*model="bayes"'):
+        assert pickle.dumps(tm.TextClassifier().fit(corpora["jsonl"])) == expected
 
 
 class Killer(WorkerPlugin):

@@ -1,11 +1,14 @@
 """What each command gives, against the library. test_cli.py has the rules that hold for all."""
 
 import json
+from collections import Counter
+from pathlib import Path
 
 import numpy as np
 import pytest
 import textmill as tm
 from click.testing import CliRunner
+from fasttext_files import fasttext_file
 from samples import prose
 from scipy.sparse import load_npz
 from textmill.cli import textmill
@@ -105,21 +108,43 @@ def test_an_impossible_score_is_valid_json():
 
 
 def test_classify_and_clean():
-    from sklearn.metrics import precision_recall_fscore_support
+    from sklearn.metrics import f1_score, precision_recall_fscore_support
 
-    rows(f"classify train {RECORDS} --alpha 9 -o c.tm")
-    expected = tm.TextClassifier(alpha=9).fit(TEXTS, LABELS)
+    rows(f"classify train {RECORDS} --alpha 9 --cost 0.001 -o c.tm")
+    expected = tm.TextClassifier(alpha=9, C=0.001).fit(TEXTS, LABELS)
     predicted = expected.predict(TEXTS).tolist()
     assert column("classify predict c.tm text.txt --explain", "label") == predicted
-    *classes, total = rows(f"classify evaluate c.tm {RECORDS}")
+    *classes, macro, total = rows(f"classify evaluate c.tm {RECORDS}")
     figures = [[row[name] for row in classes] for name in ("precision", "recall", "f1", "documents")]
     np.testing.assert_allclose(figures, precision_recall_fscore_support(LABELS, predicted, zero_division=0))
+    assert macro["f1"] == pytest.approx(f1_score(LABELS, predicted, average="macro"))
+    confusions = Counter(
+        f"{true} as {guess}" for true, guess in zip(LABELS, predicted, strict=True) if true != guess
+    )
+    assert total["confusions"] == dict(confusions.most_common(5)) != {}
     assert total["f1"] == pytest.approx(expected.score(TEXTS, LABELS))
     outcomes = rows(f"clean {RECORDS} --classifier c.tm --drop-label ? --dedup none -o clean.jsonl")
     assert [tuple(row.values()) for row in outcomes] == [
         ("kept", len(TEXTS) - predicted.count("?")),
         ("label", predicted.count("?")),
     ]
+
+
+def test_classify_with_several_labels_and_with_fasttexts_file():
+    Path("tags.txt").write_text("__label__a __label__b ala bela\n__label__c cela\n" * 5)
+    rows("classify train tags.txt --format fasttext -o tags.tm")
+    assert sorted(*column("classify predict tags.tm --text 'ala bela'", "labels")) == ["a", "b"]
+    assert rows("classify evaluate tags.tm tags.txt --format fasttext")[-1]["f1"] == 1
+
+    Path("model.bin").write_bytes(fasttext_file(TEXTS))
+    model = tm.FastTextClassifier.load("model.bin")
+    assert column("classify predict model.bin text.txt", "label") == model.predict(TEXTS).tolist()
+    best_two = [[label for label, _ in ranking] for ranking in model.top(TEXTS, 2)]
+    assert column("classify predict model.bin text.txt -k 2", "labels") == best_two
+    Path("own.txt").write_text(
+        f"__label__{best_two[0][0]} {TEXTS[0]}\n__label__{best_two[0][1]} {TEXTS[0]}\n"
+    )
+    assert rows("classify evaluate model.bin own.txt --format fasttext")[-1]["f1"] == 0.5
 
 
 def test_vectors(corpus, tmp_path):

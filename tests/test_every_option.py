@@ -127,8 +127,15 @@ def changes():
 
     yield from usual("build", "--vocab-size 270", "--order 2", "--vector-size 4", "--min-count 9")
     yield from usual("build", "--epochs 1", "--seed 2")
-    yield from usual("classify train", "--ngram-range 1 2", "--alpha 2")
-    yield from usual("classify predict", "--explain")
+    yield from usual(
+        "classify train",
+        "--ngram-range 1 1",
+        "--alpha 2",
+        "--model bayes",
+        "--class-weight balanced",
+        "--cost 9",
+    )
+    yield from usual("classify predict", "--explain", "-k 2")
 
     copies = "copies.txt --unit line --output out.txt"
     yield from cases(

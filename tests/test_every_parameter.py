@@ -371,11 +371,19 @@ def classifier_cases():
     yield from cases(call(tm.BernoulliNB), on_matrix, binarize=1)
 
     yield from cases(
-        call(tm.TextClassifier), fitted(TEXTS, LABELS), analyzer=CASED, ngram_range=(1, 2), alpha=2
+        call(tm.TextClassifier),
+        fitted(TEXTS, LABELS),
+        analyzer=CASED,
+        ngram_range=(1, 1),
+        alpha=2,
+        model="bayes",
+        class_weight="balanced",
+        C=9,
     )
     for method in (tm.TextClassifier().fit, CLASSIFIER.score):
         yield from cases(call(method, TEXTS, y=LABELS[::-1]), y=LABELS, sample_weight=ROW_WEIGHTS)
     yield from cases(call(CLASSIFIER.explain, SAMPLE), k=1)
+    yield from cases(call(CLASSIFIER.top, TEXTS), k=2, threshold=1)
 
 
 def fasttext_cases():

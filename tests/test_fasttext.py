@@ -122,7 +122,7 @@ def test_score_takes_one_label_or_several(model, tmp_path):
     lines = f"__label__{first} {REVIEWS[0]}\n__label__none {REVIEWS[1]}\n"
     (tmp_path / "test.txt").write_text(lines, encoding="utf-8")
     assert model.score(tm.Corpus(tmp_path / "test.txt", format="fasttext")) == 1 / 2
-    for y, message in [(None, "needs labels"), (["ham"], "3 texts and 1 labels"), ("ham", "must be a list")]:
+    for y, message in [(None, "needs labels"), (["ham"], "3 texts but 1 labels"), ("ham", "must be a list")]:
         with pytest.raises(tm.InputError, match=message):
             model.score(REVIEWS, y)
 

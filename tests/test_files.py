@@ -457,9 +457,10 @@ def test_any_space_ends_a_fasttext_label(write):
     assert labelled(tm.Corpus(path, format="fasttext")) == [("a", "one two"), ("b", "三")]
 
 
-def test_several_labels_are_refused_with_their_place(write):
-    corpus = tm.Corpus(write("a.txt", "__label__a one\n\n__label__a __label__b two"), format="fasttext")
-    with pytest.raises(tm.InputError, match=r"a\.txt, line 3: .*\['a', 'b'\]"):
+def test_an_object_for_a_label_is_refused_with_its_place(write):
+    path = write("a.jsonl", '{"t": "one", "l": "a"}\n\n{"t": "two", "l": {"name": "b"}}')
+    corpus = tm.Corpus(path, "t", label_field="l")
+    with pytest.raises(tm.InputError, match=r"a\.jsonl, line 3: .*'name': 'b'"):
         tm.TextClassifier().fit(corpus)
 
 

@@ -67,7 +67,7 @@ def matrix_rows(inputs):
 def classifier_rows(inputs):
     def new(module):
         if module is tm:
-            return tm.TextClassifier()
+            return tm.TextClassifier(model="bayes")
         return make_pipeline(TfidfVectorizer(sublinear_tf=True), naive_bayes.ComplementNB(alpha=0.3))
 
     @cache
@@ -90,9 +90,11 @@ def classifier_rows(inputs):
         parts = batches(texts.newsgroups(inputs, "test")[0], size)[:count]
         return each(fitted(module).predict, parts)._replace(comparable=accuracy)
 
-    yield row("TextClassifier.fit", fitting, as_accurate(0.01))
+    yield row("TextClassifier.fit, bayes", fitting, as_accurate(0.01))
     for name, size, count in [("a text", 1, 64), ("32 texts", 32, 8), ("1,000 texts", 1000, 1)]:
-        yield row(f"TextClassifier.predict of {name}", partial(predicting, size, count), as_accurate(0.05))
+        yield row(
+            f"TextClassifier.predict of {name}, bayes", partial(predicting, size, count), as_accurate(0.05)
+        )
 
 
 def rows(inputs):

@@ -373,6 +373,7 @@ def sparse_scores(matrix: _Matrix, table: _Matrix) -> _Doubles: ...
 
 class _LinearOptions(TypedDict):
     cost: float
+    passes: int
     alpha: float
     folds: int
 

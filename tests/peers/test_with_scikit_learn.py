@@ -105,12 +105,26 @@ def test_naive_bayes_gives_its_probabilities(splits_of, name):
 
 
 @pytest.mark.parametrize(
-    ("name", "lowest"),
-    [("sms_spam", 98), ("20newsgroups", 84), ("pl_8tags", 72.5), ("zh_waimai", 87), ("zh_csl_titles", 75)],
+    ("model", "name", "lowest"),
+    [
+        ("bayes", "sms_spam", 98),
+        ("bayes", "20newsgroups", 84),
+        ("bayes", "pl_8tags", 72.5),
+        ("bayes", "zh_waimai", 87),
+        ("bayes", "zh_csl_titles", 75),
+        ("linear", "sms_spam", 98.4),
+        ("linear", "20newsgroups", 87),
+        ("linear", "pl_8tags", 75.5),
+        ("linear", "zh_waimai", 88.5),
+        ("linear", "zh_csl_titles", 78),
+        ("linear", "banking77", 90.9),
+        ("linear", "tweet_emotion", 72),
+        ("linear", "langid75", 97),
+    ],
 )
-def test_the_classifier_is_accurate_and_calibrated(splits_of, name, lowest):
+def test_the_classifier_is_accurate_and_calibrated(splits_of, model, name, lowest):
     train, (texts, labels) = splits_of(name)
-    classifier = tm.TextClassifier().fit(*train)
+    classifier = tm.TextClassifier(model=model).fit(*train)
     chances = classifier.predict_proba(texts)
     confidence, is_right = (
         chances.max(axis=1),
@@ -119,6 +133,16 @@ def test_the_classifier_is_accurate_and_calibrated(splits_of, name, lowest):
     error = np.abs(
         np.bincount(np.minimum(confidence * 15, 14).astype(int), confidence - is_right)
     ).sum() / len(texts)
-    print(f"{name}: accuracy {is_right.mean():.2%}, expected calibration error {error:.3f}")
+    print(f"{model}, {name}: accuracy {is_right.mean():.2%}, expected calibration error {error:.3f}")
     assert 100 * is_right.mean() >= lowest
-    assert error <= 0.06
+    assert error <= (0.05 if model == "linear" else 0.06)
+
+
+def test_the_likeliest_of_several_labels_is_calibrated_and_mostly_right(splits_of):
+    train, (texts, label_lists) = splits_of("cooking_multilabel")
+    best = [ranking[0] for ranking in tm.TextClassifier().fit(*train).top(texts)]
+    precision = np.mean([label in labels for (label, _), labels in zip(best, label_lists, strict=True)])
+    confidence = np.mean([probability for _, probability in best])
+    print(f"cooking_multilabel: precision at 1 {precision:.3f}, mean probability {confidence:.3f}")
+    assert precision >= 0.67
+    assert confidence == pytest.approx(precision, abs=0.1)

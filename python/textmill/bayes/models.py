@@ -17,10 +17,9 @@ from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, check_non_negative
 
 from textmill import _core
-from textmill._base import check, matrices
+from textmill._base import check, labels, matrices
 from textmill._base.estimator import Estimator, as_input_error
 from textmill._base.model import Contents
-from textmill.bayes import labels
 from textmill.errors import InputError
 
 Floats = NDArray[np.float64]

@@ -13,11 +13,10 @@ from sklearn.base import ClassifierMixin
 from sklearn.utils import Tags
 
 from textmill import _core, segmenters
-from textmill._base import check, notebook
+from textmill._base import check, labels, notebook
 from textmill._base.estimator import Estimator
 from textmill._base.model import Contents
 from textmill.analyzer import Analyzer
-from textmill.bayes import labels
 from textmill.bayes.models import checked_weights
 from textmill.classify import counting
 from textmill.classify.calibration import Floats

@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from textmill._base import labels
 from textmill._base.rows import is_missing
-from textmill.bayes import labels
 from textmill.corpus import Corpus
 from textmill.errors import InputError
 

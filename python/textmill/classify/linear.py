@@ -22,6 +22,8 @@ FOLDS = 4
 RUNS_PER_FOLD = 5
 # Each held-out fold costs as much as the model itself, so they stop once they have this many texts.
 ENOUGH_HELD_OUT = 2000
+# More passes gained no accuracy on thousands of texts. On fewer they cost little, and make up this many steps.
+FEWEST_PASSES, MOST_PASSES, STEPS = 4, 20, 10_000
 # Below zero, evidence for a class would count against it.
 BAYES_SCALE = Prior(0.2, 1.0, lowest=0.0)
 BIAS = Prior(0.0, 2.0, own_spread=0.5)
@@ -60,9 +62,14 @@ class LinearModel:
         starts = np.concatenate([[0], targets.counts.cumsum()]).astype(np.uint64)
         examples = Examples(classes, targets.ids, starts, weights, fold_of, sample)
         assert counted.bags is not None
-        training = _core.Training(
-            counted.bags, examples, {"cost": cost, "alpha": alpha, "folds": held_out_folds}
-        )
+        passes = min(MOST_PASSES, max(FEWEST_PASSES, STEPS // len(weights)))
+        options: _core._LinearOptions = {
+            "cost": cost,
+            "passes": passes,
+            "alpha": alpha,
+            "folds": held_out_folds,
+        }
+        training = _core.Training(counted.bags, examples, options)
 
         svm, bayes = (scores.reshape(-1, classes) for scores in training.held_out_scores())
         # More classes have more rivals to outweigh, so their fitted scales are larger.

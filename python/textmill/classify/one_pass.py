@@ -44,7 +44,7 @@ class BayesModel:
         sample, log_prior = np.flatnonzero(stands_for), targets.prior_logits(weights)
         held_out = HeldOut(targets.table(sample), (weights * stands_for)[sample], is_multilabel=False)
         # Below zero, evidence for a class would count against it.
-        scale = Prior(USUAL_SCALE * classes**0.5, 2.0, own_spread=2.0, lowest=0.5)
+        scale = Prior(USUAL_SCALE * classes**0.5, 2.0, own_spread=2.0, lowest=0.1)
         [scales], biases = calibration.fit([(scores, scale)], BIAS, log_prior, held_out)
         return cls(text_rows, evidence, scales, biases, log_prior)
 

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from textmill.bayes import labels
+from textmill._base import labels
 from textmill.bayes.models import checked_weights
 from textmill.classify.calibration import Floats
 from textmill.classify.label_lists import as_lists, has_lists

@@ -29,7 +29,8 @@ def on_cluster(client: Any, *, shard_size: int | str | None = None) -> Iterator[
     """Within this block, calls that read a Corpus run on a Dask cluster, with the same results.
 
     That holds for `Tokenizer.train` and `encode_to_file`, the vectorizers, `NgramCounts.count`,
-    `LanguageModel.train` and `TextClassifier.fit`. Every worker needs textmill, and the files at the same paths.
+    `LanguageModel.train` and `TextClassifier(model="bayes").fit`. Every worker needs textmill, and the files at
+    the same paths.
 
     Args:
         client: A `distributed.Client`.

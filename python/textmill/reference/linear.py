@@ -60,7 +60,7 @@ def complement_evidence(rows: Matrix, membership: Matrix, alpha: float) -> Matri
 
 @dataclass(kw_only=True)
 class TextClassifier:
-    """Gives the two scores that the fast class blends. That one stops the SVMs after four passes, and drops tiny weights."""
+    """Gives the two scores that the fast class blends. That stops its SVMs early, and drops tiny weights."""
 
     analyzer: Callable[[str], list[str]]
     C: float = 0.5

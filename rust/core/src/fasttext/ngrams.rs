@@ -1,11 +1,16 @@
 //! Hashes n-grams of characters and of words into buckets.
 
+use std::array::from_fn;
 use std::ops::Range;
 
+use fearless_simd::dispatch;
 use serde::{Deserialize, Serialize};
+
+use crate::simd;
 
 /// The work for each character and each word grows with the longest n-gram.
 const LONGEST: u32 = 255;
+const LANES: usize = 16;
 const FNV_OFFSET: u32 = 2_166_136_261;
 
 /// A step of FNV-1a, except that fastText extends the byte's sign.
@@ -21,6 +26,37 @@ pub(super) fn hash(word: &str) -> u32 {
 #[inline(always)]
 fn is_continuation(byte: u8) -> bool {
     byte & 0xC0 == 0x80
+}
+
+/// Writes each character that begins in `text` as one number, whose lowest byte is its first. `room` is zeros.
+#[inline(always)]
+fn pack_characters<'a>(text: &[u8], room: &'a mut [u32]) -> &'a [u32] {
+    // The first place takes what is left of a character that began earlier.
+    let (mut place, mut packed, mut shift) = (0, 0, 0);
+    for &byte in text {
+        let continues = u32::from(is_continuation(byte));
+        place += 1 - continues as usize;
+        shift = (shift + 8) * continues;
+        packed = (packed * continues) | u32::from(byte) << shift;
+        room[place] = packed;
+    }
+    &room[1..]
+}
+
+/// No word has a NUL, so a zero is no byte.
+#[inline(always)]
+fn hash_character(hash: u32, packed: u32) -> u32 {
+    let step =
+        |hash, shift: u32| if packed >> shift == 0 { hash } else { hash_step(hash, (packed >> shift) as u8) };
+    step(step(step(step(hash, 0), 8), 16), 24)
+}
+
+/// `hash % buckets`, where `inverse` is `u32::MAX / buckets`. Vectors can multiply, but not divide.
+#[inline(always)]
+fn remainder(hash: u32, buckets: u32, inverse: u32) -> u32 {
+    // The quotient is at most 1 too low.
+    let rest = hash - ((u64::from(hash) * u64::from(inverse)) >> 32) as u32 * buckets;
+    rest.min(rest.wrapping_sub(buckets))
 }
 
 /// Which n-grams a model has.
@@ -55,30 +91,45 @@ impl Ngrams {
 
     /// Appends the buckets of the character n-grams that begin at `starts` in a word between `<` and `>`.
     pub fn push_subwords(&self, marked: &[u8], starts: Range<usize>, out: &mut Vec<u32>) {
-        // Lemire's remainder: two multiplications take less time than a division.
-        let inverse = (u64::MAX / u64::from(self.buckets)).wrapping_add(1);
-        let bucket_of = |hash: u32| {
-            ((u128::from(inverse.wrapping_mul(hash.into())) * u128::from(self.buckets)) >> 64) as u32
-        };
-        let first = out.len();
-        out.resize(first + starts.len() * self.max_n as usize, 0);
-        let (room, mut count) = (&mut out[first..], 0);
-        for start in starts.filter(|&start| !is_continuation(marked[start])) {
-            // Neither mark is an n-gram by itself.
-            let is_mark = start == 0 || start + 1 == marked.len();
-            let shortest = self.min_n.max(1 + u32::from(is_mark));
-            let (mut hash, mut end) = (FNV_OFFSET, start);
-            for length in 1..self.max_n + 1 {
-                let Some(&lead) = marked.get(end) else { break };
-                (hash, end) = (hash_step(hash, lead), end + 1);
-                while end < marked.len() && is_continuation(marked[end]) {
-                    (hash, end) = (hash_step(hash, marked[end]), end + 1);
+        const NONE: u32 = u32::MAX;
+        let (shortest, longest) = (self.min_n.max(1) as usize, self.max_n as usize);
+        let (first, lengths) = (out.len(), longest + 1 - shortest);
+        let end = marked.len().min(starts.end + 4 * longest);
+        // The end of `out` is scratch space for the characters, which are followed by zeros.
+        out.resize(first + starts.len() * lengths + (end - starts.start) + LANES + longest + 1, 0);
+        let (room, characters) = out[first..].split_at_mut(starts.len() * lengths);
+        let characters = pack_characters(&marked[starts.start..end], characters);
+        let count = marked[starts.clone()].iter().filter(|&&byte| !is_continuation(byte)).count();
+        let room = &mut room[..count * lengths];
+
+        // Each lane hashes the n-grams of one start, a character at a time.
+        let (buckets, inverse) = (self.buckets, u32::MAX / self.buckets);
+        dispatch!(simd::level(), _ => for (room, start) in room.chunks_mut(LANES * lengths).zip((0..).step_by(LANES)) {
+            let mut hashes = [FNV_OFFSET; LANES];
+            for length in 1..=longest {
+                let next: &[u32; LANES] = characters[start + length - 1..].first_chunk().expect("zeros follow");
+                hashes = from_fn(|lane| hash_character(hashes[lane], next[lane]));
+                if length >= shortest {
+                    let found: [u32; LANES] =
+                        from_fn(|lane| if next[lane] == 0 { NONE } else { remainder(hashes[lane], buckets, inverse) });
+                    room[length - shortest..].iter_mut().step_by(lengths).zip(found).for_each(|(slot, bucket)| *slot = bucket);
                 }
-                room[count] = bucket_of(hash);
-                count += usize::from(length >= shortest);
             }
+        });
+        // Neither mark is an n-gram by itself.
+        if shortest == 1 && starts.start == 0 {
+            room[0] = NONE;
         }
-        out.truncate(first + count);
+        if shortest == 1 && starts.end == marked.len() {
+            room[(count - 1) * lengths] = NONE;
+        }
+        let mut kept = 0;
+        for at in 0..room.len() {
+            let bucket = room[at];
+            room[kept] = bucket;
+            kept += usize::from(bucket != NONE);
+        }
+        out.truncate(first + kept);
     }
 
     /// Appends the buckets of the runs of two or more words that begin at `starts`, given each word's `hash`.

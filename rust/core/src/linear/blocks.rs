@@ -10,8 +10,6 @@ use super::lanes::{Lanes, largest, plus_multiple};
 use crate::Result;
 use crate::runtime::{Job, Random, collected, zeroed};
 
-/// Whether each pass takes all the texts, or only those that some lane leans on so far.
-const PASS_TAKES_ALL: [bool; 4] = [true, true, false, true];
 /// The square of the constant feature whose weight is the bias.
 const BIAS_SQUARE: f32 = 0.05;
 /// A step that would move no score by this much is not taken.
@@ -52,12 +50,14 @@ impl<'a, const N: usize> Block<'a, N> {
     /// The weights are a sum of the texts, each times its sign and a dual variable that is never negative. A step
     /// sets one text's variable to what is best, given all the others. `cost` is liblinear's C.
     #[inline(always)]
-    pub fn fit_svm(&self, cost: f64, weights: &mut Lanes<N>, job: &Job) -> Result<[f32; N]> {
+    pub fn fit_svm(&self, cost: f64, passes: usize, weights: &mut Lanes<N>, job: &Job) -> Result<[f32; N]> {
         weights.rows_mut().fill([0.0; N]);
         let mut duals: Vec<[f32; N]> = zeroed(self.signs.len());
         let (mut biases, mut scratch) = (self.mean_signs(), Vec::new());
         let (mut order, mut random) = (collected(0..self.signs.len()), Random::new(0));
-        for takes_all in PASS_TAKES_ALL {
+        for pass in 0..passes {
+            // Some passes take only the texts that a lane leans on so far.
+            let takes_all = pass < 2 || pass % 2 == 1;
             (1..order.len()).for_each(|last| order.swap(last, random.below(last as u32 + 1) as usize));
             for (step, &text) in order.iter().enumerate() {
                 if step % TEXTS_PER_CHECK == 0 {
@@ -86,8 +86,6 @@ impl<'a, const N: usize> Block<'a, N> {
         }
         Ok(biases)
     }
-
-    pub const PASSES: usize = PASS_TAKES_ALL.len();
 
     /// The bias starts here. For a rare class, that leaves most other texts needing no step at all.
     fn mean_signs(&self) -> [f32; N] {

@@ -110,13 +110,14 @@ impl Examples {
         out.clear();
         self.terms_of(text).for_each(|(term, _)| self.features.prefetch_parts(term));
         for (term, multiple) in self.terms_of(text) {
-            let parts = self.features.parts_of(term);
-            let occurrence = |part: &Part| Occurrence {
+            let occurrence = |part: Part| Occurrence {
                 feature: part.feature,
                 multiple,
                 times_square: multiple * part.square,
             };
-            out.grown_for(parts.len()).extend(parts.iter().map(occurrence));
+            let grams = self.features.grams_of(term);
+            out.grown_for(1 + grams.len()).push(occurrence(self.features.own_part(term)));
+            out.extend(grams.iter().copied().map(occurrence));
         }
         out
     }
@@ -143,15 +144,15 @@ fn normalize(terms: &[i32], multiples: &mut [f32], lengths: &[f32]) {
 /// Words share n-grams, so the text is added up in `dense`, which is all zeros before and after.
 fn size_of_text(terms: &[i32], multiples: &[f32], features: &Features, dense: &mut [f32]) -> Size {
     for (&term, multiple) in terms.iter().zip(multiples) {
-        features.parts_of(term as usize).iter().for_each(|part| dense[part.feature as usize] += multiple);
+        features.parts_of(term as usize).for_each(|part| dense[part.feature as usize] += multiple);
     }
     let mut size = Size::default();
     for &term in terms {
-        for &Part { feature, square } in features.parts_of(term as usize) {
+        features.parts_of(term as usize).for_each(|Part { feature, square }| {
             let multiple = std::mem::take(&mut dense[feature as usize]);
             size.mass += multiple * square.sqrt();
             size.squares += multiple * multiple * square;
-        }
+        });
     }
     size
 }

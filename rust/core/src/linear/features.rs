@@ -9,7 +9,7 @@ use crate::runtime::{Grow, Job, collected, zeroed};
 use crate::simd::prefetch;
 use crate::sparse::Bags;
 use crate::text::{PieceBuffer, Pieces};
-use crate::vocab::{WordTable, Words};
+use crate::vocab::{WordTable, Words, halves, pair_key};
 
 pub(super) const GRAM_WEIGHT: f32 = 0.5;
 /// Only so many of a word's characters make n-grams. More are a key, a hash or the like.
@@ -65,7 +65,7 @@ pub(super) struct Features {
     pub grams: Words,
     /// For each feature, its value in a term's vector.
     pub values: Vec<f32>,
-    /// Term `t` has the features `parts[starts[t]..starts[t + 1]]`: itself, and then its n-grams.
+    /// Word `w` has the n-grams `parts[starts[w]..starts[w + 1]]`. The words come before the other terms.
     starts: Vec<usize>,
     parts: Vec<Part>,
 }
@@ -81,44 +81,42 @@ impl Features {
     /// First drops from `bags` the runs of several words that only one text has.
     pub fn of(bags: &mut Bags, job: &Job) -> Result<Features> {
         job.begin("finding features", None);
-        let is_kept =
-            |&term: &u32| bags.frequencies[term as usize] > 1 || is_one_word(bags.corpus.words.get(term));
-        let mut kept = collected((0..bags.corpus.words.len() as u32).filter(is_kept));
-        // With the common terms first, their rows and their n-grams' share few cache lines and pages.
-        let rank = |term: u32| (bags.frequencies[term as usize].leading_zeros(), term);
-        job.sort_by(&mut kept, |&a, &b| rank(a).cmp(&rank(b)))?;
-        bags.keep(&kept, job)?;
+        // With the words first, and the common ones first among those, the rows in most use share few pages.
+        let ranked = bags.corpus.words.iter().zip(&bags.frequencies).zip(0..).filter_map(
+            |((term, &frequency), id)| {
+                let is_word = is_one_word(term);
+                (is_word || frequency > 1)
+                    .then(|| pair_key(u32::from(!is_word) << 8 | frequency.leading_zeros(), id))
+            },
+        );
+        let mut ranked = collected(ranked);
+        job.sort_by(&mut ranked, u64::cmp)?;
+        bags.keep(&collected(ranked.iter().map(|&key| halves(key)[1] as u32)), job)?;
         let terms = bags.corpus.words.clone();
 
         let (mut table, mut scratch) = (WordTable::default(), Grams::default());
-        let (mut gram_ids, mut gram_ends) = (Vec::new(), Vec::new());
-        for (at, term) in terms.iter().enumerate() {
-            if is_one_word(term) {
-                table.count(scratch.of(term), &mut gram_ids);
-            }
-            gram_ends.grown_for(1).push(gram_ids.len());
+        let (mut gram_ids, mut starts) = (Vec::new(), vec![0]);
+        for (at, word) in terms.iter().take_while(|term| is_one_word(term)).enumerate() {
+            table.count(scratch.of(word), &mut gram_ids);
+            starts.grown_for(1).push(gram_ids.len());
             job.check_at(at)?;
         }
         let (grams, _) = table.finish();
 
         // An n-gram's document frequency is taken as the sum of its words'.
         let mut frequencies: Vec<u64> = zeroed(grams.len());
-        let (mut starts, mut parts) = (vec![0], Vec::new());
-        parts.grown_for(terms.len() + gram_ids.len());
-        for (term, &end) in gram_ends.iter().enumerate() {
-            let own_grams = &gram_ids[parts.len() - term..end];
-            own_grams.iter().for_each(|&gram| frequencies[gram as usize] += bags.frequencies[term]);
-            parts.push(Part { feature: term as u32, square: 0.0 });
-            parts.extend(
-                own_grams.iter().map(|gram| Part { feature: terms.len() as u32 + gram, square: 0.0 }),
-            );
-            starts.grown_for(1).push(parts.len());
-            job.check_at(term)?;
+        for (word, bounds) in starts.windows(2).enumerate() {
+            gram_ids[bounds[0]..bounds[1]]
+                .iter()
+                .for_each(|&gram| frequencies[gram as usize] += bags.frequencies[word]);
+            job.check_at(word)?;
         }
         let idf = |&frequency: &u64| idf(frequency, bags.corpus.rows);
         let gram_values = frequencies.iter().map(|frequency| GRAM_WEIGHT * idf(frequency));
         let values = collected(bags.frequencies.iter().map(idf).chain(gram_values));
-        parts.iter_mut().for_each(|part| part.square = values[part.feature as usize].powi(2));
+        let features = gram_ids.iter().map(|gram| terms.len() as u32 + gram);
+        let parts =
+            collected(features.map(|feature| Part { feature, square: values[feature as usize].powi(2) }));
         Ok(Features { terms, grams, values, starts, parts })
     }
 
@@ -126,22 +124,40 @@ impl Features {
         self.values.len()
     }
 
+    pub fn word_count(&self) -> usize {
+        self.starts.len() - 1
+    }
+
+    /// The term's own feature.
     #[inline(always)]
-    pub fn parts_of(&self, term: usize) -> &[Part] {
-        &self.parts[self.starts[term]..self.starts[term + 1]]
+    pub fn own_part(&self, term: usize) -> Part {
+        Part { feature: term as u32, square: self.values[term].powi(2) }
+    }
+
+    #[inline(always)]
+    pub fn grams_of(&self, term: usize) -> &[Part] {
+        if term < self.word_count() { &self.parts[self.starts[term]..self.starts[term + 1]] } else { &[] }
+    }
+
+    /// The term's own feature, and then its n-grams.
+    #[inline(always)]
+    pub fn parts_of(&self, term: usize) -> impl Iterator<Item = Part> {
+        std::iter::once(self.own_part(term)).chain(self.grams_of(term).iter().copied())
     }
 
     #[inline(always)]
     pub fn prefetch_parts(&self, term: usize) {
-        let parts = self.parts_of(term);
-        [0, parts.len() / 3, parts.len() * 2 / 3, parts.len() - 1]
-            .iter()
-            .for_each(|&at| prefetch(&parts[at]));
+        prefetch(self.values.as_ptr().wrapping_add(term));
+        if term < self.word_count() {
+            // Three cache lines hold the n-grams of most words.
+            let first = self.parts.as_ptr().wrapping_add(self.starts[term]);
+            [0, 8, 16].into_iter().for_each(|offset| prefetch(first.wrapping_add(offset)));
+        }
     }
 
     /// The length of each term's vector, followed by each n-gram's value.
     pub fn lengths(&self) -> Vec<f32> {
-        let length = |term| self.parts_of(term).iter().map(|part| part.square).sum::<f32>().sqrt();
+        let length = |term| self.parts_of(term).map(|part| part.square).sum::<f32>().sqrt();
         collected((0..self.terms.len()).map(length).chain(self.values[self.terms.len()..].iter().copied()))
     }
 }

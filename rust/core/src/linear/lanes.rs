@@ -83,8 +83,9 @@ impl<const N: usize> Lanes<N> {
             if largest(rows[term]) == 0.0 {
                 continue;
             }
-            let sums = std::mem::replace(&mut rows[term], [0.0; N]);
-            for part in examples.features.parts_of(term) {
+            let sums = rows[term];
+            rows[term] = plus_multiple([0.0; N], examples.features.own_part(term).square, sums);
+            for part in examples.features.grams_of(term) {
                 let row = &mut rows[part.feature as usize];
                 *row = plus_multiple(*row, part.square, sums);
             }
@@ -96,13 +97,10 @@ impl<const N: usize> Lanes<N> {
     #[inline(always)]
     pub fn gather_words(&mut self, examples: &Examples, job: &Job) -> Result<()> {
         let rows = self.rows_mut();
-        for term in 0..examples.features.terms.len() {
-            let grams = &examples.features.parts_of(term)[1..];
-            if !grams.is_empty() {
-                let add = |sums, gram: &Part| plus_multiple(sums, 1.0, rows[gram.feature as usize]);
-                rows[term] = grams.iter().fold(rows[term], add);
-            }
-            job.check_at(term)?;
+        for word in 0..examples.features.word_count() {
+            let add = |sums, gram: &Part| plus_multiple(sums, 1.0, rows[gram.feature as usize]);
+            rows[word] = examples.features.grams_of(word).iter().fold(rows[word], add);
+            job.check_at(word)?;
         }
         Ok(())
     }

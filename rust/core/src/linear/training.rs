@@ -30,6 +30,8 @@ const SMALL_FIT: usize = 256 << 20;
 pub struct Options {
     /// The SVM's C.
     cost: f64,
+    /// How often it goes through the texts.
+    passes: usize,
     /// Naive Bayes's smoothing.
     alpha: f32,
     /// The folds from 0 up to this are each held out once.
@@ -168,7 +170,7 @@ fn threads_that_fit(shared_bytes: usize, own_bytes: usize) -> Result<usize> {
 
 impl Solver<'_> {
     fn solve_all<const N: usize>(&self, problems: &[Problem], job: &Job) -> Result<Vec<Solution>> {
-        job.begin("training", Some((problems.len().div_ceil(N) * Block::<N>::PASSES) as u64));
+        job.begin("training", Some((problems.len().div_ceil(N) * self.options.passes) as u64));
         let (mut blocks, mut solutions) = (problems.chunks(N), Vec::new());
         job.pipeline(
             || Ok(blocks.next()),
@@ -190,7 +192,7 @@ impl Solver<'_> {
         job: &Job,
     ) -> Result<Solution> {
         let (block, [svm, bayes]) = (Block::new(self.examples, self.labels, problems), tables);
-        let biases = block.fit_svm(self.options.cost, svm, job)?;
+        let biases = block.fit_svm(self.options.cost, self.options.passes, svm, job)?;
         svm.gather_words(self.examples, job)?;
         block.fit_bayes(self.totals, self.options.alpha, bayes, job)?;
         bayes.gather_words(self.examples, job)?;
