@@ -1,9 +1,11 @@
 //! A corpus as word ids: the first step of every model that counts words.
 
 use std::ops::Range;
+use std::sync::Arc;
 use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
 
 use super::merge::{Merged, merge};
+use super::totals::Totals;
 use super::{NO_ID, WordTable, Words};
 use crate::Result;
 use crate::corpus::{RecordBatch, SafeBoundary, Source, lines, stream};
@@ -34,6 +36,8 @@ pub struct IdCorpus {
 #[derive(Default)]
 pub struct Sink {
     table: WordTable,
+    /// Only where no ids are kept, since those are the table's own.
+    totals: Option<Arc<Totals>>,
     keep_ids: bool,
     ids: Vec<u32>,
     row_ends: Vec<usize>,
@@ -45,6 +49,9 @@ impl Sink {
         self.table.count(pieces, &mut self.ids);
         if !self.keep_ids {
             self.ids.clear();
+        }
+        if let Some(totals) = &self.totals {
+            totals.drain_if_full(&mut self.table);
         }
     }
 
@@ -133,11 +140,12 @@ impl IdCorpus {
         // Each task's ids are those of the worker that ran it.
         let mut stretches: Vec<(usize, usize)> = Vec::new();
         let (mut pending, mut total) = (Pending::default(), 0);
+        let totals = if keep_ids { None } else { Totals::for_job(job).map(Arc::new) };
         let workers = stream(
             source,
             is_safe_boundary,
             job,
-            |worker| (worker, init(), Sink { keep_ids, ..Sink::default() }),
+            |worker| (worker, init(), Sink { keep_ids, totals: totals.clone(), ..Sink::default() }),
             |(worker, state, sink), batch| {
                 fill(state, batch, sink)?;
                 let room = Vec::with_capacity(sink.ids.len().min(1 << 20) * 9 / 8);
@@ -158,7 +166,10 @@ impl IdCorpus {
         ids.append_all(&pending.take(), job)?;
 
         let is_tokenized = workers.iter().any(|(_, _, sink)| sink.is_tokenized);
-        let tables = workers.into_iter().map(|(_, _, sink)| sink.table).collect();
+        let mut tables = workers.into_iter().map(|(_, _, sink)| sink.table).collect();
+        if let Some(totals) = totals {
+            tables = totals.finish(tables, job)?;
+        }
         let Merged { words, counts, new_ids } = merge(tables, segmenter.filter(|_| !is_tokenized), job)?;
         let mut corpus = IdCorpus { words, counts, rows, is_tokenized, ids, offsets };
         corpus.rename(stretches.iter().map(|&(worker, length)| (&new_ids[worker][..], length)), job)?;

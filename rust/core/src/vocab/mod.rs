@@ -7,6 +7,7 @@ mod merge;
 mod phrases;
 mod reader;
 mod table;
+mod totals;
 mod words;
 
 pub use corpus::{IdCorpus, Rows, Sink};
