@@ -31,7 +31,7 @@ fn add_neighbours<S: Simd, V: Floats<S>>(first: V, second: V) -> V {
     first.unzip_low(second) + first.unzip_high(second)
 }
 
-/// A vector of 8 or 16 floats. A kernel that is generic over it is entered with 16 where `is_wide`.
+/// A vector of 8 or 16 floats. A kernel that is generic over it is entered through `at_full_width!`.
 pub trait Floats<S: Simd>: SimdFloat<S, Element = f32> {
     /// Lane `8 i + k` of the result is the sum of the lanes of `vectors[i][k]`.
     fn sum_each_of_two(vectors: [[Self; 8]; 2]) -> f32x16<S>;
@@ -41,6 +41,18 @@ pub trait Floats<S: Simd>: SimdFloat<S, Element = f32> {
 pub const fn is_wide<S: Simd>() -> bool {
     S::f32s::LEN == 16
 }
+
+/// Calls a method that is generic over `Simd` and `Floats`, with the floats that fill a register of `$simd`.
+macro_rules! at_full_width {
+    ($simd:ty, $owner:ident.$method:ident $arguments:tt) => {
+        if const { $crate::simd::is_wide::<$simd>() } {
+            $owner.$method::<$simd, fearless_simd::f32x16<$simd>> $arguments
+        } else {
+            $owner.$method::<$simd, fearless_simd::f32x8<$simd>> $arguments
+        }
+    };
+}
+pub(crate) use at_full_width;
 
 impl<S: Simd> Floats<S> for f32x8<S> {
     #[inline(always)]

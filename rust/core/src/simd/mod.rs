@@ -15,6 +15,7 @@ use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use fearless_simd::Level;
 
 pub use bytes::{AsciiSet, Bytes64, Positions};
+pub(crate) use floats::at_full_width;
 pub use floats::{Floats, LANES, SIGMOID_REACH, dot, is_wide, sigmoid};
 pub use masks::{blocks, matching, set_bits};
 pub use pairs::{multiply_pairs, round_to_pairs};

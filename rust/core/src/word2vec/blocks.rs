@@ -20,7 +20,7 @@
 //! A window's negatives come from a class that is drawn independently of its centre word's. Using that word's own class
 //! would draw it as a negative too often for the very words that it occurs with.
 
-use fearless_simd::{Simd, dispatch, f32x8, f32x16};
+use fearless_simd::{Simd, dispatch};
 
 use super::alias::AliasTable;
 use super::kernel::{Learner, MAX_OUTPUTS, NEGATIVE_BIT};
@@ -31,7 +31,7 @@ use super::weights::{Row, Shared};
 use super::{Options, Tables};
 use crate::Result;
 use crate::runtime::{Job, Random};
-use crate::simd::{self, Floats, LANES, is_wide};
+use crate::simd::{self, Floats, LANES, at_full_width};
 
 /// Also the most threads that can work at once.
 const CLASSES: usize = MOST_CLASSES;
@@ -216,11 +216,7 @@ impl<'a> Blocks<'a> {
         rate: f32,
         job: &Job,
     ) -> Result<f64> {
-        if const { is_wide::<S>() } {
-            self.run_with::<S, f32x16<S>>(simd, tables, steps, rate, job)
-        } else {
-            self.run_with::<S, f32x8<S>>(simd, tables, steps, rate, job)
-        }
+        at_full_width!(S, self.run_with(simd, tables, steps, rate, job))
     }
 
     #[inline(always)]

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use fearless_simd::{dispatch, f32x8, f32x16, prelude::*};
+use fearless_simd::{dispatch, prelude::*};
 use serde::Deserialize;
 
 use super::cbow::Hidden;
@@ -14,7 +14,7 @@ use super::weights::{Row, Shared};
 use super::{Network, Options, Tables};
 use crate::Result;
 use crate::runtime::{Job, Random};
-use crate::simd::{self, Floats, is_wide};
+use crate::simd::{self, Floats, at_full_width};
 use crate::vocab::IdCorpus;
 
 /// The fewest words worth a thread: with fewer, threads mostly contend for rows. It also keeps small runs repeatable.
@@ -176,11 +176,7 @@ impl EpochRun<'_> {
         noise: &Class,
         scratch: &mut Scratch,
     ) -> (f64, u64) {
-        if const { is_wide::<S>() } {
-            self.run_with::<S, f32x16<S>>(simd, tables, task, noise, scratch)
-        } else {
-            self.run_with::<S, f32x8<S>>(simd, tables, task, noise, scratch)
-        }
+        at_full_width!(S, self.run_with(simd, tables, task, noise, scratch))
     }
 
     #[inline(always)]
