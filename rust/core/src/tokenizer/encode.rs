@@ -1,15 +1,14 @@
 //! One thread's way from text to ids.
 
-use std::ops::Range;
 use std::sync::Mutex;
 
 use super::Tokenizer;
 use super::cache::{Cache, Shared};
 use super::chunks::{self, Chunker};
-use super::model::{Rows, Scratch};
+use super::model::Rows;
 use super::preprocess::{Allowed, Fragment, PieceSink};
-use super::split::Splitter;
 use super::template::Item;
+use super::uncached::{Exact, Uncached};
 use crate::corpus::{Edges, RecordBatch};
 use crate::runtime::{Grow, Job, with_capacity};
 use crate::text::{PieceBuffer, Pieces, Scanner, Segmenter, slices};
@@ -28,13 +27,14 @@ struct Tools {
     caches: [Option<Cache>; 2],
 }
 
-/// Scratch space for the steps that a cache spares.
-#[derive(Default)]
-struct Exact {
-    splitters: Vec<Splitter>,
-    scratch: Scratch,
-    collected: Collected,
-    encoded: Rows,
+impl Tools {
+    /// Lets go of the tables that have been replaced.
+    #[inline]
+    fn refresh(&mut self, shared: &[Shared; 2]) {
+        for (cache, shared) in self.caches.iter_mut().zip(shared) {
+            cache.iter_mut().for_each(|cache| cache.refresh(shared));
+        }
+    }
 }
 
 /// What a tokenizer keeps between calls.
@@ -70,16 +70,19 @@ impl Tokenizer {
         let warm = self.caches.idle.try_lock().ok().and_then(|mut idle| idle.pop());
         Encoder { tokenizer: self, tools: warm }
     }
-
-    fn exact(&self) -> Exact {
-        Exact { splitters: self.preprocessor.splitters(), ..Exact::default() }
-    }
 }
 
 impl Drop for Encoder<'_> {
     fn drop(&mut self) {
-        if let Ok(mut idle) = self.tokenizer.caches.idle.try_lock() {
-            idle.extend(self.tools.take());
+        let Caches { shared, idle } = &self.tokenizer.caches;
+        let Ok(mut idle) = idle.try_lock() else { return };
+        // Tools may lie idle for good, and must not keep a replaced table alive.
+        if shared.iter().any(Shared::take_news_of_replacement) {
+            idle.iter_mut().for_each(|tools| tools.refresh(shared));
+        }
+        if let Some(mut tools) = self.tools.take() {
+            tools.refresh(shared);
+            idle.push(tools);
         }
     }
 }
@@ -88,7 +91,7 @@ impl Encoder<'_> {
     /// Appends the ids of `text`, without the template's.
     pub fn encode(&mut self, text: &str, allowed: &Allowed, ids: &mut Vec<u32>, job: &Job) -> Result<()> {
         let mut out = Rows { ids: std::mem::take(ids), ends: Vec::new() };
-        self.with_tools(allowed, &mut out, job, |run, out| run.add(text, Edges::BOTH, out))?;
+        self.with_tools(allowed, &mut out, job, |run| run.add(text, Edges::BOTH))?;
         *ids = out.ids;
         Ok(())
     }
@@ -103,13 +106,13 @@ impl Encoder<'_> {
     ) -> Result<Rows> {
         let mut out =
             Rows { ids: with_capacity(batch.text.len() / 3), ends: with_capacity(batch.spans.len()) };
-        self.with_tools(allowed, &mut out, job, |run, out| {
+        self.with_tools(allowed, &mut out, job, |run| {
             for (text, edges) in batch.documents() {
-                out.ids.extend(before.iter().filter(|_| edges.start));
-                run.add(text, edges, out)?;
+                run.out.ids.extend(before.iter().filter(|_| edges.start));
+                run.add(text, edges)?;
                 if edges.end {
-                    out.ids.extend(after);
-                    out.end_row();
+                    run.out.ids.extend(after);
+                    run.out.end_row();
                 }
             }
             Ok(())
@@ -124,11 +127,11 @@ impl Encoder<'_> {
         allowed: &Allowed,
         out: &mut Rows,
         job: &Job,
-        add_texts: impl FnOnce(&mut Run<'_>, &mut Rows) -> Result<()>,
+        add_texts: impl FnOnce(&mut Run<'_>) -> Result<()>,
     ) -> Result<()> {
         let tokenizer = self.tokenizer;
         let fresh = || {
-            Box::new(Tools { exact: tokenizer.exact(), buffer: PieceBuffer::default(), caches: [None, None] })
+            Box::new(Tools { exact: Exact::new(tokenizer), buffer: PieceBuffer::default(), caches: [None, None] })
         };
         let mut tools = self.tools.take().unwrap_or_else(fresh);
         let by_chunks =
@@ -137,9 +140,10 @@ impl Encoder<'_> {
         let shared = &tokenizer.caches.shared[usize::from(by_chunks)];
         let cache = caches[usize::from(by_chunks)].get_or_insert_with(|| Cache::new(shared));
         cache.refresh(shared);
-        let mut run = Run { tokenizer, exact, buffer, cache, shared, allowed, by_chunks, job };
-        add_texts(&mut run, out)?;
-        run.fill_holes(out)?;
+        let uncached = Uncached { tokenizer, allowed, exact, by_chunks, job };
+        let mut run = Run { uncached, buffer, cache, shared, out };
+        add_texts(&mut run)?;
+        run.fill_holes()?;
         self.tools = Some(tools);
         Ok(())
     }
@@ -147,63 +151,54 @@ impl Encoder<'_> {
 
 /// The encoding of some texts. Its output has holes until `fill_holes`.
 struct Run<'a> {
-    tokenizer: &'a Tokenizer,
-    exact: &'a mut Exact,
+    uncached: Uncached<'a>,
+    /// A slice's chunks, or the pieces that wait until there is a block of them.
     buffer: &'a mut PieceBuffer,
     cache: &'a mut Cache,
     shared: &'a Shared,
-    allowed: &'a Allowed,
-    /// Whether raw chunks are cached, and not the model's pieces.
-    by_chunks: bool,
-    job: &'a Job,
+    out: &'a mut Rows,
 }
 
 impl Run<'_> {
-    fn add(&mut self, text: &str, edges: Edges, out: &mut Rows) -> Result<()> {
-        let Run { tokenizer, allowed, job, .. } = *self;
+    fn add(&mut self, text: &str, edges: Edges) -> Result<()> {
+        let Uncached { tokenizer, allowed, by_chunks, .. } = self.uncached;
         let whole = Fragment::new(text, edges.start);
-        if self.by_chunks {
+        if by_chunks {
             allowed.raw.split(text, |span, id| match id {
                 Some(id) => {
-                    out.ids.grown_for(1).push(id);
+                    self.out.ids.grown_for(1).push(id);
                     Ok(())
                 }
-                None => self.add_chunks(whole.slice(span.clone()), edges.of(span, text.len()), out),
+                None => self.add_chunks(whole.slice(span.clone()), edges.of(span, text.len())),
             })?;
         } else {
-            let Run { exact: Exact { splitters, scratch, .. }, buffer, cache, shared, .. } = self;
-            buffer.clear();
-            let mut sink = Cached { tokenizer, scratch, out, waiting: buffer, cache, shared, job };
-            tokenizer.preprocessor.run(&whole, edges, allowed, splitters, &mut sink)?;
-            sink.flush()?;
+            // The preprocessor needs the splitters while this run is its sink.
+            let mut splitters = std::mem::take(&mut self.uncached.exact.splitters);
+            self.buffer.clear();
+            tokenizer.preprocessor.run(&whole, edges, allowed, &mut splitters, self)?;
+            self.uncached.exact.splitters = splitters;
+            self.flush()?;
         }
         if text.len() > LONG {
-            self.fill_holes(out)?;
-            (*self.exact, *self.buffer) = (tokenizer.exact(), PieceBuffer::default());
+            self.fill_holes()?;
+            (*self.uncached.exact, *self.buffer) = (Exact::new(tokenizer), PieceBuffer::default());
         }
         Ok(())
     }
 
     #[inline]
-    fn fill_holes(&mut self, out: &mut Rows) -> Result<()> {
-        let Run { tokenizer, allowed, job, .. } = *self;
+    fn fill_holes(&mut self) -> Result<()> {
         if !self.cache.has_holes() {
             return Ok(());
         }
-        self.cache.fill_holes(self.shared, out, job, &mut |new, rows| {
-            if self.by_chunks {
-                self.exact.encode(tokenizer, new.map(as_cached), allowed, rows, job)
-            } else {
-                tokenizer.model.encode_all(&tokenizer.vocabulary, new, &mut self.exact.scratch, rows, job)
-            }
-        })
+        self.cache.fill_holes(self.shared, self.out, &mut self.uncached)
     }
 
-    fn add_chunks(&mut self, section: Fragment<'_>, edges: Edges, out: &mut Rows) -> Result<()> {
-        let Run { tokenizer, allowed, job, .. } = *self;
-        let Run { exact, buffer, cache, shared, .. } = self;
+    fn add_chunks(&mut self, section: Fragment<'_>, edges: Edges) -> Result<()> {
+        let Uncached { tokenizer, job, .. } = self.uncached;
+        let Run { uncached, buffer, cache, shared, out } = self;
         let (chunker, text) = (tokenizer.chunker(), &*section.text);
-        // The first and the last chunk bypass the cache where `as_cached` would be wrong about them.
+        // The first and the last chunk bypass the cache where it would be wrong about their edges.
         let needs_edges =
             matches!(chunker, Chunker::Spaces(_)) && chunks::needs_edges(&tokenizer.preprocessor);
         let first_is_odd = needs_edges && edges.start && (text.starts_with(' ') || !section.at_start);
@@ -217,147 +212,48 @@ impl Run<'_> {
             let (pieces, count) = (buffer.pieces(), buffer.pieces().len());
             let first = usize::from(is_first && first_is_odd);
             let end = first.max(count - usize::from(is_last && last_is_odd));
-            let uncached = |index: usize, exact: &mut Exact, out: &mut Rows| {
+            let bypass = |index: usize, uncached: &mut Uncached<'_>, out: &mut Rows| {
                 let (opens, closes) = (is_first && index == 0, is_last && index + 1 == count);
                 let span = pieces.part(index..count).spans().next().expect("the index is below `count`");
                 let chunk = Fragment::new(&slice[span], opens && section.at_start);
                 let edges = Edges { start: opens && edges.start, end: closes && edges.end };
-                exact.encode(tokenizer, std::iter::once((chunk, edges)), allowed, out, job)?;
+                uncached.encode_chunks(std::iter::once((chunk, edges)), out)?;
                 // The document's row goes on.
                 out.ends.pop();
                 Ok::<_, Error>(())
             };
-            (0..first).try_for_each(|index| uncached(index, exact, out))?;
-            cache.encode(pieces.part(first..end), shared, out, job, &mut |new, rows| {
-                exact.encode(tokenizer, new.map(as_cached), allowed, rows, job)
-            })?;
-            (end..count).try_for_each(|index| uncached(index, exact, out))?;
+            (0..first).try_for_each(|index| bypass(index, uncached, out))?;
+            cache.encode(pieces.part(first..end), shared, out, uncached)?;
+            (end..count).try_for_each(|index| bypass(index, uncached, out))?;
             if slice.len() > WORTH_CHECKING {
                 job.check()?;
             }
         }
         Ok(())
     }
-}
 
-/// The cache takes a chunk to be in the middle of a text if it starts with a space, and else at the start.
-fn as_cached(chunk: &str) -> (Fragment<'_>, Edges) {
-    let start = !chunk.starts_with(' ');
-    (Fragment::new(chunk, start), Edges { start, end: false })
-}
-
-impl Exact {
-    /// Adds a row for each chunk, by the whole pipeline. The model gets all their pieces at once.
-    fn encode<'a>(
-        &mut self,
-        tokenizer: &Tokenizer,
-        chunks: impl Iterator<Item = (Fragment<'a>, Edges)>,
-        allowed: &Allowed,
-        out: &mut Rows,
-        job: &Job,
-    ) -> Result<()> {
-        let Exact { splitters, scratch, collected, encoded } = self;
-        collected.text.clear();
-        collected.parts.clear();
-        for (chunk, edges) in chunks {
-            tokenizer.preprocessor.run_section(chunk, edges, &allowed.normalized, splitters, collected)?;
-            collected.parts.push(Part::End);
-        }
-        let pieces = collected.parts.iter().filter_map(|part| match part {
-            Part::Piece(span) => Some(&collected.text[span.clone()]),
-            _ => None,
-        });
-        encoded.clear();
-        tokenizer.model.encode_all(&tokenizer.vocabulary, pieces, scratch, encoded, job)?;
-        out.ids.grown_for(encoded.ids.len() + collected.parts.len());
-        let mut row = 0;
-        for part in &collected.parts {
-            match *part {
-                Part::Piece(_) => {
-                    out.ids.extend_from_slice(&encoded.ids[encoded.span(row)]);
-                    row += 1;
-                }
-                Part::AddedToken(id) => out.ids.push(id),
-                Part::End => out.end_row(),
-            }
-        }
-        Ok(())
-    }
-}
-
-/// What the preprocessor has made of some chunks.
-#[derive(Default)]
-struct Collected {
-    text: String,
-    parts: Vec<Part>,
-}
-
-enum Part {
-    Piece(Range<usize>),
-    AddedToken(u32),
-    /// The end of a chunk.
-    End,
-}
-
-impl PieceSink for Collected {
-    #[inline]
-    fn piece(&mut self, piece: &Fragment<'_>) -> Result<()> {
-        let start = self.text.len();
-        self.text.grown_for(piece.text.len()).push_str(&piece.text);
-        self.parts.grown_for(1).push(Part::Piece(start..self.text.len()));
-        Ok(())
-    }
-
-    fn added_token(&mut self, id: u32, _: &Fragment<'_>) -> Result<()> {
-        self.parts.grown_for(1).push(Part::AddedToken(id));
-        Ok(())
-    }
-}
-
-/// Encodes pieces through a cache, a block at a time.
-struct Cached<'a> {
-    tokenizer: &'a Tokenizer,
-    scratch: &'a mut Scratch,
-    out: &'a mut Rows,
-    waiting: &'a mut PieceBuffer,
-    cache: &'a mut Cache,
-    shared: &'a Shared,
-    job: &'a Job,
-}
-
-impl Cached<'_> {
-    /// Encodes `pieces`, or for `None` those that wait.
-    fn encode(&mut self, pieces: Option<Pieces<'_>>) -> Result<()> {
-        let Tokenizer { model, vocabulary, .. } = self.tokenizer;
-        self.cache.encode(
-            pieces.unwrap_or(self.waiting.pieces()),
-            self.shared,
-            self.out,
-            self.job,
-            &mut |new, rows| model.encode_all(vocabulary, new, self.scratch, rows, self.job),
-        )
-    }
-
+    /// Encodes the pieces that wait in the buffer.
     #[inline]
     fn flush(&mut self) -> Result<()> {
-        if !self.waiting.pieces().is_empty() {
-            self.encode(None)?;
-            self.waiting.clear();
+        if !self.buffer.pieces().is_empty() {
+            self.cache.encode(self.buffer.pieces(), self.shared, self.out, &mut self.uncached)?;
+            self.buffer.clear();
         }
         Ok(())
     }
 }
 
-impl PieceSink for Cached<'_> {
+/// Takes the model's pieces through the cache, a block at a time.
+impl PieceSink for Run<'_> {
     fn piece(&mut self, piece: &Fragment<'_>) -> Result<()> {
+        let Uncached { tokenizer: Tokenizer { model, vocabulary, .. }, job, .. } = self.uncached;
         if piece.text.len() > 256 {
             self.flush()?;
-            let Tokenizer { model, vocabulary, .. } = self.tokenizer;
-            model.encode(vocabulary, &piece.text, self.scratch, &mut self.out.ids, self.job)?;
-            return self.job.check();
+            model.encode(vocabulary, &piece.text, &mut self.uncached.exact.scratch, &mut self.out.ids, job)?;
+            return job.check();
         }
-        self.waiting.push_word(&piece.text);
-        if self.waiting.starts.len() < BLOCK { Ok(()) } else { self.flush().and_then(|()| self.job.check()) }
+        self.buffer.push_word(&piece.text);
+        if self.buffer.starts.len() < BLOCK { Ok(()) } else { self.flush().and_then(|()| job.check()) }
     }
 
     fn added_token(&mut self, id: u32, _: &Fragment<'_>) -> Result<()> {
@@ -366,8 +262,8 @@ impl PieceSink for Cached<'_> {
 
     fn pieces(&mut self, text: &Fragment<'_>, pieces: Pieces<'_>) -> Result<()> {
         self.flush()?;
-        self.encode(Some(pieces))?;
-        if text.text.len() > WORTH_CHECKING { self.job.check() } else { Ok(()) }
+        self.cache.encode(pieces, self.shared, self.out, &mut self.uncached)?;
+        if text.text.len() > WORTH_CHECKING { self.uncached.job.check() } else { Ok(()) }
     }
 }
 

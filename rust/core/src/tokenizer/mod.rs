@@ -15,6 +15,7 @@ mod spans;
 mod split;
 mod template;
 pub mod train;
+mod uncached;
 
 use std::borrow::Cow;
 

@@ -1,9 +1,9 @@
 //! The pieces that wait to be encoded, and the holes that they have left in the output.
 
-use super::Encode;
 use crate::Result;
 use crate::runtime::Grow;
 use crate::tokenizer::model::Rows;
+use crate::tokenizer::uncached::Uncached;
 use crate::vocab::Key;
 
 /// Up to this many ids are copied as a whole vector, which costs less than finding out how many there are.
@@ -69,10 +69,10 @@ impl Misses {
         self.holes.push((place, usize::from(*number)));
     }
 
-    pub fn encode(&mut self, encode: Encode<'_>) -> Result<()> {
+    pub fn encode(&mut self, uncached: &mut Uncached<'_>) -> Result<()> {
         let text = simdutf8::basic::from_utf8(&self.bytes).expect("pieces are whole characters");
         self.rows.clear();
-        encode(&mut self.pieces.iter().map(|miss| &text[miss.start..miss.end]), &mut self.rows)?;
+        uncached.encode(self.pieces.iter().map(|miss| &text[miss.start..miss.end]), &mut self.rows)?;
         self.rows.ids.grown_for(WIDE).extend([0; WIDE]);
         Ok(())
     }

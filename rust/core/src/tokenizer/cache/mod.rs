@@ -24,8 +24,9 @@ use self::misses::Misses;
 pub use self::shared::Shared;
 use self::shared::Table;
 use super::model::Rows;
+use super::uncached::Uncached;
 use crate::Result;
-use crate::runtime::{Grow, Job};
+use crate::runtime::Grow;
 use crate::simd::{self, Positions};
 use crate::text::Pieces;
 use crate::vocab::Key;
@@ -36,9 +37,6 @@ const MOST_PER_VECTOR: usize = 16 / INLINE_IDS;
 /// Enough new pieces to keep the model busy, and few enough for their slots to stay in the CPU's cache.
 const MOST_HOLES: usize = 512;
 
-/// Adds a row of ids for each of the pieces.
-pub type Encode<'a> = &'a mut dyn FnMut(&mut dyn Iterator<Item = &str>, &mut Rows) -> Result<()>;
-
 /// What is known of each piece of a block.
 #[repr(C, align(64))]
 struct Block {
@@ -48,7 +46,7 @@ struct Block {
     keys: [(Key, u64); BLOCK],
 }
 
-/// One thread's way into a `Shared`, which must always be used with the same `encode`.
+/// One thread's way into a `Shared`, which must always be used with the same kind of `Uncached`.
 /// After an error it must be dropped: it may have holes.
 pub struct Cache {
     table: Arc<Table>,
@@ -83,8 +81,7 @@ impl Cache {
         pieces: Pieces<'_>,
         shared: &Shared,
         out: &mut Rows,
-        job: &Job,
-        encode: Encode<'_>,
+        uncached: &mut Uncached<'_>,
     ) -> Result<()> {
         for block in pieces.chunks(BLOCK) {
             dispatch!(simd::level(), simd => {
@@ -92,7 +89,7 @@ impl Cache {
                 self.write(simd, block, &mut out.ids);
             });
             if self.misses.holes() >= MOST_HOLES {
-                self.fill_holes(shared, out, job, encode)?;
+                self.fill_holes(shared, out, uncached)?;
             }
         }
         Ok(())
@@ -185,10 +182,10 @@ impl Cache {
         &mut self,
         shared: &Shared,
         out: &mut Rows,
-        job: &Job,
-        encode: Encode<'_>,
+        uncached: &mut Uncached<'_>,
     ) -> Result<()> {
-        self.misses.encode(encode)?;
+        let job = uncached.job;
+        self.misses.encode(uncached)?;
         self.refresh(shared);
         if !self.table.insert_all(self.misses.encoded(), job) {
             shared.replace(&self.table, self.misses.encoded().len(), job);

@@ -22,9 +22,12 @@ const CLAIMED: u64 = 1;
 /// A key's two words, then an entry's. The key's second word is 0 in a vacant slot, and is written last.
 type Slot = [AtomicU64; 4];
 
-/// The lock is only ever tried: after a `fork` it may be held for good.
 #[derive(Default)]
-pub struct Shared(Mutex<Arc<Table>>);
+pub struct Shared {
+    /// The lock is only ever tried: after a `fork` it may be held for good.
+    current: Mutex<Arc<Table>>,
+    has_replaced: AtomicBool,
+}
 
 pub struct Table {
     words: Vec<AtomicU64>,
@@ -59,11 +62,17 @@ fn most_bytes(job: &Job) -> usize {
 impl Shared {
     /// The lock is held only to copy or swap a pointer, so a few tries get it.
     fn lock(&self) -> Option<MutexGuard<'_, Arc<Table>>> {
-        (0..100).find_map(|_| self.0.try_lock().inspect_err(|_| std::thread::yield_now()).ok())
+        (0..100).find_map(|_| self.current.try_lock().inspect_err(|_| std::thread::yield_now()).ok())
     }
 
     pub fn table(&self) -> Arc<Table> {
         self.lock().map_or_else(Arc::default, |table| table.clone())
+    }
+
+    /// Whether a table has been replaced since this last said so.
+    #[inline]
+    pub fn take_news_of_replacement(&self) -> bool {
+        self.has_replaced.load(Relaxed) && self.has_replaced.swap(false, Acquire)
     }
 
     /// Puts a table with room for `more` pieces in the place of `full`, unless another thread is doing that.
@@ -91,6 +100,7 @@ impl Shared {
             *current = Arc::new(new);
         }
         full.is_replaced.store(true, Relaxed);
+        self.has_replaced.store(true, Release);
         full.counters.is_being_replaced.store(false, Relaxed);
     }
 }
