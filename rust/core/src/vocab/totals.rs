@@ -12,8 +12,8 @@ use crate::text::PieceBuffer;
 
 /// Each shard has a lock and a share of the words, so threads seldom wait for each other.
 const SHARDS: usize = 64;
-/// A word takes about 64 bytes, so the threads' tables get an eighth of what their caches may take.
-const CACHE_BYTES_PER_WORD: usize = 512;
+/// A word takes about 64 bytes, so the threads' tables get a sixteenth of what their caches may take.
+const CACHE_BYTES_PER_WORD: usize = 1024;
 
 pub(super) struct Totals {
     shards: Vec<Mutex<WordTable>>,
