@@ -20,6 +20,21 @@ pub enum Work<'a, T> {
     Stream(Box<dyn FnMut() -> Result<Step<T>> + Send + 'a>),
 }
 
+impl<T> Work<'_, T> {
+    /// The next step, and the work that is left after it.
+    #[inline]
+    pub(super) fn step(self) -> Result<(Step<T>, Option<Self>)> {
+        match self {
+            Work::Task(task) => Ok((Step { task: Some(task), bytes: 0, is_last: true }, None)),
+            Work::Stream(mut stream) => {
+                let step = stream()?;
+                let rest = (!step.is_last).then_some(Work::Stream(stream));
+                Ok((step, rest))
+            }
+        }
+    }
+}
+
 /// What one reading of a stream gives.
 pub struct Step<T> {
     pub task: Option<T>,

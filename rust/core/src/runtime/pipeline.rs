@@ -8,7 +8,7 @@ use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
 use std::sync::{Condvar, Mutex, MutexGuard, PoisonError};
 use std::thread;
 
-use super::board::{Board, Outcome, Step, Ticket, Work};
+use super::board::{Board, Outcome, Ticket, Work};
 use super::job::{Job, WATCH_EVERY};
 use crate::Result;
 
@@ -23,17 +23,8 @@ impl Job {
         mut produce: impl FnMut() -> Result<Option<T>>,
         init: impl Fn(usize) -> S + Sync,
         work: impl Fn(&mut S, T) -> Result<R> + Sync,
-        mut collect: impl FnMut(R) -> Result<()>,
+        collect: impl FnMut(R) -> Result<()>,
     ) -> Result<Vec<S>> {
-        // Sharing work out takes longer than a small call's tasks do.
-        if self.threads() == 1 {
-            let mut state = init(0);
-            while let Some(task) = produce()? {
-                self.check()?;
-                collect(work(&mut state, task)?)?;
-            }
-            return Ok(vec![state]);
-        }
         self.pipeline_of_streams(|| Ok(produce()?.map(Work::Task)), init, work, collect)
     }
 
@@ -46,6 +37,12 @@ impl Job {
         mut collect: impl FnMut(R) -> Result<()>,
     ) -> Result<Vec<S>> {
         let threads = self.threads();
+        // Sharing work out takes longer than a small call's tasks do.
+        if threads == 1 {
+            let mut state = init(0);
+            self.each_task(produce, |task| collect(work(&mut state, task)?))?;
+            return Ok(vec![state]);
+        }
         let shared = Shared {
             board: Mutex::new(Board::new(threads)),
             for_helpers: Condvar::new(),
@@ -121,6 +118,24 @@ impl Job {
         })
     }
 
+    /// Visits all the tasks in order, on this thread.
+    fn each_task<'a, T>(
+        &self,
+        mut produce: impl FnMut() -> Result<Option<Work<'a, T>>>,
+        mut visit: impl FnMut(T) -> Result<()>,
+    ) -> Result<()> {
+        while let Some(work) = produce()? {
+            let mut rest = Some(work);
+            while let Some(work) = rest {
+                self.check()?;
+                let step;
+                (step, rest) = work.step()?;
+                step.task.map_or(Ok(()), &mut visit)?;
+            }
+        }
+        Ok(())
+    }
+
     /// Runs `work` on every task, with a state for each worker, and returns the states.
     pub fn for_each<T: Send, S: Send>(
         &self,
@@ -183,18 +198,11 @@ impl<'a, T, R> Shared<'a, T, R> {
     /// The next task of a lane that this thread has taken, and whether more follow. A stream is released
     /// before the task runs, so that another thread can read on meanwhile.
     fn next_task(&self, lane: usize, work: Work<'a, T>) -> Result<Option<(Ticket, T, bool)>> {
-        let (step, rest) = match work {
-            Work::Task(task) => (Step { task: Some(task), bytes: 0, is_last: true }, None),
-            Work::Stream(mut stream) => {
-                let step = stream()?;
-                let rest = (!step.is_last).then_some(stream);
-                (step, rest)
-            }
-        };
+        let (step, rest) = work.step()?;
         let mut board = self.lock();
         let task = step.task.map(|task| (board.begin_task(lane, step.bytes), task, !step.is_last));
         match rest {
-            Some(stream) => board.release(lane, Work::Stream(stream)),
+            Some(rest) => board.release(lane, rest),
             None => board.end_lane(lane),
         }
         self.unlock(board);
@@ -270,6 +278,7 @@ impl<T, R> Drop for Closer<'_, '_, T, R> {
 mod tests {
     use super::*;
     use crate::Error;
+    use crate::runtime::Step;
 
     #[test]
     fn results_keep_their_order() {
