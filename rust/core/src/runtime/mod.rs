@@ -6,6 +6,7 @@ mod best;
 mod board;
 mod buffer;
 mod fallible;
+mod huge_array;
 mod job;
 mod limits;
 mod memory;
@@ -25,6 +26,7 @@ pub use buffer::{Buffer, shared_words};
 pub use fallible::{
     Grow, catch_out_of_memory, collected, copied, filled, require_room, with_capacity, zeroed,
 };
+pub use huge_array::HugeArray;
 pub use job::{Job, Progress};
 pub use memory::{memory, memory_for_buffers, set_memory};
 pub use random::Random;

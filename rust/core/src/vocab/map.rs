@@ -1,7 +1,7 @@
 //! The hash table under word counting and vocabularies.
 
 use super::key::{Key, Seeds};
-use crate::runtime::filled;
+use crate::runtime::HugeArray;
 use crate::simd::prefetch;
 use crate::text::Pieces;
 
@@ -38,7 +38,7 @@ struct Slot<V> {
 /// Open addressing with linear probing. Frequent words come early in a text, so they get their home slots, and
 /// the probe's branch is predictable.
 pub struct PieceMap<V> {
-    slots: Vec<Slot<V>>,
+    slots: HugeArray<Slot<V>>,
     len: usize,
     seeds: Seeds,
 }
@@ -77,7 +77,7 @@ fn slots_for(entries: usize) -> usize {
 
 impl<V: Copy + Default> PieceMap<V> {
     pub fn with_capacity(capacity: usize) -> Self {
-        let slots = filled(Slot::default(), slots_for(capacity).next_power_of_two());
+        let slots = HugeArray::new(slots_for(capacity).next_power_of_two(), Slot::default);
         PieceMap { slots, len: 0, seeds: Seeds::of_process() }
     }
 

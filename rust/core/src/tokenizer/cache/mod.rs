@@ -178,12 +178,7 @@ impl Cache {
 
     /// Encodes the pieces that wait, and puts their ids into `out`.
     #[inline(never)]
-    pub fn fill_holes(
-        &mut self,
-        shared: &Shared,
-        out: &mut Rows,
-        uncached: &mut Uncached<'_>,
-    ) -> Result<()> {
+    pub fn fill_holes(&mut self, shared: &Shared, out: &mut Rows, uncached: &mut Uncached<'_>) -> Result<()> {
         let job = uncached.job;
         self.misses.encode(uncached)?;
         self.refresh(shared);

@@ -3,24 +3,37 @@
 //! Entries are only ever added, so a reader takes no lock. A table that is full is replaced: by a larger copy, or at
 //! the limit by an empty one. What other threads add to the old one meanwhile is lost, and is encoded again.
 
+use std::ops::Deref;
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 use std::sync::atomic::{AtomicBool, AtomicU32, AtomicU64, AtomicUsize};
 use std::sync::{Arc, Mutex, MutexGuard};
 
 use super::entry::{Entry, INLINE_IDS};
 use super::misses::Encoded;
-use crate::runtime::{Job, Lazy, zeroed};
+use crate::runtime::{HugeArray, Job, Lazy, zeroed};
 use crate::simd::{prefetch, prefetch_for_writing};
 use crate::vocab::{Key, Seeds};
 
-/// A third is for the slots, and the rest for the overflow. Only the pages that are used take memory.
+/// A third is for the slots, and the rest for the overflow. Of that, only the pages that are used take memory.
 const MOST_BYTES: usize = 192 << 20;
 const FEWEST_SLOTS: usize = 1 << 11;
 /// No key has this for its second word. It marks a slot that a thread is filling.
 const CLAIMED: u64 = 1;
 
 /// A key's two words, then an entry's. The key's second word is 0 in a vacant slot, and is written last.
-type Slot = [AtomicU64; 4];
+/// It is aligned so that it never straddles two cache lines.
+#[derive(Default)]
+#[repr(align(32))]
+struct Slot([AtomicU64; 4]);
+
+impl Deref for Slot {
+    type Target = [AtomicU64; 4];
+
+    #[inline(always)]
+    fn deref(&self) -> &Self::Target {
+        &self.0
+    }
+}
 
 #[derive(Default)]
 pub struct Shared {
@@ -30,9 +43,7 @@ pub struct Shared {
 }
 
 pub struct Table {
-    words: Vec<AtomicU64>,
-    /// Where the slots start in `words`, so that none straddles two cache lines.
-    first: usize,
+    slots: HugeArray<Slot>,
     bits: u32,
     seeds: Seeds,
     overflow: Arc<Overflow>,
@@ -83,17 +94,17 @@ impl Shared {
         }
         let most_slots = 1 << (most_bytes(job) / 3 / size_of::<Slot>()).ilog2();
         // Growing fourfold while the table is small saves most of the copying.
-        let factor = if full.slots().len() < 1 << 19 { 4 } else { 2 };
-        let slots = (factor * full.slots().len()).max((2 * more).next_power_of_two()).min(most_slots);
+        let factor = if full.slots.len() < 1 << 19 { 4 } else { 2 };
+        let slots = (factor * full.slots.len()).max((2 * more).next_power_of_two()).min(most_slots);
         let has_overflow_room = full
             .overflow
             .words
             .get_if_built()
             .is_none_or(|words| full.overflow.used.load(Relaxed) <= words.len());
-        let new = if slots > full.slots().len() && has_overflow_room {
+        let new = if slots > full.slots.len() && has_overflow_room {
             full.copied(slots)
         } else {
-            Table::new(full.slots().len().min(most_slots), Arc::default())
+            Table::new(full.slots.len().min(most_slots), Arc::default())
         };
         // A thread that could not get the current table has one of its own, which must not displace it.
         if let Some(mut current) = self.lock().filter(|current| Arc::ptr_eq(current, full)) {
@@ -113,13 +124,11 @@ impl Default for Table {
 
 impl Table {
     fn new(slots: usize, overflow: Arc<Overflow>) -> Table {
-        let words: Vec<AtomicU64> = zeroed(4 * (slots + 1));
-        let first = words.as_ptr().addr().wrapping_neg() % size_of::<Slot>() / size_of::<u64>();
         let (counters, is_replaced) = Default::default();
+        let slots = HugeArray::hot(slots, Slot::default);
         Table {
-            words,
-            first,
-            bits: slots.ilog2(),
+            bits: slots.len().ilog2(),
+            slots,
             seeds: Seeds::of_process(),
             overflow,
             counters,
@@ -130,8 +139,8 @@ impl Table {
     /// Slots are placed by their hash's high bits, so the copy is written in order.
     fn copied(&self, slots: usize) -> Table {
         let new = Table::new(slots, self.overflow.clone());
-        let (new_slots, mut len) = (new.slots(), 0);
-        for slot in self.slots() {
+        let (new_slots, mut len) = (&*new.slots, 0);
+        for slot in self.slots.iter() {
             let second = slot[1].load(Acquire);
             if second > CLAIMED {
                 let words = [slot[0].load(Relaxed), second, slot[2].load(Relaxed), slot[3].load(Relaxed)];
@@ -148,18 +157,8 @@ impl Table {
     }
 
     #[inline(always)]
-    fn slots(&self) -> &[Slot] {
-        &self.words[self.first..].as_chunks().0[..1 << self.bits]
-    }
-
-    #[inline(always)]
     fn home(&self, hash: u64) -> usize {
         (hash >> (64 - self.bits)) as usize
-    }
-
-    #[inline(always)]
-    fn address(&self, hash: u64) -> *const AtomicU64 {
-        self.words.as_ptr().wrapping_add(self.first + 4 * self.home(hash))
     }
 
     #[inline]
@@ -170,7 +169,7 @@ impl Table {
     #[inline(always)]
     pub fn reader(&self) -> Reader<'_> {
         let overflow = self.overflow.words.get_if_built().map_or(&[][..], Vec::as_slice);
-        Reader { slots: self.slots(), shift: 64 - self.bits, seeds: self.seeds, overflow }
+        Reader { slots: &self.slots, shift: 64 - self.bits, seeds: self.seeds, overflow }
     }
 
     /// Adds the pieces, or returns false if there is no room for them.
@@ -183,10 +182,10 @@ impl Table {
         // One more word is reserved for each record, so that even an empty one starts within the overflow.
         let mut needed = 0;
         for new in pieces.clone() {
-            prefetch_for_writing(self.address(new.hash));
+            prefetch_for_writing(&self.slots[self.home(new.hash)]);
             needed += if is_inline(&new) { 0 } else { 1 + spelling_length(new.key, new.piece) + new.count };
         }
-        if self.counters.len.fetch_add(pieces.len(), Relaxed) + pieces.len() > self.slots().len() / 8 * 5 {
+        if self.counters.len.fetch_add(pieces.len(), Relaxed) + pieces.len() > self.slots.len() / 8 * 5 {
             return false;
         }
         let (mut overflow, mut start) = (&[][..], 0);
@@ -216,7 +215,7 @@ impl Table {
 
     #[inline(always)]
     fn insert(&self, new: &Encoded<'_>, entry: Entry) {
-        let (slots, [first, second], mut at) = (self.slots(), new.key.words(), self.home(new.hash));
+        let (slots, [first, second], mut at) = (&*self.slots, new.key.words(), self.home(new.hash));
         loop {
             let slot = &slots[at];
             let found = slot[1].load(Acquire);

@@ -3,7 +3,7 @@
 use fearless_simd::{prelude::*, u32x8};
 use foldhash::HashMap;
 
-use crate::runtime::filled;
+use crate::runtime::HugeArray;
 use crate::simd::prefetch;
 
 pub const NO_RANK: u32 = (1 << 24) - 1;
@@ -28,7 +28,7 @@ pub struct Place {
 }
 
 pub struct Ranks {
-    buckets: Vec<Bucket>,
+    buckets: HugeArray<Bucket>,
     id_bits: u32,
     bucket_bits: u32,
     spilled: HashMap<(u32, u32), u32>,
@@ -39,7 +39,8 @@ impl Ranks {
     pub fn new(pairs: impl ExactSizeIterator<Item = ([u32; 2], u32)> + Clone, highest_id: u32) -> Ranks {
         let id_bits = (highest_id.max(1 << 15)).ilog2() + 1;
         let bucket_bits = ((pairs.len() / 4).max(1).ilog2() + 1).max(2 * id_bits - 32);
-        let buckets = filled(Bucket { tags: [0; SLOTS], ranks: [NO_RANK; SLOTS] }, 1 << bucket_bits);
+        let buckets =
+            HugeArray::hot(1 << bucket_bits, || Bucket { tags: [0; SLOTS], ranks: [NO_RANK; SLOTS] });
         let mut table = Ranks { buckets, id_bits, bucket_bits, spilled: HashMap::default() };
         let mut sizes = vec![0u8; table.buckets.len()];
         let mut ahead = pairs.clone().skip(16);
