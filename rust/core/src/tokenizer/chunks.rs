@@ -195,10 +195,11 @@ fn solid_characters(normalizers: &[Normalizer]) -> ClassTable {
         .iter_ranges_for_group(group)
         .take_while(|run| *run.start() < 0x10000)
     {
-        table.assign_each(
-            SOLID,
-            run.filter_map(char::from_u32).filter(|character| !has_rules || survives(character)),
-        );
+        if has_rules {
+            table.assign_each(SOLID, run.filter_map(char::from_u32).filter(survives));
+        } else {
+            table.assign(SOLID, run);
+        }
     }
     table
 }

@@ -141,6 +141,13 @@ impl Words {
         valid.then(|| Words { text, offsets, index: Arc::default() })
     }
 
+    /// `None` unless every word is UTF-8.
+    pub fn from_utf8<'a>(words: impl Iterator<Item = &'a [u8]>) -> Option<Words> {
+        let mut all = WordBytes::default();
+        words.for_each(|word| _ = all.push(word));
+        Words::checked(all.text.into(), all.offsets.into())
+    }
+
     #[inline]
     pub fn len(&self) -> usize {
         self.offsets.len() - 1
@@ -186,6 +193,11 @@ impl Words {
         }
     }
 
+    /// Whether any word is there twice.
+    pub fn has_repeats(&self) -> bool {
+        self.index().len() < self.len()
+    }
+
     /// To be called before threads look words up. Otherwise each of them would build the index for itself.
     pub fn build_index(&self) {
         self.index();
@@ -194,11 +206,16 @@ impl Words {
     fn index(&self) -> &PieceMap<u32> {
         self.index.get(|| {
             let mut index = PieceMap::with_capacity(self.len());
-            for (id, word) in self.iter().enumerate() {
-                if id + 8 < self.len() {
-                    index.prefetch(Key::of(self.get(id as u32 + 8).as_bytes()));
+            let mut keys = [Key::default(); BLOCK];
+            for first in (0..self.len() as u32).step_by(BLOCK) {
+                let ids = first..(self.len() as u32).min(first + BLOCK as u32);
+                for (key, id) in keys.iter_mut().zip(ids.clone()) {
+                    *key = Key::of(self.get(id).as_bytes());
+                    index.prefetch(*key);
                 }
-                index.insert(Key::of(word.as_bytes()), id as u32, |&other| self.get(other) == word);
+                for (&key, id) in keys.iter().zip(ids) {
+                    index.insert(key, id, |&other| self.get(other) == self.get(id));
+                }
             }
             index
         })

@@ -46,7 +46,10 @@ impl Format {
             Format::Json => hugging_face::parse(file),
             Format::SentencePiece => sentencepiece::parse(file),
             Format::Tiktoken { pattern, special_tokens } => {
-                limit_lengths(file.split(|&byte| byte == b'\n'))?;
+                let ends = memchr::memchr_iter(b'\n', file).chain([file.len()]);
+                limit_lengths(
+                    ends.scan(0, |start, end| Some(&file[std::mem::replace(start, end + 1)..end])),
+                )?;
                 tiktoken::parse(file, pattern, special_tokens)
             }
         }

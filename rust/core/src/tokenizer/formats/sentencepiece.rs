@@ -3,6 +3,7 @@
 use aho_corasick::{AhoCorasick, MatchKind, StartKind};
 use base64::Engine;
 use prost::Message;
+use prost::bytes::Bytes;
 use serde_json::json;
 
 use super::Parts;
@@ -30,8 +31,9 @@ struct File {
 
 #[derive(Message)]
 struct Piece {
-    #[prost(string, tag = "1")]
-    text: String,
+    /// A view of the file, which spares each piece an allocation.
+    #[prost(bytes = "bytes", tag = "1")]
+    text: Bytes,
     #[prost(float, tag = "2")]
     score: f32,
     #[prost(int32, optional, tag = "3", default = "1")]
@@ -79,7 +81,8 @@ struct Rules {
 
 pub fn parse(bytes: &[u8]) -> Result<Parts, String> {
     let malformed = "not a SentencePiece model, or one that is cut off or damaged";
-    let file = File::decode(bytes).map_err(|error| format!("{malformed} ({error})"))?;
+    let file =
+        File::decode(Bytes::copy_from_slice(bytes)).map_err(|error| format!("{malformed} ({error})"))?;
     // The settings come last, so a file that is cut off between two pieces has none.
     let (Some(trainer), Some(rules), pieces) = (&file.trainer, &file.normalizer, &file.pieces) else {
         return Err(malformed.into());
@@ -96,12 +99,23 @@ pub fn parse(bytes: &[u8]) -> Result<Parts, String> {
             return Err(format!("{name} is not supported"));
         }
     }
-    super::limit_lengths(pieces.iter().map(|piece| piece.text.as_bytes()))?;
+    super::limit_lengths(pieces.iter().map(|piece| &*piece.text))?;
+    if pieces.len() > MAX_VOCAB_SIZE {
+        return Err(format!("it has more than the limit of {MAX_VOCAB_SIZE} tokens"));
+    }
+    let tokens = Words::from_utf8(pieces.iter().map(|piece| &*piece.text))
+        .ok_or_else(|| format!("{malformed} (a piece is not UTF-8)"))?;
     let of_kind = |kind: i32| pieces.iter().zip(0u32..).filter(move |(piece, _)| piece.kind() == kind);
     let (_, unknown) = of_kind(UNKNOWN).next().ok_or("it has no unknown piece")?;
     let added_token = |(piece, id): (&Piece, u32)| {
         let special = piece.kind() != USER_DEFINED;
-        AddedToken { id, content: piece.text.clone(), special, normalized: !special, ..AddedToken::default() }
+        AddedToken {
+            id,
+            content: tokens.get(id).into(),
+            special,
+            normalized: !special,
+            ..AddedToken::default()
+        }
     };
     // Unigram gives the user's own symbols a high score instead.
     let added: Vec<_> = of_kind(UNKNOWN)
@@ -109,27 +123,23 @@ pub fn parse(bytes: &[u8]) -> Result<Parts, String> {
         .chain(of_kind(USER_DEFINED).filter(|_| is_bpe))
         .map(added_token)
         .collect();
-    if pieces.len() > MAX_VOCAB_SIZE {
-        return Err(format!("it has more than the limit of {MAX_VOCAB_SIZE} tokens"));
-    }
-    let tokens: Words = pieces.iter().map(|piece| &piece.text).collect();
     let is_faulty =
-        |&(piece, id): &(&Piece, u32)| piece.text.is_empty() || tokens.id(&piece.text) != Some(id);
-    if let Some((piece, _)) = pieces.iter().zip(0..).find(is_faulty) {
-        return Err(format!("the piece {:?} is empty or is there twice", piece.text));
+        |&(token, id): &(&str, u32)| token.is_empty() || tokens.has_repeats() && tokens.id(token) != Some(id);
+    if let Some((token, _)) = tokens.iter().zip(0..).find(is_faulty) {
+        return Err(format!("the piece {token:?} is empty or is there twice"));
     }
     let for_text = pieces
         .iter()
         .map(|piece| piece.kind() == NORMAL || piece.kind() == USER_DEFINED && !is_bpe)
         .collect();
-    let vocabulary = Vocabulary::new(tokens, for_text, &added);
+    let vocabulary = Vocabulary::new(tokens.clone(), for_text, &added);
     let model = if is_bpe {
         bpe(pieces, &vocabulary, unknown, trainer)
     } else {
         unigram(pieces, &vocabulary, unknown, trainer)
     };
 
-    let symbols: Vec<&str> = of_kind(USER_DEFINED).map(|(piece, _)| &*piece.text).collect();
+    let symbols: Vec<&str> = of_kind(USER_DEFINED).map(|(_, id)| tokens.get(id)).collect();
     let finder = || {
         AhoCorasick::builder()
             .match_kind(MatchKind::LeftmostLongest)
@@ -168,9 +178,15 @@ pub fn parse(bytes: &[u8]) -> Result<Parts, String> {
 
 /// A pair merges by the score of the token that it makes.
 fn bpe(pieces: &[Piece], vocabulary: &Vocabulary, unknown: u32, trainer: &Trainer) -> Model {
-    let mut scores: Vec<f32> = pieces.iter().map(|piece| piece.score).collect();
-    scores.sort_by(|a, b| b.total_cmp(a));
-    let rank = |id: u32| scores.partition_point(|&score| score > pieces[id as usize].score) as u32;
+    let mut by_score: Vec<(f32, usize)> = pieces.iter().map(|piece| piece.score).zip(0..).collect();
+    by_score.sort_by(|a, b| b.0.total_cmp(&a.0));
+    // A token's rank is the number of those with a higher score.
+    let (mut ranks, mut higher) = (vec![0; pieces.len()], 0);
+    for equal in by_score.chunk_by(|a, b| a.0 == b.0) {
+        equal.iter().for_each(|&(_, id)| ranks[id] = higher);
+        higher += equal.len() as u32;
+    }
+    let rank = |id: u32| ranks[id as usize];
     let options = BpeOptions {
         unknown: Unknown::Token(unknown),
         fuse_unknown: true,

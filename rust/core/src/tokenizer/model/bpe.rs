@@ -184,9 +184,15 @@ impl Bpe {
         if let Some(tables) = self.tables_for(piece)
             && whole.is_none()
             && piece.len() <= MAX_SYMBOLS
-            && is_mostly_ascii(piece)
         {
-            scratch.group.add_bytes(piece.as_bytes(), &tables.ids, &tables.pair_ranks, &self.merges);
+            if is_mostly_ascii(piece) {
+                scratch.group.add_bytes(piece.as_bytes(), &tables.ids, &tables.pair_ranks, &self.merges);
+            } else {
+                scratch.ids.resize(scratch.ids.len().max(MAX_SYMBOLS), 0);
+                let ids = &mut scratch.ids[..];
+                let count = tables.characters.find_symbols(piece, &tables.ids, |at, id, _| ids[at] = id);
+                scratch.group.add(&ids[..count], &self.merges);
+            }
             return Ok(());
         }
         self.set_symbols(vocabulary, piece, whole, scratch)?;
@@ -229,14 +235,17 @@ impl Bpe {
         ends.clear();
         ids.grown_for(piece.len());
         ends.grown_for(piece.len());
-        let mut push = |id, end| {
-            ids.push(id);
-            ends.push(end);
-        };
         if let Some(id) = whole {
-            push(id, piece.len());
+            ids.push(id);
+            ends.push(piece.len());
         } else if let Some(tables) = self.tables_for(piece) {
-            tables.characters.each_symbol(piece, &tables.ids, push);
+            ids.resize(piece.len(), 0);
+            ends.resize(piece.len(), 0);
+            let count = tables
+                .characters
+                .find_symbols(piece, &tables.ids, |at, id, end| (ids[at], ends[at]) = (id, end));
+            ids.truncate(count);
+            ends.truncate(count);
         } else {
             self.look_up_symbols(vocabulary, piece, scratch)?;
         }

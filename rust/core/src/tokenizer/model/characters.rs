@@ -15,6 +15,8 @@
 //! lets a space on its left take `E6`. That is a *risk*: after a space `文` starts as bytes, and anywhere else as one
 //! token. In `中文` no risk applies, and merge 6 is the only one left to do.
 
+use std::hint::select_unpredictable;
+
 use foldhash::HashMap;
 
 use super::Vocabulary;
@@ -36,9 +38,19 @@ struct Character {
 pub struct Characters(Vec<Character>);
 
 #[inline(always)]
-fn group(byte: u8) -> usize {
-    if byte.is_ascii() { usize::from(byte == b' ') } else { 2 + usize::from(byte) % 30 }
+const fn group(byte: u8) -> usize {
+    if byte.is_ascii() { (byte == b' ') as usize } else { 2 + byte as usize % 30 }
 }
+
+/// Each byte's bit in `Character::risks`.
+static GROUP_BITS: [u32; 256] = {
+    let (mut bits, mut byte) = ([0; 256], 0);
+    while byte < 256 {
+        bits[byte] = 1 << group(byte as u8);
+        byte += 1;
+    }
+    bits
+};
 
 impl Characters {
     pub fn new(
@@ -48,15 +60,15 @@ impl Characters {
         byte_ids: &[u32; 256],
     ) -> Characters {
         let tokens = &vocabulary.tokens;
-        // Each byte is spelled in at most two, so these are the tokens of up to three bytes.
-        let short = |token: &str| {
-            byte_chars::to_bytes(Some(token).filter(|token| token.len() <= 6 && !token.is_ascii())?)
+        let mut bytes = Vec::new();
+        // Each byte is spelled in at most two, so a part of a character is a token of at most six.
+        let is_part_of_character = |token: &str| {
+            token.len() <= 6
+                && !token.is_ascii()
+                && byte_chars::set_bytes(token, &mut bytes)
+                && str::from_utf8(&bytes).is_err()
         };
-        let short: Vec<Option<Vec<u8>>> = tokens.iter().map(short).collect();
-        let is_part: Vec<bool> = short
-            .iter()
-            .map(|bytes| bytes.as_ref().is_some_and(|bytes| str::from_utf8(bytes).is_err()))
-            .collect();
+        let is_part: Vec<bool> = tokens.iter().map(is_part_of_character).collect();
 
         // The best rank of any merge of each token; and for parts of characters, on each side by the neighbour's group.
         let mut first_use = vec![NO_RANK; tokens.len()];
@@ -65,8 +77,8 @@ impl Characters {
             for (side, own, other) in [(0, right, left), (1, left, right)] {
                 first_use[own as usize] = first_use[own as usize].min(rank);
                 if is_part[own as usize]
-                    && let Some(other) = byte_chars::to_bytes(tokens.get(other))
-                    && let Some(&touching) = if side == 0 { other.last() } else { other.first() }
+                    && byte_chars::set_bytes(tokens.get(other), &mut bytes)
+                    && let Some(&touching) = if side == 0 { bytes.last() } else { bytes.first() }
                 {
                     let best = &mut thefts.entry(own).or_insert([[NO_RANK; 32]; 2])[side][group(touching)];
                     *best = rank.min(*best);
@@ -76,7 +88,7 @@ impl Characters {
         // The groups that can take `part` on one side no later than `rank`.
         let risk = |side: usize, part: u32, rank: u32| {
             thefts.get(&part).map_or(0, |best| {
-                (0..32).filter(|&group| best[side][group] <= rank).fold(0, |risks, group| risks | 1 << group)
+                best[side].iter().rev().fold(0, |risks, &best| risks << 1 | u32::from(best <= rank))
             })
         };
 
@@ -113,25 +125,41 @@ impl Characters {
         Characters(table)
     }
 
-    /// Visits the symbols that `piece` may start out as, each with where it ends.
-    #[inline]
-    pub fn each_symbol(&self, piece: &str, byte_ids: &[u32; 256], mut visit: impl FnMut(u32, usize)) {
-        let bytes = piece.as_bytes();
-        let bit = |at: usize| bytes.get(at).map_or(0, |&byte| 1 << group(byte));
+    /// Finds the symbols that `piece` may start out as, and returns their number.
+    ///
+    /// `put` gets an index below the piece's length, a symbol and where that ends. Its last call for an index holds.
+    /// Writing too much and then counting spares a branch on each character, which would be a coin toss.
+    #[inline(always)]
+    pub fn find_symbols(
+        &self,
+        piece: &str,
+        byte_ids: &[u32; 256],
+        mut put: impl FnMut(usize, u32, usize),
+    ) -> usize {
+        let (bytes, mut count) = (piece.as_bytes(), 0);
+        let bit = |at: usize| bytes.get(at).map_or(0, |&byte| GROUP_BITS[usize::from(byte)]);
+        let byte_id = |at: usize| byte_ids[usize::from(bytes[at])];
         for (start, character) in piece.char_indices() {
-            let end = start + character.len_utf8();
-            match self.0.get(character as usize) {
-                Some(&Character { ids, first_length, risks })
-                    if first_length > 0
-                        && risks[0] & bit(start.wrapping_sub(1)) | risks[1] & bit(end) == 0 =>
-                {
-                    visit(ids[0], start + usize::from(first_length));
-                    if ids[1] != NO_ID {
-                        visit(ids[1], end);
-                    }
-                }
-                _ => (start..end).for_each(|at| visit(byte_ids[usize::from(bytes[at])], at + 1)),
-            }
+            let (length, end) = (character.len_utf8(), start + character.len_utf8());
+            let Some(&Character { ids, first_length, risks }) =
+                self.0.get(character as usize).filter(|_| length > 1)
+            else {
+                (0..length).for_each(|at| put(count + at, byte_id(start + at), start + at + 1));
+                count += length;
+                continue;
+            };
+            let is_safe =
+                (first_length > 0) & (risks[0] & bit(start.wrapping_sub(1)) | risks[1] & bit(end) == 0);
+            let pick = |merged, plain| select_unpredictable(is_safe, merged, plain);
+            put(count + length - 1, byte_id(end - 1), end);
+            put(count + 1, select_unpredictable(is_safe, ids[1], byte_id(start + 1)), pick(end, start + 2));
+            put(
+                count,
+                select_unpredictable(is_safe, ids[0], byte_id(start)),
+                start + pick(first_length.into(), 1),
+            );
+            count += pick(1 + usize::from(ids[1] != NO_ID), length);
         }
+        count
     }
 }

@@ -2,6 +2,7 @@
 
 mod bpe;
 mod characters;
+mod implied;
 mod lockstep;
 mod merges;
 mod ranks;
@@ -170,55 +171,5 @@ impl Vocabulary {
     fn byte_ids<'a>(&'a self, text: &'a str) -> Option<impl Iterator<Item = u32>> {
         let ids = text.bytes().map(|byte| self.byte_ids[usize::from(byte)]);
         ids.clone().all(|id| id != NO_ID).then_some(ids)
-    }
-
-    /// For the formats that rank tokens and not pairs: every way that two tokens make up a third.
-    pub fn all_merges(&self, rank_of: impl Fn(u32) -> u32) -> Vec<Merge> {
-        // A token's prefixes that are tokens are its longest, that one's longest, and so on; so too its suffixes.
-        let prefixes = self.longest_parts(|part| part.strip_suffix(|_| true).unwrap_or(""));
-        let suffixes = self.longest_parts(|part| part.strip_prefix(|_| true).unwrap_or(""));
-        let chain = |parts: &'_ [(u32, u32)], id: u32, found: &mut Vec<(u32, u32)>| {
-            found.clear();
-            let next = |&(id, _): &(u32, u32)| Some(parts[id as usize]).filter(|&(part, _)| part != NO_ID);
-            found.extend(std::iter::successors(next(&(id, 0)), next));
-        };
-        let (mut merges, mut lefts, mut rights) = (Vec::new(), Vec::new(), Vec::new());
-        for (token, result) in self.for_text() {
-            chain(&prefixes, result, &mut lefts);
-            chain(&suffixes, result, &mut rights);
-            let (first, rank) = (merges.len(), rank_of(result));
-            for &(left, length) in &lefts {
-                let fitting = rights.iter().find(|&&(_, rest)| (length + rest) as usize == token.len());
-                merges.extend(fitting.map(|&(right, _)| Merge { left, right, result, rank }));
-            }
-            merges[first..].sort_unstable_by_key(|merge| merge.left);
-        }
-        merges.sort_by_key(|merge| merge.rank);
-        merges
-    }
-
-    /// For each id, the first token that `shorten` leads to, and its length; or `NO_ID`.
-    fn longest_parts(&self, shorten: impl Fn(&str) -> &str) -> Vec<(u32, u32)> {
-        const AT_ONCE: usize = 32;
-        let mut found = vec![(NO_ID, 0); self.tokens.len()];
-        let (mut parts, mut owners): (Vec<&str>, Vec<u32>) = self.for_text().unzip();
-        while !parts.is_empty() {
-            parts.iter_mut().for_each(|part| *part = shorten(part));
-            let mut kept = 0;
-            for first in (0..parts.len()).step_by(AT_ONCE) {
-                let some = first..parts.len().min(first + AT_ONCE);
-                for (id, at) in self.tokens.ids_of_some::<AT_ONCE>(&parts[some.clone()]).into_iter().zip(some)
-                {
-                    if id != NO_ID && self.is_for_text(id) {
-                        found[owners[at] as usize] = (id, parts[at].len() as u32);
-                    } else if !parts[at].is_empty() {
-                        (parts[kept], owners[kept]) = (parts[at], owners[at]);
-                        kept += 1;
-                    }
-                }
-            }
-            parts.truncate(kept);
-        }
-        found
     }
 }
