@@ -677,7 +677,9 @@ def public_functions():
         if inspect.isclass(value):
             for attribute, method in inspect.getmembers(value, inspect.isroutine):
                 is_public = attribute == "__call__" or not attribute.startswith("_")
-                is_ours = str(getattr(method, "__module__", "")).startswith("textmill")
+                # A compiled method names only its class.
+                owner = getattr(method, "__objclass__", method)
+                is_ours = str(getattr(owner, "__module__", "")).startswith("textmill")
                 if is_public and is_ours:
                     # By its own name, so that an alias counts as the method that it stands for.
                     yield f"{name}.{method.__name__}", method

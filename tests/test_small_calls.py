@@ -12,7 +12,7 @@ import textmill as tm
 from hypothesis import given, strategies as st
 from samples import prose
 from scipy.sparse import csr_matrix
-from sklearn.feature_extraction.text import TfidfTransformer
+from sklearn.feature_extraction.text import CountVectorizer, TfidfTransformer
 
 ANALYZERS = [
     tm.Analyzer(),
@@ -64,6 +64,23 @@ def test_a_few_short_texts_give_what_a_stream_of_them_gives(analyzer):
             assert analyzer(text) == [span.word for span in analyzer.offsets(text)]
 
     check()
+
+
+@given(st.lists(TEXTS, min_size=1, max_size=6))
+def test_a_list_has_the_exact_duplicates_that_a_stream_has(texts):
+    texts += texts[::2]
+    assert tm.find_duplicates(texts, "exact").tolist() == tm.find_duplicates(iter(texts), "exact").tolist()
+
+
+@pytest.mark.parametrize(
+    "options", [{}, {"stop_words": ["the"]}, {"token_pattern": r"\S+", "lowercase": False}]
+)
+def test_a_vectorizers_analyzer_is_scikit_learns(options):
+    options = {"token_pattern": CountVectorizer().token_pattern} | options
+    ours, theirs = (kind(**options).build_analyzer() for kind in (tm.CountVectorizer, CountVectorizer))
+    ours = pickle.loads(pickle.dumps(ours))
+    for text in [*CORPUS, "İZMİR ΟΔΟΣ", b"The mill"] * 2:
+        assert ours(text) == theirs(text)
 
 
 def test_an_analyzer_is_right_after_more_words_than_it_caches():
@@ -140,12 +157,17 @@ def test_classes_with_compiled_methods_can_be_subclassed_and_pickled(protocol):
 
 def test_compiled_methods_have_signatures_and_docstrings():
     vectors, model = tm.KeyedVectors(1), tm.LanguageModel.train(["a"])
+    tokenizer = tm.Tokenizer.train(["a"], 256)
     signatures = {
         vectors.get_index: "(key, default=None)",
         vectors.get_vector: "(key, norm=False)",
         vectors.add_vector: "(key, vector)",
         vectors.similarity: "(w1, w2)",
         model.advance: "(state, word)",
+        tokenizer.decode: "(ids, *, skip_special_tokens=False)",
+        tokenizer.count_tokens: "(texts, *, add_special_tokens=True, allowed_special=())",
+        tokenizer.id_to_token: "(id)",
+        tm.ngrams: "(tokens, n)",
     }
     for method, signature in signatures.items():
         assert str(inspect.signature(method)) == signature
@@ -157,6 +179,7 @@ def test_a_long_text_is_not_left_holding_a_utf8_copy():
     size = sys.getsizeof(text)
     tm.Analyzer()(text)
     tm.LanguageModel.train([text]).score(text)
+    tm.find_duplicates([text], "exact")
     assert sys.getsizeof(text) == size
 
 

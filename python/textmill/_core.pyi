@@ -1,5 +1,5 @@
 from collections.abc import Iterable, Iterator, Sequence
-from typing import Any, ClassVar, Literal, NotRequired, TypeAlias, TypedDict, final, overload
+from typing import Any, ClassVar, NotRequired, TypeAlias, TypedDict, TypeVar, final, overload
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -8,11 +8,13 @@ from textmill._base.matrices import Arrays, Weighting
 from textmill._base.model import Contents
 from textmill.analyzer.analyzer import Span
 from textmill.cleaning.run import Callbacks
-from textmill.corpus.inputs import TextsOrTokens
+from textmill.corpus.inputs import Texts, TextsOrTokens
 from textmill.corpus.parquet import Rows
 from textmill.corpus.source import File, SafeBoundary, Source
 from textmill.language_model import State, Text, WordScore
 from textmill.search.index import Hit, Id
+from textmill.tokenizer.padding import Padding
+from textmill.tokenizer.tokenizer import AllowedSpecial
 from textmill.vectors.snapshot import Key
 
 __all__ = [
@@ -21,6 +23,7 @@ __all__ = [
     "SMALLEST_MAPPED",
     "Additions",
     "Analyzer",
+    "AnalyzerMixin",
     "ArrowColumn",
     "Bags",
     "Container",
@@ -42,6 +45,7 @@ __all__ = [
     "SparseTable",
     "StreamDecoder",
     "Tokenizer",
+    "TokenizerMixin",
     "Trainer",
     "VectorTable",
     "Words",
@@ -59,6 +63,7 @@ __all__ = [
     "folder_labels",
     "force_scalar",
     "format_of",
+    "highest",
     "highest_in_rows",
     "is_data",
     "is_documentation",
@@ -67,7 +72,7 @@ __all__ = [
     "log_odds",
     "log_shares",
     "memory",
-    "pad",
+    "ngrams",
     "read_through",
     "save",
     "set_memory",
@@ -189,6 +194,9 @@ class _AnalyzerOptions(TypedDict):
     language: str | None
     phrases: list[list[tuple[str, str]]]
 
+class AnalyzerMixin:
+    def _words(self, text: str) -> list[str]: ...
+
 @final
 class Analyzer:
     def __new__(cls, options: _AnalyzerOptions) -> Analyzer: ...
@@ -232,9 +240,6 @@ class IdCorpus:
 _Names = list[str] | None
 _Vocabulary = tuple[list[str], list[tuple[str, str]], list[float]]
 
-def pad(
-    batch: tuple[Any, Any, Any], widths: tuple[int, int], fillers: tuple[int, int], on_left: bool
-) -> list[NDArray[np.int64]]: ...
 def split_patterns() -> dict[str, str]: ...
 
 @final
@@ -261,6 +266,30 @@ class StreamDecoder:
     def step(self, id: int) -> str: ...
     def finish(self) -> str: ...
 
+class TokenizerMixin:
+    def encode(
+        self,
+        text: str,
+        pair: str | None = None,
+        *,
+        add_special_tokens: bool = True,
+        allowed_special: AllowedSpecial = (),
+        max_length: int | None = None,
+        truncation: bool = False,
+    ) -> list[int]: ...
+    @overload
+    def count_tokens(  # type: ignore[overload-overlap]
+        self, texts: str, *, add_special_tokens: bool = True, allowed_special: AllowedSpecial = ()
+    ) -> int: ...
+    @overload
+    def count_tokens(
+        self, texts: Texts, *, add_special_tokens: bool = True, allowed_special: AllowedSpecial = ()
+    ) -> NDArray[np.int64]: ...
+    def decode(self, ids: Iterable[int], *, skip_special_tokens: bool = False) -> str: ...
+    def decode_bytes(self, ids: Iterable[int], *, skip_special_tokens: bool = False) -> bytes: ...
+    def token_to_id(self, token: str) -> int | None: ...
+    def id_to_token(self, id: int) -> str | None: ...
+
 @final
 class Tokenizer:
     def __new__(cls, format: _TokenizerFormat, file: bytes, origin: str) -> Tokenizer: ...
@@ -274,9 +303,7 @@ class Tokenizer:
     def merges(self) -> list[tuple[str, str]]: ...
     def scores(self) -> list[float]: ...
     def added_tokens(self) -> list[tuple[str, int, bool]]: ...
-    def count(self, text: str, add_special_tokens: bool) -> int: ...
     def spell(self, ids: list[int]) -> list[str]: ...
-    def encode(self, text: str, add_special_tokens: bool) -> list[int]: ...
     def encode_with(self, text: str, pair: str | None, allowed: _Names, layout: _Layout) -> list[int]: ...
     def offsets(
         self, text: str, pair: str | None, allowed: _Names, layout: _Layout
@@ -288,8 +315,15 @@ class Tokenizer:
         pairs: TextsOrTokens | None,
         allowed: _Names,
         layout: _Layout,
-        with_type_ids: bool,
-    ) -> tuple[NDArray[np.uint32], NDArray[np.int64], NDArray[np.uint32]]: ...
+    ) -> tuple[NDArray[np.uint32], NDArray[np.int64], NDArray[np.uint32] | None]: ...
+    def encode_padded(
+        self,
+        texts: TextsOrTokens,
+        pairs: TextsOrTokens | None,
+        allowed: _Names,
+        layout: _Layout,
+        padding: Padding,
+    ) -> list[NDArray[np.int64]]: ...
     def count_tokens(
         self, texts: TextsOrTokens, allowed: _Names, add_special_tokens: bool
     ) -> NDArray[np.int64]: ...
@@ -298,10 +332,7 @@ class Tokenizer:
         self, texts: Source, allowed: _Names, around: list[list[int]], narrow: bool, paths: list[str]
     ) -> None: ...
     def is_safe_boundary(self, allowed: _Names, before: str, after: str) -> bool: ...
-    @overload
-    def decode(self, ids: Iterable[int], skip_special: bool, as_text: Literal[True]) -> str: ...
-    @overload
-    def decode(self, ids: Iterable[int], skip_special: bool, as_text: Literal[False]) -> bytes: ...
+    def decode_bytes(self, ids: Iterable[int]) -> bytes: ...
     def decode_batch(
         self, rows: list[Iterable[int]] | tuple[NDArray[np.uint32], NDArray[np.int64]], skip_special: bool
     ) -> list[str]: ...
@@ -370,6 +401,10 @@ class SparseTable:
         self, texts: Source | list[str], recipe: Recipe, words: Words, weights: Weighting
     ) -> list[_Doubles]: ...
 
+_T = TypeVar("_T")
+
+def ngrams(tokens: Iterable[_T], n: int) -> list[tuple[_T, ...]]: ...
+
 class NgramCountsMixin:
     def __getitem__(self, ngram: str | Sequence[str], /) -> int: ...
     def __contains__(self, ngram: str | Sequence[str], /) -> bool: ...
@@ -425,6 +460,8 @@ class VectorTable:
     def whole(self) -> KeyedVectors: ...
     def add(self, words: Words, vectors: ArrayLike, replace: bool) -> None: ...
     def checked(self, vector: ArrayLike) -> _Floats: ...
+
+def highest(scores: _Floats, count: int) -> list[tuple[int, float]]: ...
 
 class KeyedVectorsMixin:
     def __len__(self) -> int: ...

@@ -1,9 +1,8 @@
 """N-grams and their counts."""
 
 import enum
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Sequence
 from functools import cached_property, partial
-from itertools import pairwise
 from typing import Any, ClassVar, Literal, Self, TypeVar
 
 import numpy as np
@@ -22,20 +21,7 @@ T = TypeVar("T")
 Counts = NDArray[np.float64]
 
 
-def ngrams(tokens: Iterable[T], n: int) -> list[tuple[T, ...]]:
-    """Every run of `n` tokens, in order.
-
-    >>> ngrams(["ala", "ma", "kota"], 2)
-    [('ala', 'ma'), ('ma', 'kota')]
-    """
-    if n.__class__ is not int or n < 1:
-        n = check.whole("n", n, 1)
-    if n == 2:
-        return list(pairwise(tokens))
-    items = tuple(tokens)
-    if n > len(items):
-        return []
-    return list(zip(*[items[start : len(items) - n + start + 1] for start in range(n)], strict=True))
+ngrams = _core.ngrams
 
 
 class Boundary(enum.StrEnum):

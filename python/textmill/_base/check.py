@@ -52,7 +52,7 @@ def size(name: str, value: object, low: int) -> int:
 
 def choice(name: str, value: object, *choices: T) -> T:
     for option in choices:
-        if getattr(value, "ndim", 0) == 0 and value == option:
+        if value is option or (getattr(value, "ndim", 0) == 0 and value == option):
             return option
     listed = " or ".join(map(repr, choices))
     raise InputError(f"{name} must be {listed}, not {value!r}")

@@ -25,7 +25,7 @@ class Span(NamedTuple):
     end: int
 
 
-class Analyzer(Model, FixedOptions):
+class Analyzer(Model, FixedOptions, _core.AnalyzerMixin):
     """Splits text into words, in any script.
 
     A word is a run of letters, digits and `_`, with the marks and joiners that belong to them. Chinese,
@@ -118,9 +118,8 @@ class Analyzer(Model, FixedOptions):
         """The pairs of words that are joined."""
         return [(first, second) for pairs in self.options["phrases"] for first, second in pairs]
 
-    def __call__(self, text: str) -> list[str]:
-        """The words of `text`."""
-        return self._core.words(text)
+    # A compiled `__call__` would lose its signature and its docstring.
+    __call__ = _core.AnalyzerMixin._words  # noqa: SLF001
 
     def offsets(self, text: str) -> list[Span]:
         """The words of `text`, each with its offsets in it.

@@ -36,12 +36,20 @@ def find_duplicates(
         seed: For those.
     """
     inputs.refuse_file_names(texts)
+    if threshold == "exact" and analyzer is None and (permutations, seed) == (128, 1):
+        return _core.find_duplicates(texts, _exact_likeness())
     return _core.find_duplicates(texts, likeness("threshold", threshold, analyzer, permutations, seed))
 
 
 @cache
 def _default_analyzer() -> Analyzer:
     return Analyzer()
+
+
+@cache
+def _exact_likeness() -> _core.Likeness:
+    """Checking the options takes as long as hashing a hundred paragraphs."""
+    return likeness("threshold", "exact", None, 128, 1)
 
 
 def likeness(

@@ -4,8 +4,8 @@ import itertools
 import os
 import reprlib
 import warnings
-from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence, Sized
-from typing import Any, cast
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence, Sized
+from typing import Any
 
 from textmill._base.rows import is_missing, not_a_text
 from textmill.corpus import columns
@@ -18,6 +18,7 @@ TextsOrTokens = Texts | Iterable[Sequence[str]]
 
 _FEWEST_ROWS = 3
 _SAMPLED_ROWS = 100
+_LONGEST_FILE_NAME = 255
 
 
 def source(texts: TextsOrTokens, *, for_tokenizer: bool = False) -> Source:
@@ -77,17 +78,24 @@ def _warn_of_table_rows(rows: list[Any]) -> None:
 
 
 def _is_path(name: object) -> bool:
+    if not isinstance(name, str):
+        return False
+    # Asking the file system takes longer than a small call's own work.
+    start = name[: _LONGEST_FILE_NAME + 1]
+    if len(start) > _LONGEST_FILE_NAME and "/" not in start and "\\" not in start:
+        return False
     # A text of only dots and slashes names a folder by chance.
-    return isinstance(name, str) and os.path.exists(name) and bool(name.strip("./\\"))
+    return os.path.exists(name) and bool(name.strip("./\\"))
 
 
-def refuse_file_names(texts: object) -> None:
-    """In training and cleaning, a list of the names of files and folders is never the corpus that was meant."""
+def _is_flat_collection(texts: object) -> bool:
     is_listed = isinstance(texts, list | tuple | set | frozenset) or hasattr(texts, "__array__")
-    if not is_listed or len(getattr(texts, "shape", [0])) != 1:
-        return
-    names = cast(Collection[object], texts)
-    if len(names) and all(map(_is_path, names)):
+    return is_listed and len(getattr(texts, "shape", [0])) == 1
+
+
+def refuse_file_names(names: Any) -> None:
+    """In training and cleaning, a list of the names of files and folders is never the corpus that was meant."""
+    if (type(names) is list or _is_flat_collection(names)) and len(names) and all(map(_is_path, names)):
         raise InputError(
             f"every text is the name of a file or folder, such as {next(iter(names))!r}; to read the files, pass "
             "tm.Corpus(names), and to use the names themselves, iter(names)"

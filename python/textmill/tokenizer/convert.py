@@ -2,8 +2,6 @@
 
 from typing import Any
 
-import numpy as np
-
 from textmill import _core
 from textmill.errors import InputError
 from textmill.tokenizer import spec
@@ -82,5 +80,5 @@ def to_tiktoken(core: _core.Tokenizer) -> dict[str, Any]:
         raise InputError("tiktoken ranks merges by their ids, and this tokenizer's ids are in another order")
     specials = {token: id for token, id, _ in added}
     ids = [id for id, token in enumerate(core.tokens()) if token is not None and token not in specials]
-    ranks = {core.decode(np.array([id], np.int64), False, False): id for id in ids}
+    ranks = {core.decode_bytes([id]): id for id in ids}
     return {"pat_str": facts["pattern"], "mergeable_ranks": ranks, "special_tokens": specials}

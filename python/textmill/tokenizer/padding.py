@@ -1,16 +1,19 @@
-"""Pads a batch into matrices."""
+"""How a batch is padded into matrices."""
 
-from typing import Any
+from typing import Any, NamedTuple
 
-import numpy as np
-from numpy.typing import NDArray
-
-from textmill import _core
 from textmill._base import check
 from textmill.errors import FormatError, InputError
-from textmill.tokenizer.results import EncodedBatch
 
 LONGEST = 2**24
+
+
+class Padding(NamedTuple):
+    least_width: int
+    multiple: int
+    id: int
+    type_id: int
+    on_left: bool
 
 
 def check_stored(facts: dict[str, Any]) -> None:
@@ -26,23 +29,26 @@ def check_stored(facts: dict[str, Any]) -> None:
         raise FormatError(f"the tokenizer's file has a wrong padding or truncation ({error})") from None
 
 
-def pad(
-    batch: EncodedBatch, stored: dict[str, Any], length: int | None, pad_id: int, side: str
-) -> dict[str, NDArray[np.int64]]:
-    """`stored` is the "padding" of a tokenizer.json."""
-    least_width, multiple = 0, 1
-    if length is not None:
-        longest = int(np.diff(batch.offsets).max(initial=0))
-        least_width = check.whole(
-            "length, which must hold the longest text (max_length= truncates),", length, longest, LONGEST
-        )
-    elif stored:
-        least_width = stored["strategy"].get("Fixed", 0) if isinstance(stored.get("strategy"), dict) else 0
+def chosen(
+    facts: dict[str, Any], config: dict[str, Any], length: int | None, pad_id: int | None, side: str | None
+) -> Padding:
+    """The padding that the arguments ask for, or else the tokenizer's files."""
+    if pad_id is None:
+        raise InputError("the tokenizer has no padding token; pass pad_id=, such as its eos_id")
+    stored = facts.get("padding") or {}
+    if side is None:
+        side = config.get("padding_side") or stored.get("direction", "right").lower()
+    on_left = check.choice("side", side, "left", "right") == "left"
+    if length is None:
+        strategy = stored.get("strategy")
+        least_width = strategy.get("Fixed", 0) if isinstance(strategy, dict) else 0
         multiple = stored.get("pad_to_multiple_of") or 1
-    ids, mask, type_ids = _core.pad(
-        (batch.ids, batch.offsets, batch.type_ids),
-        (least_width, multiple),
-        (pad_id, stored.get("pad_type_id", 0)),
-        side == "left",
+    else:
+        least_width, multiple = checked_length(length, 0), 1
+    return Padding(least_width, multiple, pad_id, stored.get("pad_type_id", 0), on_left)
+
+
+def checked_length(length: int, longest: int) -> int:
+    return check.whole(
+        "length, which must hold the longest text (max_length= truncates),", length, longest, LONGEST
     )
-    return {"input_ids": ids, "attention_mask": mask, "token_type_ids": type_ids}

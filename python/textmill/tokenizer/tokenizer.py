@@ -7,7 +7,7 @@ import warnings
 from collections.abc import Collection, Iterable, Mapping
 from functools import cached_property, partial
 from pathlib import Path
-from typing import Any, Literal, Self, overload
+from typing import Any, Literal, Self
 
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
@@ -29,7 +29,7 @@ FilePath = str | os.PathLike[str]
 _LONGEST_REAL_LIMIT = 10**9
 
 
-class Tokenizer(FixedOptions, PickledByName):
+class Tokenizer(FixedOptions, PickledByName, _core.TokenizerMixin):
     """A BPE, WordPiece or Unigram tokenizer. Get one from `train`, `load` or `from_pretrained`.
 
     The methods that encode share these arguments:
@@ -219,23 +219,6 @@ class Tokenizer(FixedOptions, PickledByName):
             b"".join(b"%s %d\n" % (base64.b64encode(token), id) for token, id in ranks.items()),
         )
 
-    def encode(
-        self,
-        text: str,
-        pair: str | None = None,
-        *,
-        add_special_tokens: bool = True,
-        allowed_special: AllowedSpecial = (),
-        max_length: int | None = None,
-        truncation: bool = False,
-    ) -> list[int]:
-        """The ids of `text`."""
-        if pair is None and max_length is None and not allowed_special and not truncation:
-            return self._core.encode(text, True if add_special_tokens else False)  # noqa: SIM210
-        return self._core.encode_with(
-            text, pair, _allowed(allowed_special), self._layout(add_special_tokens, max_length, truncation)
-        )
-
     def tokenize(
         self, text: str, *, add_special_tokens: bool = False, allowed_special: AllowedSpecial = ()
     ) -> list[str]:
@@ -281,7 +264,8 @@ class Tokenizer(FixedOptions, PickledByName):
     ) -> EncodedBatch:
         """`encode` for many texts, on all threads. A plain file is one text, line ends and all."""
         layout = self._layout(add_special_tokens, max_length, truncation)
-        return self._encode_batch(texts, pairs, allowed_special, layout, with_type_ids=pairs is not None)
+        firsts, seconds = _batches(texts, pairs, layout)
+        return EncodedBatch(*self._core.encode_batch(firsts, seconds, _allowed(allowed_special), layout))
 
     def encode_padded(
         self,
@@ -301,38 +285,16 @@ class Tokenizer(FixedOptions, PickledByName):
         The rows are `length` long, or as the tokenizer's file says, or else as the longest. `pad_id` and `side`
         also come from its files unless given.
         """
-        stored = self._facts.get("padding") or {}
-        pad_id = self.pad_id if pad_id is None else check.whole("pad_id", pad_id, -(2**63))
-        if pad_id is None:
-            raise InputError("the tokenizer has no padding token; pass pad_id=, such as its eos_id")
-        usual = self._config.get("padding_side") or stored.get("direction", "right").lower()
-        chosen = check.choice("side", usual if side is None else side, "left", "right")
-        batch = self._encode_batch(
-            texts,
-            pairs,
-            allowed_special,
-            self._layout(add_special_tokens, max_length, truncation),
-            with_type_ids=True,
+        is_usual = length is None and pad_id is None and side is None
+        how = self._usual_padding if is_usual else self._padding(length, pad_id, side)
+        layout = self._layout(add_special_tokens, max_length, truncation)
+        firsts, seconds = _batches(texts, pairs, layout)
+        ids, mask, type_ids = self._core.encode_padded(
+            firsts, seconds, _allowed(allowed_special), layout, how
         )
-        return padding.pad(batch, stored, length, pad_id, chosen)
-
-    @overload
-    def count_tokens(  # type: ignore[overload-overlap]
-        self, texts: str, *, add_special_tokens: bool = ..., allowed_special: AllowedSpecial = ...
-    ) -> int: ...
-    @overload
-    def count_tokens(
-        self, texts: inputs.Texts, *, add_special_tokens: bool = ..., allowed_special: AllowedSpecial = ...
-    ) -> NDArray[np.int64]: ...
-    def count_tokens(
-        self, texts: inputs.Texts, *, add_special_tokens: bool = True, allowed_special: AllowedSpecial = ()
-    ) -> int | NDArray[np.int64]:
-        """The number of ids that `encode` would give for one string, or for each of many texts."""
-        if isinstance(texts, str) and not allowed_special:
-            return self._core.count(texts, bool(add_special_tokens))
-        source = _batch([texts] if isinstance(texts, str) else texts)
-        counts = np.diff(self._core.count_tokens(source, _allowed(allowed_special), bool(add_special_tokens)))
-        return int(counts[0]) if isinstance(texts, str) else counts
+        if length is not None:
+            padding.checked_length(length, longest=ids.shape[1])
+        return {"input_ids": ids, "attention_mask": mask, "token_type_ids": type_ids}
 
     def encode_to_file(
         self,
@@ -362,14 +324,6 @@ class Tokenizer(FixedOptions, PickledByName):
         return flat_file.write(
             self._core, texts, ids_path, dtype, _allowed(allowed_special), template, end_of_text
         )
-
-    def decode(self, ids: Iterable[int], *, skip_special_tokens: bool = False) -> str:
-        """The text that `ids` spell. Bytes that form no character become U+FFFD."""
-        return self._core.decode(ids, True if skip_special_tokens else False, True)  # noqa: SIM210
-
-    def decode_bytes(self, ids: Iterable[int], *, skip_special_tokens: bool = False) -> bytes:
-        """The bytes that `ids` spell."""
-        return self._core.decode(ids, True if skip_special_tokens else False, False)  # noqa: SIM210
 
     def decode_batch(self, rows: Iterable[Iterable[int]], *, skip_special_tokens: bool = False) -> list[str]:
         """`decode` for each row of an EncodedBatch, a matrix or a list, on all threads."""
@@ -432,17 +386,6 @@ class Tokenizer(FixedOptions, PickledByName):
         """Each token's id."""
         return {token: id for id, token in enumerate(self._core.tokens()) if token is not None}
 
-    def token_to_id(self, token: str) -> int | None:
-        """The id of `token`, or None."""
-        return self._core.id(token)
-
-    def id_to_token(self, id: int) -> str | None:
-        """The token with this id, or None."""
-        if type(id) is int and 0 <= id <= 0xFFFFFF:
-            return self._core.token(id)
-        id = check.whole("id", id, -check.LARGEST)
-        return self._core.token(id) if 0 <= id < self.vocab_size else None
-
     def __repr__(self) -> str:
         return f"Tokenizer(model={self._facts['model']!r}, vocab_size={self.vocab_size})"
 
@@ -463,6 +406,14 @@ class Tokenizer(FixedOptions, PickledByName):
     @cached_property
     def _roles(self) -> dict[str, str]:
         return roles.find(self._core, self._facts, self._config)
+
+    @cached_property
+    def _usual_padding(self) -> padding.Padding:
+        return self._padding(None, None, None)
+
+    def _padding(self, length: int | None, pad_id: int | None, side: str | None) -> padding.Padding:
+        pad_id = self.pad_id if pad_id is None else check.whole("pad_id", pad_id, -(2**63))
+        return padding.chosen(self._facts, self._config, length, pad_id, side)
 
     def _warn_of_conversion(self) -> None:
         if "charsmap" in self._facts:
@@ -486,23 +437,31 @@ class Tokenizer(FixedOptions, PickledByName):
             layout["max_length"] = check.whole("max_length", max_length, 0)
         return layout
 
-    def _encode_batch(
+    def _encode_with(
         self,
-        texts: inputs.Texts,
-        pairs: inputs.Texts | None,
-        allowed: AllowedSpecial,
-        layout: "_core._Layout",
-        *,
-        with_type_ids: bool,
-    ) -> EncodedBatch:
-        if "max_length" in layout:
-            _refuse_whole_files(texts)
-            _refuse_whole_files(pairs)
-        seconds = None if pairs is None else _batch(pairs)
-        ids, offsets, type_ids = self._core.encode_batch(
-            _batch(texts), seconds, _allowed(allowed), layout, with_type_ids
-        )
-        return EncodedBatch(ids, offsets, type_ids if with_type_ids else None)
+        text: str,
+        pair: str | None,
+        add_special_tokens: bool,
+        allowed: AllowedSpecial | None,
+        max_length: int | None,
+        truncation: bool | None,
+    ) -> list[int]:
+        """The compiled `encode` calls this when it is given options."""
+        layout = self._layout(add_special_tokens, max_length, False if truncation is None else truncation)
+        return self._core.encode_with(text, pair, _allowed(allowed), layout)
+
+    def _count_each(
+        self, texts: inputs.Texts, add_special_tokens: bool, allowed: AllowedSpecial | None
+    ) -> int | NDArray[np.int64]:
+        """The compiled `count_tokens` calls this for all but one plain string."""
+        source = _batch([texts] if isinstance(texts, str) else texts)
+        counts = np.diff(self._core.count_tokens(source, _allowed(allowed), add_special_tokens))
+        return int(counts[0]) if isinstance(texts, str) else counts
+
+    def _token_of_any_id(self, id: object) -> str | None:
+        """The compiled `id_to_token` calls this for what is no plain int, or is out of range."""
+        number = check.whole("id", id, -check.LARGEST)
+        return self._core.token(number) if 0 <= number < self.vocab_size else None
 
 
 def _of_size(core: _core.Tokenizer, size: int) -> _core.Tokenizer:
@@ -517,6 +476,13 @@ def _batch(texts: inputs.Texts) -> Any:
     return texts if type(texts) is list else inputs.source(texts, for_tokenizer=True)
 
 
+def _batches(texts: inputs.Texts, pairs: inputs.Texts | None, layout: "_core._Layout") -> tuple[Any, Any]:
+    if "max_length" in layout:
+        _refuse_whole_files(texts)
+        _refuse_whole_files(pairs)
+    return _batch(texts), None if pairs is None else _batch(pairs)
+
+
 def _refuse_whole_files(texts: object) -> None:
     if texts is None or type(texts) is list:
         return
@@ -528,7 +494,7 @@ def _refuse_whole_files(texts: object) -> None:
         )
 
 
-def _allowed(allowed_special: AllowedSpecial) -> list[str] | None:
+def _allowed(allowed_special: AllowedSpecial | None) -> list[str] | None:
     if not allowed_special:
         return []
     return None if allowed_special == "all" else check.strings("allowed_special", allowed_special)

@@ -116,7 +116,7 @@ class TextVectorizer(Estimator):
         extractor = self._extractor()
         if self._has_callable_analyzer():
             return partial(steps.in_turn, (self.decode, cast(Step, self.analyzer)))
-        return partial(steps.in_turn, (*_with_stop_words(extractor).before, extractor.recipe))
+        return _with_stop_words(extractor).terms
 
     def get_stop_words(self) -> frozenset[str] | None:
         """The words that are dropped. "english" is scikit-learn's list; "polish" and "chinese" are textmill's."""

@@ -87,6 +87,11 @@ class TermExtractor:
     gives: Literal["itself", "text", "tokens"] = "itself"
     """What they make of a str."""
 
+    def terms(self, document: Any) -> list[str]:
+        if type(document) is str and self.gives == "itself":
+            return self.recipe.core.terms(document)
+        return self.recipe(steps.in_turn(self.before, document))
+
     def source(self, texts: Any) -> Source:
         if not self.before:
             return inputs.source(texts)

@@ -79,6 +79,5 @@ class Snapshot:
 
     def highest(self, scores: NDArray[np.floating[Any]], left_out: Collection[str], topn: int) -> Neighbours:
         count = min(len(scores), check.whole("topn", topn, 0) + len(left_out))
-        best = np.flatnonzero(scores >= np.partition(scores, -count)[-count]) if count else np.empty(0, int)
-        best = best[np.argsort(-scores[best], kind="stable")[:count]]
-        return [(self.words[at], float(scores[at])) for at in best if self.words[at] not in left_out][:topn]
+        best = _core.highest(scores.astype(np.float32, copy=False), count)
+        return [(self.words[at], score) for at, score in best if self.words[at] not in left_out][:topn]

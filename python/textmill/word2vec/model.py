@@ -267,12 +267,19 @@ class Word2Vec(Model):
 
     def predict_output_word(self, context_words_list: Iterable[str], topn: int = 10) -> Neighbours:
         """The likeliest words amid these, by a softmax over the output table. Unknown words are left out."""
-        known = [word for word in check.strings("context_words_list", context_words_list) if word in self.wv]
+        wv = self.wv
+        known = [word for word in check.strings("context_words_list", context_words_list) if word in wv]
         if not known:
             raise InputError("none of the context words is in the vocabulary")
-        scores = self.context_vectors @ self.wv[known].sum(axis=0) / (len(known) if self.cbow_mean else 1)
-        probabilities = np.exp(scores - scores.max())
-        return self.wv.snapshot.highest(probabilities / probabilities.sum(), (), topn)
+        hidden = wv[known].sum(axis=0)
+        if self.cbow_mean:
+            hidden /= len(known)
+        # Each step works in place, since a new array costs as much as the step.
+        probabilities = self.context_vectors @ hidden
+        probabilities -= probabilities.max()
+        np.exp(probabilities, out=probabilities)
+        probabilities /= probabilities.sum()
+        return wv.snapshot.highest(probabilities, (), topn)
 
     @classmethod
     def load(cls, path: Path, mmap: str | None = None) -> Self:

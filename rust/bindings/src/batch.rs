@@ -2,13 +2,13 @@
 
 use pyo3::prelude::*;
 use pyo3::sync::PyOnceLock;
-use pyo3::types::{PyList, PyString};
+use pyo3::types::PyList;
 use textmill_core::Result;
 use textmill_core::corpus::{Chunk, RecordBatch, SafeBoundary, Source, Split};
 use textmill_core::runtime::Job;
 
 use crate::runtime::{WORTH_DETACHING, run_if, threads};
-use crate::strings::{length, with_text};
+use crate::strings::{Converter, as_string, length};
 use crate::texts::Texts;
 
 /// Anything that `textmill.corpus.inputs.source` takes.
@@ -25,12 +25,16 @@ impl<const SPEED: usize> FromPyObject<'_, '_> for Batch<SPEED> {
 
     fn extract(texts: Borrowed<'_, '_, PyAny>) -> PyResult<Self> {
         static SOURCE: PyOnceLock<Py<PyAny>> = PyOnceLock::new();
-        if has_at_most(&texts, SPEED * WORTH_DETACHING) {
+        if let Some(size) = size_if_at_most(&texts, SPEED * WORTH_DETACHING) {
             // A bad `TEXTMILL_THREADS` is reported now, and not only once a large batch comes.
             threads()?;
-            let mut batch = Box::<RecordBatch>::default();
-            for text in texts.cast::<PyList>()?.iter() {
-                with_text(text.cast()?, |text| batch.push(text))?;
+            let (texts, mut batch, mut converter) =
+                (texts.cast::<PyList>()?, Box::<RecordBatch>::default(), Converter::default());
+            // Characters that are not ASCII need more room, which growing would find only after a copy.
+            batch.text.reserve(size + size / 4 + 1024);
+            batch.spans.reserve(texts.len());
+            for text in texts.iter() {
+                converter.push(text.cast()?, &mut batch)?;
             }
             return Ok(Batch::Small(batch));
         }
@@ -41,14 +45,16 @@ impl<const SPEED: usize> FromPyObject<'_, '_> for Batch<SPEED> {
 
 #[pyfunction]
 pub fn is_small_batch(texts: &Bound<'_, PyAny>) -> bool {
-    has_at_most(texts, WORTH_DETACHING)
+    size_if_at_most(texts, WORTH_DETACHING).is_some()
 }
 
-fn has_at_most(texts: &Bound<'_, PyAny>, characters: usize) -> bool {
-    let Ok(list) = texts.cast_exact::<PyList>() else { return false };
-    let take =
-        |room: usize, text: Bound<'_, PyAny>| room.checked_sub(length(text.cast::<PyString>().ok()?) + 1);
-    !list.is_empty() && list.iter().try_fold(characters, take).is_some()
+/// For a list of strings that is not empty: its characters, and one more for each string.
+pub fn size_if_at_most(texts: &Bound<'_, PyAny>, most: usize) -> Option<usize> {
+    let list = texts.cast_exact::<PyList>().ok().filter(|list| !list.is_empty())?;
+    let add = |size: usize, text: Bound<'_, PyAny>| {
+        Some(size + length(as_string(&text)?) + 1).filter(|&size| size <= most)
+    };
+    list.iter().try_fold(0, add)
 }
 
 impl<const SPEED: usize> Batch<SPEED> {

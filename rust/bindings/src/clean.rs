@@ -6,15 +6,18 @@ use std::path::PathBuf;
 use numpy::IntoPyArray;
 use pyo3::prelude::*;
 use pyo3::pybacked::PyBackedBytes;
+use pyo3::types::PyList;
 use textmill_core::Result;
-use textmill_core::clean::{self, Rejection};
-use textmill_core::runtime::collected;
+use textmill_core::clean::{self, Copies, Rejection};
+use textmill_core::runtime::{collected, with_capacity};
+use textmill_core::simd::prefetch;
 
 use crate::arrays::Flat;
-use crate::batch::Batch;
+use crate::batch::{Batch, size_if_at_most};
 use crate::error::from_python;
 use crate::options::Options;
-use crate::runtime::run;
+use crate::runtime::{run, run_here, threads};
+use crate::strings::Converter;
 use crate::text::SegmenterArgument;
 use crate::texts::{Selection, Texts};
 
@@ -31,12 +34,35 @@ impl Likeness {
 
 /// For each text, the row of the one that it repeats, or -1.
 #[pyfunction]
-pub fn find_duplicates<'py>(py: Python<'py>, texts: Batch, likeness: &Likeness) -> PyResult<Flat<'py, i64>> {
-    let rows = texts.run(py, |source, job| {
+pub fn find_duplicates<'py>(texts: &Bound<'py, PyAny>, likeness: &Likeness) -> PyResult<Flat<'py, i64>> {
+    /// Hashing this many characters holds the GIL about as long as Python lets any thread hold it.
+    const MOST_HASHED_HERE: usize = 8 << 20;
+    let py = texts.py();
+    if likeness.0.is_exact() && size_if_at_most(texts, MOST_HASHED_HERE).is_some() {
+        threads()?;
+        return Ok(find_copies(texts.cast()?)?.into_pyarray(py));
+    }
+    let rows = texts.extract::<Batch>()?.run(py, |source, job| {
         let found = clean::find_duplicates(source, &likeness.0, job)?;
         Ok(collected(found.iter().map(|original| original.map_or(-1, |original| original.place[1] as i64))))
     })?;
     Ok(rows.into_pyarray(py))
+}
+
+fn find_copies(texts: &Bound<'_, PyList>) -> PyResult<Vec<i64>> {
+    let (mut copies, mut rows) =
+        run_here(|| Ok((Copies::with_capacity(texts.len()), with_capacity(texts.len()))))?;
+    let mut converter = Converter::default();
+    let mut texts = texts.iter().enumerate().peekable();
+    while let Some((row, text)) = texts.next() {
+        // A string's characters follow its header. They come from memory while this text is hashed.
+        if let Some((_, next)) = texts.peek() {
+            (1..8).for_each(|line| prefetch(next.as_ptr().wrapping_byte_add(64 * line)));
+        }
+        let original = converter.with_text(text.cast()?, |text| copies.original_of(row, text))?;
+        rows.push(original.map_or(-1, |original| original as i64));
+    }
+    Ok(rows)
 }
 
 /// `textmill.cleaning.run.Callbacks`

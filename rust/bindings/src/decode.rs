@@ -6,13 +6,14 @@ use std::sync::Arc;
 use numpy::{PyArray1, PyArrayMethods, PyReadonlyArray1};
 use pyo3::exceptions::{PyOverflowError, PyTypeError};
 use pyo3::prelude::*;
-use pyo3::types::{PyBytes, PyList, PyString};
+use pyo3::types::{PyBytes, PyList};
 use pyo3::{ffi, intern};
 use textmill_core::runtime::{Grow, Job};
 use textmill_core::tokenizer::{self, Decoding, Tokenizer};
 
 use crate::error::{InputError, from_python, to_python};
 use crate::runtime::{run_for, run_here};
+use crate::strings::string_of;
 
 /// This many ids are decoded in about the time that one byte is encoded.
 const IDS_PER_BYTE: usize = 4;
@@ -91,15 +92,6 @@ fn extend_ids(tokenizer: &Tokenizer, ids: &mut Vec<u32>, row: &Bound<'_, PyAny>)
         extend_ids(tokenizer, ids, &list)?;
     }
     Ok(())
-}
-
-/// Bytes that form no character become U+FFFD.
-fn string_of<'py>(py: Python<'py>, bytes: &[u8]) -> PyResult<Bound<'py, PyString>> {
-    // SAFETY: the pointer and the length are a slice's, and the call returns a new str or null.
-    unsafe {
-        let string = ffi::PyUnicode_DecodeUTF8(bytes.as_ptr().cast(), bytes.len() as _, c"replace".as_ptr());
-        Ok(Bound::from_owned_ptr_or_err(py, string)?.cast_into_unchecked())
-    }
 }
 
 /// A str if `how.as_text`, and else bytes.

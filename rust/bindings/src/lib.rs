@@ -20,6 +20,7 @@ mod strings;
 mod text;
 mod texts;
 mod tokenizer;
+mod tokenizer_calls;
 mod trainer;
 mod vector_lookups;
 mod vector_table;
@@ -52,21 +53,22 @@ mod _core {
         decode::StreamDecoder,
         linear::{SparseTable, added_counts, class_scores, class_sums, log_odds, log_shares},
         lm::{Guide, LanguageModel, LanguageModelMixin},
-        ngram::{NgramCounts, NgramCountsMixin},
+        ngram::{NgramCounts, NgramCountsMixin, ngrams},
         runtime::{force_scalar, memory, set_memory, set_threads, set_threads_here, threads},
         search::{Additions, SearchIndex},
         sparse::{Bags, Recipe, document_frequencies, highest_in_rows, is_sound, weigh},
         store::{Container, dumps, save, write_file},
-        text::Analyzer,
+        text::{Analyzer, AnalyzerMixin},
         texts::{
             ArrowColumn, Documents, Records, Selection, divide, extension, find_field, folder_labels,
             format_of, is_data, is_documentation, read_through,
         },
-        tokenizer::{Tokenizer, pad, split_patterns},
+        tokenizer::{Tokenizer, split_patterns},
+        tokenizer_calls::TokenizerMixin,
         trainer::Trainer,
         vector_lookups::KeyedVectorsMixin,
         vector_table::VectorTable,
-        vectors::KeyedVectors,
+        vectors::{KeyedVectors, highest},
         vocab::{IdCorpus, Words},
         word2vec::Network,
     };

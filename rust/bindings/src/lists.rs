@@ -1,43 +1,82 @@
 //! Python lists, and the named tuples in them.
 
-use pyo3::ffi;
+use std::ops::Range;
+
 use pyo3::prelude::*;
 use pyo3::types::{PyList, PyTuple, PyType};
+use pyo3::{IntoPyObjectExt, ffi};
 
 const STEP: usize = 1 << 16;
 
 /// Making a long list's items holds the GIL, so this looks for Ctrl-C itself.
+#[inline]
 pub fn list_of<'py, T: IntoPyObject<'py>>(
     py: Python<'py>,
     items: impl IntoIterator<Item = T, IntoIter: ExactSizeIterator>,
 ) -> PyResult<Bound<'py, PyList>> {
-    let mut items = items.into_iter();
-    let list = PyList::new(py, items.by_ref().take(STEP))?;
-    while items.len() > 0 {
-        py.check_signals()?;
-        list.set_slice(list.len(), list.len(), PyList::new(py, items.by_ref().take(STEP))?.as_any())?;
-    }
-    Ok(list)
+    try_list_of(py, items.into_iter().map(|item| item.into_bound_py_any(py)))
 }
 
 /// As `list_of`, for items whose making can fail.
+#[inline]
 pub fn try_list_of<'py, T>(
     py: Python<'py>,
     items: impl IntoIterator<Item = PyResult<Bound<'py, T>>, IntoIter: ExactSizeIterator>,
 ) -> PyResult<Bound<'py, PyList>> {
-    struct Attempt<'py>(PyResult<Bound<'py, PyAny>>);
-
-    impl<'py> IntoPyObject<'py> for Attempt<'py> {
-        type Target = PyAny;
-        type Output = Bound<'py, PyAny>;
-        type Error = PyErr;
-
-        fn into_pyobject(self, _: Python<'py>) -> PyResult<Self::Output> {
-            self.0
+    let mut items = items.into_iter();
+    let list = PyList::new(py, items.by_ref().take(STEP).map(|item| Attempt(item.map(Bound::into_any))))?;
+    for (index, item) in items.enumerate() {
+        if index.is_multiple_of(STEP) {
+            py.check_signals()?;
         }
+        list.append(item?.into_any())?;
     }
+    Ok(list)
+}
 
-    list_of(py, items.into_iter().map(|item| Attempt(item.map(Bound::into_any))))
+struct Attempt<'py>(PyResult<Bound<'py, PyAny>>);
+
+impl<'py> IntoPyObject<'py> for Attempt<'py> {
+    type Target = PyAny;
+    type Output = Bound<'py, PyAny>;
+    type Error = PyErr;
+
+    #[inline]
+    fn into_pyobject(self, _: Python<'py>) -> PyResult<Self::Output> {
+        self.0
+    }
+}
+
+/// `PyTuple::new` crosses into Python five times for a pair, and this once.
+#[inline]
+pub fn pair<'py>(first: &Bound<'py, PyAny>, second: &Bound<'py, PyAny>) -> PyResult<Bound<'py, PyAny>> {
+    // SAFETY: two live objects follow their count, and the call returns a new tuple or null.
+    unsafe { Bound::from_owned_ptr_or_err(first.py(), ffi::PyTuple_Pack(2, first.as_ptr(), second.as_ptr())) }
+}
+
+#[inline]
+pub fn tuple_of<'a, 'py: 'a>(
+    py: Python<'py>,
+    mut items: impl ExactSizeIterator<Item = &'a Bound<'py, PyAny>>,
+) -> PyResult<Bound<'py, PyAny>> {
+    if items.len() == 2
+        && let (Some(first), Some(second)) = (items.next(), items.next())
+    {
+        return pair(first, second);
+    }
+    Ok(PyTuple::new(py, items)?.into_any())
+}
+
+/// PyO3's `get_slice` panics where memory is short.
+#[inline]
+pub fn slice_of<'py>(tuple: &Bound<'py, PyTuple>, span: Range<usize>) -> PyResult<Bound<'py, PyAny>> {
+    // SAFETY: the object is a live tuple, and the call returns a new reference or null.
+    unsafe {
+        Bound::from_owned_ptr_or_err(
+            tuple.py(),
+            ffi::PyTuple_GetSlice(tuple.as_ptr(), span.start as _, span.end as _),
+        )
+    }
 }
 
 /// A subclass of `tuple`, whose instances are made without running its `__new__`, which is Python code.

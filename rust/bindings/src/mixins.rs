@@ -6,6 +6,17 @@
 use pyo3::prelude::*;
 use pyo3::{PyClass, intern};
 
+/// An argument that counts as Python's `if` would take it.
+pub struct Truthy(pub bool);
+
+impl FromPyObject<'_, '_> for Truthy {
+    type Error = PyErr;
+
+    fn extract(object: Borrowed<'_, '_, PyAny>) -> PyResult<Truthy> {
+        object.is_truthy().map(Truthy)
+    }
+}
+
 #[inline]
 pub fn core_of<'py, T: PyClass>(owner: &Bound<'py, PyAny>) -> PyResult<Bound<'py, T>> {
     Ok(owner.getattr(intern!(owner.py(), "_core"))?.cast_into_exact()?)

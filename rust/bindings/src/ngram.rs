@@ -3,13 +3,14 @@
 use numpy::IntoPyArray;
 use pyo3::prelude::*;
 use pyo3::sync::PyOnceLock;
-use pyo3::types::{PyList, PySequence, PyString, PyTuple, PyType};
+use pyo3::types::{PyInt, PyList, PySequence, PyString, PyTuple, PyType};
 use textmill_core::ngram::{self, Lexicon, MAX_ORDER};
+use textmill_core::simd::prefetch;
 
 use crate::arrays::Flat;
 use crate::batch::Batch;
 use crate::error::InputError;
-use crate::lists::try_list_of;
+use crate::lists::{pair, slice_of, try_list_of, tuple_of};
 use crate::mixins::core_of;
 use crate::runtime::{run, run_here};
 use crate::strings::utf8;
@@ -31,6 +32,23 @@ pub fn each_symbol(lexicon: Lexicon<'_>, key: &Bound<'_, PyAny>, mut visit: impl
         lexicon.each_symbol(&text, visit);
         Ok(())
     })
+}
+
+/// Every run of `n` tokens, in order: `ngrams(["ala", "ma", "kota"], 2)` is `[("ala", "ma"), ("ma", "kota")]`.
+#[pyfunction]
+pub fn ngrams<'py>(tokens: &Bound<'py, PyAny>, n: &Bound<'py, PyAny>) -> PyResult<Bound<'py, PyList>> {
+    let py = tokens.py();
+    let n: usize = match n.cast_exact::<PyInt>().ok().and_then(|n| n.extract::<isize>().ok()) {
+        Some(n @ 1..) => n as usize,
+        _ => py.import("textmill._base.check")?.call_method1("whole", ("n", n, 1))?.extract()?,
+    };
+    // A tuple holds the tokens, since allocating can run code that changes a list.
+    let tokens = match tokens.cast_exact::<PyList>() {
+        Ok(list) => list.to_tuple(),
+        Err(_) => py.get_type::<PyTuple>().call1((tokens,))?.cast_into()?,
+    };
+    let count = (tokens.len() + 1).saturating_sub(n);
+    try_list_of(py, (0..count).map(|start| slice_of(&tokens, start..start + n)))
 }
 
 #[pyclass(frozen, subclass, mapping, module = "textmill._core")]
@@ -173,13 +191,20 @@ impl NgramCounts {
     fn most_common<'py>(&self, py: Python<'py>, limit: usize, length: usize) -> PyResult<Bound<'py, PyList>> {
         let (ids, counts) = run(py, |job| self.0.most_common(limit, length, job))?;
         let words = self.0.words();
-        // One string for each word, however many n-grams have it.
-        let mut strings: Vec<Option<Bound<'py, PyString>>> = vec![None; words.len()];
+        // One string for each word, however many n-grams have it. Making them in order reads the words in order.
+        let mut is_used = vec![false; words.len()];
+        ids.iter().for_each(|&id| is_used[id as usize] = true);
+        let mut strings = vec![None; words.len()];
+        for (id, _) in (0..).zip(is_used).filter(|&(_, is_used)| is_used) {
+            strings[id as usize] = Some(PyString::new(py, words.get(id)).into_any());
+        }
+        let string = |id: &u32| strings[*id as usize].as_ref().expect("each word that is used has a string");
+        // The strings lie all over memory, and each one's reference count is about to be written.
+        let (mut far, mut near) = (ids.iter().skip(32 * length), ids.iter().skip(16 * length));
         let entry = |(ids, count): (&[u32], u64)| {
-            let string = |&id: &u32| {
-                strings[id as usize].get_or_insert_with(|| PyString::new(py, words.get(id))).clone()
-            };
-            (PyTuple::new(py, ids.iter().map(string))?, count).into_pyobject(py)
+            far.by_ref().take(length).for_each(|&id| prefetch(&strings[id as usize]));
+            near.by_ref().take(length).for_each(|id| prefetch(string(id).as_ptr()));
+            pair(&tuple_of(py, ids.iter().map(string))?, &PyInt::new(py, count))
         };
         try_list_of(py, ids.chunks(length).zip(counts).map(entry))
     }

@@ -3,7 +3,9 @@
 use numpy::{IntoPyArray, PyReadonlyArray1};
 use pyo3::prelude::*;
 use pyo3::types::{PyList, PyTuple};
+use textmill_core::runtime::Job;
 use textmill_core::sparse::{self, Columns, Csr, CsrView, Norm, Value, Weighting};
+use textmill_core::text::Segmenter;
 use textmill_core::vocab::WordsBuilder;
 
 use crate::arrays::{Flat, copy};
@@ -11,11 +13,12 @@ use crate::batch::Batch;
 use crate::error::{InputError, to_python};
 use crate::lists::list_of;
 use crate::options::Options;
-use crate::runtime::{run, run_for};
-use crate::strings::Text;
+use crate::runtime::{run, run_for, run_here};
+use crate::strings::utf8;
 use crate::text::SegmenterArgument;
 use crate::texts::Texts;
 use crate::vocab::{Words, checked_ids};
+use crate::word_strings::SharedWordStrings;
 
 /// `textmill._base.matrices.Weighting`
 #[derive(FromPyObject)]
@@ -62,19 +65,29 @@ macro_rules! with_dtype {
 }
 
 #[pyclass(frozen, module = "textmill._core")]
-pub struct Recipe(pub sparse::Recipe);
+pub struct Recipe(pub sparse::Recipe, SharedWordStrings);
 
 #[pymethods]
 impl Recipe {
     #[new]
     fn new(options: Options<sparse::Options>, segmenter: Option<SegmenterArgument>) -> PyResult<Recipe> {
-        sparse::Recipe::new(options.0, segmenter.map(|segmenter| segmenter.0)).map(Recipe).map_err(to_python)
+        let recipe =
+            sparse::Recipe::new(options.0, segmenter.map(|segmenter| segmenter.0)).map_err(to_python)?;
+        Ok(Recipe(recipe, SharedWordStrings::default()))
     }
 
-    fn terms<'py>(&self, py: Python<'py>, text: Text) -> PyResult<Bound<'py, PyList>> {
-        let terms = run_for(py, text.0.len(), |job| {
+    fn terms<'py>(&self, text: &Bound<'py, PyAny>) -> PyResult<Bound<'py, PyList>> {
+        let (py, text, Recipe(recipe, strings)) = (text.py(), &*utf8(text)?, self);
+        if recipe.has_only_words()
+            && let Some(mut strings) = strings.for_text(recipe, text)
+        {
+            return run_here(|| {
+                Ok(strings.words(py, recipe, recipe.scanner().scan(text, &Job::new(1))?, false))
+            })?;
+        }
+        let terms = run_for(py, text.len(), |job| {
             let mut terms = WordsBuilder::default();
-            self.0.each_term(&text.0, job, &mut |term| _ = terms.push(term))?;
+            recipe.each_term(text, job, &mut |term| _ = terms.push(term))?;
             Ok(terms.finish())
         })?;
         list_of(py, terms.iter())

@@ -1,6 +1,6 @@
 //! The Analyzer.
 
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
 
 use pyo3::prelude::*;
 use pyo3::types::PyList;
@@ -10,25 +10,22 @@ use textmill_core::vocab::WordsBuilder;
 
 use crate::error::to_python;
 use crate::lists::{NamedTuple, list_of, try_list_of};
+use crate::mixins::core_of;
 use crate::options::{Options, to_dict};
 use crate::runtime::{run_for, run_here};
 use crate::strings::{Text, utf8};
 use crate::tokenizer::Tokenizer;
-use crate::word_strings::WordStrings;
-
-/// Up to this many bytes, a text's words are found with the GIL held, which making their strings needs anyway.
-const LONGEST_PAGE: usize = 16 << 10;
+use crate::word_strings::SharedWordStrings;
 
 #[pyclass(frozen, module = "textmill._core")]
 pub struct Analyzer {
     core: Arc<text::Analyzer>,
-    /// This lock is only ever tried, since a forked child could inherit it held and wait for ever.
-    strings: Mutex<Option<WordStrings>>,
+    strings: SharedWordStrings,
 }
 
 impl From<Arc<text::Analyzer>> for Analyzer {
     fn from(core: Arc<text::Analyzer>) -> Analyzer {
-        Analyzer { core, strings: Mutex::default() }
+        Analyzer { core, strings: SharedWordStrings::default() }
     }
 }
 
@@ -47,13 +44,10 @@ impl Analyzer {
 
     fn words<'py>(&self, text: &Bound<'py, PyAny>) -> PyResult<Bound<'py, PyList>> {
         let (py, text) = (text.py(), &*utf8(text)?);
-        if text.len() < LONGEST_PAGE
-            && self.core.phrases().is_empty()
-            && let Ok(mut strings) = self.strings.try_lock()
-        {
-            let strings = strings.get_or_insert_default();
+        if let Some(mut strings) = self.strings.for_text(&*self.core, text) {
+            let are_words = self.core.keeps_pieces_of(text);
             return run_here(|| {
-                Ok(self.core.with_pieces(text, |pieces| strings.words(py, &self.core, pieces)))
+                Ok(self.core.with_pieces(text, |pieces| strings.words(py, &*self.core, pieces, are_words)))
             })?;
         }
         let words = run_for(py, text.len(), |job| {
@@ -88,6 +82,17 @@ impl Analyzer {
             py,
             words.iter().zip(spans).map(|(word, span)| named_tuple.of((word, span.start, span.end))),
         )
+    }
+}
+
+#[pyclass(frozen, subclass, module = "textmill._core")]
+pub struct AnalyzerMixin;
+
+#[pymethods]
+impl AnalyzerMixin {
+    /// The words of `text`.
+    fn _words<'py>(this: &Bound<'py, Self>, text: &Bound<'py, PyAny>) -> PyResult<Bound<'py, PyList>> {
+        core_of::<Analyzer>(this)?.get().words(text)
     }
 }
 

@@ -3,13 +3,17 @@
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use numpy::{IntoPyArray, PyArray1, PyArray2, PyArrayMethods, PyReadonlyArray1};
+use numpy::ndarray::Array2;
+use numpy::{IntoPyArray, PyArray1, PyArray2};
 use pyo3::prelude::*;
 use pyo3::sync::PyOnceLock;
 use pyo3::types::{PyBytes, PyDict, PyList};
 use textmill_core::Result;
 use textmill_core::runtime::{Job, Lazy};
-use textmill_core::tokenizer::{self, Call, Decoding, Format, Layout, Padding, Split, train::Learned};
+use textmill_core::simd::prefetch;
+use textmill_core::tokenizer::{
+    self, Call, Decoding, Encodings, Format, Layout, Padding, Split, train::Learned,
+};
 
 use crate::batch::Batch;
 use crate::decode::{self, StreamDecoder};
@@ -38,8 +42,8 @@ const SPEED: usize = 4;
 
 /// The special tokens that are found in text; `None` for all.
 type Names = Option<Vec<String>>;
-/// Ids, offsets and type ids.
-type Arrays<'py> = (Bound<'py, PyArray1<u32>>, Bound<'py, PyArray1<i64>>, Bound<'py, PyArray1<u32>>);
+/// Ids, offsets, and for pairs type ids.
+type Arrays<'py> = (Bound<'py, PyArray1<u32>>, Bound<'py, PyArray1<i64>>, Option<Bound<'py, PyArray1<u32>>>);
 
 /// Tokens, merges and scores.
 pub type Vocabulary = (Vec<String>, Vec<(String, String)>, Vec<f64>);
@@ -55,23 +59,17 @@ pub fn split_patterns(py: Python<'_>) -> PyResult<Bound<'_, PyDict>> {
     pyo3::types::IntoPyDict::into_py_dict(named, py)
 }
 
-/// Matrices of the ids, the attention mask and the type ids of what `encode_batch` gave.
-#[pyfunction]
-pub fn pad<'py>(
-    py: Python<'py>,
-    batch: (PyReadonlyArray1<'py, u32>, PyReadonlyArray1<'py, i64>, PyReadonlyArray1<'py, u32>),
-    widths: [usize; 2],
-    fillers: [i64; 2],
-    on_left: bool,
-) -> PyResult<Vec<Bound<'py, PyArray2<i64>>>> {
-    let (ids, offsets, type_ids) = (batch.0.as_slice()?, batch.1.as_slice()?, batch.2.as_slice()?);
-    let padding =
-        Padding { least_width: widths[0], multiple: widths[1], id: fillers[0], type_id: fillers[1], on_left };
-    let width = padding.width(offsets);
-    let matrices = run_for(py, offsets.len().saturating_mul(width) / SPEED, |job| {
-        padding.apply(ids, offsets, type_ids, job)
-    })?;
-    matrices.into_iter().map(|flat| flat.into_pyarray(py).reshape([offsets.len() - 1, width])).collect()
+/// `textmill.tokenizer.padding.Padding`
+#[derive(FromPyObject)]
+struct PaddingArgument(usize, usize, i64, i64, bool);
+
+/// Texts, and for pairs the second of each.
+struct Inputs(Batch<SPEED>, Option<Batch<SPEED>>);
+
+impl Inputs {
+    fn is_small(&self) -> bool {
+        self.0.is_small() && self.1.as_ref().is_none_or(Batch::is_small)
+    }
 }
 
 impl Tokenizer {
@@ -81,20 +79,45 @@ impl Tokenizer {
         Ok(ids)
     }
 
+    /// The type ids are filled for pairs, or if `with_type_ids`.
+    fn encode_all(
+        &self,
+        Inputs(texts, pairs): Inputs,
+        allowed: &Names,
+        layout: Layout,
+        with_type_ids: bool,
+        job: &Job,
+    ) -> Result<Encodings> {
+        let allowed = self.core.allow(allowed.as_deref())?;
+        let is_plain = pairs.is_none() && layout.max_length.is_none() && !with_type_ids;
+        let call = self.core.call(&allowed, is_plain && layout.add_special_tokens, job);
+        let encode =
+            |texts: Batch<SPEED>| texts.with_source(|source| self.core.encode_all(source, &call, true));
+        let firsts = encode(texts)?;
+        if is_plain {
+            return Ok(firsts);
+        }
+        self.core.assemble(&firsts, pairs.map(encode).transpose()?.as_ref(), layout, job)
+    }
+
     #[inline]
-    fn ordinary_ids(&self, text: &Bound<'_, PyAny>, add_special_tokens: bool) -> PyResult<Vec<u32>> {
+    pub fn ordinary_ids(&self, text: &Bound<'_, PyAny>, add_special_tokens: bool) -> PyResult<Vec<u32>> {
         let py = text.py();
         with_str(text, |text| {
             run_for(py, text.len() / SPEED, |job| self.core.encode(text, add_special_tokens, job))
         })?
     }
 
-    fn list<'py>(&self, py: Python<'py>, ids: &[u32]) -> PyResult<Bound<'py, PyList>> {
+    pub fn list<'py>(&self, py: Python<'py>, ids: &[u32]) -> PyResult<Bound<'py, PyList>> {
         let ints = self.ints.get(|| (0..self.core.vocab_size()).map(|_| PyOnceLock::new()).collect());
         let int = |&id: &u32| match ints[id as usize].get(py) {
             Some(int) => int,
             None => first_int(py, &ints[id as usize], id),
         };
+        // Each int is in a cache line of its own. Asking for them first lets the waits for memory overlap.
+        for &id in ids.iter().take(1024) {
+            ints[id as usize].get(py).inspect(|int| prefetch(int.as_ptr()));
+        }
         list_of(py, ids.iter().map(int))
     }
 }
@@ -158,21 +181,6 @@ impl Tokenizer {
         self.core.added_tokens().collect()
     }
 
-    /// The common call, with as little as possible between Python and the encoder.
-    fn encode<'py>(
-        &self,
-        py: Python<'py>,
-        text: &Bound<'py, PyAny>,
-        add_special_tokens: bool,
-    ) -> PyResult<Bound<'py, PyList>> {
-        self.list(py, &self.ordinary_ids(text, add_special_tokens)?)
-    }
-
-    /// The number of ids that `encode` gives.
-    fn count(&self, text: &Bound<'_, PyAny>, add_special_tokens: bool) -> PyResult<usize> {
-        self.ordinary_ids(text, add_special_tokens).map(|ids| ids.len())
-    }
-
     /// The tokens of these ids, which `encode` gave.
     fn spell(&self, ids: Vec<u32>) -> Vec<&str> {
         ids.into_iter().map(|id| self.core.token(id).unwrap_or("")).collect()
@@ -228,7 +236,6 @@ impl Tokenizer {
         })
     }
 
-    /// The type ids are filled for pairs, or if `with_type_ids`.
     fn encode_batch<'py>(
         &self,
         py: Python<'py>,
@@ -236,23 +243,34 @@ impl Tokenizer {
         pairs: Option<Batch<SPEED>>,
         allowed: Names,
         layout: Options<Layout>,
-        with_type_ids: bool,
     ) -> PyResult<Arrays<'py>> {
-        let is_short = texts.is_small() && pairs.as_ref().is_none_or(Batch::is_small);
-        let all = run_if(py, is_short, |job| {
-            let (allowed, Options(layout)) = (self.core.allow(allowed.as_deref())?, layout);
-            let is_plain = pairs.is_none() && layout.max_length.is_none() && !with_type_ids;
-            let call = self.core.call(&allowed, is_plain && layout.add_special_tokens, job);
-            let encode =
-                |texts: Batch<SPEED>| texts.with_source(|source| self.core.encode_all(source, &call, true));
-            let firsts = encode(texts)?;
-            if is_plain {
-                Ok(firsts)
-            } else {
-                self.core.assemble(&firsts, pairs.map(encode).transpose()?.as_ref(), layout, job)
-            }
-        })?;
-        Ok((all.ids.into_pyarray(py), all.offsets.into_pyarray(py), all.type_ids.into_pyarray(py)))
+        let (has_pairs, inputs) = (pairs.is_some(), Inputs(texts, pairs));
+        let all =
+            run_if(py, inputs.is_small(), |job| self.encode_all(inputs, &allowed, layout.0, false, job))?;
+        let type_ids = has_pairs.then(|| all.type_ids.into_pyarray(py));
+        Ok((all.ids.into_pyarray(py), all.offsets.into_pyarray(py), type_ids))
+    }
+
+    /// Matrices of the ids, the attention mask and the type ids.
+    fn encode_padded<'py>(
+        &self,
+        py: Python<'py>,
+        texts: Batch<SPEED>,
+        pairs: Option<Batch<SPEED>>,
+        allowed: Names,
+        layout: Options<Layout>,
+        padding: PaddingArgument,
+    ) -> PyResult<[Bound<'py, PyArray2<i64>>; 3]> {
+        let PaddingArgument(least_width, multiple, id, type_id, on_left) = padding;
+        let (padding, inputs) =
+            (Padding { least_width, multiple, id, type_id, on_left }, Inputs(texts, pairs));
+        let all =
+            run_if(py, inputs.is_small(), |job| self.encode_all(inputs, &allowed, layout.0, true, job))?;
+        let shape = [all.offsets.len() - 1, padding.width(&all.offsets)];
+        let matrices =
+            run_for(py, shape[0].saturating_mul(shape[1]) / SPEED, |job| padding.apply(&all, job))?;
+        let shaped = |flat| Array2::from_shape_vec(shape, flat).expect("the padding has this shape");
+        Ok(matrices.map(|flat| shaped(flat).into_pyarray(py)))
     }
 
     /// The offsets that `encode_batch` would give.
@@ -299,13 +317,8 @@ impl Tokenizer {
         ))
     }
 
-    fn decode<'py>(
-        &self,
-        ids: &Bound<'py, PyAny>,
-        skip_special: bool,
-        as_text: bool,
-    ) -> PyResult<Bound<'py, PyAny>> {
-        decode::decode(&self.core, ids, Decoding { skip_special, as_text })
+    fn decode_bytes<'py>(&self, ids: &Bound<'py, PyAny>) -> PyResult<Bound<'py, PyAny>> {
+        decode::decode(&self.core, ids, Decoding { skip_special: false, as_text: false })
     }
 
     fn decode_batch<'py>(

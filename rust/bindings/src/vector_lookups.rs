@@ -11,7 +11,7 @@ use textmill_core::vectors::{self, Mean};
 
 use crate::arrays::{Flat, read_only, view};
 use crate::error::InputError;
-use crate::mixins::core_of;
+use crate::mixins::{Truthy, core_of};
 use crate::runtime::run_here;
 use crate::strings::utf8;
 use crate::vector_table::{State, VectorTable, checked, is_word_or_row};
@@ -66,7 +66,7 @@ impl KeyedVectorsMixin {
 
     fn __getitem__<'py>(this: &Bound<'py, Self>, key: &Bound<'py, PyAny>) -> PyResult<Bound<'py, PyAny>> {
         let keys = if is_word_or_row(key)? { None } else { key.try_iter().ok() };
-        let Some(keys) = keys else { return Ok(Self::get_vector(this, key, None)?.into_any()) };
+        let Some(keys) = keys else { return Ok(Self::get_vector(this, key, Truthy(false))?.into_any()) };
         let lookup = Lookup::of(this)?;
         let (rows, size) = (lookup.rows(&keys)?, lookup.state.table().size());
         let vectors = run_here(|| {
@@ -93,15 +93,15 @@ impl KeyedVectorsMixin {
     }
 
     /// A word's read-only vector; with `norm`, a copy of length 1.
-    #[pyo3(signature = (key, norm = None), text_signature = "($self, key, norm=False)")]
+    #[pyo3(signature = (key, norm = Truthy(false)), text_signature = "($self, key, norm=False)")]
     fn get_vector<'py>(
         this: &Bound<'py, Self>,
         key: &Bound<'py, PyAny>,
-        norm: Option<&Bound<'py, PyAny>>,
+        norm: Truthy,
     ) -> PyResult<Flat<'py, f32>> {
         let (py, lookup) = (this.py(), Lookup::of(this)?);
         let (row, state) = (lookup.row(key)?, &lookup.state);
-        if norm.map_or(Ok(false), |norm| norm.is_truthy())? {
+        if norm.0 {
             let mut vector = state.vector(row).to_vec();
             vectors::normalize(&mut vector);
             return Ok(PyArray1::from_slice(py, &vector));

@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use numpy::{IntoPyArray, PyArray1, PyReadonlyArray1};
 use pyo3::prelude::*;
-use textmill_core::runtime::{Job, with_capacity};
+use textmill_core::runtime::{Best, Job, with_capacity};
 use textmill_core::vectors::{self, formats};
 
 use crate::arrays::{Flat, view};
@@ -14,6 +14,14 @@ use crate::runtime::{run, run_for, run_here};
 use crate::text::{SegmenterArgument, segmenter_to_python};
 use crate::texts::File;
 use crate::vocab::Words;
+
+/// The places and values of the `count` highest scores. Ties go to the earlier one.
+#[pyfunction]
+pub fn highest(scores: PyReadonlyArray1<'_, f32>, count: usize) -> PyResult<Vec<(u32, f32)>> {
+    let mut best = Best::new(count);
+    scores.as_slice()?.iter().zip(0..).for_each(|(&score, place)| best.offer(place, score));
+    Ok(best.finish())
+}
 
 #[pyclass(frozen, module = "textmill._core")]
 pub struct KeyedVectors(pub vectors::KeyedVectors);

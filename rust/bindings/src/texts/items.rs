@@ -2,21 +2,15 @@
 
 use pyo3::prelude::*;
 use pyo3::types::{PyByteArray, PyBytes, PyDict, PyFrozenSet, PyIterator, PySet, PyString, PyTuple};
-use pyo3::{ffi, intern};
 use textmill_core::Result;
-use textmill_core::corpus::{BATCH_BYTES, Chunk, MAX_DOCUMENT_BYTES, RecordBatch, SafeBoundary, Split};
+use textmill_core::corpus::{BATCH_BYTES, Chunk, RecordBatch, SafeBoundary, Split};
 use textmill_core::runtime::Job;
-use textmill_core::simd::push_code_points;
 
 use crate::error::{InputError, from_python};
-use crate::strings::{length, with_text};
+use crate::strings::{Converter, with_text};
 
 /// This many batches at the start are smaller, so that a list of modest size still keeps several threads busy.
 const SMALL_BATCHES: usize = 8;
-/// A longer text is converted by Python, which needs less memory.
-const MOST_CODE_POINTS: usize = 1 << 18;
-/// A shorter text is converted in less time than it takes to ask whether it is ASCII.
-const WORTH_ASKING: usize = 256;
 
 /// An iterable of strings, or of token lists.
 pub struct Items {
@@ -29,7 +23,7 @@ pub struct Items {
     row: u64,
     batches: usize,
     are_lists: Option<bool>,
-    code_points: Vec<u32>,
+    converter: Converter,
 }
 
 impl Split for Items {
@@ -54,7 +48,7 @@ impl Items {
             row: 0,
             batches: 0,
             are_lists: None,
-            code_points: Vec::new(),
+            converter: Converter::default(),
         }
     }
 
@@ -82,7 +76,7 @@ impl Items {
     fn push(&mut self, item: &Bound<'_, PyAny>, batch: &mut RecordBatch) -> PyResult<()> {
         if let Ok(text) = item.cast::<PyString>() {
             self.expect_lists(false)?;
-            return self.push_text(text, batch);
+            return self.converter.push(text, batch);
         }
         let is_no_list = item.is_instance_of::<PyBytes>()
             || item.is_instance_of::<PyByteArray>()
@@ -108,39 +102,6 @@ impl Items {
             }
         }
         batch.end_list().map_err(crate::error::to_python)
-    }
-
-    /// Python's own conversion to UTF-8 takes a character at a time, and would be the slowest step of encoding.
-    fn push_text(&mut self, text: &Bound<'_, PyString>, batch: &mut RecordBatch) -> PyResult<()> {
-        let length = length(text);
-        if length >= WORTH_ASKING
-            && text.is_exact_instance_of::<PyString>()
-            && text.call_method0(intern!(text.py(), "isascii"))?.is_truthy()?
-            && length <= MAX_DOCUMENT_BYTES
-        {
-            // Such a string is its own UTF-8, so Python keeps no copy.
-            batch.push(text.to_str()?);
-            return Ok(());
-        }
-        if length <= MOST_CODE_POINTS {
-            self.code_points.clear();
-            self.code_points.reserve(length + 1);
-            // SAFETY: the buffer has room for all the code points, which the call writes unless it gives null.
-            unsafe {
-                if ffi::PyUnicode_AsUCS4(text.as_ptr(), self.code_points.as_mut_ptr(), length as _, 0)
-                    .is_null()
-                {
-                    return Err(PyErr::fetch(text.py()));
-                }
-                self.code_points.set_len(length);
-            }
-            let start = batch.text.len();
-            if push_code_points(&mut batch.text, &mut self.code_points) {
-                batch.spans.push(start..batch.text.len());
-                return Ok(());
-            }
-        }
-        with_text(text, |text| batch.push(text))
     }
 
     fn expect_lists(&mut self, lists: bool) -> PyResult<()> {

@@ -45,6 +45,10 @@ impl Likeness {
         Likeness { segmenter, bands: threshold.map(|threshold| Bands::new(threshold, permutations, seed)) }
     }
 
+    pub fn is_exact(&self) -> bool {
+        self.bands.is_none()
+    }
+
     pub(super) fn sketcher(&self) -> Sketcher<'_> {
         Sketcher::new(self.segmenter.as_dyn(), self.bands.as_ref())
     }

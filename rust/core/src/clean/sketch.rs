@@ -59,6 +59,12 @@ impl Bands {
     }
 }
 
+/// Texts with equal digests are taken to be identical.
+pub(super) fn digest(text: &str) -> [u64; 2] {
+    let hash = xxh3_128(text.as_bytes());
+    [hash as u64, (hash >> 64) as u64]
+}
+
 #[derive(Clone, Copy)]
 pub(super) struct Sketch<'a> {
     pub digest: [u64; 2],
@@ -115,14 +121,14 @@ impl<'a> Sketcher<'a> {
     pub fn sketch<'t>(&mut self, texts: impl Iterator<Item = &'t str>, job: &Job) -> Result<Sketches> {
         let mut all = Sketches::default();
         for text in texts {
-            let digest = xxh3_128(text.as_bytes());
-            all.keys.push(digest as u32);
+            let digest = digest(text);
+            all.keys.push(digest[0] as u32);
             if let Some(bands) = self.bands {
                 self.find_shingles(text, job)?;
                 self.push_keys(bands, &mut all.keys, job)?;
                 all.shingles.extend_from_slice(&self.shingles);
             }
-            all.documents.push(([digest as u64, (digest >> 64) as u64], all.shingles.len(), all.keys.len()));
+            all.documents.push((digest, all.shingles.len(), all.keys.len()));
         }
         Ok(all)
     }

@@ -50,6 +50,8 @@ pub struct Recipe {
     lowers_words: bool,
     stop_words: HashSet<String>,
     python: PythonText,
+    /// Boxed, since a finder needs a stricter alignment than the Python object that holds a recipe has.
+    awkward: Box<[memmem::Finder<'static>; 3]>,
 }
 
 impl Recipe {
@@ -71,7 +73,8 @@ impl Recipe {
             && options.lowercase
             && options.strip_accents.is_none()
             && pattern.as_ref().is_none_or(ignores_case);
-        Ok(Recipe { options, segmenter, pattern, lowers_words, stop_words, python })
+        let awkward = Box::new(AWKWARD.map(memmem::Finder::new));
+        Ok(Recipe { options, segmenter, pattern, lowers_words, stop_words, python, awkward })
     }
 
     pub(super) fn prepare<'a>(&self, text: &'a str) -> Cow<'a, str> {
@@ -91,13 +94,14 @@ struct PatternScanner<'a> {
     recipe: &'a Recipe,
     out: PieceBuffer,
     symbols: Vec<u8>,
-    awkward: [memmem::Finder<'static>; 3],
 }
 
 impl Scanner for PatternScanner<'_> {
     fn scan(&mut self, text: &str, job: &Job) -> Result<Pieces<'_>> {
-        let is_awkward =
-            || !text.is_ascii() && self.awkward.iter().any(|finder| finder.find(text.as_bytes()).is_some());
+        let is_awkward = || {
+            !text.is_ascii()
+                && self.recipe.awkward.iter().any(|finder| finder.find(text.as_bytes()).is_some())
+        };
         if self.recipe.lowers_words && !is_awkward() {
             self.out.text.set(text);
             self.out.text.make_ascii_lowercase();
@@ -119,12 +123,9 @@ impl Segmenter for Recipe {
                 segmenter.as_dyn().scanner()
             }
             Some(segmenter) => Box::new(PreparingScanner(self, segmenter.as_dyn().scanner())),
-            None => Box::new(PatternScanner {
-                recipe: self,
-                out: PieceBuffer::default(),
-                symbols: Vec::new(),
-                awkward: AWKWARD.map(memmem::Finder::new),
-            }),
+            None => {
+                Box::new(PatternScanner { recipe: self, out: PieceBuffer::default(), symbols: Vec::new() })
+            }
         }
     }
 

@@ -28,7 +28,7 @@ pub struct TermScanner<'a> {
 impl Recipe {
     /// The terms of one text.
     pub fn each_term(&self, text: &str, job: &Job, visit: &mut dyn FnMut(&str)) -> Result<()> {
-        if self.options.unit == Unit::Word && self.options.longest == 1 {
+        if self.has_only_words() {
             // A scanner's cache would cost more to set up than it saves.
             return self.each_word(text, job, visit);
         }
@@ -167,7 +167,7 @@ impl<'a> TermScanner<'a> {
 }
 
 impl Recipe {
-    pub(super) fn has_only_words(&self) -> bool {
+    pub fn has_only_words(&self) -> bool {
         self.options.unit == Unit::Word && self.options.longest == 1
     }
 

@@ -155,10 +155,20 @@ impl Tokenizer {
         // Enough for a small batch, whose growing would cost more than its copying.
         let room = (firsts.ids.len() + 4 * count).min(1 << 16);
         (all.ids, all.type_ids) = (with_capacity(room), with_capacity(room));
+        all.offsets.grown_for(count);
+        // Type ids are written a run at a time.
+        let mut current_type = 0;
+        let end_run = |all: &mut Encodings, type_id: u32| {
+            let added = all.ids.len() - all.type_ids.len();
+            all.type_ids.grown_for(added).resize(all.ids.len(), type_id);
+        };
         for (row, first) in firsts.rows().enumerate() {
             job.check_at(row)?;
             let second = seconds.as_mut().and_then(Iterator::next);
             self.template.lay_out(first.len(), second.map(<[u32]>::len), layout, |part, type_id| {
+                if type_id != current_type {
+                    end_run(&mut all, std::mem::replace(&mut current_type, type_id));
+                }
                 match part {
                     Part::Token(id) => all.ids.grown_for(1).push(id),
                     Part::Text(which, kept) => {
@@ -166,11 +176,10 @@ impl Tokenizer {
                         all.ids.grown_for(ids.len()).extend_from_slice(ids)
                     }
                 }
-                let added = all.ids.len() - all.type_ids.len();
-                all.type_ids.grown_for(added).resize(all.ids.len(), type_id);
             })?;
-            all.offsets.grown_for(1).push(all.ids.len() as i64);
+            all.offsets.push(all.ids.len() as i64);
         }
+        end_run(&mut all, current_type);
         Ok(all)
     }
 

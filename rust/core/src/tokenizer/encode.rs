@@ -56,7 +56,8 @@ pub struct Encoder<'a> {
 impl Tokenizer {
     /// The ids of one text. Special tokens in it are read as ordinary text.
     pub fn encode(&self, text: &str, add_special_tokens: bool, job: &Job) -> Result<Vec<u32>> {
-        let (mut ids, mut encoder) = (with_capacity(text.len() / 2 + 24), self.encoder());
+        // The cache writes past the last id, which would make a sentence's ids grow.
+        let (mut ids, mut encoder) = (with_capacity(text.len() / 2 + 128), self.encoder());
         for &(item, _) in &self.template.single {
             match item {
                 Item::Text(_) => encoder.encode(text, &self.ordinary, &mut ids, job)?,
@@ -131,7 +132,11 @@ impl Encoder<'_> {
     ) -> Result<()> {
         let tokenizer = self.tokenizer;
         let fresh = || {
-            Box::new(Tools { exact: Exact::new(tokenizer), buffer: PieceBuffer::default(), caches: [None, None] })
+            Box::new(Tools {
+                exact: Exact::new(tokenizer),
+                buffer: PieceBuffer::default(),
+                caches: [None, None],
+            })
         };
         let mut tools = self.tools.take().unwrap_or_else(fresh);
         let by_chunks =
@@ -249,7 +254,13 @@ impl PieceSink for Run<'_> {
         let Uncached { tokenizer: Tokenizer { model, vocabulary, .. }, job, .. } = self.uncached;
         if piece.text.len() > 256 {
             self.flush()?;
-            model.encode(vocabulary, &piece.text, &mut self.uncached.exact.scratch, &mut self.out.ids, job)?;
+            model.encode(
+                vocabulary,
+                &piece.text,
+                &mut self.uncached.exact.scratch,
+                &mut self.out.ids,
+                job,
+            )?;
             return job.check();
         }
         self.buffer.push_word(&piece.text);

@@ -1,7 +1,8 @@
 //! A batch as matrices, with a row for each text.
 
+use super::Encodings;
 use crate::Result;
-use crate::runtime::{Job, filled};
+use crate::runtime::{Job, filled, zeroed};
 
 pub struct Padding {
     pub least_width: usize,
@@ -19,21 +20,25 @@ impl Padding {
     }
 
     /// The ids, the attention mask and the type ids, each a row after a row.
-    pub fn apply(&self, ids: &[u32], offsets: &[i64], type_ids: &[u32], job: &Job) -> Result<[Vec<i64>; 3]> {
+    pub fn apply(&self, batch: &Encodings, job: &Job) -> Result<[Vec<i64>; 3]> {
+        let Encodings { ids, offsets, type_ids } = batch;
         let width = self.width(offsets);
         let size = (offsets.len() - 1).saturating_mul(width);
-        let mut matrices = [self.id, 0, self.type_id].map(|filler| filled(filler, size));
+        let full_of = |filler| if filler == 0 { zeroed(size) } else { filled(filler, size) };
+        let mut matrices = [self.id, 0, self.type_id].map(full_of);
+        // Single texts mostly have one type id, which pads too.
+        let has_other_types = u32::try_from(self.type_id)
+            .ok()
+            .is_none_or(|own| type_ids.iter().fold(0, |bits, id| bits | id ^ own) != 0);
         for (row, bounds) in offsets.windows(2).enumerate() {
             let span = bounds[0] as usize..bounds[1] as usize;
             let start = row * width + if self.on_left { width - span.len() } else { 0 };
             let [padded_ids, mask, padded_type_ids] =
                 matrices.each_mut().map(|matrix| &mut matrix[start..start + span.len()]);
             mask.fill(1);
-            for (padded, values) in [(padded_ids, ids), (padded_type_ids, type_ids)] {
-                padded
-                    .iter_mut()
-                    .zip(&values[span.clone()])
-                    .for_each(|(place, &value)| *place = value.into());
+            widen(&ids[span.clone()], padded_ids);
+            if has_other_types {
+                widen(&type_ids[span], padded_type_ids);
             }
             if row % 256 == 255 {
                 job.check()?;
@@ -41,4 +46,9 @@ impl Padding {
         }
         Ok(matrices)
     }
+}
+
+#[inline]
+fn widen(values: &[u32], places: &mut [i64]) {
+    places.iter_mut().zip(values).for_each(|(place, &value)| *place = value.into());
 }

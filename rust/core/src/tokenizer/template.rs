@@ -65,6 +65,7 @@ impl Template {
     }
 
     /// Visits the parts of the sequence for texts of these lengths, each with its type id.
+    #[inline]
     pub fn lay_out(
         &self,
         first: usize,
