@@ -13,10 +13,12 @@ from samples import prose
 from scipy.optimize import minimize
 from scipy.special import expit, log_softmax
 from sklearn.metrics import balanced_accuracy_score
+from sklearn.model_selection import cross_val_score
+from sklearn.preprocessing import MultiLabelBinarizer
 from textmill import _core, reference
 from textmill.classify import calibration
 from textmill.classify.calibration import HeldOut, Prior
-from textmill.classify.linear import Examples
+from textmill.classify.linear import Supervision
 from textmill.vectorizers.terms import Recipe
 
 MAIL = ["Kup viagra tanio teraz", "Viagra darmowa oferta", "Spotkanie jutro o 10", "Prześlij mi raport jutro"]
@@ -35,7 +37,7 @@ def model(request):
 def trained(texts, label_lists, weights, folds):
     """The core's training, with fold 0 held out and all of it sampled."""
     recipe = Recipe.of(ANALYZER, (1, 2))
-    examples = Examples(
+    supervision = Supervision(
         max(map(max, filter(None, label_lists))) + 1,
         np.uint32([label for labels in label_lists for label in labels]),
         np.uint64(np.cumsum([0, *map(len, label_lists)])),
@@ -44,7 +46,12 @@ def trained(texts, label_lists, weights, folds):
         np.uint32(np.flatnonzero(folds == 0)),
     )
     bags = recipe.core.read(tm.corpus.inputs.source(texts))
-    return recipe, _core.Training(bags, examples, {"cost": 0.5, "passes": 200, "alpha": 0.1, "folds": 1})
+    return recipe, _core.Training(bags, supervision, {"cost": 0.5, "passes": 200, "alpha": 0.1, "folds": 1})
+
+
+def scores_by(twin, texts):
+    rows = twin.features_.rows(texts)
+    return rows @ twin.coef_.T + twin.intercept_, rows @ twin.evidence_.T
 
 
 @st.composite
@@ -66,7 +73,7 @@ def test_held_out_scores_equal_the_twins(kernels, examples):
     folds = np.arange(1, len(texts) + 1) % 3
     _, training = trained(texts, label_lists, weights, folds)
     twin = reference.TextClassifier(analyzer=ANALYZER).fit(texts, label_lists, weights * (folds > 0))
-    svm, bayes = twin.scores(texts[2::3])
+    svm, bayes = scores_by(twin, texts[2::3])
     # The core stops once its steps are small.
     np.testing.assert_allclose(training.held_out_scores()[0], svm.ravel(), atol=0.02)
     np.testing.assert_allclose(training.held_out_scores()[1], bayes.ravel(), rtol=1e-3, atol=1e-4)
@@ -81,11 +88,17 @@ def test_so_do_the_models_scores_of_new_words(kernels, examples, unseen):
     twin = reference.TextClassifier(analyzer=ANALYZER).fit(texts, label_lists, weights)
     zeros = np.zeros(len(twin.classes_))
     classifier = _core.Classifier.linear(recipe.core, training.finish([1, 0.3], zeros, zeros, True))
-    svm, bayes = twin.scores(unseen)
+    svm, bayes = scores_by(twin, unseen)
     # The core also drops weights that are small.
     np.testing.assert_allclose(
         np.exp(classifier.log_probabilities(unseen)), expit(svm + 0.3 * bayes).ravel(), atol=0.03
     )
+
+
+def test_the_twin_labels_the_worked_example_alike():
+    unseen = ["Darmowe oferty", "Raporty na spotkaniu"]
+    for package in (tm, reference):
+        assert package.TextClassifier().fit(MAIL, KINDS).predict(unseen).tolist() == ["spam", "ham"]
 
 
 def test_calibration_finds_the_likeliest_scales_and_biases():
@@ -340,3 +353,30 @@ def test_a_fit_past_the_budget_names_the_model_that_keeps_to_it():
             tm.TextClassifier().fit(texts, np.arange(40_000) % 20)
     finally:
         tm.set_memory(None)
+
+
+@pytest.mark.parametrize("exponent", [0, 1], ids=["evenly", "by Zipf's law"])
+def test_texts_that_keep_coming_are_known_with_confidence(model, exponent):
+    lottery = np.random.default_rng(0)
+    names = np.array(["".join(lottery.choice(list("abcdefghijklmnopqrstuvwxyz"), 8)) for _ in range(200)])
+    kinds, shares = lottery.choice(4, 200, p=[0.7, 0.15, 0.1, 0.05]), 1 / np.arange(1, 201) ** exponent
+    seen, later = lottery.choice(200, (2, 3000), p=shares / shares.sum())
+    chances = tm.TextClassifier(model=model).fit(names[seen], kinds[seen]).predict_proba(names[later])
+    assert np.mean(chances.argmax(axis=1) == kinds[later]) > 0.97
+    assert chances.max(axis=1).mean() > 0.9
+
+
+def test_a_table_of_labels_works_with_scikit_learns_tools():
+    texts, label_lists = tagged(600, 0)
+    table = MultiLabelBinarizer().fit_transform(label_lists)
+    assert cross_val_score(tm.TextClassifier(), texts, table, cv=2, scoring="f1_micro").min() > 0.95
+    classifier = pickle.loads(pickle.dumps(tm.TextClassifier().fit(texts, table)))
+    assert (classifier.predict(["soup and bread"]).tolist(), classifier.score(texts, table)) == (
+        [[1, 0, 1]],
+        1,
+    )
+
+
+def test_a_model_of_no_terms_is_refused():
+    with pytest.raises(tm.InputError, match="no run of words is in two texts"):
+        tm.TextClassifier(ngram_range=(2, 2)).fit(["a b", "c d"], [0, 1])

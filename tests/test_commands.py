@@ -147,6 +147,12 @@ def test_classify_with_several_labels_and_with_fasttexts_file():
     assert rows("classify evaluate model.bin own.txt --format fasttext")[-1]["f1"] == 0.5
 
 
+def test_an_option_for_words_leaves_the_classifier_its_symbols():
+    Path("moods.txt").write_text("__label__glad great :)\n__label__sad great :(\n")
+    rows("classify train moods.txt --format fasttext --stemmer english -o moods.tm")
+    assert rows("classify evaluate moods.tm moods.txt --format fasttext")[-1]["f1"] == 1
+
+
 def test_vectors(corpus, tmp_path):
     rows("vectors train text.txt -o v.tm --vector-size 8 --cbow --seed 3")
     expected = tm.Word2Vec(corpus, vector_size=8, sg=0, seed=3).wv

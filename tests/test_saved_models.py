@@ -1,4 +1,4 @@
-"""Files in saved/ were each written by the first release that could, and every later one must open them. Never write them again."""
+"""Each file in saved/ is from the first release that had its kind. Later ones must open it: never rewrite it."""
 
 import json
 import pickle
@@ -45,7 +45,12 @@ def answer(model):
     raise TypeError(model)
 
 
-FILES = [*(f"{kind}.tm" for kind in KINDS), "linear-classifier.tm", "multilabel-classifier.tm", "tokenizer.json"]
+FILES = [
+    *(f"{kind}.tm" for kind in KINDS),
+    "linear-classifier.tm",
+    "multilabel-classifier.tm",
+    "tokenizer.json",
+]
 
 
 def assert_answers_as(model, name):

@@ -107,9 +107,7 @@ def test_small_calls_keep_the_gil():
         "most_similar": lambda: vectors.most_similar(word),
         "embed": lambda: vectors.embed([text]),
         "transform": lambda: (vectorizer.transform([text]), transformer.transform(row)),
-        "scores of a classifier": lambda: classifier._learned.text_rows.times(
-            classifier._learned.evidence.core, [text]
-        ),
+        "scores of a classifier": lambda: classifier._learned.core.best([text]),
     }
     for name, call in calls.items():
         assert not gives_up_the_gil(call), name

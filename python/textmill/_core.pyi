@@ -7,7 +7,7 @@ from numpy.typing import ArrayLike, NDArray
 from textmill._base.matrices import Arrays, Weighting
 from textmill._base.model import Contents
 from textmill.analyzer.analyzer import Span
-from textmill.classify.linear import Examples
+from textmill.classify.linear import Supervision
 from textmill.cleaning.run import Callbacks
 from textmill.corpus.inputs import Texts, TextsOrTokens
 from textmill.corpus.parquet import Rows
@@ -410,7 +410,7 @@ class _LinearOptions(TypedDict):
 
 @final
 class Training:
-    def __new__(cls, bags: Bags, examples: Examples, options: _LinearOptions) -> Training: ...
+    def __new__(cls, bags: Bags, supervision: Supervision, options: _LinearOptions) -> Training: ...
     def held_out_scores(self) -> list[_Doubles]: ...
     def finish(
         self, scales: Sequence[float], biases: _Doubles, priors: _Doubles, is_multilabel: bool

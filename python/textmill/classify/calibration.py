@@ -163,7 +163,7 @@ def _blend_for_ranking(terms: list[_Term], constant: _Term, held_out: HeldOut) -
     ]
     truth = np.take_along_axis(held_out.truth, leading, axis=1)
     shares = [share[0] for share in _minimum(narrowed, held_out._replace(truth=truth))[:-1]]
-    blend = sum(share * term.values for share, term in zip(shares, terms, strict=True))
+    blend = np.tensordot(shares, [term.values for term in terms], axes=1)
     scale, biases = _minimum([_Term(blend, BLEND_SCALE), constant], held_out)
     return [*(share * scale for share in shares), biases]
 

@@ -24,12 +24,12 @@ from textmill.classify.label_lists import predicted_and_true
 from textmill.classify.linear import LinearModel
 from textmill.classify.one_pass import BayesModel
 from textmill.classify.targets import Targets
+from textmill.classify.training_set import TrainingSet
 from textmill.corpus import inputs
 from textmill.corpus.shards import shards_of
 from textmill.errors import InputError
 from textmill.vectorizers.rows import recipe_in
 from textmill.vectorizers.terms import Recipe, TermExtractor, checked_ngram_range
-from textmill.vectorizers.vocabulary import NO_TERMS
 
 
 class Explanation(NamedTuple):
@@ -71,6 +71,7 @@ class _Learned(NamedTuple):
     is_multilabel: bool
     fewest_labels: int
     """0 if some training text had no label, and else 1."""
+    gives_table: bool
 
 
 class TextClassifier(ClassifierMixin, Estimator):  # type: ignore[misc]
@@ -109,7 +110,7 @@ class TextClassifier(ClassifierMixin, Estimator):  # type: ignore[misc]
     def fit(self, X: inputs.TextsOrTokens, y: Any = None, sample_weight: ArrayLike | None = None) -> Self:
         """Learn from texts and their labels, or from a Corpus that has a `label_field`.
 
-        If the labels are lists, a text may have any number of them.
+        If the labels are lists, or a table of 0 and 1, a text may have any number of them.
         """
         recipe, alpha, cost = self._settings()
         inputs.refuse_file_names(X)
@@ -117,17 +118,19 @@ class TextClassifier(ClassifierMixin, Estimator):  # type: ignore[misc]
         given = None if y is None else self._targets(y)
         counted = self._count(TermExtractor(recipe), X, with_labels=given is None)
         targets = given or self._targets(counted.labels)
-        weights = targets.weights(counted.tally.documents, sample_weight, self.class_weight == "balanced")
-        if not len(counted.tally.words):
-            raise InputError(NO_TERMS)
+        training_set = TrainingSet.of(counted, targets, sample_weight, self.class_weight == "balanced")
         if self.analyzer is None:
             recipe = TermExtractor(recipe).for_terms_of(counted.bags).recipe
         model: LinearModel | BayesModel
         if self.model == "linear":
-            model = LinearModel.fit(recipe, counted, targets, weights, cost, alpha)
+            model = LinearModel.fit(recipe, training_set, cost, alpha)
         else:
-            model = BayesModel.fit(recipe, counted, targets, weights, alpha)
-        learned = _Learned(model, model.classifier(), targets.is_multilabel, int(targets.counts.all()))
+            model = BayesModel.fit(recipe, training_set, alpha)
+        if not model.terms:
+            raise InputError("no run of words is in two texts; let ngram_range start at 1")
+        learned = _Learned(
+            model, model.classifier(), targets.is_multilabel, int(targets.counts.all()), targets.is_table
+        )
         self.__dict__.update(classes_=targets.classes, _learned=learned)
         return self
 
@@ -143,11 +146,17 @@ class TextClassifier(ClassifierMixin, Estimator):  # type: ignore[misc]
     def predict(self, X: inputs.TextsOrTokens) -> NDArray[Any]:
         """Each text's likeliest label. After training on lists of labels, the list of those that are likelier than not.
 
-        Such a list has at least the likeliest label, unless some training text had none.
+        Such a list has at least the likeliest label, unless some training text had none. After training on a table
+        of 0 and 1, the result is such a table too.
         """
         learned = self._fitted()
         if not learned.is_multilabel:
             return self.classes_[learned.core.best(X)]
+        if learned.gives_table:
+            class_ids, _, lengths = learned.core.top(X, len(self.classes_), 0.5, learned.fewest_labels)
+            table = np.zeros((len(lengths), len(self.classes_)), np.int8)
+            table[np.repeat(np.arange(len(lengths)), lengths), class_ids] = 1
+            return table
         rankings = self._rankings(X, len(self.classes_), 0.5, learned.fewest_labels)
         return np.fromiter(([label for label, _ in ranking] for ranking in rankings), object, len(rankings))
 
@@ -184,6 +193,11 @@ class TextClassifier(ClassifierMixin, Estimator):  # type: ignore[misc]
     def is_multilabel_(self) -> bool:
         """Whether it was trained on lists of labels."""
         return self._fitted().is_multilabel
+
+    @property
+    def fewest_labels_(self) -> int:
+        """How many labels `predict` gives at least: 0 if some training text had none, and else 1."""
+        return self._fitted().fewest_labels
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the model to one file."""
@@ -252,6 +266,7 @@ class TextClassifier(ClassifierMixin, Estimator):  # type: ignore[misc]
             model="linear" if isinstance(learned.model, LinearModel) else "bayes",
             classes=labels.to_json(self.classes_),
             fewest_labels=learned.fewest_labels,
+            gives_table=learned.gives_table,
             class_weight=self.class_weight,
             alpha=None if self.alpha is None else float(self.alpha),
             C=None if self.C is None else float(self.C),
@@ -271,11 +286,13 @@ class TextClassifier(ClassifierMixin, Estimator):  # type: ignore[misc]
         model: LinearModel | BayesModel
         if self.model == "linear":
             model = LinearModel(recipe, container.linear_model())
-            classes, is_multilabel = len(model.weights.biases), model.weights.is_multilabel
+            classes, is_multilabel = len(model.core.biases), model.core.is_multilabel
         else:
             model = BayesModel.read(container, saved, recipe)
             classes, is_multilabel = len(model.biases), False
         if not 2 <= classes == len(self.classes_):
             raise InputError("the weights do not fit the classes")
+        gives_table = check.flag("gives_table", saved.get("gives_table", False))
+        self._settings()
         fewest_labels = check.whole("fewest_labels", saved.get("fewest_labels", 1), 0, 1)
-        self._learned = _Learned(model, model.classifier(), is_multilabel, fewest_labels)
+        self._learned = _Learned(model, model.classifier(), is_multilabel, fewest_labels, gives_table)

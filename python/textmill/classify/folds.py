@@ -1,5 +1,7 @@
 """Chooses the texts that are held out, so that calibration sees the scores of texts that a model has not."""
 
+from typing import NamedTuple, Self
+
 import numpy as np
 from numpy.typing import NDArray
 
@@ -23,21 +25,43 @@ def _ranks(groups: NDArray[np.uint32]) -> tuple[NDArray[np.intp], NDArray[np.int
     return ranks, sizes[groups]
 
 
-def assign(targets: Targets, hashes: NDArray[np.uint64], count: int, runs: int = 1) -> Folds:
-    """Each text's fold, or `count` if it is never held out. Copies, which have one hash, share a fold.
+class Copies(NamedTuple):
+    """Which texts have the same terms."""
+
+    hashes: NDArray[np.uint64]
+    firsts: NDArray[np.intp]
+    """For each text, the first of its copies, which may be itself."""
+    counts: NDArray[np.intp]
+    """For each text, how many copies there are, itself included."""
+
+    @classmethod
+    def of(cls, hashes: NDArray[np.uint64]) -> Self:
+        _, firsts, group, counts = np.unique(
+            hashes, return_index=True, return_inverse=True, return_counts=True
+        )
+        return cls(hashes, firsts[group], counts[group])
+
+    @property
+    def is_first(self) -> NDArray[np.bool_]:
+        return np.asarray(self.firsts == np.arange(len(self.firsts)))
+
+
+def assign(targets: Targets, copies: Copies, count: int, runs: int = 1) -> Folds:
+    """Each text's fold, or `count` if it is never held out.
 
     A fold has `runs` runs of each class's rows, so that neighbours, which often quote each other, stay together.
     """
-    if targets.is_multilabel:
-        return (hashes % count).astype(np.uint8)
-    _, firsts, copy_of = np.unique(hashes, return_index=True, return_inverse=True)
-    originals = np.sort(firsts)
-    ranks, sizes = _ranks(targets.ids[originals])
-    run_of = ranks * np.clip(sizes, count, count * runs) // sizes
-    folds = np.empty(len(hashes), np.uint8)
-    # A class's only example cannot be held out.
-    folds[originals] = np.where(sizes > 1, run_of % count, count)
-    return folds[firsts[copy_of]]
+    is_first = copies.is_first
+    folds = (copies.hashes % count).astype(np.uint8)
+    if not targets.is_multilabel:
+        ranks, sizes = _ranks(targets.ids[is_first])
+        run_of = ranks * np.clip(sizes, count, count * runs) // sizes
+        # A class's only example cannot be held out.
+        folds[is_first] = np.where(sizes > 1, run_of % count, count)
+    # Copies share a fold, or a model would be scored on what it has seen. But a text that is commoner than others,
+    # such as a shop's name, will come again after training too. So half of those leave their other copies in.
+    will_recur = (copies.counts > copies.counts.min()) & (copies.hashes >> 63 == 1)
+    return np.where(will_recur & ~is_first, count, folds[copies.firsts]).astype(np.uint8)
 
 
 def sample(targets: Targets, is_eligible: NDArray[np.bool_]) -> NDArray[np.intp]:

@@ -26,6 +26,21 @@ def has_lists(rows: list[Any]) -> bool:
     return any(issubclass(kind, _SEVERAL) for kind in set(map(type, rows)))
 
 
+def as_table(y: Any) -> NDArray[np.bool_] | None:
+    """None unless `y` is an array, sparse matrix or data frame of 0 and 1, with several columns."""
+    if len(getattr(y, "shape", ())) != 2 or y.shape[1] < 2:
+        return None
+    table = y.toarray() if hasattr(y, "toarray") else np.asarray(y)
+    return np.asarray(table == 1) if ((table == 0) | (table == 1)).all() else None
+
+
+def rows_of(predicted: NDArray[Any]) -> list[list[Any]]:
+    """Each text's labels, from any of the forms that `predict` gives."""
+    if predicted.ndim == 2:
+        return [np.flatnonzero(row).tolist() for row in predicted]
+    return [row if isinstance(row, list) else [row] for row in predicted.tolist()]
+
+
 def as_lists(rows: list[Any]) -> list[list[Any]]:
     lists = [list(row) if isinstance(row, _SEVERAL) else [row] for row in rows]
     for row, listed in enumerate(lists):
@@ -44,9 +59,15 @@ def as_lists(rows: list[Any]) -> list[list[Any]]:
 def _refuse_indicator_rows(lists: list[list[Any]]) -> None:
     """Rows of flags would be read as the labels 0 and 1."""
     widths = set(map(len, lists))
-    if len(widths) == 1 and min(widths) > 1 and set(chain.from_iterable(lists)) <= {0, 1}:
+    if (
+        len(widths) == 1
+        and min(widths) > 1
+        and any(len(set(row)) < len(row) for row in lists)
+        and set(chain.from_iterable(lists)) <= {0, 1}
+    ):
         raise InputError(
-            "the labels look like rows of 0 and 1; give each text the list of its labels, as in ['baking', 'bread']"
+            "the labels look like rows of 0 and 1; give each text the list of its labels, as in ['baking', 'bread'], "
+            "or pass the rows as a NumPy array"
         )
 
 
@@ -55,8 +76,13 @@ def predicted_and_true(
 ) -> list[tuple[list[Any], list[Any]]]:
     """For each text, the classes that it gets and those that it has. Without `y`, a Corpus gives them in one pass."""
     source, fields = (texts, None) if y is not None else labelled(texts).source_with_fields("label_field")
-    predicted = [row if isinstance(row, list) else [row] for row in predict(source).tolist()]
-    true = as_lists(labels.listed(y if fields is None else fields.labels))
+    predicted = rows_of(predict(source))
+    table = as_table(y)
+    true = (
+        rows_of(table)
+        if table is not None
+        else as_lists(labels.listed(y if fields is None else fields.labels))
+    )
     if len(predicted) != len(true):
         raise InputError(f"got {len(predicted)} texts but {len(true)} labels")
     if not true:

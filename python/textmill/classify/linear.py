@@ -12,8 +12,7 @@ from textmill import _core
 from textmill._base.model import Contents
 from textmill.classify import calibration, folds
 from textmill.classify.calibration import Floats, HeldOut, Prior
-from textmill.classify.counting import CountedTexts
-from textmill.classify.targets import Targets
+from textmill.classify.training_set import TrainingSet
 from textmill.vectorizers.rows import contents_of
 from textmill.vectorizers.terms import Recipe
 
@@ -29,7 +28,7 @@ BAYES_SCALE = Prior(0.2, 1.0, lowest=0.0)
 BIAS = Prior(0.0, 2.0, own_spread=0.5)
 
 
-class Examples(NamedTuple):
+class Supervision(NamedTuple):
     classes: int
     label_ids: NDArray[np.uint32]
     label_starts: NDArray[np.uint64]
@@ -42,25 +41,18 @@ class Examples(NamedTuple):
 @dataclass(frozen=True)
 class LinearModel:
     recipe: Recipe
-    weights: _core.LinearModel
+    core: _core.LinearModel
 
     @classmethod
-    def fit(
-        cls,
-        recipe: Recipe,
-        counted: CountedTexts,
-        targets: Targets,
-        weights: Floats,
-        cost: float,
-        alpha: float,
-    ) -> Self:
-        classes = len(targets.classes)
-        fold_of = folds.assign(targets, counted.hashes, FOLDS, RUNS_PER_FOLD)
-        held_out_folds = min(FOLDS, math.ceil(ENOUGH_HELD_OUT * FOLDS / len(weights)))
-        stands_for = folds.sample(targets, (fold_of < held_out_folds) & (weights > 0))
+    def fit(cls, recipe: Recipe, training_set: TrainingSet, cost: float, alpha: float) -> Self:
+        counted, targets, copies, weights, calibration_weights = training_set
+        classes, distinct = len(targets.classes), np.count_nonzero(copies.is_first)
+        fold_of = folds.assign(targets, copies, FOLDS, RUNS_PER_FOLD)
+        held_out_folds = min(FOLDS, math.ceil(ENOUGH_HELD_OUT * FOLDS / distinct))
+        stands_for = folds.sample(targets, (fold_of < held_out_folds) & (calibration_weights > 0))
         sample = np.flatnonzero(stands_for).astype(np.uint32)
         starts = np.concatenate([[0], targets.counts.cumsum()]).astype(np.uint64)
-        examples = Examples(classes, targets.ids, starts, weights, fold_of, sample)
+        supervision = Supervision(classes, targets.ids, starts, weights, fold_of, sample)
         assert counted.bags is not None
         passes = min(MOST_PASSES, max(FEWEST_PASSES, STEPS // len(weights)))
         options: _core._LinearOptions = {
@@ -69,12 +61,12 @@ class LinearModel:
             "alpha": alpha,
             "folds": held_out_folds,
         }
-        training = _core.Training(counted.bags, examples, options)
+        training = _core.Training(counted.bags, supervision, options)
 
         svm, bayes = (scores.reshape(-1, classes) for scores in training.held_out_scores())
         # More classes have more rivals to outweigh, so their fitted scales are larger.
         svm_scale = Prior(1 + 0.8 * math.log(classes), 1.0, lowest=0.25)
-        sample_weights = (weights * stands_for)[sample]
+        sample_weights = (calibration_weights * stands_for)[sample]
         if len(sample):
             sample_weights /= sample_weights.mean()
         priors = targets.prior_logits(weights)
@@ -85,21 +77,21 @@ class LinearModel:
 
     @property
     def terms(self) -> int:
-        return self.weights.terms
+        return self.core.terms
 
     def classifier(self) -> _core.Classifier:
-        return _core.Classifier.linear(self.recipe.core, self.weights)
+        return _core.Classifier.linear(self.recipe.core, self.core)
 
     def explain(self, text: str, label: int, rival: int | None) -> tuple[dict[str, float], float]:
         """What each word adds to the label's logit, less the rival's; and the rest of that difference."""
         effects: dict[str, float] = defaultdict(float)
-        for term, effect in self.weights.explain(text, self.recipe.core, label, rival):
+        for term, effect in self.core.explain(text, self.recipe.core, label, rival):
             words = term.split() or [term]
             for word in words:
                 effects[word] += effect / len(words)
-        biases = self.weights.biases if effects else self.weights.priors
+        biases = self.core.biases if effects else self.core.priors
         return effects, biases[label] - (0.0 if rival is None else biases[rival])
 
     def contents(self) -> Contents:
         contents = contents_of(self.recipe)
-        return Contents([*contents.parts, self.weights], contents.parameters)
+        return Contents([*contents.parts, self.core], contents.parameters)

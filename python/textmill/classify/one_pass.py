@@ -11,7 +11,7 @@ from textmill._base.model import Contents
 from textmill.classify import calibration, counting, folds
 from textmill.classify.calibration import Floats, HeldOut, Prior
 from textmill.classify.evidence import FOLDS, Evidence, Roles
-from textmill.classify.targets import Targets
+from textmill.classify.training_set import TrainingSet
 from textmill.errors import InputError
 from textmill.vectorizers.rows import TextRows, contents_of
 from textmill.vectorizers.terms import Recipe, TermExtractor
@@ -31,18 +31,19 @@ class BayesModel:
     log_prior: Floats
 
     @classmethod
-    def fit(
-        cls, recipe: Recipe, counted: counting.CountedTexts, targets: Targets, weights: Floats, alpha: float
-    ) -> Self:
+    def fit(cls, recipe: Recipe, training_set: TrainingSet, alpha: float) -> Self:
+        counted, targets, copies, weights, calibration_weights = training_set
         classes = len(targets.classes)
         text_rows = counting.text_rows(TermExtractor(recipe), counted.tally)
         # A class's only example is scored as seen, or its class would never be right.
-        stands_for = folds.sample(targets, np.ones(len(weights), bool))
-        roles = Roles(classes, targets.ids, weights, folds.assign(targets, counted.hashes, FOLDS), stands_for)
+        stands_for = folds.sample(targets, calibration_weights > 0)
+        roles = Roles(classes, targets.ids, weights, folds.assign(targets, copies, FOLDS), stands_for)
         evidence, scores = counted.sums(text_rows, roles).cross_validate(roles, alpha)
 
         sample, log_prior = np.flatnonzero(stands_for), targets.prior_logits(weights)
-        held_out = HeldOut(targets.table(sample), (weights * stands_for)[sample], is_multilabel=False)
+        held_out = HeldOut(
+            targets.table(sample), (calibration_weights * stands_for)[sample], is_multilabel=False
+        )
         # Below zero, evidence for a class would count against it.
         scale = Prior(USUAL_SCALE * classes**0.5, 2.0, own_spread=2.0, lowest=0.1)
         [scales], biases = calibration.fit([(scores, scale)], BIAS, log_prior, held_out)

@@ -7,12 +7,11 @@ from itertools import chain
 from typing import Any, NamedTuple, Self
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import NDArray
 
 from textmill._base import labels
-from textmill.bayes.models import checked_weights
 from textmill.classify.calibration import Floats
-from textmill.classify.label_lists import as_lists, has_lists
+from textmill.classify.label_lists import as_lists, as_table, has_lists
 from textmill.errors import InputError
 
 MAX_CLASSES = 5000
@@ -25,19 +24,22 @@ class Targets(NamedTuple):
     counts: NDArray[np.intp]
     """How many of `ids` each text has."""
     is_multilabel: bool
+    is_table: bool = False
+    """Whether they came as scikit-learn's table of 0 and 1, with a column for each class."""
 
     @classmethod
     def of(cls, y: Any) -> Self:
+        if (table := as_table(y)) is not None:
+            _check_count(table.shape[1])
+            ids = np.nonzero(table)[1].astype(np.uint32)
+            return cls(np.arange(table.shape[1]), ids, table.sum(axis=1), is_multilabel=True, is_table=True)
         rows = labels.listed(y)
         is_multilabel, counts = has_lists(rows), np.ones(len(rows), np.intp)
         if is_multilabel:
             lists = as_lists(rows)
             rows, counts = list(chain.from_iterable(lists)), np.array(list(map(len, lists)), np.intp)
         classes, ids = labels.encode(rows)
-        if not 2 <= len(classes) <= MAX_CLASSES:
-            raise InputError(
-                f"a classifier needs from 2 to {MAX_CLASSES} classes, and the labels have {len(classes)}"
-            )
+        _check_count(len(classes))
         labels.refuse_twins(classes)
         _warn_of_lookalikes(classes)
         return cls(classes, ids, counts, is_multilabel)
@@ -47,19 +49,16 @@ class Targets(NamedTuple):
         """The text that each of `ids` belongs to."""
         return np.repeat(np.arange(len(self.counts)), self.counts)
 
-    def weights(self, documents: int, sample_weight: ArrayLike | None, is_balanced: bool) -> Floats:
-        """Each text's weight. Their mean is 1, since large ones would undo the smoothing."""
-        if documents != len(self.counts):
-            raise InputError(f"got {documents} texts but {len(self.counts)} labels")
-        weights = checked_weights(sample_weight, documents)
-        if weights.min() < 0:
-            raise InputError("sample_weight cannot be negative")
+    def scaled(self, weights: Floats, is_balanced: bool) -> Floats:
+        """The texts' weights at a mean of 1, since large ones would undo the smoothing. Zeros do not count in it."""
+        if not weights.any():
+            return weights
         if is_balanced:
             sizes = self._sizes(weights)
             factors = sizes.mean() / np.where(sizes > 0, sizes, 1)
-            sums = np.bincount(self.texts, factors[self.ids], documents)
+            sums = np.bincount(self.texts, factors[self.ids], len(weights))
             weights = weights * np.where(self.counts, sums / np.maximum(self.counts, 1), 1)
-        return np.asarray(weights / weights.mean())
+        return np.asarray(weights / weights[weights > 0].mean())
 
     def prior_logits(self, weights: Floats) -> Floats:
         """The logits that give each class its share of the texts."""
@@ -76,6 +75,11 @@ class Targets(NamedTuple):
 
     def _sizes(self, weights: Floats) -> Floats:
         return np.asarray(np.bincount(self.ids, weights[self.texts], len(self.classes)))
+
+
+def _check_count(classes: int) -> None:
+    if not 2 <= classes <= MAX_CLASSES:
+        raise InputError(f"a classifier needs from 2 to {MAX_CLASSES} classes, and the labels have {classes}")
 
 
 def _warn_of_lookalikes(classes: NDArray[Any]) -> None:

@@ -10,6 +10,7 @@ import numpy as np
 
 from textmill._base import check
 from textmill.classify.fasttext import FastTextClassifier
+from textmill.classify.label_lists import rows_of
 from textmill.errors import InputError
 from textmill.language_model import LanguageModel, perplexities_of, warn_if_unknown
 
@@ -68,12 +69,8 @@ def by_label(classifier: Any, drop_labels: Any) -> Filter | None:
         raise InputError(f"drop_labels must be among the classifier's, {classes.tolist()}, not {given!r}")
 
     def test(texts: Iterable[str]) -> Iterator[Rejection]:
-        for row, predicted in enumerate(classifier.predict(texts).tolist()):
-            found = [
-                label
-                for label in (predicted if isinstance(predicted, list) else [predicted])
-                if label in unwanted
-            ]
+        for row, predicted in enumerate(rows_of(classifier.predict(texts))):
+            found = [label for label in predicted if label in unwanted]
             if found:
                 yield Rejection(row, "label", {"label": found[0]})
 

@@ -36,7 +36,7 @@ def classify() -> None:
 @command("classify train mail.csv --field text --label-field label -o spam.tm", classify)
 @output("The classifier to write.")
 @gathered("fitting", _FITTING)
-@analyzer_options()
+@analyzer_options(punctuation=True)
 @corpus_options()
 def train(given: Input, output: str, force: bool, fitting: dict[str, Any], analyzer: Any) -> Iterator[Row]:
     """Learn from CORPUS, which needs --label-field, unless it is in fastText's format."""
@@ -68,11 +68,10 @@ def _answers(model: Any, texts: list[str], count: int | None) -> list[Row]:
     if count is not None:
         rankings = model.top(texts, count)
     elif getattr(model, "is_multilabel_", False):
-        counts = list(map(len, model.predict(texts)))
-        rankings = [
-            ranking[:count]
-            for ranking, count in zip(model.top(texts, max([1, *counts])), counts, strict=True)
-        ]
+        rankings = model.top(texts, None, threshold=0.5)
+        unsure = [row for row, ranking in enumerate(rankings) if len(ranking) < model.fewest_labels_]
+        for row, ranking in zip(unsure, model.top([texts[row] for row in unsure]), strict=True):
+            rankings[row] = ranking
     else:
         return [{"label": label, "probability": probability} for [(label, probability)] in model.top(texts)]
     return [

@@ -42,6 +42,10 @@ def source(texts: TextsOrTokens, *, for_tokenizer: bool = False) -> Source:
         raise InputError(
             f"got a whole {type(texts).__name__} for texts; pass the one column that holds the text"
         )
+    if hasattr(texts, "tocsr"):
+        raise InputError(
+            "got a sparse matrix for texts; pass the texts themselves, with no vectorizer before"
+        )
     # Its rows would pass for token lists of one token.
     if getattr(texts, "shape", ())[1:] == (1,):
         raise InputError("got a 2-D array of one column for texts; pass texts.ravel()")

@@ -10,6 +10,8 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import NDArray
 
+from textmill.reference.analyzer import Analyzer
+
 Matrix = NDArray[np.float64]
 Feature = tuple[str, str]
 """Its kind, "term" or "gram", and its spelling."""
@@ -58,40 +60,20 @@ def complement_evidence(rows: Matrix, membership: Matrix, alpha: float) -> Matri
     return np.asarray(np.log(totals / (totals - sums)))
 
 
-@dataclass(kw_only=True)
-class TextClassifier:
-    """Gives the two scores that the fast class blends. That stops its SVMs early, and drops tiny weights."""
+class Features:
+    """Words, pairs of words that two texts have, and the words' character n-grams."""
 
-    analyzer: Callable[[str], list[str]]
-    C: float = 0.5
-    alpha: float = 0.1
-
-    def fit(self, texts: list[str], y: list[Any], sample_weight: Any = 1.0) -> Self:
-        self._documents = len(texts)
-        frequencies = Counter(term for text in texts for term in set(self._terms(text)))
+    def __init__(self, texts: list[str], analyzer: Callable[[str], list[str]]) -> None:
+        self._analyzer, self._documents = analyzer, len(texts)
         self._frequencies: Counter[Feature] = Counter()
-        for term, frequency in frequencies.items():
-            # A pair of words must be in two texts. An n-gram's frequency is the sum of its words'.
+        for term, frequency in Counter(term for text in texts for term in set(self._terms(text))).items():
             if " " not in term or frequency > 1:
+                # An n-gram's frequency is the sum of its words'.
                 for feature in self._features(term):
                     self._frequencies[feature] += frequency
-        self._columns = {feature: column for column, feature in enumerate(self._frequencies)}
+        self._columns = {feature: column for column, feature in enumerate(sorted(self._frequencies))}
 
-        label_lists = [labels if isinstance(labels, list) else [labels] for labels in y]
-        self.classes_ = sorted({label for labels in label_lists for label in labels})
-        membership = np.array([[label in labels for labels in label_lists] for label in self.classes_])
-        rows, weights = self.transform(texts), np.broadcast_to(sample_weight, len(texts))
-        fitted = [svm(rows, np.where(members, 1.0, -1.0), self.C * weights) for members in membership]
-        self.coef_, self.intercept_ = map(np.array, zip(*fitted, strict=True))
-        self.evidence_ = complement_evidence(rows, membership * weights, self.alpha)
-        return self
-
-    def scores(self, texts: list[str]) -> tuple[Matrix, Matrix]:
-        """The SVMs' scores, and Naive Bayes's."""
-        rows = self.transform(texts)
-        return rows @ self.coef_.T + self.intercept_, rows @ self.evidence_.T
-
-    def transform(self, texts: list[str]) -> Matrix:
+    def rows(self, texts: list[str]) -> Matrix:
         """A text is the sum of its terms' vectors, divided by the length that it would have if they were orthogonal."""
         rows = np.zeros((len(texts), len(self._columns)))
         for row, text in zip(rows, texts, strict=True):
@@ -108,7 +90,7 @@ class TextClassifier:
         return rows
 
     def _terms(self, text: str) -> list[str]:
-        words = self.analyzer(text)
+        words = self._analyzer(text)
         return words + [f"{first} {second}" for first, second in pairwise(words)]
 
     def _features(self, term: str) -> list[Feature]:
@@ -119,3 +101,31 @@ class TextClassifier:
         frequency = min(self._frequencies[feature], self._documents)
         idf = math.log((self._documents + 1) / (frequency + 1)) + 1
         return idf if feature[0] == "term" else GRAM_WEIGHT * idf
+
+
+@dataclass(kw_only=True)
+class TextClassifier:
+    """Learns the two tables that the fast class blends. That also stops its SVMs early, and drops tiny weights."""
+
+    analyzer: Callable[[str], list[str]] | None = None
+    alpha: float | None = None
+    C: float | None = None
+
+    def fit(self, X: list[str], y: Any = None, sample_weight: Any = None) -> Self:
+        self.features_ = Features(X, self.analyzer or Analyzer(punctuation=True))
+        rows = self.features_.rows(X)
+        label_lists = [labels if isinstance(labels, list) else [labels] for labels in y]
+        self.classes_ = np.array(sorted({label for labels in label_lists for label in labels}))
+        membership = np.array([[label in labels for labels in label_lists] for label in self.classes_])
+        weights = np.ones(len(X)) if sample_weight is None else np.asarray(sample_weight)
+
+        costs = (self.C or 0.5) * weights
+        fitted = [svm(rows, np.where(members, 1.0, -1.0), costs) for members in membership]
+        self.coef_, self.intercept_ = map(np.array, zip(*fitted, strict=True))
+        self.evidence_ = complement_evidence(rows, membership * weights, self.alpha or 0.1)
+        return self
+
+    def predict(self, X: list[str]) -> NDArray[Any]:
+        """By the SVMs alone."""
+        scores = self.features_.rows(X) @ self.coef_.T + self.intercept_
+        return np.asarray(self.classes_[scores.argmax(axis=1)])

@@ -14,9 +14,9 @@ use crate::sparse::{Bags, Matrix, Recipe};
 use crate::strings::Text;
 use crate::vocab::Words;
 
-/// `textmill.classify.linear.Examples`
+/// `textmill.classify.linear.Supervision`
 #[derive(FromPyObject)]
-struct Examples<'py> {
+struct Supervision<'py> {
     classes: usize,
     label_ids: PyReadonlyArray1<'py, u32>,
     label_starts: PyReadonlyArray1<'py, u64>,
@@ -34,17 +34,17 @@ impl Training {
     fn new(
         py: Python<'_>,
         bags: &mut Bags,
-        examples: Examples<'_>,
+        supervision: Supervision<'_>,
         options: Options<linear::Options>,
     ) -> PyResult<Self> {
         let labels = Labels {
-            classes: examples.classes,
-            ids: examples.label_ids.as_slice()?,
-            starts: examples.label_starts.as_slice()?,
-            weights: examples.weights.as_slice()?,
-            folds: examples.folds.as_slice()?,
+            classes: supervision.classes,
+            ids: supervision.label_ids.as_slice()?,
+            starts: supervision.label_starts.as_slice()?,
+            weights: supervision.weights.as_slice()?,
+            folds: supervision.folds.as_slice()?,
         };
-        let sample = examples.sample.as_slice()?;
+        let sample = supervision.sample.as_slice()?;
         run(py, |job| linear::Training::run(&mut bags.0, &labels, sample, &options.0, job)).map(Training)
     }
 

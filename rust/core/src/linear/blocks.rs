@@ -21,6 +21,11 @@ pub(super) struct Problem {
     pub held_out: Option<u8>,
 }
 
+/// No fold, and then each of the first `folds`.
+pub(super) fn held_out_folds(folds: u8) -> impl Iterator<Item = Option<u8>> {
+    [None].into_iter().chain((0..folds).map(Some))
+}
+
 /// Up to `N` problems.
 pub(super) struct Block<'a, const N: usize> {
     examples: &'a Examples,
@@ -144,7 +149,7 @@ impl Totals {
     }
 
     pub fn of(examples: &Examples, labels: &Labels<'_>, folds: u8, job: &Job) -> Result<Totals> {
-        let held_out: Vec<_> = [None].into_iter().chain((0..folds).map(Some)).collect();
+        let held_out: Vec<_> = held_out_folds(folds).collect();
         let scales: Vec<_> = held_out.iter().map(|&fold| examples.class_scales(labels, fold)).collect();
         let amounts = |text: usize| {
             let mut amounts = [0.0; Totals::LANES];

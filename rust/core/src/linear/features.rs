@@ -14,7 +14,7 @@ use crate::vocab::{WordTable, Words, halves, pair_key};
 pub(super) const GRAM_WEIGHT: f32 = 0.5;
 /// Only so many of a word's characters make n-grams. More are a key, a hash or the like.
 const MOST_CHARACTERS: usize = 40;
-/// From here on are Han, kana, Hangul and emoji, where one character says as much as several letters do.
+/// From here on are Han, kana, Hangul and most emoji, where one character says as much as several letters do.
 const FIRST_WIDE: char = '\u{2E80}';
 
 pub(super) fn is_one_word(term: &str) -> bool {
@@ -34,7 +34,7 @@ pub(super) struct Grams {
 }
 
 impl Grams {
-    /// With a space at each end of the word, its runs of 2 to 5 characters, or of 1 to 2 wide ones. The whole word and
+    /// With a space at each end of the word, its runs of 2 to 5 characters, or of 1 to 2 if the first is wide. The whole word and
     /// a lone space are left out. So `cat` has ` c`, `ca`, `at`, `t `, ` ca`, `cat`, `at `, ` cat` and `cat `.
     pub fn of(&mut self, word: &str) -> Pieces<'_> {
         self.padded.clear();

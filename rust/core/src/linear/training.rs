@@ -5,7 +5,7 @@
 use fearless_simd::dispatch;
 use serde::Deserialize;
 
-use super::blocks::{Block, Problem, Totals};
+use super::blocks::{Block, Problem, Totals, held_out_folds};
 use super::examples::{Examples, Labels};
 use super::features::idf;
 use super::lanes::{Lanes, largest};
@@ -91,7 +91,8 @@ impl Training {
             Input,
             "each sampled text must be in a fold that is held out"
         );
-        let problems: Vec<Problem> = ([None].into_iter().chain((0..options.folds).map(Some)))
+        // The problems that hold nothing out come first, in the order of their classes. They make the model.
+        let problems: Vec<Problem> = held_out_folds(options.folds)
             .flat_map(|held_out| (0..labels.classes as u32).map(move |class| Problem { class, held_out }))
             .collect();
         // Few problems are divided in two, for a second thread. Narrow rows also leave more of them in the cache.
@@ -154,7 +155,7 @@ impl Training {
     }
 }
 
-/// How many threads may each take `own_bytes` within the budget.
+/// How many threads may each take `own_bytes`. They share half of what is free, and the weights get the rest.
 fn threads_that_fit(shared_bytes: usize, own_bytes: usize) -> Result<usize> {
     let budget = memory().max(SMALL_FIT);
     if shared_bytes + own_bytes > budget {
@@ -165,7 +166,7 @@ fn threads_that_fit(shared_bytes: usize, own_bytes: usize) -> Result<usize> {
             memory() / 1_000_000,
         )));
     }
-    Ok((budget - shared_bytes) / 2 / own_bytes.max(1))
+    Ok(((budget - shared_bytes) / 2 / own_bytes.max(1)).max(1))
 }
 
 impl Solver<'_> {

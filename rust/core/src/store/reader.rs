@@ -106,6 +106,9 @@ impl Reader {
         ensure!(map.len() > 8, Format, "{origin} is empty or cut off: it has {} bytes", map.len());
         let hint = match map[..] {
             [0x80, 2..=5, ..] => "it is a pickle; convert one of gensim's there, with save_word2vec_format",
+            [0xBA, 0x16, 0x4F, 0x2F, ..] => {
+                "it is fastText's, whose classifiers FastTextClassifier.load reads"
+            }
             _ => "KeyedVectors.load reads other tools' vectors, and LanguageModel.load reads ARPA",
         };
         let foreign = || Error::Format(format!("{origin} is not a textmill model file; {hint}"));
