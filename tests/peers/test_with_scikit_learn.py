@@ -112,6 +112,9 @@ def test_naive_bayes_gives_its_probabilities(splits_of, name):
         ("bayes", "pl_8tags", 72.5),
         ("bayes", "zh_waimai", 87),
         ("bayes", "zh_csl_titles", 75),
+        ("bayes", "banking77", 70),
+        ("bayes", "tweet_emotion", 67),
+        ("bayes", "langid75", 93),
         ("linear", "sms_spam", 98.4),
         ("linear", "20newsgroups", 87),
         ("linear", "pl_8tags", 75.5),
@@ -135,7 +138,8 @@ def test_the_classifier_is_accurate_and_calibrated(splits_of, model, name, lowes
     ).sum() / len(texts)
     print(f"{model}, {name}: accuracy {is_right.mean():.2%}, expected calibration error {error:.3f}")
     assert 100 * is_right.mean() >= lowest
-    assert error <= (0.05 if model == "linear" else 0.06)
+    # Naive Bayes is a poor model of banking77's many close classes, and the manual says so.
+    assert error <= (0.05 if model == "linear" else 0.13 if name == "banking77" else 0.06)
 
 
 def test_the_likeliest_of_several_labels_is_calibrated_and_mostly_right(splits_of):
