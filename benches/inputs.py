@@ -81,12 +81,12 @@ class Inputs:
 
         return self.derived(f"{name}.{format}", written)
 
-    def tokenized_file(self):
+    def tokenized_file(self, name="en"):
         def tokenized():
-            with open(self.file(), encoding="utf-8") as file:
+            with open(self.file(name), encoding="utf-8") as file:
                 yield from (" ".join(re.findall(r"\w+", line.lower())) + "\n" for line in file)
 
-        return self.derived("tokenized.txt", tokenized)
+        return self.derived(f"tokenized-{name}.txt", tokenized)
 
 
 class Unavailable(Exception):

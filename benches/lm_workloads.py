@@ -52,7 +52,15 @@ def trained(path):
 
 
 def arpa_file(inputs):
-    return inputs.made("kenlm.arpa", lambda path: lmplz(inputs, path)())
+    """lmplz's own, if it is there."""
+
+    def write(path):
+        if shutil.which("lmplz"):
+            lmplz(inputs, path)()
+        else:
+            trained(split(inputs)[0]).save_arpa(path)
+
+    return inputs.made("kenlm.arpa", write)
 
 
 def binary_file(inputs):
@@ -134,6 +142,12 @@ def kenlm_model(inputs):
     return kenlm.Model, binary_file(inputs)
 
 
+def own_reading_of_binary(inputs):
+    from textmill import LanguageModel
+
+    return LanguageModel.load, binary_file(inputs)
+
+
 def open_model(saved, inputs):
     load, path = saved(inputs)
     yield
@@ -144,8 +158,8 @@ def open_model(saved, inputs):
     yield {"scores": [first, *map(model.score, sample(inputs))], "file MB": path.stat().st_size / 1e6}
 
 
-def score_batch(inputs):
-    load, path = own_model(inputs)
+def score_batch(saved, inputs):
+    load, path = saved(inputs)
     model, lines = load(path), split(inputs)[1]
     yield
     scores = model.score_batch(lines)
@@ -160,6 +174,55 @@ def score_each(saved, inputs):
     scores = list(map(model.score, lines))
     yield
     yield {"scores": scores}
+
+
+def split_sentences(name, inputs):
+    import textmill
+
+    lines, split = inputs.lines(name, 30), textmill.sentences
+    yield
+    found = [split(line, name) for line in lines]
+    yield
+    yield {"sentences": sum(map(len, found)), "MB": len("".join(lines).encode()) / 1e6}
+
+
+def split_sentencex(name, inputs):
+    from sentencex import segment
+
+    lines = inputs.lines(name, 30)
+    yield
+    found = [segment(name, line) for line in lines]
+    yield
+    yield {"sentences": sum(map(len, found)), "MB": len("".join(lines).encode()) / 1e6}
+
+
+@in_every_round
+def about_as_many(ours, theirs):
+    return math.isclose(ours["sentences"], theirs["sentences"], rel_tol=0.25)
+
+
+def train_on_prose(sentences, inputs):
+    from textmill import LanguageModel
+
+    path = inputs.file()
+    yield
+    model = LanguageModel.train(path, sentences=sentences)
+    yield
+    yield model.sizes[0]
+
+
+def mix(inputs):
+    from textmill import LanguageModel
+
+    lines = inputs.lines()
+    models = [LanguageModel.train(part) for part in (lines[: len(lines) // 2], lines[len(lines) // 2 :])]
+    yield
+    model = LanguageModel.mix(models)
+    yield
+    assert math.isclose(
+        sum(probability for _, probability in model.next_words("of the", None)), 1, rel_tol=1e-3
+    )
+    yield {"trigrams": model.sizes[2]}
 
 
 def sentences(inputs):
@@ -230,13 +293,26 @@ WORKLOADS = [
         same_model,
     ),
     # KenLM's Python module has no batch call, so a loop is its fastest way in both rows.
-    Workload("5-grams: score a batch", score_batch, {"kenlm": partial(score_each, kenlm_model)}, same_model),
-    Workload(
-        "5-grams: score a line a call",
-        partial(score_each, own_model),
-        {"kenlm": partial(score_each, kenlm_model)},
-        same_model,
+    *(
+        Workload(
+            f"{kind}: {name}", partial(score, saved), {"kenlm": partial(score_each, kenlm_model)}, same_model
+        )
+        for kind, saved in [("5-grams", own_model), ("KenLM's binary", own_reading_of_binary)]
+        for name, score in [("score a batch", score_batch), ("score a line a call", score_each)]
     ),
+    *(
+        Workload(
+            f"sentences, {name}",
+            partial(split_sentences, name),
+            {"sentencex": partial(split_sentencex, name)},
+            about_as_many,
+        )
+        for name in ("en", "pl", "zh")
+    ),
+    Workload(
+        "trigrams of prose", partial(train_on_prose, "split"), {"by lines": partial(train_on_prose, "lines")}
+    ),
+    Workload("mix two trigram models", mix),
     Workload("generate, mle", partial(generate, "mle"), {"markovify": generate_markovify}, alike_text),
     # markovify has no smoothing, so this row has no peer.
     Workload("generate, kneser-ney", partial(generate, "kneser-ney")),

@@ -4,6 +4,7 @@ from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from importlib import import_module
+from types import SimpleNamespace
 
 import numpy as np
 from workload import Workload, digest, figures, in_every_round, overlap
@@ -52,11 +53,16 @@ def train_gensim_with_our_defaults(inputs):
     yield from train("gensim.models", OUR_DEFAULTS | {"sample": sample}, inputs)
 
 
-def quality(vectors, inputs):
+def quality(vectors, inputs, name="en"):
     from textmill import KeyedVectors
 
     copy = KeyedVectors(vectors.vector_size)
     copy.add_vectors(vectors.index_to_key, vectors.vectors)
+    if name == "pl":
+        return {
+            "analogies": 100
+            * copy.evaluate_word_analogies(inputs.needs("eval/questions-words-pl.txt"), 30_000).accuracy
+        }
     return {
         "analogies": 100
         * copy.evaluate_word_analogies(inputs.needs("eval/questions-words.txt"), 30_000).accuracy,
@@ -70,6 +76,34 @@ def as_good(ours, theirs):
         return False
     slack = {"words": 0, "analogies": 1.5, "WordSim": 0.02}
     return all(score >= figures(theirs)[name] - slack[name] for name, score in figures(ours).items())
+
+
+def train_subwords(name, settings, inputs):
+    from textmill import FastText
+
+    path = inputs.tokenized_file(name)
+    yield
+    vectors = FastText(corpus_file=path, workers=inputs.threads, **settings).wv
+    yield
+    yield {} if inputs.corpus else quality(vectors, inputs, name)
+
+
+def train_fasttext(name, epochs, inputs):
+    import fasttext
+
+    path = inputs.tokenized_file(name)
+    yield
+    model = fasttext.train_unsupervised(str(path), epoch=epochs, thread=inputs.threads, verbose=0)
+    yield
+    words = model.words
+    vectors = SimpleNamespace(
+        vector_size=100, index_to_key=words, vectors=list(map(model.get_word_vector, words))
+    )
+    yield {} if inputs.corpus else quality(vectors, inputs, name)
+
+
+def no_worse(ours, theirs):
+    return all(score >= figures(theirs)[name] for name, score in figures(ours).items())
 
 
 def vector_file(inputs):
@@ -180,6 +214,25 @@ WORKLOADS = [
         "deterministic",
         SKIP_GRAM | {"deterministic": True},
         {"lock-free": partial(train, "textmill", SKIP_GRAM)},
+    ),
+    # fastText's own defaults, but for the epochs.
+    Workload(
+        "subwords, two epochs",
+        partial(train_subwords, "en", {"epochs": 2, "alpha": 0.05, "sample": 1e-4}),
+        {"fastText": partial(train_fasttext, "en", 2)},
+        no_worse,
+    ),
+    Workload(
+        "subwords, each side's defaults",
+        partial(train_subwords, "en", {}),
+        {"gensim's Word2Vec": partial(train, "gensim.models", {})},
+        no_worse,
+    ),
+    Workload(
+        "subwords, each side's defaults, pl",
+        partial(train_subwords, "pl", {}),
+        {"fastText": partial(train_fasttext, "pl", 5)},
+        no_worse,
     ),
     Workload("load text vectors", partial(load, "textmill"), {"gensim": partial(load, "gensim.models")}),
     Workload(

@@ -24,6 +24,7 @@ TRAINERS = {
     "lm": lambda texts: tm.LanguageModel.train(texts, 4, prune=[0, 0, 1], min_count=2),
     "search": lambda texts: tm.SearchIndex(texts, store_text=True),
     "word2vec": lambda texts: tm.Word2Vec(texts, vector_size=12, epochs=1),
+    "subwords": lambda texts: tm.FastText(texts, vector_size=12, epochs=1, min_n=2, bucket=5000),
 }
 
 MAKERS = TRAINERS | {
@@ -97,6 +98,7 @@ def answers(model):
         case tm.KeyedVectors():
             return (
                 model.most_similar(model.index_to_key[3].upper()),
+                model.get_mean_vector(["ka", "nigdy"]).tobytes(),
                 model.vectors.tobytes(),
                 model.counts.tolist(),
             )

@@ -18,6 +18,7 @@ import numpy as np
 import textmill as tm
 import xxhash
 from fasttext_files import fasttext_file
+from kenlm_files import save_probing
 from samples import FRAGMENTS, REVIEWS, prose
 from textmill import _core
 from textmill.corpus import inputs
@@ -176,6 +177,8 @@ def use(model, folder):
             each(
                 lambda: (model.score_batch(TEXTS), model.full_scores(TEXTS[0])),
                 lambda: (model.next_words("Ten film"), model.prob("jest", ["film"])),
+                lambda: model.advance(model.advance(model.begin_state(), "Ten")[1], "film"),
+                lambda: tm.LanguageModel.mix([model, model]),
                 lambda: [
                     model.generate("Ten", 9, seed=1, **how) for how in [{}, {"top_k": 2}, {"top_p": 0.5}]
                 ],
@@ -196,6 +199,7 @@ def use(model, folder):
             each(
                 lambda: model.most_similar_batch(model.index_to_key[:3]),
                 lambda: model.embed(TEXTS, "rarity"),
+                lambda: model.get_mean_vector(["film", "nieznany"]),
                 lambda: model.save_word2vec_format(folder / "again"),
             )
 
@@ -304,6 +308,7 @@ def read_corpus(data, folder):
     readings = [
         {},
         {"unit": "paragraph", "errors": "replace"},
+        {"unit": "sentence"},
         {"unit": "file", "encoding": "gb18030"},
         fields,
     ]
@@ -368,12 +373,25 @@ TARGETS = {
         lambda folder: made(folder, *(tm.LanguageModel.train(REVIEWS, order).save_arpa for order in (1, 3))),
         lambda data, folder: use(tm.LanguageModel.load(written(folder, "lm.arpa", data)), folder),
     ),
+    "kenlm": Target(
+        lambda folder: [
+            save_probing(tm.LanguageModel.train(REVIEWS, order), folder / "seed").read_bytes()
+            for order in (2, 4)
+        ],
+        lambda data, folder: use(tm.LanguageModel.load(written(folder, "lm.bin", data)), folder),
+        mutated_in_place,
+    ),
     "vectors": Target(
         vector_files, lambda data, folder: use(tm.KeyedVectors.load(written(folder, "vectors", data)), folder)
     ),
     "fasttext": Target(
         fasttext_files,
         lambda data, folder: use(tm.FastTextClassifier.load(written(folder, "model.ftz", data)), folder),
+        mutated_in_place,
+    ),
+    "fasttext-vectors": Target(
+        lambda folder: [*fasttext_files(folder), *made(folder, tm.load(SAVED / "fasttext.tm").save_fasttext)],
+        lambda data, folder: use(tm.KeyedVectors.load(written(folder, "model.bin", data)), folder),
         mutated_in_place,
     ),
     "corpus": Target(corpus_files, read_corpus),

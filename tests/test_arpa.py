@@ -85,7 +85,7 @@ def test_without_unk_an_unknown_word_scores_minus_100(load):
         (ARPA.replace("a </s>", "<s> a"), "2-gram twice"),
         (ARPA.replace("\tb\xa0b", "\ta"), '"a" twice'),
         ("iARPA\n" + ARPA, "iARPA.*compile-lm"),
-        (b"mmap lm http://kheafield.com/code format version 5\n\0\0\0", "KenLM binary"),
+        (b"mmap lm http://kheafield.com/code format version 5\n\0\0\0", "cut off"),
         ("", r"no \\data\\ line"),
     ],
     ids=range(15),

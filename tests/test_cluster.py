@@ -7,6 +7,7 @@ import re
 import signal
 import sys
 from contextlib import contextmanager
+from functools import partial
 
 import cloudpickle
 import numpy as np
@@ -14,8 +15,12 @@ import pyarrow
 import pyarrow.parquet
 import pytest
 import textmill as tm
+from click.testing import CliRunner
 from distributed import Client, LocalCluster, WorkerPlugin, get_task_stream
 from samples import prose
+from textmill import _core
+from textmill.cli import textmill
+from textmill.cluster import resident
 from textmill.corpus.shards import shards_of
 
 TEXTS = prose(3000)
@@ -163,11 +168,14 @@ def test_the_linear_classifier_says_that_it_stays_here(client, corpora):
 class Killer(WorkerPlugin):
     """Kills the first worker that starts a merge, with all that it holds."""
 
-    def __init__(self, marker):
-        self.marker = marker
+    def __init__(self, marker, stage="merge", after=0):
+        self.marker, self.stage, self.tasks_left = marker, stage, after
 
     def transition(self, key, start, finish, **_):
-        if finish == "executing" and "textmill-merge" in key:
+        if finish == "executing" and f"textmill-{self.stage}" in key:
+            self.tasks_left -= 1
+            if self.tasks_left >= 0:
+                return
             try:
                 self.marker.touch(exist_ok=False)
             except FileExistsError:
@@ -189,6 +197,69 @@ def test_a_worker_may_be_killed_part_way(client, corpora, call, tmp_path, tmp_pa
     client.wait_for_workers(2)
     client.unregister_worker_plugin("killer")
     assert marker.exists()
+
+
+TOPICS = [["kot", "pies", "mysz", "koń"], ["łódź", "kraków", "gdańsk", "opole"]]
+
+
+@pytest.fixture(scope="module")
+def topics(tmp_path_factory):
+    """Each half of the file has one topic, so no worker sees both."""
+    path, lottery = tmp_path_factory.mktemp("topics") / "topics.txt", np.random.default_rng(0)
+    lines = [" ".join(lottery.choice(topic, 8)) for topic in TOPICS for _ in range(1000)]
+    path.write_text("\n".join(lines), encoding="utf-8")
+    return path
+
+
+def assert_knows_the_topics(wv):
+    assert sum(wv.counts) == 16_000
+    for topic in TOPICS:
+        assert {word for word, _ in wv.most_similar(topic[0], topn=3)} == set(topic[1:])
+
+
+@pytest.mark.parametrize("kind", [tm.Word2Vec, tm.FastText])
+def test_word_vectors_train_on_the_workers(client, topics, kind, monkeypatch, tmp_path):
+    train = partial(kind, topics, vector_size=8, sample=0, epochs=3, checkpoint=tmp_path / "run.tm")
+
+    def stop(model):
+        raise KeyboardInterrupt
+
+    with only_on_workers(client, monkeypatch):
+        monkeypatch.setattr(_core, "Network", None)
+        with pytest.raises(KeyboardInterrupt):
+            train(callbacks=stop)
+        assert len(tm.load(tmp_path / "run.tm").losses) == 1
+        model = train()
+    assert_knows_the_topics(model.wv)
+    assert len(model.losses) == 3
+    assert not any(client.run(lambda: len(resident._residents)).values())
+
+
+@pytest.mark.parametrize("after", [0, 5, 14])
+def test_a_worker_may_be_killed_while_vectors_train(client, topics, after, tmp_path):
+    cloudpickle.register_pickle_by_value(sys.modules[__name__])
+    client.wait_for_workers(2)
+    client.register_plugin(Killer(tmp_path / "killed", "train", after), name="killer")
+    with tm.on_cluster(client, shard_size=10_000):
+        model = tm.Word2Vec(topics, vector_size=8, sample=0, epochs=3)
+    client.wait_for_workers(2)
+    client.unregister_worker_plugin("killer")
+    assert (tmp_path / "killed").exists()
+    assert_knows_the_topics(model.wv)
+
+
+def test_deterministic_vectors_stay_on_the_client(client, topics):
+    train = partial(tm.Word2Vec, topics, vector_size=8, deterministic=True)
+    with tm.on_cluster(client), pytest.warns(UserWarning, match="deterministic"):
+        model = train()
+    assert model.wv.vectors.tobytes() == train().wv.vectors.tobytes()
+
+
+def test_the_command_line_takes_a_scheduler(client, topics, tmp_path, monkeypatch):
+    monkeypatch.setattr(_core, "Network", None)
+    command = f"vectors train {topics} -o {tmp_path}/v.tm --sample 0 --scheduler {client.scheduler.address}"
+    assert CliRunner().invoke(textmill, command, catch_exceptions=False).exit_code == 0
+    assert_knows_the_topics(tm.KeyedVectors.load(tmp_path / "v.tm"))
 
 
 def test_a_workers_error_names_its_place_and_leaves_no_file(client, tmp_path):

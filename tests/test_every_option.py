@@ -1,6 +1,7 @@
 """Every option of every command changes the output, and is refused by name where it cannot apply."""
 
 import contextlib
+import fnmatch
 import functools
 import json
 import re
@@ -44,6 +45,7 @@ READERS = {
     "ngram train": "--output out.tm",
     "ngram score": "lm.arpa",
     "search index": "--output out.tm",
+    "sentences": "",
     "tfidf": "",
     "tokenizer train": "--output out.json --vocab-size 320",
     "tokenizer encode": "tokenizer.json",
@@ -51,13 +53,14 @@ READERS = {
     "vectors train": "--output out.tm --vector-size 8",
 }
 USE_LABELS = {"classify train", "classify evaluate"}
-USE_IDS = {"build", "classify predict", "ngram score", "search index", "tfidf"}
+USE_IDS = {"build", "classify predict", "ngram score", "search index", "sentences", "tfidf"}
 
 # A plain run of each command.
 USUAL = {name: f"{arguments} mail.tsv --field text" for name, arguments in READERS.items()} | {
     "explore": "models --output out.html --method pca",
     "info": "vectors.tm",
     "ngram generate": "lm.tm --seed 1",
+    "ngram mix": "lm.tm other-lm.tm --output out.tm",
     "search query": "index.tm cat",
     "tokenizer decode": f"tokenizer.json 70 {END_ID}",
     "vectors analogy": "vectors.tm cat cats run",
@@ -69,8 +72,8 @@ WORD_OPTIONS = ["--stemmer english", "--stop-words english", "--strip-accents", 
 OTHER_WORDS = ["--tokenized", "--tokenizer tokenizer.json"]
 
 EXEMPT = {
-    "ngram count --unit": "each line is a sentence, however the lines are grouped into documents",
-    "ngram train --unit": "each line is a sentence, however the lines are grouped into documents",
+    "* --scheduler": "results are the same on a cluster, where test_cluster.py tries it",
+    "vectors convert --pretrained": "it needs a server, which test_published_vectors.py has",
     "vectors train --deterministic": "it matters only when threads share a large corpus",
 }
 
@@ -100,8 +103,7 @@ def reading_changes(command, arguments):
         yield from usual(command, "--label-field title")
     else:
         yield from cases(command, whole_records, "--label-field tag")
-        if f"{command} --unit" not in EXEMPT:
-            yield from cases(command, f"{arguments} plain.txt", "--unit paragraph")
+        yield from cases(command, f"{arguments} plain.txt", "--unit paragraph")
     if command in USE_IDS:
         yield from usual(command, "--id-field id")
     else:
@@ -153,6 +155,10 @@ def changes():
     yield from usual("ngram train", "--order 2", "--smoothing add-k", "--prune 0,1")
     yield from usual("ngram train", "--max-vocab 5", "--min-count 9")
     yield from usual("ngram train", "--k 0.5", also="--smoothing add-k")
+    for command in ("ngram count", "ngram train", "ngram score"):
+        yield from cases(command, f"{READERS[command]} plain.txt --unit paragraph", "--sentences lines")
+    yield from usual("ngram mix", "--weights 1,9", "--tune plain.txt")
+    yield from cases("sentences", "--text 'Am 3. Oktober'", "--language de")
     yield from usual("ngram score", "--total")
     yield from usual("ngram generate", "--count 2", "--seed 2", "--guide vectors.tm", "--max-words 1")
     yield from usual("ngram generate", "--temperature 9", "--top-k 1", "--top-p 0.1")
@@ -184,7 +190,8 @@ def changes():
         "vectors train", "--cbow", "--vector-size 4", "--window 1", "--min-count 9", "--epochs 1"
     )
     yield from usual("vectors train", "--negative 2", "--hs", "--alpha 0.01", "--sample 0.01", "--seed 2")
-    yield from usual("vectors train", "--checkpoint checkpoint.tm")
+    yield from usual("vectors train", "--checkpoint checkpoint.tm", "--subwords")
+    yield from usual("vectors train", "--min-n 2", "--max-n 3", "--bucket 9", also="--subwords")
     yield from cases("vectors train", f"{READERS['vectors train']} phrases.txt", "--phrases")
     yield from usual("vectors similar", "-k 1")
     yield from usual("vectors analogy", "-k 1")
@@ -243,6 +250,7 @@ def refusals():
     )
     yield from usual("tokenizer train", "--extend tokenizer.json", also="--split-digits")
     yield from usual("tokenizer encode", "--end-of-text </s>")
+    yield from usual("vectors train", "--min-n 2", "--max-n 3", "--bucket 9")
     yield from usual("tokenizer encode", "--tokens", also="--output out.bin")
     for command in ("ngram count", "tfidf", "tokenizer encode"):
         yield from usual(command, "--force")
@@ -377,5 +385,6 @@ def test_every_option_has_a_case_or_a_reason():
     # An option of the corpus that never applies to a command needs only its refusal.
     never_apply = {case.id for case in REFUSALS if case.id.endswith("--unit")}
     untested = declared - {case.id for case in CHANGES}
-    assert sorted(untested - never_apply - EXEMPT.keys()) == []
-    assert sorted(EXEMPT.keys() - untested) == [], "these exemptions are stale"
+    excused = {pattern: fnmatch.filter(untested, pattern) for pattern in EXEMPT}
+    assert sorted(untested.difference(never_apply, *excused.values())) == []
+    assert [pattern for pattern, names in excused.items() if not names] == [], "these exemptions are stale"

@@ -240,6 +240,10 @@ def analyzer_cases():
         compounds=True,
         language="tr",
     )
+    yield from cases(
+        call(tm.Analyzer, punctuation=True), lambda analyzer: analyzer("don’t"), fold_apostrophes=True
+    )
+    yield from cases(call(tm.sentences, "Am 3. Oktober"), language="de")
     yield from cases(call(tm.Analyzer.whitespace), lowercase=True)
     yield from cases(call(tm.Analyzer.whitespace), lambda analyzer: analyzer("10\xa0000"), ascii=True)
     yield from cases(call(tm.Analyzer.characters), lowercase=True)
@@ -445,6 +449,13 @@ def ngram_cases():
     yield from cases(
         train, order=2, smoothing="add-k", prune=[0, 1], max_vocab=5, min_count=9, analyzer=STEMMED
     )
+    for method in (tm.NgramCounts.count, tm.LanguageModel.train):
+        yield from cases(call(method, ["Cat runs. Cat runs."]), sentences="lines")
+    yield from cases(
+        call(tm.LanguageModel.load, "lm.arpa"), lambda lm: lm.score("Cat. Cat"), sentences="lines"
+    )
+    mix = call(tm.LanguageModel.mix, [model, tm.LanguageModel.train(TEXTS[:9])])
+    yield from cases(mix, weights=[1, 9], tune=TEXTS)
     yield from cases(call(train, smoothing="add-k"), k=0.5)
     yield from cases(call(train, smoothing="stupid-backoff"), backoff=0.1)
     yield from cases(call(tm.LanguageModel.load, "lm.arpa"), analyzer=STEMMED, encoding="latin-1")
@@ -481,6 +492,9 @@ def word2vec_cases():
     for method in (WORD2VEC.train, WORD2VEC.update):
         yield from cases(call(method, TEXTS), epochs=1, start_alpha=0.01, end_alpha=0.01)
         yield from cases(call(method, TEXTS), callbacks=[leave_a_mark], checkpoint="checkpoint.tm")
+    subwords = call(tm.FastText, vector_size=8, min_count=1)
+    yield from cases(subwords, sentences=TEXTS, corpus_file="plain.txt")
+    yield from cases(call(subwords, TEXTS), min_n=2, max_n=3, bucket=9, alpha=0.01)
     yield from cases(call(WORD2VEC.keyed_vectors), table="context")
     yield from cases(call(WORD2VEC.predict_output_word, ["cat"]), topn=1)
 
@@ -566,6 +580,9 @@ EXEMPT = {
     "Word2Vec(workers)": "only the speed depends on it",
     "Word2Vec(deterministic)": "it matters only when threads share a large corpus",
     "Word2Vec*(others)": "gensim's other parameters only steer its logging, or are refused",
+    "FastText.*": "they are Word2Vec's methods",
+    "FastText(parameters)": "they are Word2Vec's",
+    "KeyedVectors.from_pretrained(*)": "it needs a server, which test_published_vectors.py has",
     "BeirSet.evaluate(options)": "they are search's, of which `allowed` has a case here too",
     "on_cluster(shard_size)": "results are the same for every size",
     "set_memory(folder)": "results are the same wherever the temporary files are",
@@ -608,13 +625,16 @@ def refusal_cases():
 
     yield from refused(call(tm.LanguageModel.train, TEXTS), k=0.5, backoff=0.1)
     yield from refused(call(tm.LanguageModel.train, TEXTS, smoothing="mle"), prune=[0, 1])
-    yield from refused(call(tm.LanguageModel.train, COUNTS), analyzer=STEMMED, order=4)
-    yield from refused(call(tm.LanguageModel.load, "lm.tm"), analyzer=STEMMED)
+    yield from refused(call(tm.LanguageModel.train, COUNTS), analyzer=STEMMED, order=4, sentences="lines")
+    yield from refused(call(tm.Analyzer), fold_apostrophes=True)
+    yield from refused(call(tm.LanguageModel.load, "lm.tm"), analyzer=STEMMED, sentences="lines")
     yield from refused(call(LANGUAGE_MODEL.generate), strength=9)
     yield from refused(call(LANGUAGE_MODEL.generate, temperature=0), top_k=3, top_p=0.5, guide=VECTORS)
 
     word2vec = call(tm.Word2Vec, TEXTS, vector_size=8, min_count=1)
     yield from refused(word2vec, min_alpha=0.5, max_vocab_size=9, no_such_parameter=1)
+    yield from refused(call(tm.FastText, TEXTS, vector_size=8), max_n=2, bucket=0, word_ngrams=2)
+    yield from refused(word2vec, min_n=3)
     yield from refused(call(word2vec, softmax=True), hs=1, negative=9, ns_exponent=0.5)
     yield from refused(call(tm.Word2Vec), trim_rule=without_cats, callbacks=[leave_a_mark], checkpoint="c.tm")
     for method in (WORD2VEC.train, WORD2VEC.update):

@@ -100,7 +100,7 @@ def test_it_stops_where_only_an_unknown_word_could_follow():
     ],
 )
 def test_text_is_spaced_as_people_write_it(text):
-    lm = tm.LanguageModel.train([text], 6, smoothing="mle")
+    lm = tm.LanguageModel.train([text], 6, smoothing="mle", sentences="lines")
     assert lm.generate(max_words=99) == text
     ends = [end for _, _, end in lm.analyzer.offsets(text)]
     assert {lm.generate(text[:end], 99) for end in ends} == {text}

@@ -38,6 +38,8 @@ def answer(model):
             return [model.text(hit.id) for hit in hits], [hit.score for hit in hits]
         case tm.TextEmbedder():
             return [], model.transform(REVIEWS)
+        case tm.FastText():
+            return model.wv.index_to_key, [*model.wv[["film", "filmy"]].flat, *model.context_vectors.flat]
         case tm.Word2Vec():
             return model.wv.index_to_key, [*model.wv.vectors.flat, *model.context_vectors.flat, *model.losses]
         case tm.KeyedVectors():
@@ -49,6 +51,8 @@ FILES = [
     *(f"{kind}.tm" for kind in KINDS),
     "linear-classifier.tm",
     "multilabel-classifier.tm",
+    "mixed-model.tm",
+    "prose-counts.tm",
     "tokenizer.json",
 ]
 

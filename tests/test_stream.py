@@ -78,7 +78,8 @@ def shards(tmp_path_factory):
 
 # Lock-free SGD is the one exception.
 REPEATABLE = TRAINERS | {
-    "word2vec": lambda texts: tm.Word2Vec(texts, vector_size=12, epochs=1, deterministic=True)
+    "word2vec": lambda texts: tm.Word2Vec(texts, vector_size=12, epochs=1, deterministic=True),
+    "subwords": lambda texts: tm.FastText(texts, vector_size=12, epochs=1, deterministic=True),
 }
 
 

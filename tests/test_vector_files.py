@@ -108,7 +108,7 @@ def test_another_encoding_is_named(path):
         (binary(1, (b"a", 1, 2), (b"b", 1, 2)), "word 2: the header says 1"),
         (binary(1, (b"a", 1, np.nan)), "not finite"),
         (pickle.dumps([1]), "pickle.*save_word2vec_format"),
-        (struct.pack("<2i", 793712314, 12), r"fastText \.bin.*\.vec"),
+        (struct.pack("<2i", 793712314, 12), "cut off"),
         (b"PK\x03\x04", "zip archive"),
     ],
 )

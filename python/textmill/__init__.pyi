@@ -7,7 +7,7 @@ from ._base.settings import (
     set_threads as set_threads,
 )
 from ._core import __version__ as __version__
-from .analyzer import Analyzer as Analyzer, Span as Span, stop_words as stop_words
+from .analyzer import Analyzer as Analyzer, Span as Span, sentences as sentences, stop_words as stop_words
 from .bayes import BernoulliNB as BernoulliNB, ComplementNB as ComplementNB, MultinomialNB as MultinomialNB
 from .classify.classifier import Explanation as Explanation, TextClassifier as TextClassifier
 from .classify.fasttext import FastTextClassifier as FastTextClassifier
@@ -36,4 +36,4 @@ from .vectorizers import (
 )
 from .vectors import KeyedVectors as KeyedVectors
 from .vectors.embedder import TextEmbedder as TextEmbedder
-from .word2vec import Word2Vec as Word2Vec
+from .word2vec import FastText as FastText, Word2Vec as Word2Vec

@@ -6,14 +6,24 @@ from typing import Any
 import textmill
 from textmill import _core
 from textmill._base import check
-from textmill._base.model import class_name, is_fasttext, is_tokenizer
+from textmill._base.model import (
+    class_name,
+    is_fasttext,
+    is_kenlm_binary,
+    is_tokenizer,
+    is_unsupervised_fasttext,
+)
 
 
 def load(path: str | os.PathLike[str]) -> Any:
-    """Open whatever a textmill model's `save` wrote, or a fastText classifier. Loading runs no code from the file."""
+    """Open what any model's `save` wrote, a fastText model or a KenLM binary. Loading runs no code from the file."""
     path = check.path(path)
+    if is_unsupervised_fasttext(path):
+        return textmill.KeyedVectors.load(path)
     if is_fasttext(path):
         return textmill.FastTextClassifier.load(path)
+    if is_kenlm_binary(path):
+        return textmill.LanguageModel.load(path)
     if is_tokenizer(path):
         return textmill.Tokenizer.load(path)
     container = _core.Container.open(path)

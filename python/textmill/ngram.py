@@ -2,7 +2,7 @@
 
 import enum
 from collections.abc import Callable, Sequence
-from functools import cached_property, partial
+from functools import cache, cached_property, partial
 from typing import Any, ClassVar, Literal, Self, TypeVar
 
 import numpy as np
@@ -19,6 +19,7 @@ from textmill.errors import InputError
 
 T = TypeVar("T")
 Counts = NDArray[np.float64]
+Sentences = Literal["lines", "split"]
 
 
 ngrams = _core.ngrams
@@ -59,17 +60,24 @@ class NgramCounts(Model, FixedOptions, _core.NgramCountsMixin):
 
     @classmethod
     def count(
-        cls, texts: inputs.TextsOrTokens, order: int = 3, *, analyzer: segmenters.Segmenter | None = None
+        cls,
+        texts: inputs.TextsOrTokens,
+        order: int = 3,
+        *,
+        analyzer: segmenters.Segmenter | None = None,
+        sentences: Sentences | None = None,
     ) -> Self:
-        """Count the n-grams of `texts`. Each line is a sentence, and no n-gram spans two.
+        """Count the n-grams of `texts`. No n-gram spans two sentences.
 
         Args:
             texts: Strings, or token lists, which count as they are.
             order: The length of the longest n-grams.
-            analyzer: By default `Analyzer(lowercase=False, punctuation=True)`. Give `Analyzer.characters()` for
-                characters, or a Tokenizer for its tokens.
+            analyzer: By default `Analyzer(lowercase=False, punctuation=True, fold_apostrophes=True)`. Give
+                `Analyzer.characters()` for characters, or a Tokenizer for its tokens.
+            sentences: "split" finds them as `tm.sentences` does, and is the default where an Analyzer of strings
+                keeps punctuation. Otherwise it is "lines": each line is one, as is each token list.
         """
-        return cls(counted(texts, order, analyzer, lambda counts: counts).core)
+        return cls(counted(texts, order, analyzer, sentences, lambda counts: counts).core)
 
     @property
     def core(self) -> _core.NgramCounts:
@@ -85,6 +93,11 @@ class NgramCounts(Model, FixedOptions, _core.NgramCountsMixin):
     def analyzer(self) -> segmenters.Segmenter:
         """The Analyzer or Tokenizer that split the text."""
         return segmenters.wrap(self._core.segmenter)
+
+    @property
+    def sentences(self) -> Sentences:
+        """What was taken for a sentence: "lines" or "split"."""
+        return self._core.sentences
 
     @cached_property
     def words(self) -> tuple[str, ...]:
@@ -225,21 +238,36 @@ def counted(
     texts: inputs.TextsOrTokens,
     order: int,
     analyzer: segmenters.Segmenter | None,
+    sentences: Sentences | None,
     finish: Callable[[NgramCounts], T],
 ) -> T:
     """What `finish` makes of the texts' counts. On a cluster, it runs where they are."""
-    segmenter = Analyzer(**default_analyzers.FOR_NGRAMS) if analyzer is None else analyzer
-    segmenters.unwrap(segmenter)
+    if analyzer is None:
+        of_strings, of_tokens = _default_analyzers()
+    else:
+        of_strings = of_tokens = segmenters.wrap(segmenters.unwrap(analyzer))
+    is_prose = isinstance(of_strings, Analyzer) and of_strings.options["punctuation"]
+    chosen = check.choice("sentences", sentences, None, "lines", "split")
+    readings = (of_strings, chosen or ("split" if is_prose else "lines")), (of_tokens, chosen or "lines")
     inputs.refuse_file_names(texts)
-    count = partial(_count, segmenter, check.whole("order", order, 1, _core.NgramCounts.MAX_ORDER))
+    count = partial(_count, readings, check.whole("order", order, 1, _core.NgramCounts.MAX_ORDER))
     if shards := shards_of(texts):
         result: T = shards.reduce(count, _merge, partial(_finish, finish))
         return result
     return _finish(finish, count(texts))
 
 
-def _count(segmenter: segmenters.Segmenter, order: int, texts: inputs.TextsOrTokens) -> NgramCounts | None:
-    core = _core.NgramCounts.count(texts, segmenters.unwrap(segmenter), order)
+@cache
+def _default_analyzers() -> tuple[segmenters.Segmenter, segmenters.Segmenter]:
+    return Analyzer(**default_analyzers.FOR_NGRAMS), Analyzer(**default_analyzers.FOR_NGRAMS_OF_TOKENS)
+
+
+def _count(
+    readings: Sequence[tuple[segmenters.Segmenter, str]], order: int, texts: inputs.TextsOrTokens
+) -> NgramCounts | None:
+    """The readings are for strings and for token lists."""
+    for_strings, for_token_lists = ((segmenter.core, sentences) for segmenter, sentences in readings)
+    core = _core.NgramCounts.count(texts, for_strings, for_token_lists, order)
     return None if core is None else NgramCounts(core)
 
 

@@ -1,10 +1,11 @@
-"""FastTextClassifier beside fastText's own code."""
+"""FastTextClassifier and the vectors of character n-grams, beside fastText's own code."""
 
 import fasttext
 import numpy as np
 import pytest
 import textmill as tm
 from fasttext_files import LOSSES, fasttext_file, loaded
+from gensim.models.fasttext import load_facebook_model
 from samples import prose
 
 ODD_TEXTS = ["", " ", "ka\0to\tmi\r", "ka </s> to", "ka __label__1 __label__new to", "北京" * 99]
@@ -80,3 +81,40 @@ def test_models_that_fasttext_trains(loss, labels, ngrams, quantization, tmp_pat
 def test_files_that_fasttext_no_longer_writes(options):
     file = fasttext_file(prose(100), **options)
     assert assert_same_answers(loaded(file), loaded(file, fasttext.load_model), prose(100) + ODD_TEXTS) == 0
+
+
+UNSEEN = ["neverseen", "niewidziałem", "никогда", "从未见过", "a", "🙂", "x" * 3000]
+
+
+def assert_same_vectors(ours, theirs):
+    words = [*ours.index_to_key, *UNSEEN]
+    np.testing.assert_allclose(ours[words], [theirs[word] for word in words], rtol=0, atol=1e-5)
+
+
+@pytest.mark.parametrize(
+    "name",
+    [
+        "crime-and-punishment.bin",
+        "lee_fasttext_new.bin",
+        "toy-model.bin",
+        "cooking.model.bin",
+        "pang_lee_polarity_fasttext.bin",
+        "lid.176.ftz",
+    ],
+)
+@pytest.mark.filterwarnings("ignore:.*not valid UTF-8")
+def test_published_files_give_fasttexts_vectors(shared, name):
+    path = shared / "formats/fasttext" / name
+    assert_same_vectors(tm.KeyedVectors.load(path), fasttext.load_model(str(path)))
+
+
+@pytest.mark.parametrize(
+    "options", [{}, {"sg": 0, "hs": 1, "negative": 0}, {"min_n": 1, "max_n": 2}, {"max_n": 0}]
+)
+def test_fasttext_and_gensim_read_what_we_write(options, tmp_path):
+    model = tm.FastText(prose(500), vector_size=10, bucket=30_000, **options)
+    model.wv["dodane"] = np.ones(10)
+    model.save_fasttext(tmp_path / "model.bin")
+    assert_same_vectors(model.wv, fasttext.load_model(str(tmp_path / "model.bin")))
+    if model.max_n:
+        assert_same_vectors(model.wv, load_facebook_model(tmp_path / "model.bin").wv)

@@ -1,9 +1,11 @@
 import random
+import re
 
 import kenlm
 import numpy as np
 import pytest
 import textmill as tm
+from kenlm_files import save_probing
 from nltk.collocations import BigramAssocMeasures, BigramCollocationFinder
 
 
@@ -97,3 +99,50 @@ def test_collocations_equal_nltks(treebank, measure, theirs):
     assert found[0][1] == pytest.approx(
         max(score for pair, score in expected.items() if finder.ngram_fd[pair] >= 5)
     )
+
+
+def test_a_published_binary(shared, treebank):
+    path = shared / "formats/kenlm/probing-5gram.bin"
+    theirs = kenlm.Model(str(path))
+    words = path.read_bytes().rpartition(b"<unk>\0")[2].decode().split("\0")
+    # The words are in the order of the corpus, so runs of them reach the longer n-grams.
+    texts = [" ".join(words[start : start + 12]) for start in range(2, len(words), 5)] + treebank["test"][
+        :500
+    ]
+    assert_same_scores(tm.load(path), theirs, texts)
+    with pytest.raises(tm.FormatError, match="trie"):
+        tm.load(path.with_name("trie.bin"))
+
+
+def test_kenlm_agrees_on_a_mix_and_on_its_binary(treebank, tmp_path):
+    parts = [treebank["train"][:1000], treebank["train"][-1000:]]
+    models = [
+        tm.LanguageModel.train(part, order, analyzer=tm.Analyzer.whitespace())
+        for part, order in zip(parts, (5, 3), strict=True)
+    ]
+    mix, texts = tm.LanguageModel.mix(models), treebank["test"][:300] + parts[0][:100]
+    mix.save_arpa(tmp_path / "mix.arpa")
+    assert_same_scores(mix, kenlm.Model(str(tmp_path / "mix.arpa")), texts)
+    binary = save_probing(mix, tmp_path / "mix.bin")
+    assert_same_scores(tm.load(binary), kenlm.Model(str(binary)), texts)
+
+
+def test_a_tuned_mix_beats_both_models_and_is_near_the_exact_mixture(treebank, lines_of):
+    wikipedia = [" ".join(re.findall(r"\w+", line.lower())) for line in lines_of("en", 4)]
+    wikipedia = [line for line in wikipedia if line]
+    vocabulary = set(" ".join(treebank["train"]).split()) & set(" ".join(wikipedia[1000:]).split())
+
+    def closed(lines):
+        return [[word if word in vocabulary else "<unk>" for word in line.split()] for line in lines]
+
+    models = [tm.LanguageModel.train(closed(lines), 3) for lines in (treebank["train"], wikipedia[1000:])]
+    mix = tm.LanguageModel.mix(models, tune=closed(treebank["test"][:1500] + wikipedia[:500]))
+    texts = closed(treebank["test"][1500:] + wikipedia[500:1000])
+    scores = np.array([[word.log10 for text in texts for word in lm.full_scores(text)] for lm in models])
+    exact = 10 ** -np.log10(mix.weights @ 10**scores).mean()
+    own, apart = mix.perplexity(texts), [lm.perplexity(texts) for lm in models]
+    print(
+        f"mix {own:.1f}, exact mixture {exact:.1f}, alone {apart[0]:.1f} and {apart[1]:.1f}, weights {mix.weights}"
+    )
+    assert own < min(apart)
+    assert own == pytest.approx(exact, rel=0.05)

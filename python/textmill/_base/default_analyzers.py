@@ -5,6 +5,8 @@ from typing import Any
 # scikit-learn's pattern has no words of one letter.
 FOR_VECTORIZERS: dict[str, Any] = {"min_length": 2}
 # Generated text needs its capitals and its punctuation.
-FOR_NGRAMS: dict[str, Any] = {"lowercase": False, "punctuation": True}
+FOR_NGRAMS: dict[str, Any] = {"lowercase": False, "punctuation": True, "fold_apostrophes": True}
+# Tokens count as they are given, so a text must keep the apostrophes that they have.
+FOR_NGRAMS_OF_TOKENS: dict[str, Any] = FOR_NGRAMS | {"fold_apostrophes": False}
 # A query may be a part of a compound, or be typed in another width.
 FOR_SEARCH: dict[str, Any] = {"normalize": "nfkc", "compounds": True}

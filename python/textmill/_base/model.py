@@ -29,6 +29,7 @@ KINDS = {
     "search-index": "SearchIndex",
     "keyed-vectors": "KeyedVectors",
     "word2vec": "Word2Vec",
+    "fasttext": "FastText",
     "text-embedder": "TextEmbedder",
 }
 
@@ -137,6 +138,15 @@ def is_fasttext(path: str) -> bool:
     """By fastText's signature, or for a compressed or damaged file by a name such as `lid.176.ftz.gz`."""
     is_named_so = ".ftz" in PurePath(path.lower()).suffixes[-2:]
     return _start_of(path).startswith(b"\xba\x16\x4f\x2f") or (is_named_so and not is_container(path))
+
+
+def is_unsupervised_fasttext(path: str) -> bool:
+    """The header's eighth argument is the kind of model: 1 for CBOW, 2 for skip-gram and 3 for a classifier."""
+    return is_fasttext(path) and _start_of(path)[36:40] in (b"\1\0\0\0", b"\2\0\0\0")
+
+
+def is_kenlm_binary(path: str) -> bool:
+    return _start_of(path).startswith(b"mmap lm ")
 
 
 def is_tokenizer(path: str) -> bool:

@@ -40,6 +40,7 @@ class Analyzer(Model, FixedOptions, _core.AnalyzerMixin):
         strip_accents: Fold `ó` and `ł` to `o` and `l`. Marks that are letters, as in Hindi, stay.
         punctuation: Also give each punctuation mark and symbol. An apostrophe between two words goes with the
             second, as in `'s`.
+        fold_apostrophes: Write `’` as `'`.
         min_length: Drop words of fewer characters, except Han, kana and Hangul ones.
         stop_words: Words to drop: a list's name, such as "english", a list of words, or a list of these.
         stemmer: A language whose Snowball stems replace the words.
@@ -57,6 +58,7 @@ class Analyzer(Model, FixedOptions, _core.AnalyzerMixin):
         normalize: Literal["nfc", "nfkc"] = "nfc",
         strip_accents: bool = False,
         punctuation: bool = False,
+        fold_apostrophes: bool = False,
         min_length: int = 1,
         stop_words: stop_lists.StopWords = None,
         stemmer: str | None = None,
@@ -70,6 +72,7 @@ class Analyzer(Model, FixedOptions, _core.AnalyzerMixin):
             "normalize": check.choice("normalize", normalize, "nfc", "nfkc"),
             "strip_accents": check.flag("strip_accents", strip_accents),
             "punctuation": check.flag("punctuation", punctuation),
+            "fold_apostrophes": check.flag("fold_apostrophes", fold_apostrophes),
             "min_length": check.whole("min_length", min_length, 1),
             "stop_words": stop_lists.resolve(stop_words, lowercase=lowercase),
             "stemmer": languages.stemmer_name(stemmer),
@@ -81,6 +84,11 @@ class Analyzer(Model, FixedOptions, _core.AnalyzerMixin):
         if lowercase and options["language"] in ("tr", "az"):
             terms = options["keep_words"]
             options["keep_words"] = sorted(set(terms).union(*map(languages.turkish_casings, terms)))
+        if not punctuation:
+            check.unused(
+                "only punctuation=True keeps apostrophes",
+                fold_apostrophes=fold_apostrophes and not keep_words,
+            )
         stop_lists.warn_of_phrases(options["stop_words"], options["keep_words"])
         self._core = _core.Analyzer(options)
 

@@ -27,7 +27,7 @@ from textmill.classify.targets import Targets
 from textmill.classify.training_set import TrainingSet
 from textmill.corpus import inputs
 from textmill.corpus.shards import shards_of
-from textmill.errors import InputError
+from textmill.errors import FormatError, InputError
 from textmill.vectorizers.rows import recipe_in
 from textmill.vectorizers.terms import Recipe, TermExtractor, checked_ngram_range
 
@@ -182,7 +182,10 @@ class TextClassifier(ClassifierMixin, Estimator):  # type: ignore[misc]
     def explain(self, text: str, k: int | None = 10) -> Explanation:
         """The `k` words that did most to decide between the text's label and the next likeliest."""
         learned = self._fitted()
-        (best, second), (probability, _), _ = learned.core.top([text], 2, 0.0, 0)
+        ranked, probabilities, _ = learned.core.top([text], 2, 0.0, 0)
+        if len(ranked) < 2:
+            raise FormatError("the classifier is damaged: its scores are not numbers; save it again")
+        (best, second), (probability, _) = ranked, probabilities
         rival = None if learned.is_multilabel else second
         effects, bias = learned.model.explain(text, best, rival)
         words = sorted(effects.items(), key=lambda word: -abs(word[1]))[: check.limit("k", k)]

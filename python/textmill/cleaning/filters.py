@@ -12,7 +12,7 @@ from textmill._base import check
 from textmill.classify.fasttext import FastTextClassifier
 from textmill.classify.label_lists import rows_of
 from textmill.errors import InputError
-from textmill.language_model import LanguageModel, perplexities_of, warn_if_unknown
+from textmill.language_model.model import LanguageModel, perplexities_of, warn_if_unknown
 
 
 class Rejection(NamedTuple):

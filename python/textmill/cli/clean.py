@@ -59,7 +59,7 @@ def clean(
 
 
 def _language_model(path: str, analyzer: Any, is_near: bool) -> "tm.LanguageModel":
-    from textmill.language_model import load_with_fallback
+    from textmill.language_model.model import load_with_fallback
 
     if not is_near:
         return load_language_model(path, analyzer)

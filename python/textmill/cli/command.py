@@ -5,14 +5,15 @@ import os
 import re
 import sys
 from collections import Counter
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import ExitStack
 from typing import Any
 
 import click
 from click.core import ParameterSource
 
 import textmill as tm
-from textmill._base import check
+from textmill._base import check, extras
 from textmill.cli import show
 from textmill.cli.show import Row
 
@@ -110,6 +111,25 @@ def gathered(name: str, settings: dict[str, dict[str, Any]], make: Function = di
         return options(*flags)(gather)
 
     return decorate
+
+
+def scheduler_option(function: Function) -> Function:
+    """For a command whose work a cluster can do."""
+
+    @click.option(
+        "--scheduler", metavar="ADDRESS", help="Work on this Dask cluster, such as tcp://host:8786."
+    )
+    @functools.wraps(function)
+    def on_cluster(scheduler: str | None, **arguments: Any) -> Iterator[Row]:
+        with ExitStack() as stack:
+            if scheduler is not None:
+                client = extras.require("distributed", "cluster", "a cluster").Client(
+                    scheduler, set_as_default=False
+                )
+                stack.enter_context(tm.on_cluster(stack.enter_context(client)))
+            yield from function(**arguments)
+
+    return on_cluster
 
 
 def output(help: str, *, required: bool = True, metavar: str = "FILE") -> Decorator:

@@ -34,7 +34,7 @@ _READING: dict[str, dict[str, Any]] = {
     "id_field": {"metavar": "NAME", "help": "The one that holds the id."},
     "columns": {"metavar": "A,B,C", "type": _names, "help": "The columns of a table without a header."},
     "unit": {
-        "type": click.Choice(["line", "paragraph", "file"]),
+        "type": click.Choice(["sentence", "line", "paragraph", "file"]),
         "help": "What makes a document of plain text.",
     },
     "format": {

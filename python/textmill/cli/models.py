@@ -21,7 +21,7 @@ LINES_TO_TELL = 200
 def info(paths: tuple[str, ...]) -> Iterator[Row]:
     """Check a model's file, and say what it holds.
 
-    FILE is one of textmill's, a tokenizer, a fastText classifier, an ARPA file, or word vectors.
+    FILE is one of textmill's, a tokenizer, a fastText model, an ARPA file, a KenLM binary, or word vectors.
     """
     for path in paths:
         model = _opened(path)
@@ -45,9 +45,9 @@ def _is_arpa(path: str) -> bool:
 
 
 def _opened(path: str) -> Any:
-    from textmill._base.model import is_container, is_fasttext, is_tokenizer
+    from textmill._base.model import is_container, is_fasttext, is_kenlm_binary, is_tokenizer
 
-    if is_tokenizer(path) or is_container(path) or is_fasttext(path):
+    if is_tokenizer(path) or is_container(path) or is_fasttext(path) or is_kenlm_binary(path):
         return tm.load(path)
     try:
         return tm.LanguageModel.load(path) if _is_arpa(path) else tm.KeyedVectors.load(path)

@@ -1,13 +1,23 @@
 """`textmill vectors`"""
 
 import os
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
 import click
 
 import textmill as tm
-from textmill.cli.command import COUNT, command, extension, gathered, output, require_room, saved
+from textmill.cli.command import (
+    COUNT,
+    command,
+    extension,
+    gathered,
+    output,
+    require_room,
+    saved,
+    scheduler_option,
+    unused,
+)
 from textmill.cli.corpus import Input, analyzer_options, corpus_options
 from textmill.cli.show import Row
 
@@ -18,11 +28,16 @@ _TRAINING: dict[str, dict[str, Any]] = {
     "epochs": {"type": COUNT, "metavar": "N", "help": "By default 5."},
     "negative": {"type": int, "metavar": "N", "help": "Negatives for each word; by default 5."},
     "hs": {"is_flag": True, "help": "Hierarchical softmax; alone with --negative 0."},
-    "alpha": {"type": float, "help": "The first learning rate; by default 0.05."},
+    "alpha": {"type": float, "help": "The first learning rate; by default 0.05, or with --subwords 0.03."},
     "sample": {"type": float, "help": "Words more frequent than this share are skipped now and then."},
     "seed": {"type": int, "metavar": "N", "help": "By default 1."},
     "deterministic": {"is_flag": True, "help": "The same bytes on any number of threads."},
     "checkpoint": {"metavar": "FILE", "help": "Save here after each epoch, and go on from here."},
+}
+_NGRAMS: dict[str, dict[str, Any]] = {
+    "min_n": {"type": COUNT, "metavar": "N", "help": "With --subwords, the shortest n-gram; by default 3."},
+    "max_n": {"type": COUNT, "metavar": "N", "help": "The longest; by default 6."},
+    "bucket": {"type": COUNT, "metavar": "N", "help": "What n-grams are hashed to; by default 2,000,000."},
 }
 _FORMATS_BY_NAME = {".tm": "textmill", ".txt": "text", ".vec": "text", ".bin": "binary"}
 
@@ -34,28 +49,48 @@ _k = click.option("-k", type=COUNT, default=10, metavar="N", help="How many word
 def vectors() -> None:
     """Train, query, evaluate and convert word vectors.
 
-    VECTORS is textmill's own file, or one of word2vec, GloVe or fastText (.vec).
+    VECTORS is textmill's own file, or one of word2vec, GloVe or fastText (.vec or .bin).
     """
 
 
 @command("vectors train wiki.txt -o vectors.tm --vector-size 300", vectors)
-@output("The model to write. A name in .txt, .vec or .bin gives word2vec's format.")
+@output(
+    "The model to write. A name in .txt, .vec or .bin gives word2vec's format; with --subwords, .bin is fastText's."
+)
+@click.option("--subwords", is_flag=True, help="Train FastText, which has a vector for any word.")
+@gathered("ngrams", _NGRAMS)
 @click.option("--cbow", is_flag=True, help="CBOW in place of skip-gram.")
 @click.option("--phrases", is_flag=True, help="Join pairs such as new_york first.")
 @gathered("training", _TRAINING)
+@scheduler_option
 @analyzer_options()
 @corpus_options()
 def train(
-    given: Input, output: str, force: bool, cbow: bool, phrases: bool, training: dict[str, Any], analyzer: Any
+    given: Input,
+    output: str,
+    force: bool,
+    subwords: bool,
+    ngrams: dict[str, Any],
+    cbow: bool,
+    phrases: bool,
+    training: dict[str, Any],
+    analyzer: Any,
 ) -> Iterator[Row]:
-    """Train word2vec on CORPUS."""
+    """Train word2vec or FastText on CORPUS."""
+    if not subwords:
+        unused("only --subwords has character n-grams", *_NGRAMS)
     given.require_room([output], force)
     form = _format_of(output) or "textmill"
     with given.rereadable() as corpus:
         if phrases:
             analyzer = tm.NgramCounts.count(corpus, 2, analyzer=analyzer or tm.Analyzer()).phrases()
-        model = tm.Word2Vec(corpus, sg=int(not cbow), analyzer=analyzer, **training)
-    yield saved(model, output) if form == "textmill" else _written(model.wv, output, form)
+        kind = tm.FastText if subwords else tm.Word2Vec
+        model = kind(corpus, sg=int(not cbow), analyzer=analyzer, **training, **ngrams)
+    if isinstance(model, tm.FastText) and form == "binary":
+        model.save_fasttext(output)
+        yield {"saved": output, "model": repr(model)}
+    else:
+        yield saved(model, output) if form == "textmill" else _written(model.wv, output, form)
 
 
 def _format_of(path: str) -> str | None:
@@ -66,8 +101,13 @@ def _format_of(path: str) -> str | None:
 
 
 def _written(table: "tm.KeyedVectors", path: str, form: str) -> Row:
-    if form in ("textmill", "projector"):
-        (table.save if form == "textmill" else table.save_projector)(path)
+    writers: dict[str, Callable[[str], None]] = {
+        "textmill": table.save,
+        "projector": table.save_projector,
+        "fasttext": table.save_fasttext,
+    }
+    if form in writers:
+        writers[form](path)
     else:
         table.save_word2vec_format(path, binary=form == "binary", write_header=form != "glove")
     return {"saved": path, "model": repr(table)}
@@ -135,11 +175,16 @@ def evaluate(
 @output("The file to write, or for the projector a folder.")
 @click.option(
     "--to",
-    type=click.Choice(["textmill", "text", "binary", "glove", "projector"]),
+    type=click.Choice(["textmill", "text", "binary", "glove", "fasttext", "projector"]),
     help="By default the name says: .tm, .txt or .vec, .bin.",
 )
 @click.option("--limit", type=COUNT, metavar="N", help="Keep only the first words.")
-def convert(path: str, output: str, force: bool, to: str | None, limit: int | None) -> Iterator[Row]:
+@click.option(
+    "--pretrained", is_flag=True, help="VECTORS is a name, such as glove-wiki-gigaword-50, to download."
+)
+def convert(
+    path: str, output: str, force: bool, to: str | None, limit: int | None, pretrained: bool
+) -> Iterator[Row]:
     """Write vectors in another format. text and binary are word2vec's; projector is TensorFlow's."""
     from textmill.vectors import projector
 
@@ -149,4 +194,5 @@ def convert(path: str, output: str, force: bool, to: str | None, limit: int | No
         require_room([output], force, [path])
     elif os.path.isdir(output):
         require_room((os.path.join(output, file) for file in projector.FILES), force, [path])
-    yield _written(tm.KeyedVectors.load(path, limit=limit), output, to)
+    load = tm.KeyedVectors.from_pretrained if pretrained else tm.KeyedVectors.load
+    yield _written(load(path, limit=limit), output, to)

@@ -3,16 +3,17 @@
 import os
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from functools import partial, reduce
 from typing import Any, TypeVar
 from urllib.parse import urlsplit
 
 from textmill._base import check, extras
-from textmill.cluster.tasks import Outcome, Sealed, run
+from textmill.cluster.replicas import DaskReplicas
+from textmill.cluster.tasks import Outcome, Sealed, submit
 from textmill.corpus import Corpus
 from textmill.corpus.records import Skipped
-from textmill.corpus.shards import Shards, scheduler, unchanged
+from textmill.corpus.shards import Replica, Replicas, Shards, scheduler, unchanged
 from textmill.corpus.source import SafeBoundary
 from textmill.corpus.split import Split
 from textmill.errors import InputError
@@ -29,8 +30,8 @@ def on_cluster(client: Any, *, shard_size: int | str | None = None) -> Iterator[
     """Within this block, calls that read a Corpus run on a Dask cluster, with the same results.
 
     That holds for `Tokenizer.train` and `encode_to_file`, the vectorizers, `NgramCounts.count`,
-    `LanguageModel.train` and `TextClassifier(model="bayes").fit`. Every worker needs textmill, and the files at
-    the same paths.
+    `LanguageModel.train` and `TextClassifier(model="bayes").fit`. `Word2Vec` and `FastText` train there too, to
+    vectors that are about as good. Every worker needs textmill, and the files at the same paths.
 
     Args:
         client: A `distributed.Client`.
@@ -88,14 +89,17 @@ class DaskShards(Shards):
             pairs = zip(level[::2], level[1::2], strict=False)
             # The fewer the merges, the more threads each can have.
             tasks_per_host = min(self._tasks_per_host, len(level) // 2)
-            merged = [self._task("merge", Sealed(merge), tasks_per_host, *pair) for pair in pairs]
+            merged = [submit(self._client, "merge", Sealed(merge), tasks_per_host, *pair) for pair in pairs]
             level = merged + level[2 * len(merged) :]
-        [result] = self._values([self._task("finish", Sealed(finish), 1, level.pop())])
+        [result] = self._values([submit(self._client, "finish", Sealed(finish), 1, level.pop())])
         return result
 
-    def _task(self, stage: str, work: Any, tasks_per_host: int, *arguments: Any) -> Any:
-        key = f"textmill-{stage}-{os.urandom(16).hex()}"
-        return self._client.submit(run, work, tasks_per_host, *arguments, key=key)
+    @contextmanager
+    def replicas(
+        self, make: Callable[[int, Corpus, Any], Replica], state: Any, merge: Callable[[T, T], T]
+    ) -> Iterator[Replicas]:
+        with closing(DaskReplicas(self._client, self._shards, make, state, merge)) as replicas:
+            yield replicas
 
     def _submit(self, work: Callable[..., Any], rows: Sequence[tuple[Any, ...]]) -> list[Any]:
         import dask
@@ -103,7 +107,7 @@ class DaskShards(Shards):
         # A model travels once, as a task's result. Unlike scattered data, that survives a worker's death.
         with dask.config.set({"distributed.admin.large-graph-warning-threshold": "1TB"}):
             shared = self._client.submit(unchanged, Sealed(work), pure=False) if rows else None
-            return [self._task("read", shared, self._tasks_per_host, *map(Sealed, row)) for row in rows]
+        return [submit(self._client, "read", shared, self._tasks_per_host, *map(Sealed, row)) for row in rows]
 
     def _gathered(self, futures: list[Any]) -> list[Outcome]:
         try:

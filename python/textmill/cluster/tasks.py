@@ -1,6 +1,7 @@
 """What a task is on its worker."""
 
 import copyreg
+import os
 from typing import Any
 
 from textmill import _core
@@ -35,6 +36,18 @@ def run(work: Sealed, tasks_per_host: int, *arguments: Sealed | Outcome) -> Outc
         if isinstance(each, Outcome | Corpus):
             skipped = skipped.merged(each.skipped)
     return Outcome(value, skipped)
+
+
+def submit(
+    client: Any, stage: str, work: Any, tasks_per_host: int, *arguments: Any, worker: str | None = None
+) -> Any:
+    """A future of the `Outcome` of `run`."""
+    import dask
+
+    key = f"textmill-{stage}-{os.urandom(16).hex()}"
+    # The work may hold a whole model.
+    with dask.config.set({"distributed.admin.large-graph-warning-threshold": "1TB"}):
+        return client.submit(run, work, tasks_per_host, *arguments, key=key, workers=worker)
 
 
 copyreg.pickle(_core.Words, lambda words: (_core.Words, (words.to_list(),)))

@@ -53,7 +53,7 @@ class Corpus(PickledByName):
         errors: Literal["strict", "replace", "ignore"] = "strict",
         missing: Literal["error", "empty", "skip"] = "error",
         on_error: Literal["error", "skip"] = "error",
-        unit: Literal["line", "paragraph", "file"] | None = None,
+        unit: Literal["sentence", "line", "paragraph", "file"] | None = None,
         format: Literal["text", "jsonl", "csv", "tsv", "parquet", "fasttext"] | None = None,
         quotes: bool | None = None,
     ) -> None:
@@ -62,7 +62,7 @@ class Corpus(PickledByName):
             label_field=options.name("label_field", label_field),
             id_field=options.name("id_field", id_field),
             columns=None if columns is None else options.names("columns", check.strings("columns", columns)),
-            unit=check.choice("unit", unit, None, "line", "paragraph", "file"),
+            unit=check.choice("unit", unit, None, "sentence", "line", "paragraph", "file"),
             encoding=options.encoding_label(encoding),
             errors=check.choice("errors", errors, "strict", "replace", "ignore"),
             missing=check.choice("missing", missing, "error", "empty", "skip"),

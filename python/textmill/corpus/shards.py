@@ -3,8 +3,9 @@
 import os
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
+from contextlib import AbstractContextManager
 from contextvars import ContextVar
-from typing import Any, TypeVar
+from typing import Any, Protocol, TypeVar
 
 from textmill.corpus.corpus import Corpus
 from textmill.corpus.source import SafeBoundary
@@ -14,6 +15,29 @@ T = TypeVar("T")
 
 def unchanged(value: T) -> T:
     return value
+
+
+class Replica(Protocol):
+    """A copy of a model, with a share of the corpus, that stays on one worker."""
+
+    def propose(self, work: Any, /) -> tuple[Any, Any]:
+        """A small report, and the changes that this work would make. The copy itself stays as it was."""
+
+    def apply(self, changes: Any, /) -> None: ...
+
+    def state(self) -> Any:
+        """What an equal copy can be made from."""
+
+
+class Replicas(Protocol):
+    """Copies of one model, which stay equal from round to round."""
+
+    def __len__(self) -> int: ...
+
+    def run(self, work: Any) -> list[Any]:
+        """One round: every copy proposes, and takes the merged changes. Returns the copies' reports."""
+
+    def state(self) -> Any: ...
 
 
 class Shards(ABC):
@@ -35,6 +59,12 @@ class Shards(ABC):
         columns: Sequence[Sequence[Any]] = (),
     ) -> Any:
         """Merges the results of `work` in a tree, neighbour with neighbour. Only what `finish` makes comes back."""
+
+    @abstractmethod
+    def replicas(
+        self, make: Callable[[int, Corpus, Any], Replica], state: Any, merge: Callable[[T, T], T]
+    ) -> AbstractContextManager[Replicas]:
+        """A copy on each worker. `make` takes its number, its shards as one Corpus, and a state."""
 
 
 scheduler: ContextVar[Callable[[Corpus, SafeBoundary | None], Shards] | None] = ContextVar(

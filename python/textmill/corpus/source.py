@@ -46,6 +46,8 @@ class Source:
     step_tokenizes: bool = False
     """Whether that step is the user's own way to tokenize a text."""
     receiver: Receiver | None = None
+    on_integer_tokens: Callable[[], object] | None = None
+    """Called if token lists turn out to hold whole numbers. Without it, those are refused."""
 
     def batches(self) -> Iterator[list[str]]:
         return iter(_core.Documents(self).next_batch, None)

@@ -11,6 +11,7 @@ from textmill.reference.fasttext import FastTextClassifier
 from textmill.reference.language_model import LanguageModel
 from textmill.reference.linear import TextClassifier
 from textmill.reference.ngram import NgramCounts
+from textmill.reference.prose import sentences
 from textmill.reference.search import SearchIndex
 from textmill.reference.tokenizer import Tokenizer
 from textmill.reference.vectorizers import CountVectorizer, HashingVectorizer, TfidfVectorizer
@@ -34,4 +35,5 @@ __all__ = [
     "Tokenizer",
     "Word2Vec",
     "find_duplicates",
+    "sentences",
 ]

@@ -24,6 +24,7 @@ class Analyzer:
     normalize: Literal["nfc", "nfkc"] = "nfc"
     strip_accents: bool = False
     punctuation: bool = False
+    fold_apostrophes: bool = False
     min_length: int = 1
     stop_words: Collection[str] | None = None
     keep_words: Collection[str] = ()
@@ -118,6 +119,8 @@ class Analyzer:
 
     def _cleaned(self, token: str) -> str:
         visible = INVISIBLE.sub("", token)
+        if self.fold_apostrophes:
+            visible = visible.replace("’", "'")
         # Lower-casing, or taking a character out, can let a letter and an accent compose.
         return unicodedata.normalize("NFC", self._lower(visible))
 

@@ -6,9 +6,9 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any, Self
 
-from textmill.reference.analyzer import Analyzer, Tokenize, words_of
-from textmill.reference.ngram import NgramCounts, sentences
-from textmill.reference.tokenizer import Tokenizer, as_analyzer
+from textmill.reference.analyzer import Tokenize, words_of
+from textmill.reference.ngram import NgramCounts, reading, sentences_of
+from textmill.reference.tokenizer import Tokenizer
 
 START = NgramCounts.START
 END = NgramCounts.END
@@ -49,6 +49,7 @@ class LanguageModel:
     k: float
     backoff: float
     analyzer: Tokenize
+    sentences: str
     followers: dict[Ngram, Counter[Any]]
     kept: set[Ngram]
     vocabulary: set[Any]
@@ -67,10 +68,11 @@ class LanguageModel:
         max_vocab: int | None = None,
         min_count: int = 1,
         analyzer: Tokenize | Tokenizer | None = None,
+        sentences: str | None = None,
     ) -> Self:
         order = order or 3
-        tokenize = as_analyzer(analyzer or Analyzer(lowercase=False, punctuation=True))
-        raw = NgramCounts.count(texts, order, analyzer=tokenize)
+        tokenize, sentences = reading(analyzer, sentences)
+        raw = NgramCounts.count(texts, order, analyzer=tokenize, sentences=sentences)
         common = [word for (word,), count in raw.most_common(n=1) if count >= min_count and word != UNKNOWN]
         known = {START, END, *common[:max_vocab]}
         counts: Counter[Ngram] = Counter()
@@ -95,7 +97,7 @@ class LanguageModel:
             for n in range(1, order + 1)
         }
         vocabulary = {ngram[0] for ngram in kept if len(ngram) == 1}
-        return cls(order, smoothing, k, backoff, tokenize, followers, kept, vocabulary, by_length)
+        return cls(order, smoothing, k, backoff, tokenize, sentences, followers, kept, vocabulary, by_length)
 
     def prob(self, word: Any, context: Sequence[Any] = ()) -> float:
         words = [each if each in self.vocabulary or each is START else UNKNOWN for each in (*context, word)]
@@ -141,7 +143,7 @@ class LanguageModel:
     def score(self, text: str | Sequence[str], bos: bool = True, eos: bool = True) -> float:
         """The text's log10 probability. `bos` and `eos` add each sentence's start and end."""
         total = 0.0
-        for sentence in sentences(text) or [""]:
+        for sentence in sentences_of(text, self.sentences) or [""]:
             context: list[Any] = [START] if bos else []
             words: list[Any] = list(words_of(sentence, self.analyzer))
             if eos:

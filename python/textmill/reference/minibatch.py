@@ -67,3 +67,15 @@ def positive_pairs_step(
         output_table[output] += scaled_error * input_table[word]
         input_table[word] += input_change
     return loss
+
+
+def merged_change(changes: list[Table]) -> Table:
+    """On a cluster, what a table moves by when each worker's copy of it has moved by one of these.
+
+    Changes to a row that are at right angles add up, and changes that are the same count once.
+    """
+    total = np.sum(changes, axis=0)
+    separate = np.square(changes).sum(axis=(0, 2))
+    together = np.square(total).sum(axis=1)
+    scales = np.minimum(1, separate / np.maximum(together, 1e-300))
+    return np.asarray(total * scales[:, None])

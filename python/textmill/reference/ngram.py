@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 from typing import Any, Self, TypeVar
 
+from textmill.reference import prose
 from textmill.reference.analyzer import Analyzer, Tokenize, words_of
 from textmill.reference.tokenizer import Tokenizer, as_analyzer
 
@@ -16,8 +17,16 @@ def ngrams(tokens: Iterable[T], n: int) -> list[tuple[T, ...]]:
     return [items[start : start + n] for start in range(len(items) - n + 1)]
 
 
-def sentences(document: str | Sequence[str]) -> list[str | Sequence[str]]:
-    """A line is a sentence, as is a token list. Blank lines and empty lists are skipped."""
+def reading(analyzer: Tokenize | Tokenizer | None, sentences: str | None) -> tuple[Tokenize, str]:
+    """The defaults: an Analyzer that keeps punctuation, and for any such one, prose that is split into sentences."""
+    tokenize = as_analyzer(analyzer or Analyzer(lowercase=False, punctuation=True, fold_apostrophes=True))
+    return tokenize, sentences or ("split" if getattr(tokenize, "punctuation", False) else "lines")
+
+
+def sentences_of(document: str | Sequence[str], sentences: str) -> Sequence[str | Sequence[str]]:
+    """A token list is one sentence. Blank lines and empty lists are skipped."""
+    if isinstance(document, str) and sentences == "split":
+        return prose.sentences(document)
     if isinstance(document, str):
         # Python takes the separators U+001C to U+001F for white space, but Unicode does not.
         return [line for line in re.split("[\r\n]", document) if re.search(r"[\S\x1c-\x1f]", line)]
@@ -40,11 +49,12 @@ class NgramCounts:
         order: int = 3,
         *,
         analyzer: Tokenize | Tokenizer | None = None,
+        sentences: str | None = None,
     ) -> Self:
-        tokenize = as_analyzer(analyzer or Analyzer(lowercase=False, punctuation=True))
+        tokenize, sentences = reading(analyzer, sentences)
         counts: Counter[tuple[Any, ...]] = Counter()
         for document in texts:
-            for sentence in sentences(document):
+            for sentence in sentences_of(document, sentences):
                 tokens = [cls.START, *words_of(sentence, tokenize), cls.END]
                 for n in range(1, order + 1):
                     counts.update(ngrams(tokens, n))

@@ -1,10 +1,11 @@
 """Scores on analogies and on pairs of words, by gensim's rules."""
 
 import unicodedata
-from collections.abc import Iterator
-from typing import Any, NamedTuple, Self
+from collections.abc import Callable, Iterator
+from typing import Any, NamedTuple, Self, cast
 
 import numpy as np
+from numpy.typing import NDArray
 
 from textmill import segmenters
 from textmill.analyzer import Analyzer
@@ -14,6 +15,7 @@ from textmill.vectors.pair_files import read_pairs
 from textmill.vectors.snapshot import Snapshot, unit
 
 Section = dict[str, Any]
+Vector = NDArray[np.float32]
 
 
 class AnalogyScore(tuple[float, list[Section]]):
@@ -64,8 +66,17 @@ class PairScore(NamedTuple):
 class Lexicon:
     """The words that an evaluation knows."""
 
-    def __init__(self, snapshot: Snapshot, restrict_vocab: int | None, case_insensitive: bool) -> None:
+    def __init__(
+        self,
+        snapshot: Snapshot,
+        look_up: Callable[[str], Vector],
+        restrict_vocab: int | None,
+        case_insensitive: bool,
+    ) -> None:
         self.snapshot, self.size = snapshot, snapshot.among(restrict_vocab)
+        # A word that was never seen is rarer than any that `restrict_vocab` leaves out.
+        subwords, is_whole = snapshot.core.subwords, self.size == len(snapshot.vectors)
+        self._look_up = look_up if is_whole and subwords and subwords.ngrams[1] else None
         self._is_case_insensitive = case_insensitive
         self.rows = {self.fold(snapshot.words[row]): row for row in reversed(range(self.size))}
         analyzer = segmenters.wrap(snapshot.core.segmenter)
@@ -82,6 +93,12 @@ class Lexicon:
         """A word of the file as the vocabulary has it, which may be as a stem."""
         return self.fold(self._segmenter.core.other_spellings(word)[-1] if self._segmenter else word)
 
+    def vector(self, word: str) -> Vector | None:
+        """Of a word of the file."""
+        if (row := self.rows.get(self.spelled(word))) is not None:
+            return cast(Vector, self.snapshot.vectors[row])
+        return self._look_up(word) if self._look_up else None
+
 
 def _lines(path: Path) -> Iterator[tuple[int, str]]:
     for record in Corpus(path, format="text").records():
@@ -94,7 +111,7 @@ def analogies(lexicon: Lexicon, path: Path, unknown_is_wrong: bool) -> AnalogySc
         return {"section": name, "correct": [], "incorrect": [], "unknown": []}
 
     sections: list[Section] = []
-    questions = []
+    questions, vectors = [], []
     for number, line in _lines(path):
         if line.startswith(":"):
             sections.append(new_section(line.lstrip(": ").strip()))
@@ -102,8 +119,11 @@ def analogies(lexicon: Lexicon, path: Path, unknown_is_wrong: bool) -> AnalogySc
         sections = sections or [new_section("")]
         if len(words := tuple(map(lexicon.spelled, line.split()))) != 4:
             raise InputError(f"{path}, line {number}: an analogy has four words, not {len(words)}")
-        if all(word in lexicon.rows for word in words):
+        given = [vector for word in line.split()[:3] if (vector := lexicon.vector(word)) is not None]
+        # Only a word with a row can be an answer.
+        if len(given) == 3 and words[3] in lexicon.rows:
             questions.append((sections[-1], words))
+            vectors.append(given)
         else:
             sections[-1]["unknown"].append(words)
             if unknown_is_wrong:
@@ -112,14 +132,16 @@ def analogies(lexicon: Lexicon, path: Path, unknown_is_wrong: bool) -> AnalogySc
         raise InputError(f"no analogy in {path} has all four words in the vocabulary")
 
     snapshot = lexicon.snapshot
-    rows = np.array([[lexicon.rows[word] for word in words[:3]] for _, words in questions])
-    a, b, c = (unit(snapshot.vectors[column]) for column in rows.T)
-    given = [[snapshot.words[row] for row in three] for three in rows.tolist()]
+    a, b, c = unit(np.array(vectors)).swapaxes(0, 1)
+    left_out = [
+        [snapshot.keys[lexicon.rows[word]] for word in words[:3] if word in lexicon.rows]
+        for _, words in questions
+    ]
     # Five neighbours are fetched, since the nearest may be the given words in another case.
     for (section, words), nearest in zip(
-        questions, snapshot.nearest(b + c - a, given, 5, lexicon.size), strict=True
+        questions, snapshot.nearest(b + c - a, left_out, 5, lexicon.size), strict=True
     ):
-        answers = [lexicon.fold(word) for word, _ in nearest]
+        answers = [lexicon.fold(str(word)) for word, _ in nearest]
         answer = next((word for word in answers if word not in words[:3]), None)
         section["correct" if answer == words[3] else "incorrect"].append(words)
 
@@ -141,13 +163,13 @@ def word_pairs(
     cosines = []
     unknown = total = 0
     for first, second, similarity in read_pairs(path, delimiter, encoding):
-        rows = [lexicon.rows[word] for word in map(lexicon.spelled, (first, second)) if word in lexicon.rows]
+        rows = [vector for vector in map(lexicon.vector, (first, second)) if vector is not None]
         total += 1
         if len(rows) < 2:
             unknown += 1
         if len(rows) == 2 or unknown_is_zero:
             ratings.append(similarity)
-            cosines.append(float(np.dot(*unit(lexicon.snapshot.vectors[rows]))) if len(rows) == 2 else 0.0)
+            cosines.append(float(np.dot(*unit(np.array(rows)))) if len(rows) == 2 else 0.0)
     if total - unknown < 2:
         raise InputError(f"fewer than two pairs in {path} have both words in the vocabulary")
     return PairScore(

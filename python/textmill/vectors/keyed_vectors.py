@@ -3,6 +3,7 @@
 import difflib
 import warnings
 from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
 from typing import Any, Literal, Self
 
 import numpy as np
@@ -14,8 +15,8 @@ from textmill._base.model import Contents, Model, is_container
 from textmill._base.read_only import FixedOptions
 from textmill.corpus import Path, inputs, model_file
 from textmill.errors import InputError
-from textmill.vectors import evaluation, projector
-from textmill.vectors.snapshot import Key, Keys, Neighbours, Snapshot, unit
+from textmill.vectors import evaluation, fasttext_file, projector, published
+from textmill.vectors.snapshot import Key, Keys, Neighbours, Snapshot, Word, unit
 
 Vectors = NDArray[np.float32]
 # A key that is not itself a vector is a word or a row number.
@@ -32,7 +33,7 @@ class UnknownWord(KeyError):
 
     def __str__(self) -> str:
         close = difflib.get_close_matches(
-            self.args[0][:100], self._vectors.index_to_key[:200_000], cutoff=0.7
+            self.args[0][:100], self._vectors.snapshot.words[:200_000], cutoff=0.7
         )
         hint = f"; did you mean {' or '.join(map(repr, close))}?" if close else ""
         return f"the word {self.args[0]!r} is not in the vocabulary{hint}"
@@ -47,7 +48,7 @@ class KeyedVectors(Model, FixedOptions, _core.KeyedVectorsMixin):
 
     A word is looked up as given, then as the analyzer would write it, so `Warszawa` finds `warszawa`. No
     character of it is dropped, so `C++` never finds `c`. `wv[word]` is a word's vector, and `wv[words]` a row for
-    each of several.
+    each of several. Vectors from a FastText model, or from fastText's .bin file, give any word a vector.
 
     Args:
         vector_size: The length of each vector.
@@ -74,7 +75,7 @@ class KeyedVectors(Model, FixedOptions, _core.KeyedVectorsMixin):
         mmap: str | None = None,
     ) -> Self:
         """Open textmill's own file; or read word2vec's text or binary format, GloVe's, or
-        fastText's .vec, compressed or not.
+        fastText's .vec or .bin, compressed or not.
 
         Args:
             path: The format is told by the contents.
@@ -89,16 +90,40 @@ class KeyedVectors(Model, FixedOptions, _core.KeyedVectorsMixin):
                 path, limit=limit, analyzer=analyzer, encoding=encoding, unicode_errors=errors
             )
         check.unused(f"{path} is textmill's own file", encoding=encoding, errors=errors != "strict")
-        whole = cls._open(path, "word2vec")
+        whole = cls._open(path, "word2vec", "fasttext")
         if limit is None and analyzer is None:
             return whole
         rows = np.arange(min(len(whole), check.limit("limit", limit, 1)), dtype=np.uint32)
-        segmenter = whole.snapshot.core.segmenter if analyzer is None else segmenters.unwrap(analyzer)
-        return cls.from_arrays(
-            segmenter,
-            whole.snapshot.core.words().select(rows),
-            whole.counts[rows],
-            whole.vectors[: len(rows)],
+        core = whole.snapshot.core
+        segmenter = core.segmenter if analyzer is None else segmenters.unwrap(analyzer)
+        table = core.words().select(rows), whole.counts[rows], whole.vectors[: len(rows)].ravel(), core.size
+        return cls.from_core(_core.KeyedVectors(segmenter, *table, core.subwords, core.has_integer_keys))
+
+    @classmethod
+    def from_pretrained(
+        cls,
+        name: str,
+        *,
+        limit: int | None = None,
+        analyzer: segmenters.Segmenter | None = None,
+        cache_dir: Path | None = None,
+        local_files_only: bool = False,
+        mirror: str | None = None,
+    ) -> Self:
+        """Download published vectors, once, and check them against a pinned checksum.
+
+        Args:
+            name: As for gensim's downloader, such as "glove-wiki-gigaword-50" or "word2vec-google-news-300".
+            limit: Keep only the first words, which are the most frequent.
+            analyzer: By default `Analyzer()`, which keeps case where the vectors do.
+            cache_dir: By default `textmill` in the user's cache folder.
+            local_files_only: Fail rather than download.
+            mirror: The address of a server that has each file as `name/name.gz`.
+        """
+        check.limit("limit", limit, 1)
+        path = published.fetched(name, mirror, cache_dir, local_files_only)
+        return cls.load(
+            path, limit=limit, analyzer=published.analyzer_for(name) if analyzer is None else analyzer
         )
 
     @classmethod
@@ -135,6 +160,10 @@ class KeyedVectors(Model, FixedOptions, _core.KeyedVectorsMixin):
         )
         self.snapshot.core.write(path, check.flag("binary", binary), check.flag("write_header", write_header))
 
+    def save_fasttext(self, path: Path) -> None:
+        """Write a .bin file that fastText and gensim read. Only vectors with character n-grams can be written so."""
+        fasttext_file.write(self.snapshot.core, path)
+
     def save_projector(self, folder: Path, *, limit: int | None = None) -> None:
         """Write vectors.tsv and metadata.tsv for the TensorFlow Embedding Projector, and TensorBoard's configuration.
 
@@ -153,12 +182,12 @@ class KeyedVectors(Model, FixedOptions, _core.KeyedVectorsMixin):
         return self.snapshot.core.counts()
 
     @property
-    def index_to_key(self) -> list[str]:
+    def index_to_key(self) -> list[Word]:
         """Each row's word."""
         return self.snapshot.index_to_key
 
     @property
-    def key_to_index(self) -> dict[str, int]:
+    def key_to_index(self) -> dict[Word, int]:
         """Each word's row."""
         return self.snapshot.key_to_index
 
@@ -182,29 +211,31 @@ class KeyedVectors(Model, FixedOptions, _core.KeyedVectorsMixin):
         return int(self.counts[self.get_index(key)])
 
     def has_index_for(self, key: object) -> bool:
-        """Whether the word is known."""
-        return key in self
+        """Whether the word has a row. With character n-grams, `in` is true of other words too."""
+        return isinstance(key, WordOrRow) and self.get_index(key, -1) >= 0
 
-    def __setitem__(self, key: str | Iterable[str], weights: ArrayLike) -> None:
+    def __setitem__(self, key: Word | Iterable[Word], weights: ArrayLike) -> None:
         self.add_vectors(key, weights, replace=True)
 
-    def __iter__(self) -> Iterator[str]:
-        return iter(self.snapshot.words)
+    def __iter__(self) -> Iterator[Word]:
+        return iter(self.snapshot.keys)
 
-    def add_vectors(self, keys: str | Iterable[str], weights: ArrayLike, *, replace: bool = False) -> None:
+    def add_vectors(self, keys: Word | Iterable[Word], weights: ArrayLike, *, replace: bool = False) -> None:
         """Add words with their vectors. A word that is there keeps its vector, unless `replace`.
 
         Arrays that were read before do not change. Lookups see the change at once; the next call that reads the whole
         table, such as `most_similar` or `vectors`, copies it.
         """
-        words = [keys] if isinstance(keys, str) else check.strings("keys", keys)
-        self._core.add(_core.Words(words), weights, bool(replace))
+        words = self.listed("keys", [keys] if isinstance(keys, WordOrRow) else keys)
+        self._core.add(
+            _core.Words(map(str, words) if self._core.has_integer_keys else words), weights, bool(replace)
+        )
 
-    def distance(self, w1: str, w2: str) -> float:
+    def distance(self, w1: Word, w2: Word) -> float:
         """One less their similarity."""
         return 1 - self.similarity(w1, w2)
 
-    def distances(self, word_or_vector: Key, other_words: Iterable[str] = ()) -> Vectors:
+    def distances(self, word_or_vector: Key, other_words: Iterable[Word] = ()) -> Vectors:
         """The distance to each of `other_words`; by default, to every word."""
         cosines = self._cosines(
             word_or_vector, [other_words] if isinstance(other_words, str) else other_words
@@ -214,13 +245,13 @@ class KeyedVectors(Model, FixedOptions, _core.KeyedVectorsMixin):
             cosines = snapshot.cosines([self._direction(word_or_vector)], len(snapshot.vectors))[0]
         return 1 - cosines
 
-    def closer_than(self, key1: str, key2: str) -> list[str]:
+    def closer_than(self, key1: Word, key2: Word) -> list[Word]:
         """The words that are nearer to `key1` than `key2` is."""
-        distances, own = self.distances(key1), self.get_index(key1)
-        words = self.snapshot.words
-        return [words[at] for at in np.flatnonzero(distances < distances[self.get_index(key2)]) if at != own]
+        distances, own, other = self.distances(key1), self.get_index(key1, -1), self.get_index(key2, -1)
+        limit, words = distances[other] if other >= 0 else self.distance(key1, key2), self.snapshot.keys
+        return [words[at] for at in np.flatnonzero(distances < limit) if at != own]
 
-    def rank(self, key1: str, key2: str) -> int:
+    def rank(self, key1: Word, key2: Word) -> int:
         """The rank of `key2` among the neighbours of `key1`, from 1."""
         return len(self.closer_than(key1, key2)) + 1
 
@@ -254,9 +285,9 @@ class KeyedVectors(Model, FixedOptions, _core.KeyedVectorsMixin):
         first, second = (self.get_mean_vector(words, None, False, True) for words in (ws1, ws2))
         return float(first @ second)
 
-    def doesnt_match(self, words: Iterable[str]) -> str:
+    def doesnt_match(self, words: Iterable[Word]) -> Word:
         """The word that is farthest from their mean. Unknown words are left out, with a warning."""
-        words = check.strings("words", words)
+        words = self.listed("words", words)
         known = [word for word in words if word in self]
         if not known:
             raise InputError(f"none of {words} is in the vocabulary")
@@ -288,7 +319,7 @@ class KeyedVectors(Model, FixedOptions, _core.KeyedVectorsMixin):
             topn: How many words to return. For every word's cosine, see `distances`.
             restrict_vocab: Look only among this many of the first words.
         """
-        terms = [*_weighted(positive, 1.0), *_weighted(negative, -1.0)]
+        terms = self._terms(positive, negative)
         if not terms:
             raise InputError("most_similar needs at least one positive or negative word")
         keys, weights = zip(*terms, strict=True)
@@ -323,7 +354,7 @@ class KeyedVectors(Model, FixedOptions, _core.KeyedVectorsMixin):
         self, positive: Keys = None, negative: Keys = None, topn: int = 10, restrict_vocab: int | None = None
     ) -> Neighbours:
         """3CosMul (Levy and Goldberg, 2014): similarities multiply and divide, so that no one word dominates."""
-        terms = [*_weighted(positive, 1.0), *_weighted(negative, -1.0)]
+        terms = self._terms(positive, negative)
         if all(weight < 0 for _, weight in terms):
             raise InputError("most_similar_cosmul needs at least one positive word")
         directions, snapshot = [self._direction(key) for key, _ in terms], self.snapshot
@@ -341,6 +372,8 @@ class KeyedVectors(Model, FixedOptions, _core.KeyedVectorsMixin):
         """
         snapshot = self.snapshot
         is_by_rarity = check.choice("weighting", weighting, "mean", "rarity") == "rarity"
+        if snapshot.core.has_integer_keys:
+            texts = replace(inputs.source(texts), on_integer_tokens=lambda: None)
         means = snapshot.core.means(texts, snapshot.rarities if is_by_rarity else None)
         return means.reshape(-1, snapshot.core.size)
 
@@ -359,7 +392,7 @@ class KeyedVectors(Model, FixedOptions, _core.KeyedVectorsMixin):
             case_insensitive: Of words that differ only in case, the first stands for all.
             dummy4unknown: Count a question with an unknown word as wrong, and do not leave it out.
         """
-        lexicon = evaluation.Lexicon(self.snapshot, restrict_vocab, case_insensitive)
+        lexicon = evaluation.Lexicon(self.snapshot, self.get_vector, restrict_vocab, case_insensitive)
         return evaluation.analogies(lexicon, analogies, dummy4unknown)
 
     def evaluate_word_pairs(
@@ -372,7 +405,7 @@ class KeyedVectors(Model, FixedOptions, _core.KeyedVectorsMixin):
         dummy4unknown: bool = False,
     ) -> evaluation.PairScore:
         """How well cosines agree with a file of two words and their similarity on each line, as in gensim."""
-        lexicon = evaluation.Lexicon(self.snapshot, restrict_vocab, case_insensitive)
+        lexicon = evaluation.Lexicon(self.snapshot, self.get_vector, restrict_vocab, case_insensitive)
         return evaluation.word_pairs(lexicon, pairs, delimiter, encoding, dummy4unknown)
 
     def __repr__(self) -> str:
@@ -394,10 +427,22 @@ class KeyedVectors(Model, FixedOptions, _core.KeyedVectorsMixin):
         """A word's vector at length 1, or a vector as it is."""
         return self._mean([key], None, True, False, False)
 
-    def _words_in(self, keys: Iterable[Key]) -> set[str]:
-        rows = [self.get_index(key) for key in keys if isinstance(key, WordOrRow)]
-        words = self.snapshot.words if rows else ()
-        return {words[row] for row in rows}
+    def _terms(self, positive: Keys, negative: Keys) -> list[tuple[Key, float]]:
+        has_integer_keys = self._core.has_integer_keys
+        return [*_weighted(positive, 1.0, has_integer_keys), *_weighted(negative, -1.0, has_integer_keys)]
+
+    def _words_in(self, keys: Iterable[Key]) -> set[Word]:
+        rows = [self.get_index(key, -1) for key in keys if isinstance(key, WordOrRow)]
+        words = self.snapshot.keys if rows else ()
+        return {words[row] for row in rows if row >= 0}
+
+    def listed(self, name: str, words: Any) -> list[Word]:
+        """The parameter `name` as a list of this table's kind of words. For textmill's own models."""
+        if self._core.has_integer_keys and isinstance(words, Iterable) and not isinstance(words, str):
+            words = list(words)
+            if all(isinstance(word, WordOrRow) for word in words):
+                return list(words)
+        return check.strings(name, words)
 
     @classmethod
     def from_core(cls, core: _core.KeyedVectors) -> Self:
@@ -406,17 +451,6 @@ class KeyedVectors(Model, FixedOptions, _core.KeyedVectorsMixin):
         vectors._core = _core.VectorTable(core)
         return vectors
 
-    @classmethod
-    def from_arrays(
-        cls,
-        segmenter: segmenters.CoreSegmenter,
-        words: _core.Words,
-        counts: NDArray[np.uint64],
-        vectors: Vectors,
-    ) -> Self:
-        """Of a vocabulary in the core, for textmill's own trainers."""
-        return cls.from_core(_core.KeyedVectors(segmenter, words, counts, vectors.ravel(), vectors.shape[1]))
-
     def _contents(self) -> Contents:
         return Contents([self.snapshot.core])
 
@@ -424,12 +458,16 @@ class KeyedVectors(Model, FixedOptions, _core.KeyedVectorsMixin):
         self._core = _core.VectorTable(container.keyed_vectors())
 
 
-def _weighted(keys: Keys, sign: float) -> list[tuple[Key, float]]:
+def _weighted(keys: Keys, sign: float, has_integer_keys: bool) -> list[tuple[Key, float]]:
     if keys is None:
         return []
     if isinstance(keys, str):
         return [(keys, sign)]
-    if isinstance(keys, np.ndarray) and keys.ndim == 1 and keys.dtype.kind in "iuf":
+    if (
+        isinstance(keys, np.ndarray)
+        and keys.ndim == 1
+        and keys.dtype.kind in ("f" if has_integer_keys else "iuf")
+    ):
         return [(keys, sign)]
     listed: list[Any] = list(keys) if isinstance(keys, Iterable) else [keys]
     if listed and all(isinstance(key, float | np.floating) for key in listed):

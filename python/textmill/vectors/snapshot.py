@@ -1,5 +1,6 @@
 """A table of vectors that never changes, and what is worked out from it."""
 
+import re
 from collections.abc import Collection, Iterable, Sequence
 from functools import cached_property
 from typing import Any
@@ -13,7 +14,9 @@ from textmill._base.read_only import ReadOnlyDict, ReadOnlyList
 
 Key = str | int | NDArray[np.floating[Any]]
 Keys = Key | Iterable[Key | tuple[Key, float]] | None
-Neighbours = list[tuple[str, float]]
+# A word is a str, or in vectors that were trained on whole numbers, an int.
+Word = Any
+Neighbours = list[tuple[Word, float]]
 
 # The share of a corpus at which a word's weight halves (Arora, Liang and Ma, 2017).
 RARITY = 1e-3
@@ -26,6 +29,11 @@ def unit(vectors: NDArray[np.floating[Any]]) -> NDArray[np.float32]:
     return scaled
 
 
+def _as_integer(word: str) -> Word:
+    """A word that was added as a string may be no number."""
+    return int(word) if re.fullmatch(r"0|-?[1-9][0-9]{0,19}", word) else word
+
+
 class Snapshot:
     def __init__(self, core: _core.KeyedVectors) -> None:
         self.core = core
@@ -36,12 +44,17 @@ class Snapshot:
         return tuple(self.core.words().to_list())
 
     @cached_property
-    def index_to_key(self) -> list[str]:
-        return ReadOnlyList(self.words)
+    def keys(self) -> tuple[Word, ...]:
+        """The words as users see them."""
+        return tuple(map(_as_integer, self.words)) if self.core.has_integer_keys else self.words
 
     @cached_property
-    def key_to_index(self) -> dict[str, int]:
-        return ReadOnlyDict(zip(self.words, range(len(self.words)), strict=True))
+    def index_to_key(self) -> list[Word]:
+        return ReadOnlyList(self.keys)
+
+    @cached_property
+    def key_to_index(self) -> dict[Word, int]:
+        return ReadOnlyDict(zip(self.keys, range(len(self.words)), strict=True))
 
     @cached_property
     def rarities(self) -> NDArray[np.float32]:
@@ -63,7 +76,7 @@ class Snapshot:
     def nearest(
         self,
         queries: NDArray[np.floating[Any]],
-        left_out: Sequence[Collection[str]],
+        left_out: Sequence[Collection[Word]],
         topn: int,
         restrict_vocab: int | None,
     ) -> list[Neighbours]:
@@ -72,12 +85,14 @@ class Snapshot:
         found = self.core.nearest(
             queries.astype(np.float32, copy=False).ravel(), count, self.among(restrict_vocab)
         )
+        if self.core.has_integer_keys:
+            found = [[(_as_integer(word), cosine) for word, cosine in neighbours] for neighbours in found]
         return [
             [neighbour for neighbour in neighbours if neighbour[0] not in words][:topn]
             for neighbours, words in zip(found, left_out, strict=True)
         ]
 
-    def highest(self, scores: NDArray[np.floating[Any]], left_out: Collection[str], topn: int) -> Neighbours:
+    def highest(self, scores: NDArray[np.floating[Any]], left_out: Collection[Word], topn: int) -> Neighbours:
         count = min(len(scores), check.whole("topn", topn, 0) + len(left_out))
         best = _core.highest(scores.astype(np.float32, copy=False), count)
-        return [(self.words[at], score) for at, score in best if self.words[at] not in left_out][:topn]
+        return [(self.keys[at], score) for at, score in best if self.keys[at] not in left_out][:topn]

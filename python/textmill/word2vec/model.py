@@ -11,17 +11,19 @@ from typing import Any, Literal, Self
 import numpy as np
 
 from textmill import _core, segmenters
-from textmill._base import check
+from textmill._base import check, progress
 from textmill._base.model import Contents, Model, container_path
 from textmill._base.turns import turn_of
 from textmill.analyzer import Analyzer
 from textmill.corpus import Corpus, Path, inputs
+from textmill.corpus.shards import shards_of
 from textmill.errors import InputError
 from textmill.vectors import KeyedVectors
-from textmill.vectors.snapshot import Neighbours
+from textmill.vectors.snapshot import Neighbours, Word
 from textmill.word2vec import parameters as _parameters
 from textmill.word2vec.callbacks import Listeners
 from textmill.word2vec.edits import Edits
+from textmill.word2vec.sharded import ShardedTexts
 from textmill.word2vec.state import (
     FACTS,
     NO_TABLE,
@@ -34,6 +36,7 @@ from textmill.word2vec.state import (
     state_in,
     taken_from,
 )
+from textmill.word2vec.texts import LocalTexts, Texts, Trainer
 from textmill.word2vec.vocabulary import TrimRule, Vocabulary
 
 DEFAULT_MIN_ALPHA = 0.0001
@@ -46,8 +49,8 @@ class Word2Vec(Model):
     differ slightly, unless `deterministic`, `workers=1`, or the corpus has under 200,000 words.
 
     Args:
-        sentences: Strings, which the analyzer splits, or token lists. With neither these nor `corpus_file`, call
-            `build_vocab` and `train`.
+        sentences: Strings, which the analyzer splits, or lists of strings or of whole numbers. With neither these
+            nor `corpus_file`, call `build_vocab` and `train`.
         corpus_file: A file with a sentence a line, by default split at whitespace.
         vector_size: The length of each vector.
         window: How far to each side a word's neighbours reach.
@@ -77,6 +80,7 @@ class Word2Vec(Model):
     """
 
     _kind = "word2vec"
+    _takes_integers = True
 
     def __init__(
         self,
@@ -149,10 +153,8 @@ class Word2Vec(Model):
                 )
             parameters = self.parameters
             corpus, state = self._read(corpus_iterable, corpus_file, state, keep_ids=False)
-            vocabulary, state = grown(state, corpus, parameters, trim_rule)
-            self._publish(
-                taken_from(network_for(state, vocabulary, parameters), state, vocabulary, last=True)
-            )
+            vocabulary, state = grown(state, corpus.seen, parameters, trim_rule)
+            self._publish(taken_from(network_for(state, vocabulary, parameters), state, last=True))
 
     def train(
         self,
@@ -176,22 +178,20 @@ class Word2Vec(Model):
             if not len(state.wv):
                 raise InputError("the model has no vocabulary; call build_vocab first, or update")
             corpus, _ = self._read(corpus_iterable, corpus_file, state)
-            counts, vocabulary = corpus.counts(), state.vocabulary()
+            (words, counts), vocabulary = corpus.seen, state.vocabulary()
             if not len(counts):
                 raise InputError(
                     "the corpus is empty; if build_vocab used a generator up, call update, which reads once"
                 )
-            missed = (
-                counts[vocabulary.words.ids_of(corpus.words()) == _core.Words.NO_ID]
-                >= parameters["min_count"]
-            )
+            is_known = vocabulary.words.ids_of(words) != _core.Words.NO_ID
+            missed = counts[~is_known] >= parameters["min_count"]
             if missed.any() and parameters["max_final_vocab"] is None:
                 warnings.warn(
                     f"{missed.sum()} words reach min_count but are unknown, and are not trained; update adds them",
                     stacklevel=2,
                 )
             self._run(corpus, state, vocabulary, parameters, callbacks, checkpoint)
-        return int(corpus.counts().sum()) * parameters["epochs"], int(counts.sum()) * parameters["epochs"]
+        return int(counts[is_known].sum()) * parameters["epochs"], int(counts.sum()) * parameters["epochs"]
 
     def update(
         self,
@@ -244,7 +244,11 @@ class Word2Vec(Model):
         vectors = (
             self.context_vectors if table == "context" else (self.centre_vectors + self.context_vectors) / 2
         )
-        return KeyedVectors.from_arrays(self.wv.snapshot.core.segmenter, *self._state.vocabulary(), vectors)
+        core = self.wv.snapshot.core
+        table_parts = *self._state.vocabulary(), vectors.ravel(), core.size
+        return KeyedVectors.from_core(
+            _core.KeyedVectors(core.segmenter, *table_parts, None, core.has_integer_keys)
+        )
 
     @property
     def losses(self) -> list[float]:
@@ -265,10 +269,10 @@ class Word2Vec(Model):
         """The number of words in them."""
         return self._state.corpus_total_words
 
-    def predict_output_word(self, context_words_list: Iterable[str], topn: int = 10) -> Neighbours:
+    def predict_output_word(self, context_words_list: Iterable[Word], topn: int = 10) -> Neighbours:
         """The likeliest words amid these, by a softmax over the output table. Unknown words are left out."""
         wv = self.wv
-        known = [word for word in check.strings("context_words_list", context_words_list) if word in wv]
+        known = [word for word in wv.listed("context_words_list", context_words_list) if word in wv]
         if not known:
             raise InputError("none of the context words is in the vocabulary")
         hidden = wv[known].sum(axis=0)
@@ -287,7 +291,7 @@ class Word2Vec(Model):
         return cls._open(path)
 
     def __repr__(self) -> str:
-        return f"Word2Vec(words={len(self.wv)}, vector_size={self.wv.vector_size}, epochs={len(self.losses)})"
+        return f"{type(self).__name__}(words={len(self.wv)}, vector_size={self.wv.vector_size}, epochs={len(self.losses)})"
 
     def _as_rows(self, table: Table) -> Table:
         # The user may have added words to `wv`.
@@ -313,7 +317,7 @@ class Word2Vec(Model):
 
     def _read(
         self, texts: inputs.TextsOrTokens | None, file: Path | None, state: State, keep_ids: bool = True
-    ) -> tuple[_core.IdCorpus, State]:
+    ) -> tuple[Texts, State]:
         """Also returns the state of a model that has counted the corpus."""
         wv = holder = state.wv
         inputs.refuse_file_names(texts)
@@ -322,17 +326,32 @@ class Word2Vec(Model):
             holder = wv if state.has_segmenter else KeyedVectors(wv.vector_size)
         elif texts is None or file is not None:
             raise InputError("give either sentences or corpus_file")
-        corpus = _core.IdCorpus(
-            inputs.source(texts), holder.snapshot.core.segmenter, keep_ids, self.parameters["workers"]
-        )
-        if not len(wv) and not state.has_segmenter:
-            if corpus.is_tokenized and any(word != word.lower() for word in corpus.words().to_list()):
-                # The analyzer must keep case, or no text could ever give these words.
-                holder = KeyedVectors(wv.vector_size, analyzer=Analyzer(lowercase=False))
-            state = replace(state, wv=holder, has_segmenter=not corpus.is_tokenized)
-        return corpus, replace(
-            state, corpus_count=corpus.documents, corpus_total_words=int(corpus.counts().sum())
-        )
+        corpus = self._counted(texts, holder.snapshot.core.segmenter, keep_ids)
+        if not len(wv):
+            if not state.has_segmenter:
+                if corpus.is_tokenized and any(word != word.lower() for word in corpus.seen.words.to_list()):
+                    # The analyzer must keep case, or no text could ever give these words.
+                    holder = KeyedVectors(wv.vector_size, analyzer=Analyzer(lowercase=False))
+                state = replace(state, has_segmenter=not corpus.is_tokenized)
+            core = holder.snapshot.core
+            nothing = core.words(), core.counts(), core.vectors(), core.size
+            empty = _core.KeyedVectors(core.segmenter, *nothing, None, corpus.has_integers)
+            state = replace(state, wv=KeyedVectors.from_core(empty))
+        elif corpus.has_integers and not wv.snapshot.core.has_integer_keys:
+            raise InputError("the tokens are whole numbers, but the model's words are strings; pass strings")
+        total = int(corpus.seen.counts.sum())
+        return corpus, replace(state, corpus_count=corpus.documents, corpus_total_words=total)
+
+    def _counted(
+        self, texts: inputs.TextsOrTokens, segmenter: segmenters.CoreSegmenter, keep_ids: bool
+    ) -> Texts:
+        parameters = self.parameters
+        if shards := shards_of(texts):
+            if not (parameters["deterministic"] and keep_ids):
+                return ShardedTexts(shards, segmenter)
+            warnings.warn("deterministic=True trains on this machine, and not on the cluster", stacklevel=5)
+        workers = parameters["workers"]
+        return LocalTexts(texts, segmenter, workers, keep_ids=keep_ids, takes_integers=self._takes_integers)
 
     @contextmanager
     def _changing(self) -> Iterator[State]:
@@ -360,27 +379,20 @@ class Word2Vec(Model):
     ) -> None:
         with self._changing() as state:
             corpus, state = self._read(texts, file, state)
-            vocabulary, state = grown(state, corpus, parameters, trim_rule)
+            vocabulary, state = grown(state, corpus.seen, parameters, trim_rule)
             self._run(corpus, state, vocabulary, parameters, callbacks, checkpoint)
 
     def _run(
         self,
-        corpus: _core.IdCorpus,
+        corpus: Texts,
         state: State,
         vocabulary: Vocabulary,
         parameters: dict[str, Any],
         callbacks: Iterable[object],
         checkpoint: Path | None,
     ) -> None:
-        listeners = Listeners(callbacks)
-        before = self._state
-        attributes = self.parameters
-        corpus.adopt(vocabulary.words, parameters["workers"])
-        if corpus.longest_document < 2:
-            raise InputError(
-                f"no document has two words of the vocabulary (min_count={parameters['min_count']}), "
-                "so there is nothing to learn from"
-            )
+        listeners, before = Listeners(callbacks), self._state
+        corpus.adopt(vocabulary, parameters)
         state = replace(state, first_epoch=len(state.epochs))
         run = None
         if checkpoint is not None:
@@ -388,49 +400,59 @@ class Word2Vec(Model):
             state = resumed(state, check.path(checkpoint), run, self._state_saved_in)
             # A checkpoint has counted the corpus already.
             vocabulary = state.vocabulary() if len(state.epochs) > state.first_epoch else vocabulary
-        network = network_for(state, vocabulary, parameters)
 
-        def show(state: State, *events: str) -> None:
+        def show(trainer: Trainer, state: State, event: str) -> None:
             if listeners.calls or checkpoint is not None:
-                self._publish(taken_from(network, state, vocabulary))
+                self._publish(trainer.learned(state))
             if checkpoint is not None:
                 contents = self._contents()
-                _core.save(
-                    self._kind,
-                    replace(contents, parameters=contents.parameters | {"run": run}),
-                    container_path(checkpoint),
-                )
-            listeners.tell(self, *events)
+                with_run = replace(contents, parameters=contents.parameters | {"run": run})
+                _core.save(self._kind, with_run, container_path(checkpoint))
+            listeners.tell(self, event)
 
         try:
-            # The first checkpoint shows at once whether it can be written.
-            show(state, "on_train_begin")
+            with corpus.trainer(state, vocabulary, parameters) as trainer:
+                # The first checkpoint shows at once whether it can be written.
+                show(trainer, state, "on_train_begin")
+                for state in self._epochs(trainer, state, parameters, listeners):  # noqa: B020
+                    show(trainer, state, "on_epoch_end")
+                self._publish(trainer.learned(state, last=True))
+        except BaseException as error:
+            # A callback that stops training early means to keep what was learned.
+            if error is not listeners.raised:
+                self._state = before
+            raise
+        listeners.tell(self, "on_train_end")
+
+    def _epochs(
+        self, trainer: Trainer, state: State, parameters: dict[str, Any], listeners: Listeners
+    ) -> Iterator[State]:
+        """Trains the epochs that are left, and yields the state after each."""
+        attributes, bar = self.parameters, progress.Epochs(parameters["epochs"])
+        try:
             for epoch in range(len(state.epochs) - state.first_epoch, parameters["epochs"]):
                 listeners.tell(self, "on_epoch_begin")
                 if listeners.calls and self.parameters != attributes:
                     raise InputError(
                         "a callback has changed a parameter, which a run that has begun cannot follow"
                     )
-                loss = network.train(
-                    corpus, epoch_options(parameters, state.first_epoch, epoch), parameters["workers"]
-                )
+                with bar.during(epoch):
+                    loss = trainer.train(epoch_options(parameters, state.first_epoch, epoch))
+                if listeners.calls:
+                    # A callback may print.
+                    bar.display.close()
                 state = replace(state, epochs=(*state.epochs, loss))
-                show(state, "on_epoch_end")
-            if not any(predictions for _, predictions in state.epochs[state.first_epoch :]):
-                raise InputError(
-                    f"sample={parameters['sample']} skipped every word, so nothing was learned; pass sample=0"
-                )
-        except BaseException as error:
-            # A callback that stops training early means to keep what was learned.
-            if error is not listeners.raised:
-                self._state = before
-            raise
-        self._publish(taken_from(network, state, vocabulary, last=True))
-        listeners.tell(self, "on_train_end")
+                yield state
+        finally:
+            bar.display.close()
+        if not any(predictions for _, predictions in state.epochs[state.first_epoch :]):
+            raise InputError(
+                f"sample={parameters['sample']} skipped every word, so nothing was learned; pass sample=0"
+            )
 
-    @staticmethod
-    def _state_saved_in(path: str) -> State:
-        saved: Word2Vec = Word2Vec.load(path)
+    @classmethod
+    def _state_saved_in(cls, path: str) -> State:
+        saved: Word2Vec = cls.load(path)
         return saved._state
 
     def _contents(self) -> Contents:

@@ -8,6 +8,9 @@ from textmill._base import check
 from textmill.errors import InputError
 
 MAX_EPOCHS = 1_000_000
+LONGEST_NGRAM = 255
+# fastText numbers the words and the buckets together in 31 bits.
+MOST_BUCKETS = 1_000_000_000
 
 # These parameters of gensim's accept only one value. Each has that value, and advice for users who pass another.
 _FIXED: dict[str, tuple[object, str]] = {
@@ -17,6 +20,7 @@ _FIXED: dict[str, tuple[object, str]] = {
     "null_word": (0, "add such a word with wv.add_vector"),
     "hashfxn": (hash, "seed alone decides the first vectors"),
     "keep_raw_vocab": (False, "NgramCounts.count(texts, 1) counts every word"),
+    "word_ngrams": (1, "runs of words are for classifiers; an analyzer with phrases joins them for vectors"),
     "word_count": (0, "start_alpha sets where the learning rate starts"),
 }
 # These only steer gensim's logging and queues, or tell it what textmill counts for itself.
@@ -61,6 +65,14 @@ def checked(given: Mapping[str, Any]) -> dict[str, Any]:
     }
     for name in ("sg", "hs", "softmax", "cbow_mean", "shrink_windows", "deterministic"):
         values[name] = check.flag(name, given[name])
+    if "max_n" in given:
+        values["min_n"] = check.whole("min_n", given["min_n"], 1, LONGEST_NGRAM)
+        values["max_n"] = check.whole("max_n", given["max_n"], 0, LONGEST_NGRAM)
+        values["bucket"] = check.whole("bucket", given["bucket"], int(values["max_n"] > 0), MOST_BUCKETS)
+        if 0 < values["max_n"] < values["min_n"]:
+            raise InputError(
+                "max_n is below min_n, which leaves no n-grams; raise it, or for none pass max_n=0"
+            )
     if values["softmax"] and values["hs"]:
         raise InputError("softmax=True conflicts with hs=1; choose one")
     if not (values["softmax"] or values["hs"] or values["negative"]):

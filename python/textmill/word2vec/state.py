@@ -43,26 +43,40 @@ FACTS = ("corpus_count", "corpus_total_words", "epochs", "first_epoch")
 
 
 def grown(
-    state: State, corpus: _core.IdCorpus, parameters: dict[str, Any], trim_rule: TrimRule | None
+    state: State, seen: Vocabulary, parameters: dict[str, Any], trim_rule: TrimRule | None
 ) -> tuple[Vocabulary, State]:
     # New counts make a new tree, in which the old nodes would mean nothing.
-    return extended(state.vocabulary(), corpus, parameters, trim_rule), replace(state, nodes=NO_TABLE)
+    return extended(state.vocabulary(), seen, parameters, trim_rule), replace(state, nodes=NO_TABLE)
+
+
+def sample_of(parameters: dict[str, Any], vocabulary: Vocabulary) -> float:
+    if parameters["sample"] != "auto":
+        return float(parameters["sample"])
+    # A small corpus cannot spare as many of its words, and a tiny one none.
+    total = int(vocabulary.counts.sum()) or 1
+    # With n-grams, rare words learn more from each other, so the frequent ones are skipped sooner.
+    least, words = (3e-5, 700) if parameters.get("max_n") else (1e-4, 3000)
+    return max(least, min(1e-3, words / total), min(100 / total, 0.5))
 
 
 def network_for(state: State, vocabulary: Vocabulary, parameters: dict[str, Any]) -> _core.Network:
-    if parameters["vector_size"] != state.wv.vector_size:
+    earlier = state.wv.snapshot.core
+    if parameters["vector_size"] != earlier.size:
         raise InputError("vector_size cannot change once the model is made")
-    options = parameters | ({"negative": 0} if parameters["softmax"] else {})
-    if options["sample"] == "auto":
-        # A small corpus cannot spare as many of its words, and a tiny one none.
-        total = int(vocabulary.counts.sum()) or 1
-        options["sample"] = max(1e-4, min(1e-3, 3000 / total), min(100 / total, 0.5))
+    options = parameters | {"sample": sample_of(parameters, vocabulary), "subwords": None}
+    if parameters["softmax"]:
+        options["negative"] = 0
+    if "max_n" in parameters:
+        ngrams = parameters["min_n"], parameters["max_n"], parameters["bucket"]
+        if earlier.subwords and earlier.subwords.ngrams != ngrams:
+            raise InputError("min_n, max_n and bucket cannot change once the model has a vocabulary")
+        options["subwords"] = dict(zip(("min_n", "max_n", "buckets"), ngrams, strict=True), word_ngrams=1)
     nodes = state.nodes if state.nodes.size == state.wv.vectors.size else NO_TABLE
-    return _core.Network(vocabulary.counts, options, (state.wv.vectors.ravel(), state.outputs, nodes))
+    return _core.Network(*vocabulary, options, earlier, (state.outputs, nodes))
 
 
-def taken_from(network: _core.Network, state: State, vocabulary: Vocabulary, last: bool = False) -> State:
-    vectors, outputs, nodes = network.tables(state.wv.snapshot.core.segmenter, vocabulary.words, last)
+def taken_from(network: _core.Network, state: State, last: bool = False) -> State:
+    vectors, outputs, nodes = network.tables(state.wv.snapshot.core, last)
     return replace(state, wv=KeyedVectors.from_core(vectors), outputs=outputs, nodes=nodes)
 
 
@@ -73,6 +87,8 @@ def epoch_options(parameters: dict[str, Any], first_epoch: int, epoch: int) -> "
         "number": first_epoch + epoch,
         "first_rate": alpha - fall * epoch,
         "last_rate": alpha - fall * (epoch + 1),
+        "replica": 0,
+        "part": (0, 1),
     }
 
 

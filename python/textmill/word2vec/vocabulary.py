@@ -32,10 +32,10 @@ def _ruling(answer: object) -> int:
 
 
 def extended(
-    old: Vocabulary, corpus: _core.IdCorpus, parameters: Mapping[str, Any], trim_rule: TrimRule | None
+    old: Vocabulary, seen: Vocabulary, parameters: Mapping[str, Any], trim_rule: TrimRule | None
 ) -> Vocabulary:
-    """The old words, which keep their rows, and then the corpus's new ones, the most frequent first."""
-    words, counts = corpus.words(), corpus.counts()
+    """The old words, which keep their rows, and then the new ones that a corpus has `seen`, the most frequent first."""
+    words, counts = seen
     if not len(words):
         raise InputError("the corpus is empty: it has no words to train on")
     fewest, limit = parameters["min_count"], parameters["max_final_vocab"]

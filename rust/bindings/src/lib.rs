@@ -62,7 +62,7 @@ mod _core {
         search::{Additions, SearchIndex},
         sparse::{Bags, Recipe, document_frequencies, highest_in_rows, is_sound, weigh},
         store::{Container, dumps, save, write_file},
-        text::{Analyzer, AnalyzerMixin},
+        text::{Analyzer, AnalyzerMixin, sentences},
         texts::{
             ArrowColumn, Documents, Records, Selection, divide, extension, find_field, folder_labels,
             format_of, is_data, is_documentation, read_through,
@@ -72,8 +72,8 @@ mod _core {
         trainer::Trainer,
         vector_lookups::KeyedVectorsMixin,
         vector_table::VectorTable,
-        vectors::{KeyedVectors, highest},
+        vectors::{KeyedVectors, Subwords, highest},
         vocab::{IdCorpus, Words},
-        word2vec::Network,
+        word2vec::{Network, merged_changes},
     };
 }

@@ -6,9 +6,10 @@ use numpy::IntoPyArray;
 use pyo3::prelude::*;
 use pyo3::types::{PyList, PyString, PyTuple};
 use textmill_core::lm::formats::{self, SegmenterChoice};
-use textmill_core::lm::{self, Generation, Markers, Totals};
+use textmill_core::lm::{self, Generation, Markers, ProbingModel, Scorer, Totals};
 use textmill_core::ngram::{END, FIRST_WORD};
-use textmill_core::runtime::Job;
+use textmill_core::runtime::{Job, collected};
+use textmill_core::text::Sentences;
 use textmill_core::vectors::Pairing;
 
 use crate::arrays::Flat;
@@ -26,7 +27,13 @@ use crate::vectors::KeyedVectors;
 use crate::vocab::Words;
 
 #[pyclass(frozen, module = "textmill._core")]
-pub struct LanguageModel(pub lm::LanguageModel);
+pub struct LanguageModel(Kind);
+
+#[allow(clippy::large_enum_variant, reason = "there is one for each model")]
+enum Kind {
+    Listed(lm::LanguageModel),
+    Hashed(ProbingModel),
+}
 
 /// Word vectors, paired with the model that they guide.
 #[pyclass(frozen, module = "textmill._core")]
@@ -41,7 +48,8 @@ pub struct Guide {
 impl Guide {
     #[new]
     fn new(py: Python<'_>, model: Py<LanguageModel>, vectors: Py<KeyedVectors>) -> PyResult<Guide> {
-        let pairing = run(py, |_| Ok(Pairing::new(&model.get().0, &vectors.get().0)))?;
+        let listed = model.get().listed("generating")?;
+        let pairing = run(py, |_| Ok(Pairing::new(listed, &vectors.get().0)))?;
         Ok(Guide {
             pairing: pairing.ok_or_else(|| InputError::new_err("the guide has none of the model's words"))?,
             model,
@@ -60,8 +68,9 @@ impl LanguageModelMixin {
             return Ok(false);
         }
         let (model, word) = (core_of::<LanguageModel>(this)?, utf8(word)?);
-        let model = &model.get().0;
-        run_here(|| Ok(model.symbol(&word).is_some_and(|symbol| symbol != model.unknown())))
+        let model = model.get().scorer();
+        let symbol = || model.segmenter().find(&word, |spelling| model.exact_symbol(spelling));
+        run_here(|| Ok(symbol().is_some_and(|symbol| symbol != model.unknown())))
     }
 
     /// A word's score, and the state after it. Two states are equal if the model cannot tell them apart.
@@ -71,9 +80,17 @@ impl LanguageModelMixin {
         word: &Bound<'py, PyAny>,
     ) -> PyResult<(f32, Bound<'py, PyTuple>)> {
         let model = core_of::<LanguageModel>(this)?;
-        let (mut context, model, mut score) = (model.get().restored(state)?, &model.get().0, 0.0);
-        each_symbol(model.lexicon(), word, |symbol| score += model.advance(&mut context, symbol))?;
-        Ok((score, PyTuple::new(this.py(), model.state(&context))?))
+        match &model.get().0 {
+            Kind::Listed(model) => {
+                let (mut context, mut score) = (restored(model, state)?, 0.0);
+                each_symbol(model.lexicon(), word, |symbol| score += model.advance(&mut context, symbol))?;
+                Ok((score, PyTuple::new(this.py(), model.state(&context))?))
+            }
+            Kind::Hashed(model) => {
+                let mut history = state.extract().map_err(|_| foreign_state())?;
+                Ok((advance_hashed(model, &mut history, word)?, PyTuple::new(this.py(), history)?))
+            }
+        }
     }
 }
 
@@ -95,41 +112,72 @@ fn alone(text: &Bound<'_, PyAny>) -> PyResult<Batch> {
     PyList::new(text.py(), [text])?.extract()
 }
 
-impl LanguageModel {
-    fn context(&self, symbols: &[u32]) -> PyResult<lm::Context> {
-        if symbols.iter().any(|&symbol| symbol >= self.0.words().len() as u32 + FIRST_WORD) {
+fn context_of(model: &lm::LanguageModel, symbols: &[u32]) -> PyResult<lm::Context> {
+    if symbols.iter().any(|&symbol| symbol >= model.words().len() as u32 + FIRST_WORD) {
+        return Err(foreign_state());
+    }
+    Ok(model.context(symbols))
+}
+
+#[inline]
+fn restored(model: &lm::LanguageModel, state: &Bound<'_, PyAny>) -> PyResult<lm::Context> {
+    let Ok(nodes) = state.cast_exact::<PyTuple>() else { return restored_from_items(model, state) };
+    let mut context = lm::Context::EMPTY;
+    for node in nodes.iter_borrowed() {
+        if !node.extract().is_ok_and(|node| model.restore(&mut context, node)) {
             return Err(foreign_state());
         }
-        Ok(self.0.context(symbols))
+    }
+    Ok(context)
+}
+
+#[cold]
+fn restored_from_items(model: &lm::LanguageModel, state: &Bound<'_, PyAny>) -> PyResult<lm::Context> {
+    let Ok(nodes) = state.try_iter() else {
+        return Err(InputError::new_err(format!("state must be a list, not {}", state.repr()?)));
+    };
+    restored(model, &state.py().get_type::<PyTuple>().call1((nodes,))?)
+}
+
+/// For a model of hashes, a state is the last symbols themselves.
+fn advance_hashed(model: &ProbingModel, history: &mut Vec<u32>, word: &Bound<'_, PyAny>) -> PyResult<f32> {
+    if !history.iter().all(|&symbol| model.has_symbol(symbol)) {
+        return Err(foreign_state());
+    }
+    Ok(model.symbols_of_key(&utf8(word)?).into_iter().map(|symbol| model.advance(history, symbol)).sum())
+}
+
+impl LanguageModel {
+    pub fn of(model: lm::LanguageModel) -> Self {
+        LanguageModel(Kind::Listed(model))
     }
 
     #[inline]
-    fn restored(&self, state: &Bound<'_, PyAny>) -> PyResult<lm::Context> {
-        let Ok(nodes) = state.cast_exact::<PyTuple>() else { return self.restored_from_items(state) };
-        let mut context = lm::Context::EMPTY;
-        for node in nodes.iter_borrowed() {
-            if !node.extract().is_ok_and(|node| self.0.restore(&mut context, node)) {
-                return Err(foreign_state());
-            }
+    fn scorer(&self) -> &dyn Scorer {
+        match &self.0 {
+            Kind::Listed(model) => model,
+            Kind::Hashed(model) => model,
         }
-        Ok(context)
     }
 
-    #[cold]
-    fn restored_from_items(&self, state: &Bound<'_, PyAny>) -> PyResult<lm::Context> {
-        let Ok(nodes) = state.try_iter() else {
-            return Err(InputError::new_err(format!("state must be a list, not {}", state.repr()?)));
-        };
-        self.restored(&state.py().get_type::<PyTuple>().call1((nodes,))?)
+    /// The model, if it has the words and n-grams that `purpose` needs.
+    pub fn listed(&self, purpose: &str) -> PyResult<&lm::LanguageModel> {
+        match &self.0 {
+            Kind::Listed(model) => Ok(model),
+            Kind::Hashed(_) => Err(InputError::new_err(format!(
+                "a KenLM binary holds only hashes of its n-grams, so it can score and no more; for {purpose}, load \
+                 the ARPA file that it was built from"
+            ))),
+        }
     }
 
     fn totals(&self, py: Python<'_>, texts: Batch, markers: Markers) -> PyResult<Vec<Totals>> {
         match texts {
             Batch::Small(batch) => run_here(|| {
                 let job = Job::new(1);
-                batch.documents().map(|(text, _)| self.0.text_totals(text, markers, &job)).collect()
+                batch.documents().map(|(text, _)| self.scorer().text_totals(text, markers, &job)).collect()
             }),
-            large => large.run(py, |source, job| self.0.document_scores(source, markers, job)),
+            large => large.run(py, |source, job| self.scorer().document_scores(source, markers, job)),
         }
     }
 }
@@ -138,53 +186,96 @@ impl LanguageModel {
 impl LanguageModel {
     #[staticmethod]
     fn estimate(py: Python<'_>, counts: &NgramCounts, options: Options<lm::Options>) -> PyResult<Self> {
-        run(py, |job| lm::LanguageModel::estimate(&counts.0, &options.0, job)).map(Self)
+        run(py, |job| lm::LanguageModel::estimate(&counts.0, &options.0, job)).map(Self::of)
     }
 
     #[staticmethod]
-    fn read_arpa(py: Python<'_>, file: File, segmenter: SegmenterArgument, is_given: bool) -> PyResult<Self> {
+    fn mix(py: Python<'_>, models: Vec<(Py<LanguageModel>, f64)>) -> PyResult<Self> {
+        let listed = models.iter().map(|(model, weight)| Ok((model.get().listed("mixing")?, *weight)));
+        let listed = listed.collect::<PyResult<_>>()?;
+        run(py, |job| lm::LanguageModel::mix(listed, job)).map(Self::of)
+    }
+
+    #[staticmethod]
+    fn read_arpa(
+        py: Python<'_>,
+        file: File,
+        segmenter: SegmenterArgument,
+        is_given: bool,
+        sentences: Options<Option<Sentences>>,
+    ) -> PyResult<Self> {
         let choice =
             if is_given { SegmenterChoice::Given(segmenter.0) } else { SegmenterChoice::OwnOr(segmenter.0) };
-        run(py, |job| formats::read(file.into_options(), choice, job)).map(Self)
+        run(py, |job| formats::read(file.into_options(), choice, sentences.0, job)).map(Self::of)
+    }
+
+    #[staticmethod]
+    fn open_kenlm(
+        py: Python<'_>,
+        path: PathBuf,
+        segmenter: SegmenterArgument,
+        sentences: Options<Sentences>,
+    ) -> PyResult<Self> {
+        run(py, |job| ProbingModel::open(&path, segmenter.0, sentences.0, job))
+            .map(|model| Self(Kind::Hashed(model)))
     }
 
     fn write_arpa(&self, py: Python<'_>, path: PathBuf) -> PyResult<()> {
-        run(py, |job| formats::write(&self.0, &path, job))
+        let model = self.listed("writing ARPA")?;
+        run(py, |job| formats::write(model, &path, job))
     }
 
     #[getter]
     fn segmenter<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyAny>> {
-        segmenter_to_python(py, self.0.segmenter())
+        segmenter_to_python(py, self.scorer().segmenter())
+    }
+
+    #[getter]
+    fn sentences<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyAny>> {
+        to_dict(py, &self.scorer().sentences())
     }
 
     #[getter]
     fn sizes(&self) -> Vec<usize> {
-        self.0.sizes()
+        match &self.0 {
+            Kind::Listed(model) => model.sizes(),
+            Kind::Hashed(model) => model.sizes().to_vec(),
+        }
     }
 
     #[getter]
     fn smoothing<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyAny>> {
-        to_dict(py, &self.0.smoothing())
+        match &self.0 {
+            Kind::Listed(model) => to_dict(py, &model.smoothing()),
+            Kind::Hashed(_) => to_dict(py, &"kenlm"),
+        }
     }
 
-    fn words(&self) -> Words {
-        Words(self.0.words().clone())
+    fn words(&self) -> PyResult<Words> {
+        Ok(Words(self.listed("listing its words")?.words().clone()))
     }
 
     fn symbols(&self, key: &Bound<'_, PyAny>) -> PyResult<Vec<u32>> {
         let mut symbols = Vec::new();
-        each_symbol(self.0.lexicon(), key, |symbol| symbols.push(symbol))?;
+        match &self.0 {
+            Kind::Listed(model) => each_symbol(model.lexicon(), key, |symbol| symbols.push(symbol))?,
+            Kind::Hashed(model) => symbols = model.symbols_of_key(&utf8(key)?),
+        }
         Ok(symbols)
     }
 
     fn opening(&self, py: Python<'_>, text: Text) -> PyResult<Vec<u32>> {
-        run_for(py, text.0.len(), |job| self.0.opening(&text.0, job))
+        run_for(py, text.0.len(), |job| self.scorer().opening(&text.0, job))
     }
 
     /// The log10 probability of a word after some symbols.
-    fn score_after(&self, context: Vec<u32>, word: &Bound<'_, PyAny>) -> PyResult<f32> {
-        let (mut context, mut score) = (self.context(&context)?, 0.0);
-        each_symbol(self.0.lexicon(), word, |symbol| score += self.0.advance(&mut context, symbol))?;
+    fn score_after(&self, mut context: Vec<u32>, word: &Bound<'_, PyAny>) -> PyResult<f32> {
+        let model = match &self.0 {
+            Kind::Listed(model) => model,
+            Kind::Hashed(model) => return advance_hashed(model, &mut context, word),
+        };
+        let (mut context, mut score) = (context_of(model, &context)?, 0.0);
+        each_symbol(model.lexicon(), word, |symbol| score += model.advance(&mut context, symbol))?;
         Ok(score)
     }
 
@@ -195,11 +286,12 @@ impl LanguageModel {
         context: Vec<u32>,
         count: usize,
     ) -> PyResult<Vec<(Option<&str>, f64)>> {
-        let context = self.context(&context)?;
+        let model = self.listed("listing the next words")?;
+        let context = context_of(model, &context)?;
         let spelled = |(symbol, score): (u32, f32)| {
-            ((symbol != END).then(|| self.0.spelling(symbol)), 10f64.powf(score.into()))
+            ((symbol != END).then(|| model.spelling(symbol)), 10f64.powf(score.into()))
         };
-        Ok(py.detach(|| self.0.likeliest(&context, count, true)).into_iter().map(spelled).collect())
+        Ok(py.detach(|| model.likeliest(&context, count, true)).into_iter().map(spelled).collect())
     }
 
     fn score(
@@ -210,7 +302,7 @@ impl LanguageModel {
     ) -> PyResult<f64> {
         let markers = markers(start, end)?;
         let [score, ..] = match short_text(text)? {
-            Some(text) => run_here(|| self.0.text_totals(&text, markers, &Job::new(1)))?,
+            Some(text) => run_here(|| self.scorer().text_totals(&text, markers, &Job::new(1)))?,
             None => self.totals(text.py(), alone(text)?, markers)?[0],
         };
         Ok(score)
@@ -225,8 +317,8 @@ impl LanguageModel {
     ) -> PyResult<Bound<'py, PyList>> {
         let (py, markers) = (text.py(), markers(start, end)?);
         let scores = match short_text(text)? {
-            Some(text) => run_here(|| self.0.text_word_scores(&text, markers, &Job::new(1)))?,
-            None => alone(text)?.run(py, |source, job| self.0.word_scores(source, markers, job))?,
+            Some(text) => run_here(|| self.scorer().text_word_scores(&text, markers, &Job::new(1)))?,
+            None => alone(text)?.run(py, |source, job| self.scorer().word_scores(source, markers, job))?,
         };
         try_list_of(py, scores.into_iter().map(|score| named_tuple.of(score)))
     }
@@ -239,6 +331,20 @@ impl LanguageModel {
         end: bool,
     ) -> PyResult<Flat<'py, f64>> {
         Ok(self.totals(py, texts, Markers { start, end })?.into_flattened().into_pyarray(py))
+    }
+
+    /// Of each word and sentence end of all the texts: its log10 probability, and whether it is unknown.
+    fn all_word_scores<'py>(
+        &self,
+        py: Python<'py>,
+        texts: Batch,
+    ) -> PyResult<(Flat<'py, f32>, Flat<'py, bool>)> {
+        let markers = Markers { start: true, end: true };
+        let (scores, are_unknown) = texts.run(py, |source, job| {
+            let all = self.scorer().word_scores(source, markers, job)?;
+            Ok((collected(all.iter().map(|word| word.0)), collected(all.iter().map(|word| word.2))))
+        })?;
+        Ok((scores.into_pyarray(py), are_unknown.into_pyarray(py)))
     }
 
     /// The sums of `document_scores` over the texts that have words.
@@ -258,10 +364,12 @@ impl LanguageModel {
         spaced: bool,
     ) -> PyResult<Vec<String>> {
         let (max_words, temperature, top_k, top_p, seed) = options;
-        let (model, options) = (&this.get().0, Generation { max_words, temperature, top_k, top_p, seed });
+        let (model, options) =
+            (this.get().listed("generating")?, Generation { max_words, temperature, top_k, top_p, seed });
         if guide.as_ref().is_some_and(|(guide, _)| !guide.get().model.is(this)) {
             return Err(InputError::new_err("this guide is another model's"));
         }
+        let scorer = this.get().scorer();
         let is_quick = guide.is_none() && top_k.is_none() && top_p.is_none();
         run_for(
             this.py(),
@@ -270,7 +378,7 @@ impl LanguageModel {
                 let mut steering = guide.as_ref().map(|(guide, strength)| {
                     guide.get().pairing.guide(&guide.get().vectors.get().0, *strength)
                 });
-                let mut symbols = model.opening(&prompt.0, job)?;
+                let mut symbols = scorer.opening(&prompt.0, job)?;
                 let given = symbols.len();
                 model.generate(
                     &mut symbols,
@@ -283,7 +391,7 @@ impl LanguageModel {
                 if !spaced {
                     return Ok(words.into_iter().map(Into::into).collect());
                 }
-                lm::continue_text(&mut text, &words);
+                model.continue_text(&mut text, &words);
                 Ok(vec![text])
             },
         )

@@ -6,12 +6,14 @@ use pyo3::sync::PyOnceLock;
 use pyo3::types::{PyInt, PyList, PySequence, PyString, PyTuple, PyType};
 use textmill_core::ngram::{self, Lexicon, MAX_ORDER};
 use textmill_core::simd::prefetch;
+use textmill_core::text::Sentences;
 
 use crate::arrays::Flat;
 use crate::batch::Batch;
 use crate::error::InputError;
 use crate::lists::{pair, slice_of, try_list_of, tuple_of};
 use crate::mixins::core_of;
+use crate::options::{Options, to_dict};
 use crate::runtime::{run, run_here};
 use crate::strings::utf8;
 use crate::text::{SegmenterArgument, segmenter_to_python};
@@ -137,12 +139,22 @@ impl NgramCounts {
     fn count(
         py: Python<'_>,
         texts: Batch,
-        segmenter: SegmenterArgument,
+        for_strings: (SegmenterArgument, Options<Sentences>),
+        for_token_lists: (SegmenterArgument, Options<Sentences>),
         order: usize,
     ) -> PyResult<Option<NgramCounts>> {
+        let [for_strings, for_token_lists] =
+            [for_strings, for_token_lists].map(|(segmenter, sentences)| (segmenter.0, sentences.0));
         Ok(texts
-            .run(py, |source, job| ngram::NgramCounts::count(source, segmenter.0, order, job))?
+            .run(py, |source, job| {
+                ngram::NgramCounts::count(source, for_strings, for_token_lists, order, job)
+            })?
             .map(NgramCounts))
+    }
+
+    #[getter]
+    fn sentences<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyAny>> {
+        to_dict(py, &self.0.sentences)
     }
 
     #[getter]

@@ -62,7 +62,7 @@ fn watch(py: Python<'_>, display: &OnceLock<Py<PyAny>>, progress: Progress) -> P
     let display = match display.get() {
         Some(display) => display,
         None => {
-            let new = py.import("textmill._base.progress")?.call_method0("Display")?;
+            let new = py.import("textmill._base.progress")?.call_method0("display")?;
             display.get_or_init(|| new.unbind())
         }
     };

@@ -65,7 +65,7 @@ impl Contents<'_> {
                 Part::Words(words) => words.get().0.write(&mut writer),
                 Part::FastTextClassifier(classifier) => classifier.get().model.write(&mut writer),
                 Part::NgramCounts(counts) => counts.get().0.write(&mut writer),
-                Part::LanguageModel(model) => model.get().0.write(&mut writer),
+                Part::LanguageModel(model) => model.get().listed("saving")?.write(&mut writer),
                 Part::LinearModel(model) => model.get().0.write(&mut writer),
                 Part::SearchIndex(index) => index.get().0.write(&mut writer),
                 Part::KeyedVectors(vectors) => vectors.get().0.write(&mut writer),
@@ -184,7 +184,7 @@ impl Container {
     }
 
     fn language_model(&self, py: Python<'_>) -> PyResult<LanguageModel> {
-        self.read(py).map(LanguageModel)
+        self.read(py).map(LanguageModel::of)
     }
 
     fn linear_model(&self, py: Python<'_>) -> PyResult<LinearModel> {

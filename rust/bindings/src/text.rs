@@ -4,7 +4,9 @@ use std::sync::Arc;
 
 use pyo3::prelude::*;
 use pyo3::types::PyList;
+use textmill_core::runtime::Grow;
 use textmill_core::segmenter::AnySegmenter;
+use textmill_core::sentences::{Splitter, unwrapped};
 use textmill_core::text::{self, Segmenter};
 use textmill_core::vocab::WordsBuilder;
 
@@ -115,4 +117,20 @@ pub fn segmenter_to_python<'py>(py: Python<'py>, segmenter: &AnySegmenter) -> Py
         AnySegmenter::Analyzer(analyzer) => Bound::new(py, Analyzer::from(analyzer.clone()))?.into_any(),
         AnySegmenter::Tokenizer(tokenizer) => Bound::new(py, Tokenizer::from(tokenizer.clone()))?.into_any(),
     })
+}
+
+#[pyfunction]
+pub fn sentences<'py>(text: &Bound<'py, PyAny>, language: Option<&str>) -> PyResult<Bound<'py, PyList>> {
+    let (py, text, splitter) = (text.py(), utf8(text)?, Splitter::new(language));
+    let text = &*text;
+    // Splitting is many times as fast as most work on text.
+    let spans = run_for(py, text.len() / 16, |job| {
+        let mut spans = Vec::new();
+        for span in splitter.spans(text) {
+            job.check_at(spans.len())?;
+            spans.grown_for(1).push(span);
+        }
+        Ok(spans)
+    })?;
+    list_of(py, spans.into_iter().map(|span| unwrapped(&text[span])))
 }

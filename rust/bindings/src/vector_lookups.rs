@@ -1,11 +1,12 @@
 //! The calls of a public `KeyedVectors` on a few of its words.
 
+use std::borrow::Cow;
 use std::sync::Arc;
 
 use numpy::{IntoPyArray, PyArray1, PyArrayMethods};
 use pyo3::prelude::*;
 use pyo3::sync::PyOnceLock;
-use pyo3::types::{PyInt, PyType};
+use pyo3::types::{PyInt, PyString, PyType};
 use textmill_core::runtime::{Grow, collected};
 use textmill_core::vectors::{self, Mean};
 
@@ -30,20 +31,23 @@ impl<'a, 'py> Lookup<'a, 'py> {
 
     #[inline]
     fn row(&self, key: &Bound<'_, PyAny>) -> PyResult<u32> {
+        self.state.find(key)?.map_or_else(|| self.unknown(key), Ok)
+    }
+
+    #[inline]
+    fn vector(&self, key: &Bound<'_, PyAny>) -> PyResult<Cow<'_, [f32]>> {
+        self.state.find_vector(key)?.map_or_else(|| self.unknown(key), Ok)
+    }
+
+    #[cold]
+    fn unknown<T>(&self, key: &Bound<'_, PyAny>) -> PyResult<T> {
         static UNKNOWN_WORD: PyOnceLock<Py<PyType>> = PyOnceLock::new();
-        if let Some(row) = self.state.find(key)? {
-            return Ok(row);
-        }
         let error = UNKNOWN_WORD.import(key.py(), "textmill.vectors.keyed_vectors", "UnknownWord")?;
         Err(PyErr::from_value(error.call1((key.str()?, self.owner))?))
     }
 
-    fn rows(&self, keys: &Bound<'_, PyAny>) -> PyResult<Vec<u32>> {
-        keys.try_iter()?.map(|key| self.row(&key?)).collect()
-    }
-
-    fn vector(&self, key: &Bound<'_, PyAny>) -> PyResult<&[f32]> {
-        Ok(self.state.vector(self.row(key)?))
+    fn vectors(&self, keys: &Bound<'_, PyAny>) -> PyResult<Vec<Cow<'_, [f32]>>> {
+        keys.try_iter()?.map(|key| self.vector(&key?)).collect()
     }
 
     fn given_vector(&self, vector: &Bound<'_, PyAny>) -> PyResult<Vec<f32>> {
@@ -61,24 +65,27 @@ impl KeyedVectorsMixin {
     }
 
     fn __contains__(this: &Bound<'_, Self>, key: &Bound<'_, PyAny>) -> PyResult<bool> {
-        Ok(is_word_or_row(key)? && Lookup::of(this)?.state.find(key)?.is_some())
+        let state = Lookup::of(this)?.state;
+        let has_ngrams = state.table().subwords().is_some_and(|subwords| subwords.ngrams.has_subwords());
+        Ok(has_ngrams && key.is_instance_of::<PyString>()
+            || is_word_or_row(key)? && state.find(key)?.is_some())
     }
 
     fn __getitem__<'py>(this: &Bound<'py, Self>, key: &Bound<'py, PyAny>) -> PyResult<Bound<'py, PyAny>> {
         let keys = if is_word_or_row(key)? { None } else { key.try_iter().ok() };
         let Some(keys) = keys else { return Ok(Self::get_vector(this, key, Truthy(false))?.into_any()) };
         let lookup = Lookup::of(this)?;
-        let (rows, size) = (lookup.rows(&keys)?, lookup.state.table().size());
+        let (rows, size) = (lookup.vectors(&keys)?, lookup.state.table().size());
         let vectors = run_here(|| {
             let mut vectors = Vec::new();
             vectors.grown_for(rows.len() * size);
-            rows.iter().for_each(|&row| vectors.extend_from_slice(lookup.state.vector(row)));
+            rows.iter().for_each(|row| vectors.extend_from_slice(row));
             Ok(vectors)
         })?;
         Ok(vectors.into_pyarray(this.py()).reshape([rows.len(), size])?.into_any())
     }
 
-    /// The row of a word; a row's number stands for itself. Without a default, an unknown word is a KeyError.
+    /// The row of a word. Without a default, a word that has none is a KeyError.
     #[pyo3(signature = (key, default = None))]
     fn get_index<'py>(
         this: &Bound<'py, Self>,
@@ -100,12 +107,15 @@ impl KeyedVectorsMixin {
         norm: Truthy,
     ) -> PyResult<Flat<'py, f32>> {
         let (py, lookup) = (this.py(), Lookup::of(this)?);
-        let (row, state) = (lookup.row(key)?, &lookup.state);
+        let state = &lookup.state;
         if norm.0 {
-            let mut vector = state.vector(row).to_vec();
+            let mut vector = lookup.vector(key)?.into_owned();
             vectors::normalize(&mut vector);
             return Ok(PyArray1::from_slice(py, &vector));
         }
+        let Some(row) = state.find(key)? else {
+            return Ok(read_only(PyArray1::from_slice(py, &lookup.vector(key)?)));
+        };
         Ok(match state.edits.new_vector(state.table(), row) {
             Some(vector) => read_only(PyArray1::from_slice(py, vector)),
             None => view(state.table.bind(py), |table| table.0.row(row as usize)),
@@ -118,7 +128,9 @@ impl KeyedVectorsMixin {
         key: &Bound<'_, PyAny>,
         vector: &Bound<'_, PyAny>,
     ) -> PyResult<u32> {
-        let (table, word) = (core_of::<VectorTable>(this)?, utf8(key)?);
+        let table = core_of::<VectorTable>(this)?;
+        let key = table.get().state().word(key)?;
+        let word = utf8(&key)?;
         let (table, size) = (table.get(), table.get().size());
         let vector = checked(vector, size, false)?.to_vec()?;
         if vector.len() != size {
@@ -130,7 +142,7 @@ impl KeyedVectorsMixin {
     /// The cosine between two words' vectors.
     fn similarity(this: &Bound<'_, Self>, w1: &Bound<'_, PyAny>, w2: &Bound<'_, PyAny>) -> PyResult<f32> {
         let lookup = Lookup::of(this)?;
-        Ok(vectors::cosine(lookup.vector(w1)?, lookup.vector(w2)?))
+        Ok(vectors::cosine(&lookup.vector(w1)?, &lookup.vector(w2)?))
     }
 
     /// The cosine between a word or a vector, and each of some words.
@@ -142,9 +154,9 @@ impl KeyedVectorsMixin {
         let lookup = Lookup::of(this)?;
         let query =
             if is_word_or_row(key)? { lookup.vector(key)?.to_vec() } else { lookup.given_vector(key)? };
-        let rows = lookup.rows(others)?;
-        let cosine = |&row: &u32| vectors::cosine(&query, lookup.state.vector(row));
-        Ok(run_here(|| Ok(collected(rows.iter().map(cosine))))?.into_pyarray(this.py()))
+        let rows = lookup.vectors(others)?;
+        Ok(run_here(|| Ok(collected(rows.iter().map(|row| vectors::cosine(&query, row)))))?
+            .into_pyarray(this.py()))
     }
 
     /// `get_mean_vector`, once its arguments are checked. A vector among the keys is taken as it is.
@@ -162,8 +174,9 @@ impl KeyedVectorsMixin {
         for (at, key) in keys.iter().enumerate() {
             let weight = weights.as_ref().and_then(|weights| weights.get(at).copied()).unwrap_or(1.0);
             if is_word_or_row(key)? {
-                let row = if ignore_missing { lookup.state.find(key)? } else { Some(lookup.row(key)?) };
-                row.inspect(|&row| mean.add(lookup.state.vector(row), weight, pre_normalize));
+                let row =
+                    if ignore_missing { lookup.state.find_vector(key)? } else { Some(lookup.vector(key)?) };
+                row.inspect(|row| mean.add(row, weight, pre_normalize));
             } else if !ignore_missing || key.is_instance_of::<numpy::PyUntypedArray>() {
                 mean.add(&lookup.given_vector(key)?, weight, false);
             }

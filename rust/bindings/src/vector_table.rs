@@ -1,5 +1,6 @@
 //! The vectors of a public `KeyedVectors` as they stand.
 
+use std::borrow::Cow;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use numpy::{PyArrayDyn, PyArrayMethods, PyUntypedArrayMethods};
@@ -85,6 +86,11 @@ impl VectorTable {
         self.size()
     }
 
+    #[getter]
+    fn has_integer_keys(&self) -> bool {
+        self.lock().table().other_keys().are_integers
+    }
+
     /// The table with every change so far in it.
     fn whole(&self, py: Python<'_>) -> PyResult<Py<KeyedVectors>> {
         let state = self.state();
@@ -121,7 +127,8 @@ impl VectorTable {
         if state.rows() == 0 {
             let (segmenter, counts) = (state.table().segmenter().clone(), || zeroed(words.len()).into());
             let table = run_here(|| {
-                vectors::KeyedVectors::new(segmenter, words.clone(), counts(), copied(vectors).into(), size)
+                vectors::KeyedVectors::new(segmenter, words.clone(), counts(), copied(vectors).into(), size)?
+                    .with(state.table().other_keys().clone())
             })?;
             if self.swap(&state, Py::new(array.py(), KeyedVectors(table))?) {
                 return Ok(());
@@ -191,13 +198,35 @@ impl State {
         self.edits.vector(self.table(), row)
     }
 
-    /// The row of a word; a row's number stands for itself.
+    /// The row of a word. A number stands for that row, unless the words are numbers.
     #[inline]
     pub fn find(&self, key: &Bound<'_, PyAny>) -> PyResult<Option<u32>> {
         if !key.is_instance_of::<PyString>() && is_integer(key)? {
+            if self.table().other_keys().are_integers {
+                return self.find(key.str()?.as_any());
+            }
             return Ok(key.extract().ok().filter(|&row: &u32| (row as usize) < self.rows()));
         }
         let word = utf8(key)?;
         run_here(|| Ok(self.edits.row_of(self.table(), &word)))
+    }
+
+    /// A key's row, or else the vector of its n-grams.
+    #[inline]
+    pub fn find_vector(&self, key: &Bound<'_, PyAny>) -> PyResult<Option<Cow<'_, [f32]>>> {
+        match self.find(key)? {
+            Some(row) => Ok(Some(self.vector(row).into())),
+            None if key.is_instance_of::<PyString>() => {
+                let word = utf8(key)?;
+                run_here(|| Ok(self.table().subword_vector(&word).map(Cow::from)))
+            }
+            None => Ok(None),
+        }
+    }
+
+    /// A key as a word to add.
+    pub fn word<'py>(&self, key: &Bound<'py, PyAny>) -> PyResult<Bound<'py, PyAny>> {
+        let is_number = self.table().other_keys().are_integers && is_integer(key)?;
+        Ok(if is_number { key.str()?.into_any() } else { key.clone() })
     }
 }

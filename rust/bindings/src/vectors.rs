@@ -1,11 +1,13 @@
 //! Word vectors.
 
 use std::path::PathBuf;
+use std::sync::Arc;
 
 use numpy::{IntoPyArray, PyArray1, PyReadonlyArray1};
 use pyo3::prelude::*;
+use textmill_core::fasttext::{self, Training};
 use textmill_core::runtime::{Best, Job, with_capacity};
-use textmill_core::vectors::{self, formats};
+use textmill_core::vectors::{self, OtherKeys, formats};
 
 use crate::arrays::{Flat, view};
 use crate::batch::Batch;
@@ -24,6 +26,22 @@ pub fn highest(scores: PyReadonlyArray1<'_, f32>, count: usize) -> PyResult<Vec<
 }
 
 #[pyclass(frozen, module = "textmill._core")]
+pub struct Subwords(Arc<fasttext::Subwords>);
+
+#[pymethods]
+impl Subwords {
+    /// The shortest n-gram, the longest, and the number of buckets.
+    #[getter]
+    fn ngrams(&self) -> (u32, u32, u32) {
+        (self.0.ngrams.min_n, self.0.ngrams.max_n, self.0.ngrams.buckets)
+    }
+
+    fn table<'py>(this: &Bound<'py, Self>) -> Flat<'py, f32> {
+        view(this, |subwords| subwords.0.table())
+    }
+}
+
+#[pyclass(frozen, module = "textmill._core")]
 pub struct KeyedVectors(pub vectors::KeyedVectors);
 
 impl KeyedVectors {
@@ -36,18 +54,26 @@ impl KeyedVectors {
 #[pymethods]
 impl KeyedVectors {
     #[new]
+    #[pyo3(signature = (segmenter, words, counts, vectors, size, subwords = None, has_integer_keys = false))]
     fn new(
         segmenter: SegmenterArgument,
         words: &Words,
         counts: PyReadonlyArray1<'_, u64>,
         vectors: PyReadonlyArray1<'_, f32>,
         size: usize,
+        subwords: Option<&Subwords>,
+        has_integer_keys: bool,
     ) -> PyResult<Self> {
+        let other_keys = OtherKeys {
+            subwords: subwords.map(|subwords| subwords.0.clone()),
+            are_integers: has_integer_keys,
+        };
         let (py, counts, given) = (counts.py(), counts.as_array().to_vec(), vectors.as_slice()?);
         run(py, |job| {
             let mut vectors = with_capacity(given.len());
             job.in_parts(given, |some| vectors.extend_from_slice(some))?;
-            vectors::KeyedVectors::new(segmenter.0, words.0.clone(), counts.into(), vectors.into(), size)
+            vectors::KeyedVectors::new(segmenter.0, words.0.clone(), counts.into(), vectors.into(), size)?
+                .with(other_keys)
         })
         .map(KeyedVectors)
     }
@@ -67,6 +93,29 @@ impl KeyedVectors {
 
     fn write(&self, py: Python<'_>, path: PathBuf, binary: bool, with_header: bool) -> PyResult<()> {
         run(py, |job| formats::write(&self.0, &path, binary, with_header, job))
+    }
+
+    fn write_fasttext(
+        &self,
+        py: Python<'_>,
+        path: PathBuf,
+        subwords: &Subwords,
+        training: Options<Training>,
+        outputs: PyReadonlyArray1<'_, f32>,
+    ) -> PyResult<()> {
+        let (table, training) =
+            ((self.0.words(), self.0.counts(), self.0.vectors()), (&training.0, outputs.as_slice()?));
+        run(py, |job| fasttext::write_vectors(&path, table, &subwords.0, training, job))
+    }
+
+    #[getter]
+    fn subwords(&self) -> Option<Subwords> {
+        self.0.other_keys().subwords.clone().map(Subwords)
+    }
+
+    #[getter]
+    fn has_integer_keys(&self) -> bool {
+        self.0.other_keys().are_integers
     }
 
     #[getter]

@@ -1,48 +1,64 @@
 //! Training word vectors. Python chooses the vocabulary and runs the epochs.
 
 use numpy::{IntoPyArray, PyReadonlyArray1};
-use pyo3::exceptions::PyRuntimeError;
 use pyo3::prelude::*;
-use textmill_core::word2vec::{self, Epoch, Sample, Tables, Weights};
+use textmill_core::word2vec::{self, Changes, Epoch, Sample, Tables, Weights};
 
 use crate::arrays::Flat;
-use crate::error::to_python;
 use crate::options::Options;
 use crate::runtime::{run, run_on};
-use crate::text::SegmenterArgument;
 use crate::vectors::KeyedVectors;
 use crate::vocab::{IdCorpus, Words};
+
+type GivenChanges<'py> = (PyReadonlyArray1<'py, u32>, PyReadonlyArray1<'py, u16>, PyReadonlyArray1<'py, f32>);
+type NewChanges<'py> = (Flat<'py, u32>, Flat<'py, u16>, Flat<'py, f32>);
+
+fn borrowed<'a>(
+    (rows, sums, squares): &'a GivenChanges<'_>,
+) -> PyResult<Changes<&'a [u32], &'a [u16], &'a [f32]>> {
+    Ok(Changes { rows: rows.as_slice()?, sums: sums.as_slice()?, squares: squares.as_slice()? })
+}
+
+fn as_arrays(py: Python<'_>, Changes { rows, sums, squares }: Changes) -> NewChanges<'_> {
+    (rows.into_pyarray(py), sums.into_pyarray(py), squares.into_pyarray(py))
+}
+
+#[pyfunction]
+pub fn merged_changes<'py>(
+    py: Python<'py>,
+    size: usize,
+    first: GivenChanges<'_>,
+    second: GivenChanges<'_>,
+) -> PyResult<NewChanges<'py>> {
+    let (first, second) = (borrowed(&first)?, borrowed(&second)?);
+    Ok(as_arrays(py, run(py, |job| first.merged(&second, size, job))?))
+}
 
 #[pyclass(module = "textmill._core")]
 pub struct Network {
     network: word2vec::Network,
-    /// `None` once they have been handed over.
-    tables: Option<Tables<Weights>>,
-    counts: Vec<u64>,
-    size: usize,
-}
-
-fn finished() -> PyErr {
-    PyRuntimeError::new_err("this training has finished")
+    tables: Tables<Weights>,
+    /// On a cluster, the tables as they were when the round began.
+    base: Option<Tables<Vec<f32>>>,
 }
 
 #[pymethods]
 impl Network {
-    /// `earlier` has the first rows of the inputs, the outputs and the tree's nodes.
+    /// `outputs_and_nodes` are the other two tables of the `earlier` model.
     #[new]
     fn new(
         py: Python<'_>,
+        words: &Words,
         counts: PyReadonlyArray1<'_, u64>,
         options: Options<word2vec::Options>,
-        earlier: [PyReadonlyArray1<'_, f32>; 3],
+        earlier: &KeyedVectors,
+        outputs_and_nodes: [PyReadonlyArray1<'_, f32>; 2],
     ) -> PyResult<Network> {
-        let (counts, [inputs, outputs, nodes]) = (counts.as_array().to_vec(), &earlier);
-        let earlier =
-            Tables { inputs: inputs.as_slice()?, outputs: outputs.as_slice()?, nodes: nodes.as_slice()? };
+        let (counts, [outputs, nodes]) = (counts.as_array().to_vec(), &outputs_and_nodes);
+        let others = [outputs.as_slice()?, nodes.as_slice()?];
         run(py, |job| {
-            let Options(options) = options;
-            let (size, network) = (options.vector_size, word2vec::Network::new(counts.clone(), options)?);
-            Ok(Network { tables: Some(network.weights(earlier, job)?), network, counts, size })
+            let network = word2vec::Network::new(words.0.clone(), counts, options.0, job)?;
+            Ok(Network { tables: network.weights(&earlier.0, others, job)?, network, base: None })
         })
     }
 
@@ -53,8 +69,31 @@ impl Network {
         epoch: Options<Epoch>,
         threads: Option<usize>,
     ) -> PyResult<(f64, u64)> {
-        let tables = self.tables.as_mut().ok_or_else(finished)?;
-        run_on(py, threads, |job| self.network.train(tables, &corpus.0, &epoch.0, job))
+        run_on(py, threads, |job| self.network.train(&mut self.tables, &corpus.0, &epoch.0, job))
+    }
+
+    /// As `train`, but what is learned is returned, and not kept.
+    fn propose<'py>(
+        &mut self,
+        py: Python<'py>,
+        corpus: &IdCorpus,
+        epoch: Options<Epoch>,
+        threads: Option<usize>,
+    ) -> PyResult<((f64, u64), NewChanges<'py>)> {
+        let (loss, changes) = run_on(py, threads, |job| {
+            let base = self.base.get_or_insert_with(|| self.tables.base());
+            let loss = self.network.train(&mut self.tables, &corpus.0, &epoch.0, job)?;
+            Ok((loss, self.tables.take_changes(base, job)?))
+        })?;
+        Ok((loss, as_arrays(py, changes)))
+    }
+
+    fn apply(&mut self, py: Python<'_>, changes: GivenChanges<'_>) -> PyResult<()> {
+        let changes = borrowed(&changes)?;
+        run(py, |job| {
+            let base = self.base.get_or_insert_with(|| self.tables.base());
+            self.tables.apply(base, &changes, job)
+        })
     }
 
     fn samples(&self, corpus: &IdCorpus, epoch: Options<Epoch>) -> Vec<Sample> {
@@ -65,26 +104,11 @@ impl Network {
     fn tables<'py>(
         &mut self,
         py: Python<'py>,
-        segmenter: SegmenterArgument,
-        words: &Words,
+        earlier: &KeyedVectors,
         last: bool,
     ) -> PyResult<(KeyedVectors, Flat<'py, f32>, Flat<'py, f32>)> {
-        let tables = &mut self.tables;
-        let dense = run(py, |_| {
-            Ok(if last {
-                tables.take().map(Tables::into_dense)
-            } else {
-                tables.as_mut().map(Tables::to_dense)
-            })
-        })?;
-        let Tables { inputs, outputs, nodes } = dense.ok_or_else(finished)?;
-        let vectors = textmill_core::vectors::KeyedVectors::new(
-            segmenter.0,
-            words.0.clone(),
-            self.counts.clone().into(),
-            inputs.into(),
-            self.size,
-        );
-        Ok((KeyedVectors(vectors.map_err(to_python)?), outputs.into_pyarray(py), nodes.into_pyarray(py)))
+        let (vectors, [outputs, nodes]) =
+            run(py, |job| self.network.results(&mut self.tables, &earlier.0, last, job))?;
+        Ok((KeyedVectors(vectors), outputs.into_pyarray(py), nodes.into_pyarray(py)))
     }
 }

@@ -8,6 +8,8 @@ pub mod simd;
 
 pub mod store;
 
+pub mod sentences;
+
 pub mod corpus;
 
 pub mod text;

@@ -83,10 +83,15 @@ impl AnySegmenter {
 
     /// The ids of the n-gram that a key stands for, with `None` for each unknown word. There is at least one.
     pub fn look_up_ngram(&self, words: &Words, key: &str) -> Vec<Option<u32>> {
-        if let Some(id) = self.look_up(words, key) {
+        self.find_ngram(key, |word| words.id(word))
+    }
+
+    /// As `look_up_ngram`, in any table of words.
+    pub fn find_ngram(&self, key: &str, id_of: impl Fn(&str) -> Option<u32>) -> Vec<Option<u32>> {
+        if let Some(id) = self.find(key, &id_of) {
             return vec![Some(id)];
         }
-        let ids = |parts: Vec<String>| parts.iter().map(|part| words.id(part)).collect();
+        let ids = |parts: Vec<String>| parts.iter().map(|part| id_of(part)).collect();
         self.words_of_key(key).map_or(vec![None], ids)
     }
 

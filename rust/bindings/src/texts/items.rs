@@ -1,10 +1,12 @@
 //! Texts from a Python iterator.
 
+use std::fmt::Write;
+
 use pyo3::prelude::*;
-use pyo3::types::{PyByteArray, PyBytes, PyDict, PyFrozenSet, PyIterator, PySet, PyString, PyTuple};
+use pyo3::types::{PyBool, PyByteArray, PyBytes, PyDict, PyFrozenSet, PyIterator, PySet, PyString, PyTuple};
 use textmill_core::Result;
 use textmill_core::corpus::{BATCH_BYTES, Chunk, RecordBatch, SafeBoundary, Split};
-use textmill_core::runtime::Job;
+use textmill_core::runtime::{Grow, Job};
 
 use crate::error::{InputError, from_python};
 use crate::strings::{Converter, with_text};
@@ -20,6 +22,9 @@ pub struct Items {
     step: Option<Py<PyAny>>,
     /// Whether that step makes the token lists.
     step_tokenizes: bool,
+    /// Told if the tokens turn out to be whole numbers. Without it, those are refused.
+    on_integer_tokens: Option<Py<PyAny>>,
+    are_integers: Option<bool>,
     row: u64,
     batches: usize,
     are_lists: Option<bool>,
@@ -40,11 +45,18 @@ impl Split for Items {
 }
 
 impl Items {
-    pub fn new(iterator: Py<PyIterator>, step: Option<Py<PyAny>>, step_tokenizes: bool) -> Items {
+    pub fn new(
+        iterator: Py<PyIterator>,
+        step: Option<Py<PyAny>>,
+        step_tokenizes: bool,
+        on_integer_tokens: Option<Py<PyAny>>,
+    ) -> Items {
         Items {
             iterator: Some(iterator),
             step,
             step_tokenizes,
+            on_integer_tokens,
+            are_integers: None,
             row: 0,
             batches: 0,
             are_lists: None,
@@ -90,8 +102,11 @@ impl Items {
         let first = batch.spans.len();
         for token in tokens {
             match token?.cast_into::<PyString>() {
-                Ok(token) => with_text(&token, |token| batch.push(token))?,
-                Err(other) => return Err(refusal("not_a_token", &other.into_inner(), self.row)),
+                Ok(token) => {
+                    self.expect_integers(item.py(), false)?;
+                    with_text(&token, |token| batch.push(token))?;
+                }
+                Err(other) => self.push_integer(&other.into_inner(), batch)?,
             }
         }
         // A token list from the user's own function is taken as it is.
@@ -102,6 +117,32 @@ impl Items {
             }
         }
         batch.end_list().map_err(crate::error::to_python)
+    }
+
+    /// A whole number is the word of its digits.
+    fn push_integer(&mut self, token: &Bound<'_, PyAny>, batch: &mut RecordBatch) -> PyResult<()> {
+        let number =
+            token.extract::<i64>().map(i128::from).or_else(|_| token.extract::<u64>().map(i128::from));
+        let is_taken = self.on_integer_tokens.is_some() && !token.is_instance_of::<PyBool>();
+        let (true, Ok(number)) = (is_taken, number) else {
+            return Err(refusal("not_a_token", token, self.row));
+        };
+        self.expect_integers(token.py(), true)?;
+        let start = batch.text.len();
+        write!(batch.text.grown_for(20), "{number}").expect("writing to a string cannot fail");
+        batch.spans.grown_for(1).push(start..batch.text.len());
+        Ok(())
+    }
+
+    fn expect_integers(&mut self, py: Python<'_>, integers: bool) -> PyResult<()> {
+        match (self.are_integers.replace(integers), &self.on_integer_tokens) {
+            (None, Some(tell)) if integers => tell.call0(py).map(drop),
+            (Some(earlier), _) if earlier != integers => Err(InputError::new_err(format!(
+                "row {} mixes numbers with strings as tokens; give only one kind",
+                self.row
+            ))),
+            _ => Ok(()),
+        }
     }
 
     fn expect_lists(&mut self, lists: bool) -> PyResult<()> {

@@ -29,6 +29,7 @@ pub struct Texts {
     size: Option<u64>,
     step: Option<Py<PyAny>>,
     step_tokenizes: bool,
+    on_integer_tokens: Option<Py<PyAny>>,
     /// It gets each batch's records, and is told when there are no more.
     receiver: Option<Py<PyAny>>,
 }
@@ -54,7 +55,12 @@ impl Source for Texts {
         let part =
             Python::attach(|py| self.parts.bind(py).clone().next().map(|part| part?.extract()).transpose());
         Ok(part.map_err(from_python)?.map(|part| match part {
-            Part::Items(iterator) => Box::new(Items::new(iterator, self.step.take(), self.step_tokenizes)),
+            Part::Items(iterator) => Box::new(Items::new(
+                iterator,
+                self.step.take(),
+                self.step_tokenizes,
+                self.on_integer_tokens.take(),
+            )),
             Part::Column(column) => ArrowColumn::split(column),
             Part::Selection(selection) => selection.get().0.clone().into_split(),
             Part::File(file) => corpus::open(file.into_options()),

@@ -3,6 +3,7 @@
 use super::BATCH_BYTES;
 use super::formats::{Dialect, last_json_element_end};
 use super::lines::is_blank;
+use crate::sentences::Splitter;
 
 /// Whether text may be split between two characters without changing how either side is tokenized.
 pub type SafeBoundary<'a> = &'a (dyn Fn(char, char) -> bool + Sync);
@@ -14,6 +15,8 @@ pub(super) const UNKNOWN_BYTE: char = '\x1A';
 pub(super) enum Boundary<'a> {
     Line,
     Paragraph,
+    /// A line end that also ends a sentence.
+    Sentence,
     /// Within a document, where its tokens stay the same.
     Token(SafeBoundary<'a>),
     /// A line end that seems to end a row of CSV. Only the rows before it can prove that.
@@ -29,6 +32,9 @@ impl Boundary<'_> {
         match self {
             Boundary::Line => text.rfind('\n').map(|at| at + 1),
             Boundary::Paragraph => last_blank_line(text),
+            Boundary::Sentence => {
+                last_blank_line(text).or_else(|| Splitter::new(None).last_certain_end(text))
+            }
             Boundary::Token(is_safe_boundary) => last_token_boundary(text, is_safe_boundary),
             Boundary::Row(dialect) => dialect.last_likely_row_end(text),
             Boundary::JsonElement => last_json_element_end(text),

@@ -13,6 +13,7 @@ use crate::{Error, Result};
 #[derive(Clone, Copy, PartialEq, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub(super) enum Unit {
+    Sentence,
     Line,
     Paragraph,
     File,

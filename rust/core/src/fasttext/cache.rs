@@ -5,8 +5,9 @@
 
 use std::ops::Range;
 
-use super::dictionary::{END_OF_LINE, Token};
+use super::dictionary::Token;
 use super::input::InputLayer;
+use super::ngrams::END_OF_LINE;
 use super::ngrams::hash;
 use crate::runtime::{Grow, Job};
 use crate::simd::prefetch;
@@ -133,7 +134,7 @@ impl WordCache {
 
         for bounds in words.spans() {
             let first = buckets.len();
-            model.mark(&text[bounds], marked);
+            model.dictionary.ngrams.mark(&text[bounds], marked);
             model.push_subwords(marked, 0..marked.len(), buckets);
             spans.push(first..buckets.len());
         }

@@ -43,10 +43,10 @@ impl Classifier {
         ensure!(
             is_supervised,
             Format,
-            "{} is an unsupervised fastText model, which has word vectors and no labels; a classifier comes from train_supervised",
+            "{} is an unsupervised fastText model, which has word vectors and no labels; KeyedVectors.load reads it",
             file.name
         );
-        let (dictionary, bucket_order) = Dictionary::read_fasttext(file, ngrams)?;
+        let (dictionary, extras) = Dictionary::read_fasttext(file, ngrams)?;
         let labels = dictionary.label_counts.len();
         ensure!(
             labels > 0,
@@ -56,7 +56,7 @@ impl Classifier {
         );
         let is_quantized = file.flag()?;
         let mut input = Matrix::read(file, is_quantized, dictionary.row_count(), dimension)?.scaled();
-        input.reorder_last_rows(&bucket_order);
+        input.reorder_last_rows(&extras.bucket_order);
         // This flag only repeats an argument, which a model that was never quantized may have been given too.
         let is_output_quantized = file.flag()? && is_quantized;
         let mut output = Matrix::read(file, is_output_quantized, labels, dimension)?;

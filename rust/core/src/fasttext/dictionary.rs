@@ -8,8 +8,6 @@ use crate::runtime::{Grow, Job, collected};
 use crate::store::{Array, Reader, Stored, Writer};
 use crate::vocab::{Words, WordsBuilder};
 
-/// The word that ends every line.
-pub(super) const END_OF_LINE: &str = "</s>";
 pub(super) const LABEL_PREFIX: &str = "__label__";
 
 pub(super) struct Dictionary {
@@ -18,7 +16,15 @@ pub(super) struct Dictionary {
     /// How often each label was seen in training.
     pub label_counts: Array<u64>,
     pub ngrams: Ngrams,
-    pruned: Option<KeptBuckets>,
+    pub pruned: Option<KeptBuckets>,
+}
+
+/// What a file has beside its dictionary, and no stored model needs.
+pub(super) struct Extras {
+    pub word_counts: Vec<u64>,
+    /// For a pruned dictionary: where the file has the row of each kept bucket, among the buckets' rows. The caller
+    /// must put the rows into that order.
+    pub bucket_order: Vec<u32>,
 }
 
 /// What a token of a text is to the model.
@@ -29,9 +35,7 @@ pub(super) enum Token {
 }
 
 impl Dictionary {
-    /// For a pruned dictionary, also returns where the file has the row of each kept bucket, among the buckets'
-    /// rows. The caller must put the rows into that order.
-    pub fn read_fasttext(file: &mut ModelFile<'_>, ngrams: Ngrams) -> Result<(Dictionary, Vec<u32>)> {
+    pub fn read_fasttext(file: &mut ModelFile<'_>, ngrams: Ngrams) -> Result<(Dictionary, Extras)> {
         let [size, words, labels]: [i32; 3] = file.number()?;
         let [_tokens, kept_buckets]: [i64; 2] = file.number()?;
         let sizes_agree = words >= 0 && labels >= 0 && words.checked_add(labels) == Some(size);
@@ -40,7 +44,8 @@ impl Dictionary {
             "its dictionary's sizes disagree",
         )?;
 
-        let (mut entries, mut label_counts) = (WordsBuilder::default(), Vec::new());
+        let (mut entries, mut word_counts, mut label_counts) =
+            (WordsBuilder::default(), Vec::new(), Vec::new());
         for id in 0..size {
             let (bytes, is_label) = (file.string()?, id >= words);
             match str::from_utf8(bytes) {
@@ -52,9 +57,7 @@ impl Dictionary {
             let count: u64 = file.number()?;
             let is_marked_as_label = file.flag()?;
             file.require(is_marked_as_label == is_label, "its words and labels are out of order")?;
-            if is_label {
-                label_counts.grown_for(1).push(count);
-            }
+            if is_label { &mut label_counts } else { &mut word_counts }.grown_for(1).push(count);
         }
         // The count is -1 in a dictionary that was not pruned.
         let mut pairs: Vec<[u32; 2]> = file.numbers(kept_buckets.max(0) as usize)?;
@@ -66,7 +69,7 @@ impl Dictionary {
         )?;
         let buckets = (kept_buckets >= 0).then(|| buckets.into());
         let dictionary = Dictionary::new(entries.finish(), label_counts.into(), ngrams, buckets);
-        Ok((dictionary.map_err(|cause| file.damaged(cause))?, places))
+        Ok((dictionary.map_err(|cause| file.damaged(cause))?, Extras { word_counts, bucket_order: places }))
     }
 
     fn new(

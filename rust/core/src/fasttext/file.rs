@@ -25,8 +25,12 @@ pub(super) struct ModelFile<'a> {
 impl<'a> ModelFile<'a> {
     pub fn open(options: &FileOptions, job: &'a Job) -> Result<Self> {
         let contents = open_model_file(options, job).map_err(Error::in_model_file)?;
+        Ok(ModelFile::over(contents, options, job))
+    }
+
+    pub fn over(contents: Contents, options: &FileOptions, job: &'a Job) -> Self {
         let name = options.name().display().to_string();
-        Ok(ModelFile { name, job, contents, buffer: Vec::new(), position: 0 })
+        ModelFile { name, job, contents, buffer: Vec::new(), position: 0 }
     }
 
     /// At least the next `length` bytes, if there are that many. They are still to be read.
@@ -65,6 +69,12 @@ impl<'a> ModelFile<'a> {
         }
         numbers.shrink_to_fit();
         Ok(numbers)
+    }
+
+    pub fn skip(&mut self, length: usize) -> Result<()> {
+        (0..length)
+            .step_by(PART_BYTES)
+            .try_for_each(|done| self.bytes((length - done).min(PART_BYTES)).map(drop))
     }
 
     /// The bytes before the next NUL.

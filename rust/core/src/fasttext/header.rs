@@ -6,7 +6,7 @@ use super::file::ModelFile;
 use super::ngrams::Ngrams;
 use crate::{Result, ensure};
 
-const MAGIC: [u8; 4] = 793_712_314_u32.to_le_bytes();
+pub const MAGIC: [u8; 4] = 793_712_314_u32.to_le_bytes();
 const MAX_DIMENSION: u32 = 1 << 16;
 const TOO_OLD: &str = "is in a fastText format from before version 11; train or download the model anew";
 

@@ -5,9 +5,10 @@ use std::ops::{ControlFlow, Range};
 use fearless_simd::dispatch;
 
 use super::cache::{Cached, Kind, WordCache};
-use super::dictionary::{END_OF_LINE, Token};
+use super::dictionary::Token;
 use super::input::InputLayer;
 use super::matrix::add_rows;
+use super::ngrams::END_OF_LINE;
 use super::ngrams::hash;
 use crate::Result;
 use crate::runtime::{Grow, Job, Lazy};
@@ -91,7 +92,7 @@ impl Line {
             model.add_rows(&[row], &mut self.sum);
             self.row_count += 1;
         }
-        model.mark(word, &mut self.marked);
+        model.dictionary.ngrams.mark(word, &mut self.marked);
         in_parts(self.marked.len(), job, |starts| {
             model.push_subwords(&self.marked, starts, &mut self.buckets);
             self.add_buckets(model);

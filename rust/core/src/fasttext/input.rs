@@ -2,9 +2,8 @@
 
 use std::ops::Range;
 
-use super::dictionary::{Dictionary, END_OF_LINE};
+use super::dictionary::Dictionary;
 use super::matrix::add_rows;
-use crate::runtime::Grow;
 use crate::simd::prefetch;
 use crate::store::Array;
 
@@ -25,16 +24,6 @@ impl InputLayer {
             let first = self.table.as_ptr().wrapping_add(row as usize * self.dimension);
             prefetch(first);
             prefetch(first.wrapping_add(self.dimension - 1));
-        }
-    }
-
-    /// Sets `marked` to `<word>`, or to nothing if the word has no character n-grams.
-    pub fn mark(&self, word: &str, marked: &mut Vec<u8>) {
-        marked.clear();
-        if self.dictionary.ngrams.has_subwords() && word != END_OF_LINE {
-            marked.grown_for(word.len() + 2).push(b'<');
-            marked.extend_from_slice(word.as_bytes());
-            marked.push(b'>');
         }
     }
 

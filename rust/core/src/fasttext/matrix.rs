@@ -22,8 +22,7 @@ impl Matrix {
     /// Refuses a matrix of any other shape than `rows` by `columns`, before it reads the contents.
     pub fn read(file: &mut ModelFile<'_>, is_quantized: bool, rows: usize, columns: usize) -> Result<Matrix> {
         let has_norms = is_quantized && file.flag()?;
-        let shape: [u64; 2] = file.number()?;
-        file.require(shape == [rows as u64, columns as u64], WRONG_SIZE)?;
+        Matrix::expect_shape(file, rows, columns)?;
         if !is_quantized {
             return Ok(Matrix { values: file.numbers(rows.saturating_mul(columns))?, columns, norms: None });
         }
@@ -32,6 +31,11 @@ impl Matrix {
         let values = read_quantized(file, code_count, rows, columns)?;
         let norms = has_norms.then(|| read_quantized(file, rows, rows, 1)).transpose()?;
         Ok(Matrix { values, columns, norms })
+    }
+
+    pub fn expect_shape(file: &mut ModelFile<'_>, rows: usize, columns: usize) -> Result<()> {
+        let shape: [u64; 2] = file.number()?;
+        file.require(shape == [rows as u64, columns as u64], WRONG_SIZE)
     }
 
     pub fn identity(size: usize) -> Matrix {

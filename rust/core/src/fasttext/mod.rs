@@ -1,4 +1,4 @@
-//! fastText's model files, and prediction with its supervised models.
+//! fastText's model files, prediction with its supervised models, and the vectors of character n-grams.
 //!
 //! A file is a `Header`, a `Dictionary`, and two of `Matrix`: the input and the output. The input has a row for each
 //! word, and then one for each bucket into which n-grams are hashed. To classify "good film" with word pairs and
@@ -21,5 +21,11 @@ mod loss;
 mod matrix;
 mod ngrams;
 mod pruning;
+mod subwords;
+mod vector_file;
 
 pub use classifier::Classifier;
+pub use header::MAGIC;
+pub use ngrams::Ngrams;
+pub use subwords::Subwords;
+pub use vector_file::{Training, WordVectors, read_vectors, write_vectors};

@@ -6,8 +6,11 @@ use std::ops::Range;
 use fearless_simd::dispatch;
 use serde::{Deserialize, Serialize};
 
+use crate::runtime::Grow;
 use crate::simd;
 
+/// The word that ends every line.
+pub(super) const END_OF_LINE: &str = "</s>";
 /// The work for each character and each word grows with the longest n-gram.
 const LONGEST: u32 = 255;
 const LANES: usize = 16;
@@ -61,7 +64,7 @@ fn remainder(hash: u32, buckets: u32, inverse: u32) -> u32 {
 
 /// Which n-grams a model has.
 #[derive(Clone, Copy, Serialize, Deserialize)]
-pub(super) struct Ngrams {
+pub struct Ngrams {
     /// The longest run of words.
     pub word_ngrams: u32,
     /// The shortest and the longest run of characters.
@@ -87,6 +90,28 @@ impl Ngrams {
 
     pub fn has_word_ngrams(&self) -> bool {
         self.word_ngrams > 1
+    }
+
+    /// Sets `marked` to `<word>`, or to nothing if the word has no character n-grams.
+    pub fn mark(&self, word: &str, marked: &mut Vec<u8>) {
+        marked.clear();
+        if self.has_subwords() && word != END_OF_LINE {
+            marked.grown_for(word.len() + 2).push(b'<');
+            marked.extend_from_slice(word.as_bytes());
+            marked.push(b'>');
+        }
+    }
+
+    /// Shows `visit` the buckets of a word's character n-grams, a part of a long word at a time.
+    pub fn each_subword(&self, word: &str, mut visit: impl FnMut(&[u32])) {
+        const STARTS_AT_ONCE: usize = 1 << 10;
+        let (mut marked, mut buckets) = (Vec::new(), Vec::new());
+        self.mark(word, &mut marked);
+        for start in (0..marked.len()).step_by(STARTS_AT_ONCE) {
+            buckets.clear();
+            self.push_subwords(&marked, start..marked.len().min(start + STARTS_AT_ONCE), &mut buckets);
+            visit(&buckets);
+        }
     }
 
     /// Appends the buckets of the character n-grams that begin at `starts` in a word between `<` and `>`.

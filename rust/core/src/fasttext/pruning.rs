@@ -1,4 +1,4 @@
-//! The buckets that are left after quantizing with a cutoff.
+//! The buckets that have a row: those in use, or those that are left after quantizing with a cutoff.
 
 use fearless_simd::dispatch;
 
@@ -25,6 +25,11 @@ impl KeptBuckets {
             *first_rank = rank as u32;
         }
         Ok(KeptBuckets { sorted, bitmap })
+    }
+
+    pub fn rank(&self, bucket: u32) -> Option<u32> {
+        let ([bits, first_rank], bit) = (*self.bitmap.get(bucket as usize / 32)?, 1 << (bucket % 32));
+        (bits & bit != 0).then(|| first_rank + (bits & (bit - 1)).count_ones())
     }
 
     pub fn prefetch(&self, buckets: &[u32]) {

@@ -10,6 +10,7 @@ use super::model::{Cache, unknown_symbol};
 use super::{LanguageModel, Smoothing};
 use crate::ngram::NgramCounts;
 use crate::runtime::{Buffer, Job};
+use crate::text::spacing::Spacing;
 use crate::{Result, ensure};
 
 #[derive(Deserialize)]
@@ -77,6 +78,8 @@ impl LanguageModel {
 
         let model = LanguageModel {
             segmenter: counts.segmenter().clone(),
+            sentences: counts.sentences,
+            spacing: counts.spacing.as_ref().filter(|_| order > 1).map(Spacing::learned_from),
             words: counts.words().clone(),
             probabilities: probabilities.into_iter().map(Into::into).collect(),
             backoffs: backoffs.into_iter().map(Into::into).collect(),

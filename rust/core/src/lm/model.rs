@@ -11,6 +11,8 @@ use crate::runtime::{Job, Lazy};
 use crate::segmenter::AnySegmenter;
 use crate::simd::prefetch;
 use crate::store::{Array, Reader, Stored, Writer};
+use crate::text::Sentences;
+use crate::text::spacing::Spacing;
 use crate::vocab::{NO_ID, Words};
 
 #[derive(Clone, Copy, PartialEq, Serialize, Deserialize)]
@@ -22,10 +24,22 @@ pub enum Smoothing {
     StupidBackoff,
     /// Whatever the file's maker used.
     Arpa,
+    /// An interpolation of other models.
+    Mix,
+}
+
+impl Smoothing {
+    /// Whether a model that has an n-gram is certain to have its suffix. Another tool's need not.
+    pub(super) fn has_all_suffixes(self) -> bool {
+        !matches!(self, Smoothing::Arpa | Smoothing::Mix)
+    }
 }
 
 pub struct LanguageModel {
     pub(super) segmenter: AnySegmenter,
+    pub(super) sentences: Sentences,
+    /// Without it, generated text is spaced by fixed rules.
+    pub(super) spacing: Option<Spacing>,
     pub(super) words: Words,
     pub(super) smoothing: Smoothing,
     pub(super) levels: Vec<Level>,
@@ -181,8 +195,7 @@ impl LanguageModel {
         let (mut score, mut shorter) = (self.probabilities[0][symbol as usize], symbol);
         self.prefetch_context(1, symbol);
         for length in 1..=context.length {
-            // A trained model has an n-gram only if it has its suffix too; another's ARPA file need not.
-            let is_possible = shorter != NO_ID || self.smoothing == Smoothing::Arpa;
+            let is_possible = shorter != NO_ID || !self.smoothing.has_all_suffixes();
             let node = if is_possible { self.extended(context, length, symbol) } else { NO_ID };
             self.prefetch_context(length + 1, node);
             score = match node {
@@ -240,6 +253,8 @@ impl Stored for LanguageModel {
     fn write<'a>(&'a self, writer: &mut Writer<'a>) {
         self.segmenter.write(writer);
         self.words.write(writer);
+        self.sentences.write(writer);
+        self.spacing.iter().for_each(|spacing| spacing.write(writer));
         writer.setting("smoothing", &self.smoothing);
         writer.array("constant", std::slice::from_ref(&self.constant));
         Level::write_all(&self.levels, writer);
@@ -263,6 +278,8 @@ impl Stored for LanguageModel {
         };
         Ok(LanguageModel {
             segmenter: AnySegmenter::read(reader, job)?,
+            sentences: Sentences::read(reader)?,
+            spacing: Spacing::read(reader)?,
             smoothing: reader.setting("smoothing")?,
             probabilities: weights("probabilities", &levels)?,
             backoffs: weights("backoffs", &levels[..levels.len() - 1])?,

@@ -2,13 +2,13 @@
 
 use std::cell::Cell;
 
-use super::LanguageModel;
+use super::Scorer;
 use super::sweep::Sweep;
 use crate::Result;
-use crate::corpus::{self, Batches, Document, RecordBatch, Source, lines};
-use crate::ngram::{END, FIRST_WORD, START};
+use crate::corpus::{self, Batches, Document, RecordBatch, Source};
+use crate::ngram::{END, START};
 use crate::runtime::{Grow, Job};
-use crate::vocab::{NO_ID, WordReader};
+use crate::vocab::WordReader;
 
 /// Positions that are scored together.
 const WINDOW: usize = 1 << 17;
@@ -26,12 +26,6 @@ pub type Totals = [f64; 4];
 /// For a word or a sentence's end: its log10 probability, its n-gram's length, and whether it is unknown.
 pub type WordScore = (f32, usize, bool);
 
-/// A line is a sentence; a text with none is one empty sentence.
-fn sentences(text: &str) -> impl Iterator<Item = &str> {
-    let mut lines = lines(text);
-    std::iter::once(lines.next().unwrap_or("")).chain(lines)
-}
-
 /// Sentences laid end to end.
 #[derive(Default)]
 struct Stream {
@@ -48,7 +42,7 @@ impl Stream {
     }
 }
 
-impl LanguageModel {
+impl dyn Scorer + '_ {
     /// Appends a sentence's symbols, through a reader that caches them for the sentences to come.
     fn read_cached(
         &self,
@@ -57,21 +51,23 @@ impl LanguageModel {
         job: &Job,
         symbols: &mut Vec<u32>,
     ) -> Result<()> {
-        let mut symbol = |word: &str| match sentence {
-            Document::Text(_) => self.words.id(word).map_or(self.unknown, |id| id + FIRST_WORD),
-            Document::Tokens(..) => self.symbol(word).unwrap_or(self.unknown),
+        let mut symbol = |word: &str| {
+            let found = match sentence {
+                Document::Text(_) => self.exact_symbol(word),
+                Document::Tokens(..) => self.segmenter().find(word, |spelling| self.exact_symbol(spelling)),
+            };
+            found.unwrap_or(self.unknown())
         };
         reader.read(sentence, job, symbols, &mut symbol)
     }
 
-    /// Appends the symbols of a sentence that comes alone.
-    fn read_once(&self, sentence: &str, job: &Job, symbols: &mut Vec<u32>) -> Result<()> {
-        let first = symbols.len();
-        self.segmenter.push_ids(&self.words, sentence, job, symbols)?;
-        for id in &mut symbols[first..] {
-            *id = if *id == NO_ID { self.unknown } else { *id + FIRST_WORD };
+    /// A text with no sentence is one empty sentence.
+    #[inline]
+    fn each_sentence(&self, text: &str, mut visit: impl FnMut(&str) -> Result<()>) -> Result<()> {
+        if text.trim_start().is_empty() {
+            return visit("");
         }
-        Ok(())
+        self.sentences().each(text, self.segmenter().as_dyn(), visit)
     }
 
     fn push_sentence(
@@ -84,9 +80,8 @@ impl LanguageModel {
         stream.symbols.extend(markers.start.then_some(START));
         read(&mut stream.symbols)?;
         stream.symbols.extend(markers.end.then_some(END));
-        stream
-            .reaches
-            .extend((0..stream.symbols.len() - first).map(|before| before.min(self.order() - 1) as u8));
+        let longest = self.order() - 1;
+        stream.reaches.extend((0..stream.symbols.len() - first).map(|before| before.min(longest) as u8));
         Ok(())
     }
 
@@ -98,11 +93,11 @@ impl LanguageModel {
         stream: &mut Stream,
         job: &Job,
     ) -> Result<()> {
-        let mut push = |sentence| {
+        let mut push = |sentence: Document<'_>| {
             self.push_sentence(markers, stream, |symbols| self.read_cached(reader, sentence, job, symbols))
         };
         match document {
-            Document::Text(text) => sentences(text).map(Document::Text).try_for_each(push),
+            Document::Text(text) => self.each_sentence(text, |sentence| push(Document::Text(sentence))),
             tokens => push(tokens),
         }
     }
@@ -113,62 +108,49 @@ impl LanguageModel {
         text: &str,
         markers: Markers,
         job: &Job,
-        visit: impl FnMut(usize, u32, f32, usize),
+        visit: impl FnMut(usize, u32, WordScore),
     ) -> Result<()> {
         thread_local! {
             static SPARE: Cell<Option<Box<Stream>>> = const { Cell::new(None) };
         }
         let mut stream = SPARE.take().unwrap_or_default();
         stream.clear();
-        for sentence in sentences(text) {
-            self.push_sentence(markers, &mut stream, |symbols| self.read_once(sentence, job, symbols))?;
-        }
+        self.each_sentence(text, |sentence| {
+            self.push_sentence(markers, &mut stream, |symbols| self.read_once(sentence, job, symbols))
+        })?;
         self.score_stream(&mut stream, job, visit)?;
         SPARE.set(Some(stream));
         Ok(())
     }
 
-    #[inline]
-    fn add_to(&self, totals: &mut Totals, symbol: u32, score: f32) {
-        let more = [score.into(), 1.0, f64::from(symbol != END), f64::from(symbol == self.unknown)];
-        totals.iter_mut().zip(more).for_each(|(total, more): (&mut f64, f64)| *total += more);
-    }
-
     /// `document_scores` for one short text.
     pub fn text_totals(&self, text: &str, markers: Markers, job: &Job) -> Result<Totals> {
         let mut totals = [0.0; 4];
-        self.score_short_text(text, markers, job, |_, symbol, score, _| {
-            self.add_to(&mut totals, symbol, score)
-        })?;
+        self.score_short_text(text, markers, job, |_, symbol, score| add_to(&mut totals, symbol, score))?;
         Ok(totals)
     }
 
     /// `word_scores` for one short text.
     pub fn text_word_scores(&self, text: &str, markers: Markers, job: &Job) -> Result<Vec<WordScore>> {
         let mut scores = Vec::with_capacity(text.len() / 4 + 1);
-        self.score_short_text(text, markers, job, |_, symbol, score, length| {
-            scores.push((score, length, symbol == self.unknown))
-        })?;
+        self.score_short_text(text, markers, job, |_, _, score| scores.push(score))?;
         Ok(scores)
     }
 
-    /// Shows `visit` each position but the starts, with its log10 probability and its n-gram's length.
+    /// Shows `visit` each position but the starts, with its symbol and its score.
     fn score_stream(
         &self,
         Stream { symbols, reaches, sweep }: &mut Stream,
         job: &Job,
-        mut visit: impl FnMut(usize, u32, f32, usize),
+        mut visit: impl FnMut(usize, u32, WordScore),
     ) -> Result<()> {
+        let unknown = self.unknown();
         for first in (0..symbols.len()).step_by(WINDOW) {
             let window = first - usize::from(reaches[first])..symbols.len().min(first + WINDOW);
-            sweep.run(self, &symbols[window.clone()], &reaches[window.clone()]);
+            self.sweep(&symbols[window.clone()], &reaches[window.clone()], sweep);
             for at in (first..window.end).filter(|&at| symbols[at] != START) {
-                visit(
-                    at,
-                    symbols[at],
-                    sweep.scores[at - window.start],
-                    usize::from(sweep.depths[at - window.start]) + 1,
-                );
+                let (score, depth) = (sweep.scores[at - window.start], sweep.depths[at - window.start]);
+                visit(at, symbols[at], (score, usize::from(depth) + 1, symbols[at] == unknown));
             }
             if window.end < symbols.len() {
                 job.check()?;
@@ -184,16 +166,14 @@ impl LanguageModel {
         job: &Job,
     ) -> Result<Vec<WordScore>> {
         let (mut reader, mut stream, mut scores) =
-            (WordReader::new(self.segmenter.as_dyn()), Stream::default(), Vec::new());
+            (WordReader::new(self.segmenter().as_dyn()), Stream::default(), Vec::new());
         let mut batches = Batches::default();
         while let Some(batch) = batches.next(source, job)? {
             batch.whole_documents().try_for_each(|document| {
                 self.push_document(&mut reader, document, markers, &mut stream, job)
             })?;
         }
-        self.score_stream(&mut stream, job, |_, symbol, score, length| {
-            scores.push((score, length, symbol == self.unknown))
-        })?;
+        self.score_stream(&mut stream, job, |_, _, score| scores.push(score))?;
         Ok(scores)
     }
 
@@ -212,15 +192,16 @@ impl LanguageModel {
                 ends.push(stream.symbols.len());
             }
             let (mut totals, mut document) = (vec![[0.0; 4]; ends.len()], 0);
-            self.score_stream(stream, job, |at, symbol, score, _| {
+            self.score_stream(stream, job, |at, symbol, score| {
                 while ends[document] <= at {
                     document += 1;
                 }
-                self.add_to(&mut totals[document], symbol, score);
+                add_to(&mut totals[document], symbol, score);
             })?;
             Ok(totals)
         };
-        let (init, mut all) = (|_| (WordReader::new(self.segmenter.as_dyn()), Stream::default()), Vec::new());
+        let (init, mut all) =
+            (|_| (WordReader::new(self.segmenter().as_dyn()), Stream::default()), Vec::new());
         corpus::stream(source, None, job, init, score, |totals| {
             all.grown_for(totals.len()).extend(totals);
             Ok(())
@@ -228,12 +209,18 @@ impl LanguageModel {
         Ok(all)
     }
 
-    /// The symbols of a text's last line, after `<s>`.
+    /// The symbols of a text's last sentence, after `<s>`.
     pub fn opening(&self, text: &str, job: &Job) -> Result<Vec<u32>> {
-        let (mut symbols, line) = (vec![START], text.rsplit(['\n', '\r']).next().unwrap_or(text));
-        if !line.is_empty() {
-            self.read_once(line, job, &mut symbols)?;
+        let (mut symbols, sentence) = (vec![START], self.sentences().last(text, self.segmenter().as_dyn()));
+        if !sentence.is_empty() {
+            self.read_once(&sentence, job, &mut symbols)?;
         }
         Ok(symbols)
     }
+}
+
+#[inline]
+fn add_to(totals: &mut Totals, symbol: u32, (score, _, is_unknown): WordScore) {
+    let more = [score.into(), 1.0, f64::from(symbol != END), f64::from(is_unknown)];
+    totals.iter_mut().zip(more).for_each(|(total, more): (&mut f64, f64)| *total += more);
 }

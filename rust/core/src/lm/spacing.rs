@@ -1,6 +1,11 @@
 //! Joins words and punctuation as people write them.
+//!
+//! A model that was trained on prose has learned how. The fixed rules here are for one of tokenized text, or from
+//! another tool, whose corpus showed no spacing.
 
-use crate::text::is_unspaced;
+use super::LanguageModel;
+use crate::segmenter::AnySegmenter;
+use crate::text::{Segmenter, is_unspaced};
 
 const OPENING: &str = "([{„“‘‚«¿¡$£#";
 const CLOSING: &str = ".,;:!?)]}%…”»°";
@@ -54,8 +59,21 @@ fn is_attached(text: &str, word: &str, after: &str, in_quotes: bool) -> bool {
     }
 }
 
-/// Appends `words` to `text`.
-pub fn continue_text(text: &mut String, words: &[&str]) {
+impl LanguageModel {
+    /// Appends `words` to `text`.
+    pub fn continue_text(&self, text: &mut String, words: &[&str]) {
+        match (&self.spacing, &self.segmenter) {
+            (Some(spacing), AnySegmenter::Analyzer(analyzer)) if analyzer.shows_spacing() => {
+                let sentence = self.sentences.last(text, &**analyzer).into_owned();
+                let by_rules = |text: &str, word: &str, after: &str| is_attached(text, word, after, false);
+                analyzer.with_pieces(&sentence, |given| spacing.continue_text(text, given, words, by_rules));
+            }
+            _ => continue_by_rules(text, words),
+        }
+    }
+}
+
+fn continue_by_rules(text: &mut String, words: &[&str]) {
     let mut in_quotes = text.rsplit('\n').next().is_some_and(|line| line.matches('"').count() % 2 == 1);
     for (at, &word) in words.iter().enumerate() {
         let is_plain = |byte: Option<u8>| byte.is_some_and(|byte| byte.is_ascii_alphanumeric());

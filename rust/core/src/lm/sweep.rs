@@ -26,22 +26,27 @@ use crate::vocab::NO_ID;
 const AHEAD: usize = 32;
 
 #[derive(Default)]
-pub(super) struct Sweep {
+pub struct Sweep {
     /// For each position: its log10 probability, and the level of the n-gram that gives it.
-    pub scores: Vec<f32>,
-    pub depths: Vec<u8>,
+    pub(super) scores: Vec<f32>,
+    pub(super) depths: Vec<u8>,
     /// For each position, the length of its longest context that the model has.
     contexts: Vec<u8>,
     /// The n-grams that can still grow: where each ends, and its node.
-    ends: Vec<u32>,
-    nodes: Vec<u32>,
+    pub(super) ends: Vec<u32>,
+    pub(super) nodes: Vec<u32>,
     next_symbols: Vec<u32>,
     children: Vec<u32>,
+    /// For a model of hashes: each position's longest n-gram so far, and that n-gram's backoff.
+    pub(super) hashes: Vec<u64>,
+    pub(super) backoffs: Vec<f32>,
+    /// The bucket that each of `ends` is looked for from.
+    pub(super) buckets: Vec<usize>,
 }
 
 impl Sweep {
     /// `reaches` says how many of the symbols before each are its context.
-    pub fn run(&mut self, model: &LanguageModel, symbols: &[u32], reaches: &[u8]) {
+    pub(super) fn run(&mut self, model: &LanguageModel, symbols: &[u32], reaches: &[u8]) {
         let unigrams = &model.probabilities[0][..];
         self.scores.clear();
         self.scores.extend(symbols.iter().map(|&symbol| unigrams[symbol as usize]));
@@ -84,11 +89,11 @@ impl Sweep {
 
     /// Tries each n-gram with the symbol after it, and keeps those that the model has.
     fn grow(&mut self, model: &LanguageModel, depth: usize, symbols: &[u32], reaches: &[u8]) {
-        let Sweep { scores, depths, contexts, ends, nodes, next_symbols, children } = self;
+        let Sweep { scores, depths, contexts, ends, nodes, next_symbols, children, .. } = self;
         next_symbols.resize(ends.len(), 0);
         children.resize(ends.len(), 0);
         // A trained model has an n-gram only if it has its suffix too; another's ARPA file need not.
-        let least_depth = if model.smoothing == Smoothing::Arpa { 0 } else { depth as u8 - 1 };
+        let least_depth = if model.smoothing.has_all_suffixes() { depth as u8 - 1 } else { 0 };
         let mut count = 0;
         for block in blocks(ends.len()) {
             for index in matching(block, |index| {

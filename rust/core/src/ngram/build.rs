@@ -335,7 +335,8 @@ mod tests {
     fn wide_numbers_give_the_same_levels() {
         let (ids, offsets) = (vec![0, 1, 0, 1, 1, 0].into(), vec![0, 4, 6].into());
         let words = ["a", "b"].into_iter().collect();
-        let corpus = IdCorpus { words, counts: vec![3, 3], rows: 2, is_tokenized: false, ids, offsets };
+        let corpus =
+            IdCorpus { words, counts: vec![3, 3], rows: 2, is_tokenized: false, ids, offsets, spacing: None };
         let flatten = |levels: Result<Vec<(Level, Numbers)>>| -> Vec<_> {
             let entries = |(level, counts): &(Level, Numbers)| -> Vec<_> {
                 (0..level.symbols.len())

@@ -3,10 +3,11 @@
 use std::cmp::Reverse;
 
 use super::numbers::Number;
-use super::{FIRST_WORD, Level, NgramCounts, Numbers, START, UNKNOWN_WORD};
-use crate::runtime::{Buffer, Job, collected, split_lengths};
-use crate::vocab::{NO_ID, Words, halves, pair_key};
-use crate::{Error, Result, ensure};
+use super::{FIRST_WORD, Level, NgramCounts, Numbers, START, UNKNOWN_WORD, Union};
+use crate::runtime::{Buffer, Job, collected};
+use crate::text::spacing::SpacingCounts;
+use crate::vocab::{NO_ID, Words};
+use crate::{Result, ensure};
 
 impl NgramCounts {
     /// The counts of both corpora, with this one's segmenter.
@@ -17,6 +18,11 @@ impl NgramCounts {
             "counts of orders {} and {} cannot be merged",
             self.order(),
             other.order()
+        );
+        ensure!(
+            self.sentences == other.sentences,
+            Input,
+            "counts that differ in sentences= cannot be merged"
         );
         let (words, new_ids) = Words::merged(&[&self.words, &other.words]);
         combine(words, &Vec::from_iter([self, other].into_iter().zip(new_ids)), self.order(), job)
@@ -57,37 +63,17 @@ impl NgramCounts {
 fn combine(words: Words, parts: &[(&NgramCounts, Vec<u32>)], order: usize, job: &Job) -> Result<NgramCounts> {
     job.begin("merging n-grams", Some(order as u64));
     let (mut levels, mut counts) = (Vec::<Level>::new(), Vec::<Numbers>::new());
-    // For each part, the new index of each n-gram of the level before.
-    let mut moved: Vec<Buffer<u32>> = parts.iter().map(|_| vec![0].into()).collect();
+    let symbols = Vec::from_iter(
+        parts
+            .iter()
+            .map(|(_, new_ids)| collected((0..FIRST_WORD).chain(new_ids.iter().map(|id| id + FIRST_WORD)))),
+    );
+    let mut union = Union::new(&symbols);
     for depth in 0..order {
-        // Each n-gram's new key, and its part and its index there, packed in the same way.
-        let mut entries: Buffer<[u64; 2]> =
-            Buffer::zeroed(parts.iter().map(|(part, _)| part.levels[depth].size()).sum())?;
-        let shares = split_lengths(&mut entries, parts.iter().map(|(part, _)| part.levels[depth].size()));
-        job.map(
-            parts.iter().zip(&mut moved).zip(shares).zip(0..),
-            |((((part, new_ids), moved), share), number)| {
-                let renamed = |symbol: u32| {
-                    symbol.checked_sub(FIRST_WORD).map_or(symbol, |id| new_ids[id as usize] + FIRST_WORD)
-                };
-                let (level, parents) = (&part.levels[depth], &moved[..]);
-                for (at, parent) in level.parents().enumerate() {
-                    share[at] =
-                        [pair_key(parents[parent], renamed(level.symbols[at])), pair_key(number, at as u32)];
-                    job.check_at(at)?;
-                }
-                *moved = Buffer::zeroed(level.size())?;
-                Ok(())
-            },
-        )?;
-        job.sort_by(&mut entries, |a, b| a[0].cmp(&b[0]))?;
-        let distinct =
-            add_equals(&mut entries, &mut moved, |part, at| parts[part].0.counts[depth].get(at), job)?;
-        let entries = &entries[..distinct];
-        levels.push(Level::of_keys(
-            entries.iter().map(|entry| entry[0]),
-            levels.last().map_or(1, Level::size),
-        )?);
+        let own_levels = Vec::from_iter(parts.iter().map(|(part, _)| &part.levels[depth]));
+        let (level, entries) =
+            union.next_level(&own_levels, |part, at| parts[part].0.counts[depth].get(at), job)?;
+        levels.push(level);
         // The counts get the width that counting in one go would give them, so that the saved bytes are the same.
         let is_narrow = counts.first().map_or_else(
             || {
@@ -104,29 +90,8 @@ fn combine(words: Words, parts: &[(&NgramCounts, Vec<u32>)], order: usize, job: 
         });
         job.advance(1);
     }
-    Ok(NgramCounts { segmenter: parts[0].0.segmenter.clone(), words, levels, counts })
-}
-
-/// Leaves each distinct key with its sum at the front of `entries`, and returns how many there are.
-fn add_equals(
-    entries: &mut [[u64; 2]],
-    moved: &mut [Buffer<u32>],
-    count: impl Fn(usize, usize) -> u64,
-    job: &Job,
-) -> Result<usize> {
-    let mut distinct = 0;
-    for index in 0..entries.len() {
-        let [key, origin] = entries[index];
-        if distinct == 0 || entries[distinct - 1][0] != key {
-            entries[distinct] = [key, 0];
-            distinct += 1;
-        }
-        let ([part, at], sum) = (halves(origin), &mut entries[distinct - 1][1]);
-        moved[part][at] = distinct as u32 - 1;
-        *sum = sum
-            .checked_add(count(part, at))
-            .ok_or_else(|| Error::Input("a count would pass the limit of 2^64".into()))?;
-        job.check_at(index)?;
-    }
-    Ok(distinct)
+    let spacings = parts.iter().filter_map(|(part, _)| part.spacing.as_ref());
+    let spacing = spacings.clone().next().map(|_| SpacingCounts::merged(spacings));
+    let (segmenter, sentences) = (parts[0].0.segmenter.clone(), parts[0].0.sentences);
+    Ok(NgramCounts { segmenter, words, levels, counts, sentences, spacing })
 }

@@ -7,6 +7,8 @@ use crate::corpus::Source;
 use crate::runtime::{Grow, Job, collected, zeroed};
 use crate::segmenter::AnySegmenter;
 use crate::store::{Reader, Stored, Writer};
+use crate::text::Sentences;
+use crate::text::spacing::SpacingCounts;
 use crate::vocab::{IdCorpus, Rows, Words};
 use crate::{Result, ensure};
 
@@ -16,24 +18,36 @@ pub struct NgramCounts {
     /// Unigrams first, with an entry for every symbol.
     pub levels: Vec<Level>,
     pub counts: Vec<Numbers>,
+    pub sentences: Sentences,
+    pub spacing: Option<SpacingCounts>,
 }
 
 impl NgramCounts {
-    /// `None` if the texts have no words.
+    /// `None` if the texts have no words. If they turn out to be token lists, the counts keep `for_token_lists` as
+    /// their way to read texts later.
     pub fn count(
         source: &mut dyn Source,
-        segmenter: AnySegmenter,
+        for_strings: (AnySegmenter, Sentences),
+        for_token_lists: (AnySegmenter, Sentences),
         order: usize,
         job: &Job,
     ) -> Result<Option<NgramCounts>> {
         ensure!((1..=MAX_ORDER).contains(&order), Input, "order must be from 1 to {MAX_ORDER}, not {order}");
         let read = if order == 1 { IdCorpus::count } else { IdCorpus::read };
-        let corpus = read(source, segmenter.as_dyn(), Rows::Sentences, job)?;
+        let corpus = read(source, for_strings.0.as_dyn(), Rows::Sentences(for_strings.1), job)?;
         if corpus.words.is_empty() {
             return Ok(None);
         }
         let (levels, counts) = build::levels(&corpus, order, job)?.into_iter().unzip();
-        Ok(Some(NgramCounts { segmenter, words: corpus.words, levels, counts }))
+        let (segmenter, sentences) = if corpus.is_tokenized { for_token_lists } else { for_strings };
+        Ok(Some(NgramCounts {
+            segmenter,
+            words: corpus.words,
+            levels,
+            counts,
+            sentences,
+            spacing: corpus.spacing,
+        }))
     }
 
     pub fn segmenter(&self) -> &AnySegmenter {
@@ -153,6 +167,8 @@ impl Stored for NgramCounts {
     fn write<'a>(&'a self, writer: &mut Writer<'a>) {
         self.segmenter.write(writer);
         self.words.write(writer);
+        self.sentences.write(writer);
+        self.spacing.iter().for_each(|spacing| spacing.write(writer));
         Level::write_all(&self.levels, writer);
         self.counts
             .iter()
@@ -174,6 +190,14 @@ impl Stored for NgramCounts {
             (0..words.len()).all(|id| counts[0].get(id + FIRST_WORD as usize) > 0),
             "only words that occur",
         )?;
-        Ok(NgramCounts { segmenter: AnySegmenter::read(reader, job)?, words, levels, counts })
+        let (sentences, spacing) = (Sentences::read(reader)?, SpacingCounts::read(reader)?);
+        Ok(NgramCounts {
+            segmenter: AnySegmenter::read(reader, job)?,
+            words,
+            levels,
+            counts,
+            sentences,
+            spacing,
+        })
     }
 }

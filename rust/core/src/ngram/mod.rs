@@ -7,11 +7,13 @@ mod key;
 mod level;
 mod lexicon;
 mod numbers;
+mod union;
 
 pub use counts::NgramCounts;
 pub use level::Level;
 pub use lexicon::{Lexicon, boundary};
 pub use numbers::Numbers;
+pub use union::Union;
 
 /// Each sentence is counted with `START` before it and `END` after it. No word can be taken for either.
 pub const START: u32 = 1;

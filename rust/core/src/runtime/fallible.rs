@@ -14,7 +14,7 @@ use crate::{Error, Result};
 struct OutOfMemory;
 
 #[cold]
-pub(super) fn out_of_memory() -> ! {
+pub fn out_of_memory() -> ! {
     // Unlike `panic!`, this prints nothing.
     resume_unwind(Box::new(OutOfMemory))
 }

@@ -24,7 +24,7 @@ pub use best::Best;
 pub use board::{Step, Work};
 pub use buffer::{Buffer, shared_words};
 pub use fallible::{
-    Grow, catch_out_of_memory, collected, copied, filled, require_room, with_capacity, zeroed,
+    Grow, catch_out_of_memory, collected, copied, filled, out_of_memory, require_room, with_capacity, zeroed,
 };
 pub use huge_array::HugeArray;
 pub use job::{Job, Progress};

@@ -32,7 +32,7 @@ struct Level {
 /// `lengths` are those of the n-grams that become terms.
 pub(super) fn word_ngrams(corpus: IdCorpus, lengths: RangeInclusive<usize>, job: &Job) -> Result<IdCorpus> {
     job.begin("counting n-grams", None);
-    let IdCorpus { words, counts, ids, offsets, rows, is_tokenized } = corpus;
+    let IdCorpus { words, counts, ids, offsets, rows, is_tokenized, .. } = corpus;
     let mut levels = vec![Level { keys: collected(0..words.len() as u64), counts, ids }];
     while levels.len() < *lengths.end() {
         levels.push(next_level(&levels, &offsets, job)?);
@@ -41,7 +41,7 @@ pub(super) fn word_ngrams(corpus: IdCorpus, lengths: RangeInclusive<usize>, job:
     let Terms { words: terms, counts, ids: term_ids } = spell(&levels, first_depth, &words, job)?;
     let ngram_ids: Vec<_> = levels.into_iter().map(|level| level.ids).collect();
     let (ids, offsets) = rows_of_terms(&ngram_ids, &term_ids, first_depth, &offsets, job)?;
-    let mut corpus = IdCorpus { words: terms, counts, rows, is_tokenized, ids, offsets };
+    let mut corpus = IdCorpus { words: terms, counts, rows, is_tokenized, ids, offsets, spacing: None };
     // The trie's order holds only if a space sorts before all that is in a word. And with the token `new york`,
     // two n-grams may have one spelling.
     if words.iter().any(|word| word.bytes().any(|byte| byte <= b' ')) {

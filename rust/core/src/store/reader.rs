@@ -65,6 +65,33 @@ fn ask_for_huge_pages(_map: &Mmap) {
     let _ = _map.advise(memmap2::Advice::HugePage);
 }
 
+/// For a file that is read, also the checksum that it would have as a container.
+fn read_or_map(path: &Path, job: &Job) -> Result<(Mmap, Option<u64>)> {
+    let failed = Error::io(path);
+    let file = File::open(path).map_err(&failed)?;
+    let size = file.metadata().map_err(&failed)?.len();
+    let mut checksum = None;
+    let map = if size < SMALLEST_MAPPED {
+        let mut map = aligned_memory(size as usize).map_err(&failed)?;
+        checksum = Some(read_and_hash(&file, path, &mut map, job)?);
+        map.make_read_only()
+    } else {
+        // SAFETY: we never write to a model file in place; saving renames a new file over it. That no other
+        // program does so to a large one is a documented limit.
+        unsafe { Mmap::map(&file) }.inspect(ask_for_huge_pages)
+    };
+    Ok((map.map_err(&failed)?, checksum))
+}
+
+impl Array<u8> {
+    /// The bytes of another tool's model file, read or mapped as a container is.
+    pub fn of_file(path: &Path, job: &Job) -> Result<Array<u8>> {
+        let (map, _) = read_or_map(path, job)?;
+        let whole = 0..map.len();
+        Ok(Array::mapped(Arc::new(map), whole))
+    }
+}
+
 pub struct Reader {
     origin: String,
     map: Arc<Mmap>,
@@ -75,20 +102,8 @@ pub struct Reader {
 
 impl Reader {
     pub fn open(path: &Path, job: &Job) -> Result<Reader> {
-        let failed = Error::io(path);
-        let file = File::open(path).map_err(&failed)?;
-        let size = file.metadata().map_err(&failed)?.len();
-        let mut checksum = None;
-        let map = if size < SMALLEST_MAPPED {
-            let mut map = aligned_memory(size as usize).map_err(&failed)?;
-            checksum = Some(read_and_hash(&file, path, &mut map, job)?);
-            map.make_read_only()
-        } else {
-            // SAFETY: we never write to a model file in place; saving renames a new file over it. That no other
-            // program does so to a large one is a documented limit.
-            unsafe { Mmap::map(&file) }.inspect(ask_for_huge_pages)
-        };
-        Reader::new(path.display().to_string(), map.map_err(&failed)?, checksum, job)
+        let (map, checksum) = read_or_map(path, job)?;
+        Reader::new(path.display().to_string(), map, checksum, job)
     }
 
     pub fn from_bytes(bytes: &[u8], job: &Job) -> Result<Reader> {
@@ -107,7 +122,7 @@ impl Reader {
         let hint = match map[..] {
             [0x80, 2..=5, ..] => "it is a pickle; convert one of gensim's there, with save_word2vec_format",
             [0xBA, 0x16, 0x4F, 0x2F, ..] => {
-                "it is fastText's, whose classifiers FastTextClassifier.load reads"
+                "it is fastText's, which KeyedVectors.load and FastTextClassifier.load read"
             }
             _ => "KeyedVectors.load reads other tools' vectors, and LanguageModel.load reads ARPA",
         };

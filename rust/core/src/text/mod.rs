@@ -6,6 +6,8 @@ mod padded;
 mod phrases;
 mod pieces;
 mod segmenter;
+mod sentences;
+pub mod spacing;
 
 pub use analyzer::{Analyzer, Description, Options, is_unspaced};
 pub use classes::{Block, CLASSES, ClassTable, Classifier, Spread};
@@ -14,3 +16,4 @@ use phrases::Joiner;
 pub use phrases::PhrasePass;
 pub use pieces::{PieceBuffer, Pieces};
 pub use segmenter::{Scanner, Segmenter, slices};
+pub use sentences::Sentences;

@@ -26,6 +26,16 @@ pub trait Segmenter: Sync {
         &[]
     }
 
+    /// The ISO 639-1 code, if one was given.
+    fn language(&self) -> Option<&str> {
+        None
+    }
+
+    /// Whether the pieces are all the words and symbols, each once, so that only spaces lie between them.
+    fn shows_spacing(&self) -> bool {
+        false
+    }
+
     /// Visits the words of one text, after scanning, rewriting and joining phrases.
     fn each_word(&self, text: &str, job: &Job, visit: &mut dyn FnMut(&str)) -> Result<()> {
         let mut scanner = self.scanner();

@@ -112,6 +112,7 @@ impl Edits {
             table.words().iter().chain(new_words).collect()
         };
         let counts = collected((0..rows).map(|row| table.counts().get(row).copied().unwrap_or(0)));
-        KeyedVectors::new(table.segmenter().clone(), words, counts.into(), vectors.into(), size)
+        KeyedVectors::new(table.segmenter().clone(), words, counts.into(), vectors.into(), size)?
+            .with(table.other_keys().clone())
     }
 }

@@ -22,6 +22,13 @@ impl KeyedVectors {
         mean.add(self.row(id as usize), weights.map_or(1.0, |weights| weights[id as usize].into()), false);
     }
 
+    /// A word that was never seen is as rare as any, so it has the full weight.
+    fn add_unknown_word(mean: &mut Mean, vector: Option<Vec<f32>>) {
+        if let Some(vector) = vector.filter(|vector| vector.iter().any(|&value| value != 0.0)) {
+            mean.add(&vector, 1.0, false);
+        }
+    }
+
     /// `means` for a few short texts, whose words are not worth counting first.
     pub fn means_of_few<'a>(
         &self,
@@ -32,8 +39,15 @@ impl KeyedVectors {
         self.check_weights(weights)?;
         let (mut means, mut mean, mut ids) = (Vec::new(), Mean::new(self.size()), Vec::new());
         for text in texts {
-            self.segmenter().push_ids(self.words(), text, job, &mut ids)?;
-            ids.drain(..).filter(|&id| id != NO_ID).for_each(|id| self.add_word(&mut mean, id, weights));
+            if let Some(subwords) = self.subwords() {
+                self.segmenter().as_dyn().each_word(text, job, &mut |word| match self.words().id(word) {
+                    Some(id) => self.add_word(&mut mean, id, weights),
+                    None => Self::add_unknown_word(&mut mean, Some(subwords.vector(word))),
+                })?;
+            } else {
+                self.segmenter().push_ids(self.words(), text, job, &mut ids)?;
+                ids.drain(..).filter(|&id| id != NO_ID).for_each(|id| self.add_word(&mut mean, id, weights));
+            }
             let start = means.len();
             means.grown_for(self.size()).resize(start + self.size(), 0.0);
             mean.take(&mut means[start..]);
@@ -52,6 +66,9 @@ impl KeyedVectors {
                 self.words().id(word)
             }
         };
+        let of_subwords = |word| {
+            if corpus.is_tokenized { self.subword_vector(word) } else { Some(self.subwords()?.vector(word)) }
+        };
         let known: Vec<Option<u32>> = collected(corpus.words.iter().map(find));
         let (size, ranges) = (self.size(), row_ranges(&corpus.offsets, IDS_PER_TASK));
         let mut means = zeroed(corpus.rows as usize * size);
@@ -64,9 +81,12 @@ impl KeyedVectors {
                 job.advance(rows.len() as u64);
                 for (row, out) in corpus.rows_in(rows).zip(means.chunks_mut(size)) {
                     for part in row.chunks(IDS_PER_TASK) {
-                        part.iter()
-                            .filter_map(|&id| known[id as usize])
-                            .for_each(|id| self.add_word(mean, id, weights));
+                        for &id in part {
+                            match known[id as usize] {
+                                Some(row) => self.add_word(mean, row, weights),
+                                None => Self::add_unknown_word(mean, of_subwords(corpus.words.get(id))),
+                            }
+                        }
                         job.check()?;
                     }
                     mean.take(out);

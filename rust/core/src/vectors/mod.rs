@@ -12,4 +12,4 @@ mod screen;
 pub use arithmetic::{Mean, cosine, normalize};
 pub use edits::Edits;
 pub use guide::Pairing;
-pub use keyed_vectors::KeyedVectors;
+pub use keyed_vectors::{KeyedVectors, OtherKeys};

@@ -8,16 +8,16 @@ use super::merge::{Merged, merge};
 use super::totals::Totals;
 use super::{NO_ID, WordTable, Words};
 use crate::Result;
-use crate::corpus::{RecordBatch, SafeBoundary, Source, lines, stream};
+use crate::corpus::{RecordBatch, SafeBoundary, Source, stream};
 use crate::runtime::{Buffer, Job, Pending, Relay, collected, filled, split_lengths, zeroed};
-use crate::text::{PieceBuffer, Pieces, Scanner, Segmenter, slices};
+use crate::text::spacing::{SpacingCounts, Tally};
+use crate::text::{PieceBuffer, Pieces, Scanner, Segmenter, Sentences, slices};
 
 /// What makes one row of an `IdCorpus`.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Rows {
     Documents,
-    /// Each line of a document that is not blank.
-    Sentences,
+    Sentences(Sentences),
 }
 
 pub struct IdCorpus {
@@ -30,6 +30,8 @@ pub struct IdCorpus {
     /// Row `i` is `ids[offsets[i]..offsets[i + 1]]`. After `count`, neither holds any row.
     pub ids: Buffer<u32>,
     pub offsets: Buffer<usize>,
+    /// Only for sentences whose ids are kept, if the segmenter shows their spacing.
+    pub spacing: Option<SpacingCounts>,
 }
 
 /// Where one thread puts the pieces that it finds.
@@ -42,6 +44,7 @@ pub struct Sink {
     ids: Vec<u32>,
     row_ends: Vec<usize>,
     is_tokenized: bool,
+    spacing: Option<Tally>,
 }
 
 impl Sink {
@@ -89,14 +92,19 @@ impl IdCorpus {
     ) -> Result<Self> {
         job.begin("reading", source.size());
         let is_safe_boundary = |before, after| segmenter.is_safe_boundary(before, after);
+        let learns_spacing = keep_ids && rows != Rows::Documents && segmenter.shows_spacing();
         let scan = |scanner: &mut Box<dyn Scanner + '_>, batch: &RecordBatch, sink: &mut Sink| {
             if let Some(list_ends) = &batch.list_ends {
                 push_token_lists(batch, list_ends, rows, sink);
                 return Ok(());
             }
-            let mut push_row = |text, ends_here| {
+            let mut push_row = |text: &str, ends_here| {
                 for (index, slice) in slices(text, is_safe_boundary).enumerate() {
-                    sink.push(scanner.scan(slice, job)?);
+                    let pieces = scanner.scan(slice, job)?;
+                    sink.push(pieces);
+                    if learns_spacing {
+                        sink.spacing.get_or_insert_default().add_sentence(pieces);
+                    }
                     if index > 0 {
                         job.check()?;
                     }
@@ -108,7 +116,9 @@ impl IdCorpus {
             };
             batch.documents().try_for_each(|(document, edges)| match rows {
                 Rows::Documents => push_row(document, edges.end),
-                Rows::Sentences => lines(document).try_for_each(|line| push_row(line, true)),
+                Rows::Sentences(sentences) => {
+                    sentences.each(document, segmenter, |sentence| push_row(sentence, true))
+                }
             })
         };
         let keep_ids = keep_ids || !segmenter.phrases().is_empty();
@@ -141,7 +151,7 @@ impl IdCorpus {
         let mut stretches: Vec<(usize, usize)> = Vec::new();
         let (mut pending, mut total) = (Pending::default(), 0);
         let totals = if keep_ids { None } else { Totals::for_job(job).map(Arc::new) };
-        let workers = stream(
+        let mut workers = stream(
             source,
             is_safe_boundary,
             job,
@@ -166,12 +176,15 @@ impl IdCorpus {
         ids.append_all(&pending.take(), job)?;
 
         let is_tokenized = workers.iter().any(|(_, _, sink)| sink.is_tokenized);
+        let tallies = Vec::from_iter(workers.iter_mut().filter_map(|(_, _, sink)| sink.spacing.take()));
+        let tallies = job.map(tallies, |tally| Ok(tally.finish()))?;
+        let spacing = (!tallies.is_empty()).then(|| SpacingCounts::merged(tallies.iter()));
         let mut tables = workers.into_iter().map(|(_, _, sink)| sink.table).collect();
         if let Some(totals) = totals {
             tables = totals.finish(tables, job)?;
         }
         let Merged { words, counts, new_ids } = merge(tables, segmenter.filter(|_| !is_tokenized), job)?;
-        let mut corpus = IdCorpus { words, counts, rows, is_tokenized, ids, offsets };
+        let mut corpus = IdCorpus { words, counts, rows, is_tokenized, ids, offsets, spacing };
         corpus.rename(stretches.iter().map(|&(worker, length)| (&new_ids[worker][..], length)), job)?;
         Ok(corpus)
     }
@@ -185,6 +198,7 @@ impl IdCorpus {
             is_tokenized: false,
             ids: Buffer::default(),
             offsets: vec![0].into(),
+            spacing: None,
         }
     }
 

@@ -94,7 +94,7 @@ impl<'a> Blocks<'a> {
         let (options, counts) = (&run.network.options, &run.network.counts);
         let Options { deterministic, sg, hs, softmax, .. } = *options;
         let is_large = run.corpus.ids.len() >= 2 * WORDS_PER_THREAD && counts.len() >= FEWEST_WORDS;
-        (deterministic && sg && !hs && !softmax && is_large).then(|| {
+        (deterministic && sg && !hs && !softmax && options.subwords.is_none() && is_large).then(|| {
             let noise = noise::divide(&options.noise(counts), CLASSES, 0);
             let classes = AliasTable::new(&Vec::from_iter(noise.iter().map(|class| class.share)));
             Blocks { run, classes, noise }
@@ -135,7 +135,7 @@ impl<'a> Blocks<'a> {
             self.run.network.sampler.plan_windows(self.run.corpus, chunk.ids.clone(), &mut random, plan);
             for step in 0..plan.len() {
                 let (output, noise_class) = (plan.centre(step), self.classes.draw(&mut random) as usize);
-                for &input in plan.inputs(step, &mut Default::default()) {
+                for &input in plan.inputs(step, plan.words(), &mut Default::default()) {
                     let of_input = &mut blocks[input as usize % CLASSES * CLASSES..];
                     of_input[output as usize % CLASSES].pairs.push([input, output]);
                     of_input[noise_class].contrasted.push(input);

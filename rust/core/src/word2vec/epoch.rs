@@ -18,6 +18,7 @@ impl Network {
         job: &Job,
     ) -> Result<(f64, u64)> {
         ensure!(corpus.words.len() == self.counts.len(), Input, "the corpus has another vocabulary");
+        ensure!(tables.inputs.rows() > 0, Input, "this training has finished");
         let (run, shared) = (EpochRun { network: self, corpus, epoch }, tables.as_mut().map(Weights::share));
         let lengths = [shared.outputs, shared.nodes].map(|table| table.size());
         assert_eq!(lengths, [shared.inputs.size(); 2]);

@@ -3,6 +3,8 @@
 mod alias;
 mod blocks;
 mod cbow;
+mod changes;
+mod composition;
 mod epoch;
 mod huffman;
 mod kernel;
@@ -14,7 +16,9 @@ mod plan;
 mod softmax;
 mod train;
 mod weights;
+mod window;
 
+pub use changes::Changes;
 pub use network::{Network, Tables};
 pub use options::Options;
 pub use train::{Epoch, Sample};

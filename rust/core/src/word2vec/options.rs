@@ -2,6 +2,7 @@
 
 use serde::Deserialize;
 
+use crate::fasttext::Ngrams;
 use crate::runtime::collected;
 
 /// gensim's names and meanings. Python has checked their ranges.
@@ -20,6 +21,8 @@ pub struct Options {
     pub softmax: bool,
     pub deterministic: bool,
     pub seed: u64,
+    /// Only for a model with character n-grams.
+    pub subwords: Option<Ngrams>,
 }
 
 impl Options {

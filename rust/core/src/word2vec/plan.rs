@@ -33,7 +33,6 @@ struct Step {
 
 #[derive(Default)]
 pub(super) struct Plan {
-    /// What subsampling has left.
     words: Vec<u32>,
     steps: Vec<Step>,
     /// For each step, its targets: the centre word and then the negatives.
@@ -149,27 +148,39 @@ impl Plan {
         self.steps.len()
     }
 
+    /// What subsampling has left.
+    #[inline(always)]
+    pub fn words(&self) -> &[u32] {
+        &self.words
+    }
+
+    /// Where a step's centre word is among the `words`.
+    #[inline(always)]
+    pub fn position(&self, step: usize) -> usize {
+        self.steps[step].centre as usize
+    }
+
     #[inline(always)]
     pub fn centre(&self, step: usize) -> u32 {
         self.words[self.steps[step].centre as usize]
     }
 
-    /// The neighbours before the centre word, and those after it.
+    /// The neighbours before the centre word, and those after it. `rows` has the input row of each of the `words`.
     #[inline(always)]
-    pub fn neighbours(&self, step: usize) -> [&[u32]; 2] {
+    pub fn neighbours<'a>(&self, step: usize, rows: &'a [u32]) -> [&'a [u32]; 2] {
         let Step { centre, first, end } = self.steps[step];
         [first..centre.clamp(first, end), (centre + 1).clamp(first, end)..end]
-            .map(|range| &self.words[range.start as usize..range.end as usize])
+            .map(|range| &rows[range.start as usize..range.end as usize])
     }
 
     /// Skip-gram's neighbours, without a branch on their number.
     #[inline(always)]
-    pub fn inputs<'a>(&self, step: usize, buffer: &'a mut [u32; MAX_INPUTS]) -> &'a [u32] {
+    pub fn inputs<'a>(&self, step: usize, rows: &[u32], buffer: &'a mut [u32; MAX_INPUTS]) -> &'a [u32] {
         let Step { centre, first, end } = self.steps[step];
         let skipped = if (first..end).contains(&centre) { centre } else { u32::MAX };
         let count = (end - first) as usize - usize::from(skipped == centre);
         for (input, at) in buffer.iter_mut().zip(first..) {
-            *input = self.words[(at + u32::from(at >= skipped)).min(end - 1) as usize];
+            *input = rows[(at + u32::from(at >= skipped)).min(end - 1) as usize];
         }
         &buffer[..count]
     }
@@ -179,9 +190,9 @@ impl Plan {
         &self.outputs[step * self.outputs_per_step..][..self.outputs_per_step]
     }
 
-    /// The word that is about to enter the windows around this step.
+    /// The position that is about to enter the windows around this step.
     #[inline(always)]
-    pub fn entering(&self, step: usize, window: u32) -> u32 {
-        self.words[((self.steps[step].centre + window) as usize).min(self.words.len() - 1)]
+    pub fn entering(&self, step: usize, window: u32) -> usize {
+        ((self.steps[step].centre + window) as usize).min(self.words.len() - 1)
     }
 }

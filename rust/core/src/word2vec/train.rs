@@ -6,11 +6,13 @@ use fearless_simd::{dispatch, prelude::*};
 use serde::Deserialize;
 
 use super::cbow::Hidden;
+use super::composition::Composition;
 use super::kernel::{Learner, MAX_INPUTS, MAX_OUTPUTS, NEGATIVE_BIT, sign};
 use super::noise::{Class, Noise};
 use super::plan::Plan;
 use super::softmax::Softmax;
 use super::weights::{Row, Shared};
+use super::window::{self, Span, Window, assign_slots};
 use super::{Network, Options, Tables};
 use crate::Result;
 use crate::runtime::{Job, Random};
@@ -28,6 +30,10 @@ pub struct Epoch {
     pub number: u64,
     pub first_rate: f64,
     pub last_rate: f64,
+    /// Which of a cluster's copies of the model this is. Each draws its own samples too.
+    pub replica: u64,
+    /// Only this one of so many equal parts of the epoch is to be trained.
+    pub part: (usize, usize),
 }
 
 /// One step, for checking the kernels against their twins: its kind, inputs, outputs with their signs, and rate.
@@ -60,6 +66,8 @@ struct Scratch {
     plan: Plan,
     hidden: Hidden,
     softmax: Softmax,
+    slots: Vec<u32>,
+    window_rows: window::Rows,
 }
 
 impl EpochRun<'_> {
@@ -75,10 +83,12 @@ impl EpochRun<'_> {
             .find(|&step| is_coprime(step, count))
             .expect("count + 1 has no common factor with count");
         let mut next = self.random(words).bits() as usize;
-        (0..count).map(move |done| {
+        let all = (0..count).map(move |done| {
             next = (next % count + step) % count;
             Chunk { ids: next * size..words.min((next + 1) * size), done: done * size }
-        })
+        });
+        let (part, parts) = self.epoch.part;
+        all.take(count * (part + 1) / parts).skip(count * part / parts)
     }
 
     /// The epoch's chunks, each a few milliseconds' work.
@@ -89,7 +99,9 @@ impl EpochRun<'_> {
     }
 
     pub fn random(&self, position: usize) -> Random {
-        Random::new(self.network.options.seed).stream(1 + self.epoch.number).stream(position as u64)
+        Random::new(self.network.options.seed)
+            .stream(1 + self.epoch.number + (self.epoch.replica << 32))
+            .stream(position as u64)
     }
 
     pub fn rate(&self, position: usize) -> f32 {
@@ -112,16 +124,28 @@ impl EpochRun<'_> {
     }
 
     pub fn samples(&self) -> Vec<Sample> {
-        let Options { hs, negative, softmax, .. } = self.network.options;
+        let Options { hs, negative, softmax, window, .. } = self.network.options;
         let (mut plan, mut samples) = (Plan::default(), Vec::new());
         let noise = self.noise(1);
         for task in self.tasks() {
             self.plan(task.clone(), noise.next_for(0), &mut plan);
+            let (words, mut slots, mut span) = (plan.words(), Vec::new(), Span::default());
+            assign_slots(words.len(), window as usize, &mut slots);
+            // With n-grams, the steps are on slots, and a word that enters or leaves one is a sample too.
+            let has_subwords = self.network.composition.is_some();
+            let moves = |kind, positions: Range<usize>| {
+                let as_sample = |at| {
+                    (kind, vec![slots[at], words[at], Composition::trains_hot_rows(at).into()], vec![], 0.0)
+                };
+                Vec::from_iter(positions.filter(|_| has_subwords).map(as_sample))
+            };
             for step in 0..plan.len() {
+                let [leaving, entering] = span.move_to(plan.position(step), window as usize, words.len());
+                samples.extend([moves("leave", leaving), moves("enter", entering)].concat());
                 let mut push = |kind, targets: &[u32]| {
                     samples.push((
                         kind,
-                        plan.neighbours(step).concat(),
+                        plan.neighbours(step, if has_subwords { &slots } else { words }).concat(),
                         signed(targets),
                         self.rate(task.done),
                     ));
@@ -133,6 +157,7 @@ impl EpochRun<'_> {
                     push(if softmax { "softmax" } else { "negatives" }, plan.targets(step));
                 }
             }
+            samples.extend(moves("leave", span.leave_all()));
         }
         samples
     }
@@ -188,20 +213,34 @@ impl EpochRun<'_> {
         noise: &Class,
         scratch: &mut Scratch,
     ) -> (f64, u64) {
-        let Scratch { plan, hidden, softmax: softmax_scratch } = scratch;
+        let Scratch { plan, hidden, softmax: softmax_scratch, slots, window_rows } = scratch;
         let Options { sg, cbow_mean, hs, negative, softmax, window, .. } = self.network.options;
         let mut learner = Learner::<S, V>::new(simd, self.rate(task.done), tables.inputs.size());
         let mut predictions = 0;
         self.plan(task, noise, plan);
         let (mut ids, mut rows) = ([0; MAX_INPUTS], [std::ptr::null_mut(); MAX_INPUTS]);
+        // With n-grams, the inputs are the rows of the window's own table.
+        let (mut input_table, mut input_rows, mut composed) = (tables.inputs, plan.words(), None);
+        if let Some(composition) = &self.network.composition {
+            assign_slots(plan.words().len(), window as usize, slots);
+            let new =
+                composed.insert(Window::new(composition, tables.inputs, plan.words(), slots, window_rows));
+            (input_table, input_rows) = (new.current, &slots[..]);
+        }
         for step in 0..plan.len() {
+            if let Some(composed) = &mut composed {
+                // SAFETY: the learner has the input table's size.
+                unsafe { composed.move_to(&learner, plan.position(step), window as usize) };
+            }
             let inputs: &[Row] = if sg {
-                let ids = plan.inputs(step, &mut ids);
-                rows.iter_mut().zip(ids).for_each(|(row, &id)| *row = tables.inputs.row(id));
+                let ids = plan.inputs(step, input_rows, &mut ids);
+                rows.iter_mut().zip(ids).for_each(|(row, &id)| *row = input_table.row(id));
                 &rows[..ids.len()]
             } else {
                 // SAFETY: the learner has this table's size.
-                rows[0] = unsafe { hidden.gather(&learner, tables.inputs, plan.neighbours(step), cbow_mean) };
+                rows[0] = unsafe {
+                    hidden.gather(&learner, input_table, plan.neighbours(step, input_rows), cbow_mean)
+                };
                 &rows[..1]
             };
             predictions += inputs.len() as u64;
@@ -214,7 +253,8 @@ impl EpochRun<'_> {
                 let targets = |step| {
                     if in_tree { self.network.paths.of(plan.centre(step)) } else { plan.targets(step) }
                 };
-                let mut upcoming = [tables.inputs.row(plan.entering(ahead, window)); MAX_OUTPUTS + 1];
+                let mut upcoming =
+                    [input_table.row(input_rows[plan.entering(ahead, window)]); MAX_OUTPUTS + 1];
                 let later = upcoming.iter_mut().zip(targets(ahead)).take(MAX_OUTPUTS);
                 later.for_each(|(row, &target)| *row = table.row(target & !NEGATIVE_BIT));
                 // SAFETY: all tables and the hidden row have the same length, as `Network::train` checks.
@@ -226,8 +266,14 @@ impl EpochRun<'_> {
             }
             if !sg {
                 // SAFETY: this step began with `gather`.
-                unsafe { hidden.scatter(&learner, tables.inputs, plan.neighbours(step), cbow_mean) };
+                unsafe {
+                    hidden.scatter(&learner, input_table, plan.neighbours(step, input_rows), cbow_mean)
+                };
             }
+        }
+        if let Some(composed) = &mut composed {
+            // SAFETY: the learner has the input table's size.
+            unsafe { composed.leave_all(&learner) };
         }
         (learner.loss.total(), predictions)
     }

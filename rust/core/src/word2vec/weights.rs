@@ -7,6 +7,7 @@ pub(super) const LINE: usize = 16;
 
 pub(super) type Row = *mut f32;
 
+#[derive(Default)]
 pub struct Weights {
     buffer: Vec<f32>,
     /// Where row 0 starts in `buffer`, so that no vector load straddles two cache lines.
@@ -24,6 +25,22 @@ impl Weights {
         let buffer: Vec<f32> = bytemuck::try_zeroed_vec(rows.checked_mul(stride)?.checked_add(LINE)?).ok()?;
         let first = buffer.as_ptr().addr().wrapping_neg() / size_of::<f32>() % LINE;
         Some(Weights { buffer, first, rows, size, stride })
+    }
+
+    pub fn size(&self) -> usize {
+        self.size
+    }
+
+    pub fn rows(&self) -> usize {
+        self.rows
+    }
+
+    pub fn row(&self, id: u32) -> &[f32] {
+        &self.buffer[self.first + id as usize * self.stride..][..self.size]
+    }
+
+    pub fn row_mut(&mut self, id: u32) -> &mut [f32] {
+        &mut self.buffer[self.first + id as usize * self.stride..][..self.size]
     }
 
     /// The rows, in groups of `count` that can go to different threads.

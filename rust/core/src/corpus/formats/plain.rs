@@ -1,4 +1,4 @@
-//! Plain text, by line, by paragraph or whole.
+//! Plain text, by sentence, by line, by paragraph or whole.
 
 use std::ops::Range;
 
@@ -11,11 +11,13 @@ use crate::corpus::parts::{Parts, Position};
 use crate::corpus::records::{BatchBuilder, json_string};
 use crate::corpus::{Chunk, FileOptions, RecordBatch, SafeBoundary, Split};
 use crate::runtime::Job;
+use crate::sentences::{Splitter, unwrapped};
 
 pub struct Plain(pub Parts);
 
 pub fn plain_boundary<'a>(unit: Unit, is_safe_boundary: Option<SafeBoundary<'a>>) -> Boundary<'a> {
     match unit {
+        Unit::Sentence => Boundary::Sentence,
         Unit::Line => Boundary::Line,
         Unit::Paragraph => Boundary::Paragraph,
         Unit::File => is_safe_boundary.map_or(Boundary::Nowhere, Boundary::Token),
@@ -52,6 +54,7 @@ fn parse(
         }
     }
     let spans: Vec<_> = match options.unit {
+        Unit::Sentence => Splitter::new(None).spans(&text).collect(),
         Unit::Line => line_spans(&text).collect(),
         Unit::Paragraph => paragraph_spans(&text),
         Unit::File if position.is_cut_off => Vec::new(),
@@ -70,7 +73,11 @@ fn parse(
             builder.batch.spans.push(span);
         }
     }
-    let batch = builder.batch;
+    let mut batch = builder.batch;
+    if options.unit == Unit::Sentence {
+        std::mem::take(&mut batch.spans).into_iter().for_each(|span| batch.push(&unwrapped(&text[span])));
+        return Ok(batch);
+    }
     Ok(RecordBatch { text, resumed, unfinished, ..batch })
 }
 

@@ -1,14 +1,16 @@
-//! The comment above `\data\` in which our ARPA files say how their text is tokenized. KenLM passes over it.
+//! The comments above `\data\` in which our ARPA files say how their text is read and written. KenLM passes over them.
 
 use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
 use crate::segmenter::AnySegmenter;
-use crate::text::{Analyzer, Description};
+use crate::text::spacing::Spacing;
+use crate::text::{Analyzer, Description, Sentences};
 use crate::{Error, Result};
 
 const PREFIX: &str = "# textmill: ";
+const PROSE_PREFIX: &str = "# textmill prose: ";
 
 #[derive(Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
@@ -69,6 +71,39 @@ impl SegmenterChoice {
             ))),
             Err(error) => Err(Error::Format(format!(
                 "{origin}: the comment that says how its text is tokenized is damaged, or from a newer textmill ({error})"
+            ))),
+        }
+    }
+}
+
+/// What a model knows of sentences and of spacing.
+#[derive(Serialize, Deserialize)]
+pub(super) struct Prose {
+    sentences: Sentences,
+    spacing: Option<Vec<[u64; 2]>>,
+}
+
+impl Prose {
+    /// Empty for a sentence a line and no spacing, which is what ARPA means without it.
+    pub fn line(sentences: Sentences, spacing: Option<&Spacing>) -> String {
+        if sentences == Sentences::Lines && spacing.is_none() {
+            return String::new();
+        }
+        let prose = Prose { sentences, spacing: spacing.map(|spacing| spacing.pairs().to_vec()) };
+        format!("{PROSE_PREFIX}{}\n", serde_json::to_string(&prose).expect("a note is plain data"))
+    }
+
+    pub fn json_in(line: &str) -> Option<&str> {
+        line.strip_prefix(PROSE_PREFIX)
+    }
+
+    /// `origin` names the file in errors.
+    pub fn parse(json: Option<&str>, origin: &str) -> Result<(Sentences, Option<Spacing>)> {
+        match json.map(serde_json::from_str) {
+            None => Ok((Sentences::Lines, None)),
+            Some(Ok(Prose { sentences, spacing })) => Ok((sentences, spacing.map(Spacing::of_pairs))),
+            Some(Err(error)) => Err(Error::Format(format!(
+                "{origin}: the comment on its sentences and spacing is damaged, or from a newer textmill ({error})"
             ))),
         }
     }

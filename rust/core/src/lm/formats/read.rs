@@ -1,12 +1,13 @@
 //! Reads ARPA. Each section's lines are parsed on all threads, hung under their prefixes, and sorted.
 
+use super::note::Prose;
 use super::sections::Sections;
 use super::{IMPOSSIBLE, SEPARATORS, SegmenterChoice};
 use crate::corpus::{FileOptions, Part, numbered_lines};
 use crate::lm::{LanguageModel, Smoothing};
 use crate::ngram::{END, FIRST_WORD, Level, START};
 use crate::runtime::{Grow, Job, collected};
-use crate::text::PieceBuffer;
+use crate::text::{PieceBuffer, Sentences};
 use crate::vocab::{Keys, NO_ID, Words, WordsBuilder, pair_key};
 use crate::{Error, Result};
 
@@ -117,15 +118,24 @@ impl Trie {
     }
 }
 
-pub fn read(file: FileOptions, segmenter: SegmenterChoice, job: &Job) -> Result<LanguageModel> {
+/// `sentences` overrules what the file says.
+pub fn read(
+    file: FileOptions,
+    segmenter: SegmenterChoice,
+    sentences: Option<Sentences>,
+    job: &Job,
+) -> Result<LanguageModel> {
     job.begin("reading", None);
-    read_sections(file, segmenter, job).map(LanguageModel::ready).map_err(Error::in_model_file)
+    let model = read_sections(file, segmenter, job).map_err(Error::in_model_file)?;
+    Ok(LanguageModel { sentences: sentences.unwrap_or(model.sentences), ..model }.ready())
 }
 
 fn read_sections(file: FileOptions, segmenter: SegmenterChoice, job: &Job) -> Result<LanguageModel> {
     let (mut sections, promised) = Sections::open(file, job)?;
     let (file, mut heading) = (sections.reader.options.clone(), sections.heading());
-    let segmenter = segmenter.settle(sections.note.as_deref(), &file.name().display().to_string())?;
+    let origin = file.name().display().to_string();
+    let segmenter = segmenter.settle(sections.note.as_deref(), &origin)?;
+    let (sentences, spacing) = Prose::parse(sections.prose.as_deref(), &origin)?;
     // KenLM reads `IMPOSSIBLE` as an ordinary log probability, and so do we in another tool's file.
     let is_ours = sections.note.is_some();
     let exact = |weight: f32| if is_ours && weight == IMPOSSIBLE { f32::NEG_INFINITY } else { weight };
@@ -205,6 +215,8 @@ fn read_sections(file: FileOptions, segmenter: SegmenterChoice, job: &Job) -> Re
     let words = spellings.iter().take(spellings.len() - SPECIAL.len()).collect();
     Ok(LanguageModel {
         segmenter,
+        sentences,
+        spacing,
         words,
         smoothing: Smoothing::Arpa,
         levels,

@@ -1,6 +1,6 @@
 //! An ARPA file as sections of lines, each under a heading that starts with a backslash.
 
-use super::note::Note;
+use super::note::{Note, Prose};
 use crate::corpus::{FileOptions, Part, TextReader, numbered_lines, open_model_file};
 use crate::ngram::MAX_ORDER;
 use crate::runtime::Job;
@@ -10,6 +10,8 @@ pub(super) struct Sections {
     pub reader: TextReader,
     /// The JSON of our own comment, if the file has one.
     pub note: Option<String>,
+    /// That of our second comment.
+    pub prose: Option<String>,
     /// Read, but not yet given out.
     rest: Part,
 }
@@ -22,7 +24,7 @@ impl Sections {
         ensure!(
             !is_binary,
             Format,
-            "{} is a KenLM binary, which only KenLM reads; load the ARPA file that it was built from",
+            "{} is a KenLM binary, which is used in place; give it as a plain file, and not compressed or piped",
             name.display()
         );
         let reader = TextReader::over(contents, file, job)?;
@@ -33,11 +35,15 @@ impl Sections {
             "{} is IRSTLM's {first_line}, which is not ARPA; convert it with compile-lm --text=yes",
             name.display()
         );
-        let mut sections = Sections { reader, note: None, rest: Part { text: String::new(), line: 1 } };
+        let mut sections =
+            Sections { reader, note: None, prose: None, rest: Part { text: String::new(), line: 1 } };
         loop {
             while let Some(preamble) = sections.next_lines(job)? {
                 if let Some(json) = preamble.text.lines().find_map(Note::json_in) {
                     sections.note = Some(json.to_owned());
+                }
+                if let Some(json) = preamble.text.lines().find_map(Prose::json_in) {
+                    sections.prose = Some(json.to_owned());
                 }
             }
             match sections.heading() {

@@ -3,7 +3,7 @@
 use std::ops::Range;
 use std::path::Path;
 
-use super::note::Note;
+use super::note::{Note, Prose};
 use super::{IMPOSSIBLE, SEPARATORS};
 use crate::corpus::{Compression, write_file};
 use crate::lm::{LanguageModel, Smoothing};
@@ -61,7 +61,9 @@ enum Block {
 }
 
 fn blocks(model: &LanguageModel, sizes: &[usize]) -> Vec<Block> {
-    let mut header = Note::of(&model.segmenter).map_or(String::new(), |note| note.line()) + "\\data\\\n";
+    let mut header = Note::of(&model.segmenter).map_or(String::new(), |note| note.line());
+    header += &Prose::line(model.sentences, model.spacing.as_ref());
+    header += "\\data\\\n";
     header.extend(sizes.iter().zip(1..).map(|(size, length)| format!("ngram {length}={size}\n")));
     let mut blocks = vec![Block::Text(header)];
     for (depth, level) in model.levels.iter().enumerate() {

@@ -161,6 +161,15 @@ impl Segmenter for Analyzer {
     fn phrases(&self) -> &[PhrasePass] {
         &self.phrases
     }
+
+    fn language(&self) -> Option<&str> {
+        self.options.language.as_deref()
+    }
+
+    fn shows_spacing(&self) -> bool {
+        let Options { mode, punctuation, compounds, .. } = self.options;
+        mode == Mode::Words && punctuation && !compounds
+    }
 }
 
 /// What rebuilds an Analyzer, for a file that is no container.

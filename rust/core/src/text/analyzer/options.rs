@@ -35,6 +35,8 @@ pub struct Options {
     pub(super) normalize: Form,
     pub(super) strip_accents: bool,
     pub(super) punctuation: bool,
+    #[serde(default)]
+    pub(super) fold_apostrophes: bool,
     pub(super) min_length: usize,
     /// The words themselves, so that a named list can change without changing a saved model.
     pub(super) stop_words: Vec<String>,

@@ -22,6 +22,7 @@ pub(super) struct Rewriter {
     lowercase: bool,
     dotless_i: bool,
     strip_accents: bool,
+    fold_apostrophes: bool,
     min_length: usize,
     stemmer: Option<Stemmer>,
     /// Both sets hold words as `spelling` writes them, and without accents if those are stripped.
@@ -72,6 +73,7 @@ impl Rewriter {
             lowercase: options.lowercase,
             dotless_i: options.has_dotless_i(),
             strip_accents: options.strip_accents,
+            fold_apostrophes: options.fold_apostrophes,
             min_length: options.min_length,
             stemmer: options.stemmer.as_ref().map(stemmer).transpose()?,
             stop_words: HashSet::default(),
@@ -115,6 +117,9 @@ impl Rewriter {
         let normalizes = self.normalizes && !piece.is_ascii();
         if normalizes {
             word = then(word, without_invisible);
+        }
+        if self.fold_apostrophes && word.contains('’') {
+            word = word.replace('’', "'").into();
         }
         if self.lowercase {
             if self.dotless_i {

@@ -1,18 +1,21 @@
-//! Other tools' vector files: word2vec's text and binary, GloVe's and fastText's `.vec`.
+//! Other tools' vector files: word2vec's text and binary, GloVe's, and fastText's `.vec` and `.bin`.
 
 mod binary;
 mod text;
 mod write;
 
+use std::sync::Arc;
+
 use serde::Deserialize;
 pub use write::write;
 
-use super::KeyedVectors;
 use super::keyed_vectors::MAX_VECTOR_SIZE;
-use crate::corpus::{FileOptions, TextReader, open_model_file};
-use crate::runtime::Job;
+use super::{KeyedVectors, OtherKeys};
+use crate::corpus::{Contents, FileOptions, TextReader, open_model_file};
+use crate::fasttext::{self, WordVectors};
+use crate::runtime::{Job, collected, zeroed};
 use crate::segmenter::AnySegmenter;
-use crate::vocab::WordsBuilder;
+use crate::vocab::{Words, WordsBuilder};
 use crate::{Error, Result, ensure};
 
 #[derive(Deserialize)]
@@ -55,9 +58,17 @@ pub fn read(
 ) -> Result<(KeyedVectors, Vec<String>)> {
     let name = file.name().display().to_string();
     job.begin("reading", None);
-    let Rows { words, mut numbers, size, mut warnings } =
-        read_rows(file, options, job).map_err(Error::in_model_file)?;
-    let mut words = words.finish();
+    let mut contents = open_model_file(&file, job).map_err(Error::in_model_file)?;
+    let start = contents.peek(1 << 12, job).map_err(Error::in_model_file)?;
+    let (mut table, mut warnings) = if start.starts_with(&fasttext::MAGIC) {
+        read_fasttext(contents, &file, options, job)?
+    } else {
+        let Rows { words, numbers, size, warnings } =
+            read_rows(contents, &start, file, options, job).map_err(Error::in_model_file)?;
+        let (counts, other_keys) = (zeroed(words.len()), OtherKeys::default());
+        (Table { words: words.finish(), counts, numbers, size, other_keys }, warnings)
+    };
+    let words = table.words.clone();
     let (kept, repeated): (Vec<u32>, Vec<u32>) =
         (0..words.len() as u32).partition(|&id| words.id(words.get(id)) == Some(id));
     if let Some(&first) = repeated.first() {
@@ -65,24 +76,75 @@ pub fn read(
         warnings.push(format!(
             "{name} repeats a word {count} times, starting with {example:?}; each word's first vector is kept"
         ));
-        for (new, &old) in kept.iter().enumerate() {
-            numbers.copy_within(old as usize * size..(old as usize + 1) * size, new * size);
-        }
-        numbers.truncate(kept.len() * size);
-        words = words.select(&kept);
+        table.keep(&kept);
     }
+    let Table { words, counts, mut numbers, size, other_keys } = table;
     numbers.shrink_to_fit();
-    let counts = vec![0; words.len()].into();
-    Ok((KeyedVectors::new(segmenter, words, counts, numbers.into(), size)?, warnings))
+    Ok((
+        KeyedVectors::new(segmenter, words, counts.into(), numbers.into(), size)?.with(other_keys)?,
+        warnings,
+    ))
 }
 
-fn read_rows(file: FileOptions, options: &ReadOptions, job: &Job) -> Result<Rows> {
-    let mut contents = open_model_file(&file, job)?;
-    let start = contents.peek(1 << 12, job)?;
-    let convert = match start[..] {
-        [0xBA, 0x16, 0x4F, 0x2F, ..] => {
-            "a fastText .bin model; load the .vec file that is published beside it, or in gensim call load_facebook_vectors(path).save_word2vec_format(new_path)"
+/// The parts of a `KeyedVectors`, while they can still change.
+struct Table {
+    words: Words,
+    counts: Vec<u64>,
+    numbers: Vec<f32>,
+    size: usize,
+    other_keys: OtherKeys,
+}
+
+impl Table {
+    /// `rows` are sorted.
+    fn keep(&mut self, rows: &[u32]) {
+        let size = self.size;
+        for (new, &old) in rows.iter().enumerate() {
+            self.numbers.copy_within(old as usize * size..(old as usize + 1) * size, new * size);
         }
+        self.numbers.truncate(rows.len() * size);
+        self.counts = collected(rows.iter().map(|&row| self.counts[row as usize]));
+        self.words = self.words.select(rows);
+    }
+}
+
+fn read_fasttext(
+    contents: Contents,
+    file: &FileOptions,
+    options: &ReadOptions,
+    job: &Job,
+) -> Result<(Table, Vec<String>)> {
+    let name = file.name();
+    ensure!(
+        options.binary != Some(false) && !options.no_header && file.encoding()? == encoding_rs::UTF_8,
+        Input,
+        "{} is a fastText model, to which binary=False, no_header= and encoding= cannot apply",
+        name.display()
+    );
+    let WordVectors { words, counts, vectors, subwords } =
+        fasttext::read_vectors(contents, file, options.limit, job)?;
+    let kept = collected((0..words.len() as u32).filter(|&id| !words.get(id).is_empty()));
+    let (broken, size) = (words.len() - kept.len(), subwords.size);
+    let other_keys = OtherKeys { subwords: Some(Arc::new(subwords)), are_integers: false };
+    let (mut table, mut warnings) = (Table { words, counts, numbers: vectors, size, other_keys }, Vec::new());
+    if broken > 0 {
+        warnings.push(format!(
+            "{} has {broken} words that are not valid UTF-8; they are left out",
+            name.display()
+        ));
+        table.keep(&kept);
+    }
+    Ok((table, warnings))
+}
+
+fn read_rows(
+    contents: Contents,
+    start: &[u8],
+    file: FileOptions,
+    options: &ReadOptions,
+    job: &Job,
+) -> Result<Rows> {
+    let convert = match start {
         [0x80, 2..=5, ..] => {
             "a pickle, as gensim's save writes, and opening one runs code; if you trust it, load it in gensim and call save_word2vec_format(new_path) on its vectors"
         }
@@ -90,7 +152,7 @@ fn read_rows(file: FileOptions, options: &ReadOptions, job: &Job) -> Result<Rows
         _ => "",
     };
     ensure!(convert.is_empty(), Format, "{} is {convert}", file.name().display());
-    let (first_line, rest) = start.split_at(memchr::memchr(b'\n', &start).map_or(start.len(), |end| end + 1));
+    let (first_line, rest) = start.split_at(memchr::memchr(b'\n', start).map_or(start.len(), |end| end + 1));
     let header = str::from_utf8(first_line).ok().and_then(Header::parse).filter(|_| !options.no_header);
     match (options.binary, header) {
         (Some(true), None) => {

@@ -1,23 +1,25 @@
-"""N-gram language models."""
+"""The LanguageModel."""
 
+import json
 import math
 import os
 import warnings
 from collections.abc import Iterable, Sequence
 from functools import cached_property, partial
-from typing import ClassVar, Literal, NamedTuple, Self
+from typing import Any, ClassVar, Literal, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
 from textmill import _core, segmenters
 from textmill._base import check, outputs
-from textmill._base.model import Contents, Model, is_container
+from textmill._base.model import Contents, Model, is_container, is_kenlm_binary
 from textmill._base.read_only import FixedOptions
 from textmill.analyzer import Analyzer
 from textmill.corpus import Path, inputs, model_file
 from textmill.errors import InputError
-from textmill.ngram import Boundary, NgramCounts, counted
+from textmill.language_model import mixing
+from textmill.ngram import Boundary, NgramCounts, Sentences, counted
 from textmill.tokenizer import Tokenizer
 from textmill.vectors import KeyedVectors
 
@@ -40,9 +42,9 @@ class WordScore(NamedTuple):
 
 
 class LanguageModel(Model, FixedOptions, _core.LanguageModelMixin):
-    """Predicts each word from those before it. Get one from `LanguageModel.train` or `LanguageModel.load`.
+    """Predicts each word from those before it. Get one from `LanguageModel.train`, `mix` or `load`.
 
-    Each line of a text is a sentence. Scores are log10 probabilities, as KenLM's are.
+    A text is divided into sentences as the training text was. Scores are log10 probabilities, as KenLM's are.
 
     >>> lm = LanguageModel.train(["ala ma kota", "ala ma psa"], order=2, smoothing="mle")
     >>> round(lm.prob("kota", ["ma"]), 4)
@@ -54,6 +56,9 @@ class LanguageModel(Model, FixedOptions, _core.LanguageModelMixin):
 
     _kind = "language-model"
     _guide: _core.Guide | None = None
+    _weights: tuple[float, ...] | None = None
+    _binary: str | None = None
+    """The path of the KenLM binary that it scores with."""
 
     def __init__(self, core: _core.LanguageModel) -> None:
         if not isinstance(core, _core.LanguageModel):
@@ -75,6 +80,7 @@ class LanguageModel(Model, FixedOptions, _core.LanguageModelMixin):
         max_vocab: int | None = None,
         min_count: int = 1,
         analyzer: segmenters.Segmenter | None = None,
+        sentences: Sentences | None = None,
     ) -> Self:
         """Estimate a model from texts, or from their counts.
 
@@ -88,7 +94,9 @@ class LanguageModel(Model, FixedOptions, _core.LanguageModelMixin):
                 holds for the longer ones too. `[0, 0, 1]` drops those of 3 or more words that occur once.
             max_vocab: All but this many of the commonest words count as `<unk>`.
             min_count: So do the words that are rarer than this.
-            analyzer: By default `Analyzer(lowercase=False, punctuation=True)`.
+            analyzer: By default `Analyzer(lowercase=False, punctuation=True, fold_apostrophes=True)`.
+            sentences: "split" finds them as `tm.sentences` does, and is the default where an Analyzer of strings
+                keeps punctuation. Otherwise it is "lines": each line is one, as is each token list.
         """
         usual = texts.order if isinstance(texts, NgramCounts) else 3
         order = check.whole("order", usual if order is None else order, 1, _core.NgramCounts.MAX_ORDER)
@@ -105,9 +113,12 @@ class LanguageModel(Model, FixedOptions, _core.LanguageModelMixin):
             if is_given and smoothing != owner:
                 raise InputError(f"{name}= is for smoothing={owner!r}")
         if not isinstance(texts, NgramCounts):
-            return counted(texts, order, analyzer, partial(cls._estimated, options))
+            return counted(texts, order, analyzer, sentences, partial(cls._estimated, options))
         if analyzer is not None and not segmenters.are_same(analyzer, texts.analyzer):
             raise InputError("the counts were made with another analyzer; leave analyzer= out")
+        check.unused(
+            f"the counts have {texts.sentences!r}", sentences=sentences not in (None, texts.sentences)
+        )
         return cls._estimated(options, texts)
 
     @classmethod
@@ -115,32 +126,73 @@ class LanguageModel(Model, FixedOptions, _core.LanguageModelMixin):
         return cls(_core.LanguageModel.estimate(counts.core, options))
 
     @classmethod
+    def mix(
+        cls,
+        models: Iterable["LanguageModel"],
+        weights: Sequence[float] | None = None,
+        tune: inputs.TextsOrTokens | None = None,
+    ) -> Self:
+        """One ordinary model, whose probabilities are a weighted sum of these models'. It knows all their words.
+
+        Args:
+            models: They may differ in order and smoothing, but must split text in the same way.
+            weights: One for each model; only the ratios count. By default they are equal.
+            tune: Held-out texts. The weights are then those under which these are likeliest.
+        """
+        parts = list(check.items("models", models))
+        if not parts or not all(isinstance(model, LanguageModel) for model in parts):
+            raise InputError("models must be a list of LanguageModels")
+        for model in parts[1:]:
+            if (
+                not segmenters.are_same(model.analyzer, parts[0].analyzer)
+                or model.sentences != parts[0].sentences
+            ):
+                ways = [f"{each.analyzer!r} and sentences={each.sentences!r}" for each in (parts[0], model)]
+                raise InputError(
+                    f"only models that split text alike can be mixed, but one has {' and another '.join(ways)}"
+                )
+        cores = [model.core for model in parts]
+        if tune is None:
+            shares = mixing.checked_weights(weights, len(parts))
+        else:
+            check.unused("tune= chooses them", weights=weights is not None)
+            shares = mixing.tuned_weights(cores, tune)
+        mix = cls(_core.LanguageModel.mix([part for part in zip(cores, shares, strict=True) if part[1] > 0]))
+        mix._weights = tuple(shares)
+        return mix
+
+    @classmethod
     def load(
         cls,
         path: Path,
         *,
         analyzer: segmenters.Segmenter | None = None,
+        sentences: Sentences | None = None,
         encoding: str | None = None,
         errors: Literal["strict", "replace", "ignore"] = "strict",
     ) -> Self:
-        """Open textmill's own file; or read an ARPA file, compressed or not.
+        """Open textmill's own file, or KenLM's probing binary; or read an ARPA file, compressed or not.
 
-        The options are for ARPA, which by default is UTF-8. Texts are split as `save_arpa` noted in the file, or for
-        another tool's file as KenLM does, by `Analyzer.whitespace(ascii=True)`. A model of a Tokenizer's tokens needs
-        that Tokenizer as `analyzer`.
+        The options are for other formats than our own. Texts are split as `save_arpa` noted in the file. For another
+        tool's file they are split as KenLM does: into lines, and by `Analyzer.whitespace(ascii=True)`. A model of a
+        Tokenizer's tokens needs that Tokenizer as `analyzer`. ARPA is by default UTF-8.
         """
-        if not is_container(check.path(path)):
-            segmenter = Analyzer.whitespace(ascii=True) if analyzer is None else analyzer
+        name, sentences = check.path(path), check.choice("sentences", sentences, None, "lines", "split")
+        segmenter = segmenters.unwrap(Analyzer.whitespace(ascii=True) if analyzer is None else analyzer)
+        if not is_container(name) and not is_kenlm_binary(name):
             file = model_file(path, encoding, errors)
-            return cls(
-                _core.LanguageModel.read_arpa(file, segmenters.unwrap(segmenter), analyzer is not None)
-            )
-        check.unused(f"{path} is textmill's own file", encoding=encoding, errors=errors != "strict")
+            return cls(_core.LanguageModel.read_arpa(file, segmenter, analyzer is not None, sentences))
+        check.unused(f"{path} is not ARPA's text", encoding=encoding, errors=errors != "strict")
+        if is_kenlm_binary(name):
+            model = cls(_core.LanguageModel.open_kenlm(name, segmenter, sentences or "lines"))
+            model._binary = os.path.abspath(name)
+            return model
         model = cls._open(path)
         if analyzer is not None and not segmenters.are_same(analyzer, model.analyzer):
             raise InputError(
                 f"{path} has its own analyzer, so it takes no other, nor options for splitting words"
             )
+        check.unused(f"{path} has {model.sentences!r}", sentences=sentences not in (None, model.sentences))
         return model
 
     def save_arpa(self, path: Path) -> None:
@@ -164,8 +216,18 @@ class LanguageModel(Model, FixedOptions, _core.LanguageModelMixin):
 
     @property
     def smoothing(self) -> str:
-        """The smoothing that the model was trained with, or "arpa"."""
+        """The smoothing that the model was trained with; or "mix", "arpa" or "kenlm"."""
         return self._core.smoothing
+
+    @property
+    def sentences(self) -> Sentences:
+        """What it takes for a sentence: "lines" or "split"."""
+        return self._core.sentences
+
+    @property
+    def weights(self) -> tuple[float, ...] | None:
+        """For a mix, the weight of each of its models."""
+        return self._weights
 
     @cached_property
     def analyzer(self) -> segmenters.Segmenter:
@@ -199,11 +261,11 @@ class LanguageModel(Model, FixedOptions, _core.LanguageModelMixin):
         return self._first_state if bos else ()
 
     def score(self, text: Text, bos: bool = True, eos: bool = True) -> float:
-        """The log10 probability of a text, each line between `<s>` (if `bos`) and `</s>` (if `eos`)."""
+        """The log10 probability of a text, each sentence between `<s>` (if `bos`) and `</s>` (if `eos`)."""
         return self._core.score(text, bos, eos)
 
     def full_scores(self, text: Text, bos: bool = True, eos: bool = True) -> list[WordScore]:
-        """The same for each word, and with `eos`, for each line's end."""
+        """The same for each word, and with `eos`, for each sentence's end."""
         return self._core.word_scores(text, bos, eos, WordScore)
 
     def score_batch(
@@ -308,10 +370,25 @@ class LanguageModel(Model, FixedOptions, _core.LanguageModelMixin):
         ]
 
     def _contents(self) -> Contents:
-        return Contents([self._core])
+        return Contents([self._core], {} if self._weights is None else {"weights": self._weights})
 
     def _restore(self, container: _core.Container) -> None:
         self._core = container.language_model()
+        if weights := json.loads(container.parameters_json).get("weights"):
+            self._weights = tuple(map(float, weights))
+
+    def __getstate__(self) -> Any:
+        """A KenLM binary travels as its path."""
+        return (
+            super().__getstate__() if self._binary is None else (self._binary, self.analyzer, self.sentences)
+        )
+
+    def __setstate__(self, state: Any) -> None:
+        if isinstance(state, tuple):
+            self._binary, analyzer, sentences = state
+            self._core = _core.LanguageModel.open_kenlm(self._binary, analyzer.core, sentences)
+        else:
+            super().__setstate__(state)
 
 
 def _ten_to_the(score: float) -> float:
@@ -355,9 +432,11 @@ def warn_if_unknown(model: LanguageModel, words: float, unknown: float) -> None:
 
 
 def load_with_fallback(path: Path, tokenizer: Tokenizer) -> LanguageModel:
-    """`tokenizer` is only for an ARPA file that has no analyzer of its own."""
+    """`tokenizer` is only for another tool's file, or an ARPA file that has no analyzer of its own."""
+    if is_kenlm_binary(check.path(path)):
+        return LanguageModel.load(path, analyzer=tokenizer)
     if is_container(check.path(path)):
         return LanguageModel.load(path)
     return LanguageModel(
-        _core.LanguageModel.read_arpa(model_file(path, None, "strict"), tokenizer.core, False)
+        _core.LanguageModel.read_arpa(model_file(path, None, "strict"), tokenizer.core, False, None)
     )

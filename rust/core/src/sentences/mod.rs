@@ -1,0 +1,6 @@
+//! Where sentences end.
+
+mod abbreviations;
+mod splitter;
+
+pub use splitter::{Splitter, unwrapped};
