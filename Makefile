@@ -39,9 +39,12 @@ demo/docstrings.txt: scripts/docstrings.py | build
 # It cannot be installed beside 0.23.
 %/tokenizers-1: %/.ready
 	$*/bin/pip install --quiet --no-deps --upgrade --target $@ "tokenizers==1.0.*"
+
+$(VENV)/mistral-common: | $(VENV)/.test
+	$(BIN)/pip install --quiet --no-compile --target $@ "mistral-common==1.13.*"
 	touch $@
 
-test: $(VENV)/.test $(VENV)/tokenizers-1 build
+test: $(VENV)/.test $(VENV)/tokenizers-1 $(VENV)/mistral-common build
 	cargo test --locked --quiet -p textmill-core
 	$(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist worksteal
 
@@ -68,7 +71,7 @@ wheel: | $(BIN)/maturin
 	CARGO_TARGET_DIR="$(CURDIR)/target" $(BIN)/pip wheel --quiet --no-deps --no-cache-dir --wheel-dir dist dist/*.tar.gz
 	$(BIN)/python scripts/try_install.py dist/*.whl
 
-verify: $(VENV)/.test $(VENV)/tokenizers-1 build
+verify: $(VENV)/.test $(VENV)/tokenizers-1 $(VENV)/mistral-common build
 	$(BIN)/pytest tests/peers --whole -s -k "$(ONLY)"
 
 fuzz: $(VENV)/.test $(VENV)/.fuzz build

@@ -218,7 +218,7 @@ WORKLOADS = [
     # fastText's own defaults, but for the epochs.
     Workload(
         "subwords, two epochs",
-        partial(train_subwords, "en", {"epochs": 2, "alpha": 0.05, "sample": 1e-4}),
+        partial(train_subwords, "en", {"epochs": 2, "min_n": 3, "alpha": 0.05, "sample": 1e-4}),
         {"fastText": partial(train_fasttext, "en", 2)},
         no_worse,
     ),

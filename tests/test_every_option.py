@@ -177,7 +177,10 @@ def changes():
     roles = ["--bos-token <s>", "--eos-token </s>", "--pad-token <pad>", "--unk-token <unk>"]
     yield from usual("tokenizer train", "--vocab-size 270", "--extend tokenizer.json", "--model wordpiece")
     yield from usual("tokenizer train", "--split whitespace", "--split-digits", "--normalize lowercase")
-    yield from usual("tokenizer train", "--special-token <x>", *roles)
+    yield from usual("tokenizer train", "--special-token <x>", "--mask-token <mask>", *roles)
+    yield from usual(
+        "tokenizer train", "--cls-token <c>", "--sep-token <e>", also="--cls-token <d> --sep-token <f>"
+    )
     yield from usual("tokenizer train", "--add-bos", "--add-eos", also=" ".join(roles))
     yield from usual("tokenizer train", "--byte-fallback", "--character-coverage 0.9", also="--model unigram")
     yield from usual("tokenizer encode", "--tokens", "--output out.bin", "--no-template")

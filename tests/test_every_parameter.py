@@ -104,6 +104,7 @@ def write_inputs():
     TOKENIZER.save("tokenizer.json")
     TOKENIZER.save_pretrained("pretrained")
     UNIGRAM.save("unigram.json")
+    tm.Tokenizer.train(TEXTS, 280, split="gpt2").save("gpt2-like.json")
     tm.Tokenizer.train(TEXTS, 280, split="gpt2").save_tiktoken("ranks.tiktoken")
     LANGUAGE_MODEL.save("lm.tm")
     LANGUAGE_MODEL.save_arpa("lm.arpa")
@@ -154,12 +155,12 @@ def behaviour(value):
         case tm.Corpus():
             return list(value.records())
         case tm.Tokenizer():
-            roles = value.bos_id, value.eos_id, value.pad_id, value.unk_id
+            roles = value.bos_id, value.eos_id, value.pad_id, value.unk_id, value.mask_id
             return sorted(value.get_vocab().items()), roles, value.encode(" ".join(TEXTS[:9]))
         case tm.StreamDecoder():
             return value.step(END_ID) + value.finish()
         case tm.EncodedBatch():
-            return behaviour([value.ids, value.offsets, value.type_ids])
+            return behaviour(list(vars(value).values()))
         case tm.NgramCounts():
             return value.most_common()
         case tm.LanguageModel():
@@ -283,6 +284,16 @@ def tokenizer_cases():
     yield from cases(train, vocab_size=270, model="wordpiece", split="whitespace", special_tokens=["<x>"])
     yield from cases(train, unk_token="<unk>", split_digits=True, normalize="lowercase", **ROLES)
     yield from cases(call(train, **ROLES), add_bos=True, add_eos=True)
+    yield from cases(
+        call(train, cls_token="<c>", sep_token="<e>"), cls_token="<d>", sep_token="<f>", mask_token="<m>"
+    )
+    yield from cases(call(TOKENIZER.add_tokens, ["<mask>"]), special=True)
+    yield from cases(call(tm.Tokenizer.load, "gpt2-like.json"), add_prefix_space=True)
+    chunks = call(TOKENIZER.chunks, "Np. Kot sat on a mat. " * 40, max_tokens=20)
+    yield from cases(chunks, max_tokens=50, overlap=5, add_special_tokens=False)
+    yield from cases(
+        call(TOKENIZER.chunks, "Ask prof. Zzz or Mgr. Kowalski for the rest of it", 34), language="en"
+    )
     yield from cases(call(train, model="unigram", vocab_size=320), byte_fallback=True, character_coverage=0.9)
     yield from cases(call(train, model="wordpiece"), score="likelihood")
     ranks = call(tm.Tokenizer.load, "ranks.tiktoken", pattern="gpt2")
@@ -292,8 +303,10 @@ def tokenizer_cases():
     text, special = "cat runs </s>", {"add_special_tokens": False, "allowed_special": "all"}
     for method in (TOKENIZER.encode, TOKENIZER.offsets):
         yield from cases(call(method, text), pair="dog", max_length=2, **special)
+        yield from cases(call(method, text, max_length=2), truncation_side="left")
     for method in (TOKENIZER.encode_batch, TOKENIZER.encode_padded):
-        yield from cases(call(method, [text]), pairs=["dog"], max_length=2, **special)
+        yield from cases(call(method, [text]), pairs=["dog"], max_length=2, alignment=True, **special)
+        yield from cases(call(method, [text], max_length=3), truncation_side="left", stride=1)
     limited = with_stored_length(TOKENIZER, 3)
     for method in (limited.encode, limited.offsets):
         yield from cases(call(method, text), truncation=True)
@@ -312,7 +325,11 @@ def tokenizer_cases():
         call(TOKENIZER.decode_stream),
     ):
         yield from cases(decode, skip_special_tokens=True)
-    yield from cases(call(tm.EncodedBatch, np.array([7]), np.array([0, 1])), type_ids=np.array([1]))
+    yield from cases(
+        call(UNIGRAM.decode_stream), lambda stream: stream.step(UNIGRAM.token_to_id("▁")), prompt_ids=[9]
+    )
+    columns = dict.fromkeys(["type_ids", "spans", "word_ids", "sequence_ids", "sources"], np.array([1]))
+    yield from cases(call(tm.EncodedBatch, np.array([7]), np.array([0, 1])), **columns)
 
 
 def with_stored_length(tokenizer, length):
@@ -494,7 +511,7 @@ def word2vec_cases():
         yield from cases(call(method, TEXTS), callbacks=[leave_a_mark], checkpoint="checkpoint.tm")
     subwords = call(tm.FastText, vector_size=8, min_count=1)
     yield from cases(subwords, sentences=TEXTS, corpus_file="plain.txt")
-    yield from cases(call(subwords, TEXTS), min_n=2, max_n=3, bucket=9, alpha=0.01)
+    yield from cases(call(subwords, TEXTS), min_n=3, max_n=3, bucket=9, alpha=0.01, epochs=2)
     yield from cases(call(WORD2VEC.keyed_vectors), table="context")
     yield from cases(call(WORD2VEC.predict_output_word, ["cat"]), topn=1)
 
@@ -587,7 +604,8 @@ EXEMPT = {
     "on_cluster(shard_size)": "results are the same for every size",
     "set_memory(folder)": "results are the same wherever the temporary files are",
     "Tokenizer(config)": "tokenizers come from train and load",
-    "Tokenizer.from_pretrained(revision)": "it needs the network",
+    "Tokenizer.from_pretrained(*)": "they go to the hub or to load, as test_with_other_formats.py shows",
+    "Tokenizer.encode_*(is_split_into_words)": "it decides which texts are taken; test_alignment.py has it",
     "Skipped(*)": "it is a result",
     "explore(seed)": "t-SNE starts from the PCA layout, so only the solver for a large table draws from it",
 }
@@ -617,7 +635,11 @@ def refusal_cases():
         yield from refused(call(tm.Tokenizer.load, path), recipe="bert", **rank_options)
     yield from refused(call(tm.Tokenizer.load, "vocabulary", recipe="bert"), **rank_options)
     yield from refused(call(tm.Tokenizer.from_pretrained, "pretrained"), revision="main")
-    yield from refused(call(TOKENIZER.encode, "cat"), truncation=True)
+    yield from refused(call(TOKENIZER.encode, "cat"), truncation=True, truncation_side="left")
+    yield from refused(call(TOKENIZER.encode_batch, ["cat"]), stride=0, is_split_into_words=True)
+    yield from refused(call(TOKENIZER.encode_batch, ["cat runs far"], max_length=3), stride=2)
+    yield from refused(call(tm.Tokenizer.load, "unigram.json"), add_prefix_space=True)
+    yield from refused(train, cls_token="<c>", sep_token="<e>")
 
     for query in expandable_queries():
         yield from refused(query, expand_weight=0.9)
@@ -633,7 +655,7 @@ def refusal_cases():
 
     word2vec = call(tm.Word2Vec, TEXTS, vector_size=8, min_count=1)
     yield from refused(word2vec, min_alpha=0.5, max_vocab_size=9, no_such_parameter=1)
-    yield from refused(call(tm.FastText, TEXTS, vector_size=8), max_n=2, bucket=0, word_ngrams=2)
+    yield from refused(call(tm.FastText, TEXTS, vector_size=8), max_n=1, bucket=0, word_ngrams=2)
     yield from refused(word2vec, min_n=3)
     yield from refused(call(word2vec, softmax=True), hs=1, negative=9, ns_exponent=0.5)
     yield from refused(call(tm.Word2Vec), trim_rule=without_cats, callbacks=[leave_a_mark], checkpoint="c.tm")

@@ -159,3 +159,21 @@ def test_both_apostrophes_score_alike(written):
     lm = tm.LanguageModel.train([f"I don{written}t know.", "I know."])
     assert lm.score("I don’t know.") == lm.score("I don't know.")
     assert lm.unknown_share(["I don’t, I don't"]) == 1 / 7
+
+
+def test_a_sentence_that_starts_within_a_context_starts_with_its_marker():
+    model = tm.LanguageModel.train(
+        ["It rained. The cat sat.", "The cat sat.", *["We saw The Who play."] * 3], order=3
+    )
+    assert (
+        model.prob("cat", "It rained. The")
+        == model.prob("cat", [model.START, "The"])
+        > model.prob("cat", "The")
+    )
+
+
+def test_wrapped_chinese_gains_no_space():
+    assert tm.sentences("中华人民共\n和国在\n1949年成立。See fig. 3.") == [
+        "中华人民共和国在 1949年成立。",
+        "See fig. 3.",
+    ]

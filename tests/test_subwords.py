@@ -165,7 +165,7 @@ def test_the_command_line_writes_and_reads_bin_files(tmp_path):
     (tmp_path / "text.txt").write_text("\n".join(prose(200)), encoding="utf-8")
     for command in (
         "train {0}/text.txt -o {0}/m.bin --subwords --bucket 999 --vector-size 8",
-        "convert {0}/m.bin -o {0}/few.bin --to fasttext --limit 5",
+        "convert {0}/m.bin -o {0}/few.bin --limit 5",
         "similar {0}/few.bin nigdy",
     ):
         result = CliRunner().invoke(textmill, "vectors " + command.format(tmp_path))

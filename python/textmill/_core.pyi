@@ -15,6 +15,7 @@ from textmill.corpus.source import File, SafeBoundary, Source
 from textmill.language_model.model import State, Text, WordScore
 from textmill.ngram import Sentences
 from textmill.search.index import Hit, Id
+from textmill.tokenizer.batches import Side, Truncation
 from textmill.tokenizer.padding import Padding
 from textmill.tokenizer.tokenizer import AllowedSpecial
 from textmill.vectors.snapshot import Key
@@ -266,13 +267,18 @@ class _TokenizerFormat(TypedDict):
     pattern: NotRequired[str]
     special_tokens: NotRequired[dict[str, int]]
 
-class _Layout(TypedDict):
+class _Layout(TypedDict, total=False):
     add_special_tokens: bool
-    max_length: NotRequired[int]
-    strategy: NotRequired[str]
-    truncate_left: NotRequired[bool]
+    max_length: int
+    strategy: str
+    truncate_left: bool
+    stride: int
 
-@final
+class _BatchOptions(TypedDict, total=False):
+    layout: _Layout
+    alignment: bool
+    is_split_into_words: bool
+
 class StreamDecoder:
     def step(self, id: int) -> str: ...
     def finish(self) -> str: ...
@@ -286,7 +292,8 @@ class TokenizerMixin:
         add_special_tokens: bool = True,
         allowed_special: AllowedSpecial = (),
         max_length: int | None = None,
-        truncation: bool = False,
+        truncation: Truncation = False,
+        truncation_side: Side | None = None,
     ) -> list[int]: ...
     @overload
     def count_tokens(  # type: ignore[overload-overlap]
@@ -325,16 +332,19 @@ class Tokenizer:
         texts: TextsOrTokens,
         pairs: TextsOrTokens | None,
         allowed: _Names,
-        layout: _Layout,
-    ) -> tuple[NDArray[np.uint32], NDArray[np.int64], NDArray[np.uint32] | None]: ...
+        options: _BatchOptions,
+    ) -> dict[str, NDArray[Any]]: ...
+    def chunks(
+        self, text: str, max_tokens: int, overlap: int, add_special_tokens: bool, language: str | None
+    ) -> list[str]: ...
     def encode_padded(
         self,
         texts: TextsOrTokens,
         pairs: TextsOrTokens | None,
         allowed: _Names,
-        layout: _Layout,
+        options: _BatchOptions,
         padding: Padding,
-    ) -> list[NDArray[np.int64]]: ...
+    ) -> dict[str, NDArray[np.int64]]: ...
     def count_tokens(
         self, texts: TextsOrTokens, allowed: _Names, add_special_tokens: bool
     ) -> NDArray[np.int64]: ...
@@ -347,7 +357,7 @@ class Tokenizer:
     def decode_batch(
         self, rows: list[Iterable[int]] | tuple[NDArray[np.uint32], NDArray[np.int64]], skip_special: bool
     ) -> list[str]: ...
-    def decode_stream(self, skip_special: bool) -> StreamDecoder: ...
+    def decode_stream(self, skip_special: bool, prompt: Iterable[int]) -> StreamDecoder: ...
     def extend(self, texts: Source, wanted: int) -> _Vocabulary: ...
 
 _Doubles = NDArray[np.float64]
@@ -642,7 +652,7 @@ class LanguageModel:
     def smoothing(self) -> str: ...
     def words(self) -> Words: ...
     def symbols(self, key: str) -> list[int]: ...
-    def opening(self, text: str) -> list[int]: ...
+    def opening(self, text: str, bos: bool) -> list[int]: ...
     def score_after(self, context: list[int], word: str) -> float: ...
     def likeliest(self, context: list[int], count: int) -> list[tuple[str | None, float]]: ...
     def score(self, text: Text, start: bool, end: bool) -> float: ...

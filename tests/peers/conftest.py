@@ -4,6 +4,9 @@ import lzma
 from functools import cache
 
 import pytest
+import textmill as tm
+import tokenizers
+from shapes import SHAPES
 
 
 @pytest.fixture(scope="session")
@@ -38,3 +41,19 @@ def documents_of(lines_of):
         return ["".join(lines[start : start + 16]) for start in range(0, len(lines), 16)]
 
     return documents
+
+
+@pytest.fixture(scope="session")
+def pair_of(request, tmp_path_factory):
+    """Our tokenizer and tokenizers' own, for a real file or one of `SHAPES`."""
+
+    @cache
+    def load(name):
+        if name in SHAPES:
+            path = tmp_path_factory.mktemp("shape") / "tokenizer.json"
+            SHAPES[name]().save(str(path))
+        else:
+            path = request.getfixturevalue("shared") / f"tokenizers/{name}/tokenizer.json"
+        return tm.Tokenizer.load(path), tokenizers.Tokenizer.from_file(str(path))
+
+    return load

@@ -15,6 +15,16 @@ from tokenizers import (
     trainers,
 )
 
+REAL = [
+    "gpt2",
+    "smollm2",
+    "falcon",
+    "mistral-v1",
+    "bert-base-uncased",
+    "bert-base-multilingual-cased",
+    "t5-small",
+    "xlm-roberta-base",
+]
 SPECIALS = ["<unk>", "<s>", "</s>", "<pad>"]
 AWKWARD = [
     *FRAGMENTS,

@@ -14,6 +14,7 @@ import textmill as tm
 import tiktoken
 import tokenizers
 import transformers
+from huggingface_hub.utils import filter_repo_objects
 from samples import prose
 from shapes import SHAPES, awkward_texts
 from tiktoken_ext import openai_public
@@ -227,15 +228,22 @@ def test_transformers_opens_what_save_pretrained_writes(tmp_path, model):
 
 
 def test_from_pretrained_asks_the_hub_for_tokenizer_files_only(tmp_path, monkeypatch):
-    tm.Tokenizer.train(prose(100), 300).save_pretrained(tmp_path)
+    tm.Tokenizer.train(prose(100), 300, split="gpt2").save_pretrained(tmp_path / "text")
     calls = []
     monkeypatch.setattr(
         "huggingface_hub.snapshot_download", lambda name, **options: calls.append((name, options)) or tmp_path
     )
-    assert tm.Tokenizer.from_pretrained("owner/model", revision="v1").vocab_size == 300
+    hub = {"revision": "v1", "token": "secret", "cache_dir": "cache", "local_files_only": True}
+    ours = tm.Tokenizer.from_pretrained("owner/model", subfolder="text", add_prefix_space=True, **hub)
+    assert ours.decode(ours.encode("a")) == " a"
     [(name, options)] = calls
-    assert (name, options["revision"], options["allow_patterns"][0]) == (
-        "owner/model",
-        "v1",
+    assert (name, {key: options[key] for key in hub}) == ("owner/model", hub)
+    offered = [
+        "model.safetensors",
         "tokenizer.json",
-    )
+        "text/tokenizer.json",
+        "text/a.model",
+        "text/onnx/a.model",
+    ]
+    patterns = {key: options[key] for key in ("allow_patterns", "ignore_patterns")}
+    assert list(filter_repo_objects(offered, **patterns)) == offered[2:4]

@@ -2,38 +2,14 @@
 
 import json
 import sys
-from functools import cache
 
 import numpy as np
 import pytest
 import textmill as tm
 import tokenizers
-from shapes import SHAPES, awkward_texts
+from shapes import REAL, SHAPES, awkward_texts
 
 CORPORA = ["en", "pl", "zh", "code", "multi"]
-REAL = [
-    "gpt2",
-    "smollm2",
-    "mistral-v1",
-    "bert-base-uncased",
-    "bert-base-multilingual-cased",
-    "t5-small",
-    "xlm-roberta-base",
-]
-
-
-@pytest.fixture(scope="module")
-def pair_of(request, tmp_path_factory):
-    @cache
-    def load(name):
-        if name in SHAPES:
-            path = tmp_path_factory.mktemp("shape") / "tokenizer.json"
-            SHAPES[name]().save(str(path))
-        else:
-            path = request.getfixturevalue("shared") / f"tokenizers/{name}/tokenizer.json"
-        return tm.Tokenizer.load(path), tokenizers.Tokenizer.from_file(str(path))
-
-    return load
 
 
 def assert_same(ours, theirs, documents, *, offsets_of_every=1):
@@ -106,7 +82,13 @@ def test_any_ids_decode_alike_whole_and_streamed(pair_of, name):
                 ours.decode(ids, skip_special_tokens=skip),
                 ours.decode_stream(skip_special_tokens=skip),
             )
-            assert "".join(map(stream.step, ids)) + stream.finish() == text
+            streamed = "".join(map(stream.step, ids)) + stream.finish()
+            if streamed != text:
+                # A broken byte token spoils its whole run, but a stream has given out the start by then.
+                assert "\ufffd" in streamed
+                assert ours.token_to_id("<0xFF>") is not None
+                remaining = iter(streamed)
+                assert all(character in remaining for character in text.replace("\ufffd", ""))
             # tokenizers panics when it has no token to decode.
             assert not text or text == theirs.decode(ids, skip)
 

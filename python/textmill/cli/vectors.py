@@ -25,7 +25,7 @@ _TRAINING: dict[str, dict[str, Any]] = {
     "vector_size": {"type": COUNT, "metavar": "N", "help": "By default 100."},
     "window": {"type": COUNT, "metavar": "N", "help": "How far neighbours reach; by default 5."},
     "min_count": {"type": COUNT, "metavar": "N", "help": "Rarer words get no vector; by default 5."},
-    "epochs": {"type": COUNT, "metavar": "N", "help": "By default 5."},
+    "epochs": {"type": COUNT, "metavar": "N", "help": "By default 5, or with --subwords 7."},
     "negative": {"type": int, "metavar": "N", "help": "Negatives for each word; by default 5."},
     "hs": {"is_flag": True, "help": "Hierarchical softmax; alone with --negative 0."},
     "alpha": {"type": float, "help": "The first learning rate; by default 0.05, or with --subwords 0.03."},
@@ -35,7 +35,7 @@ _TRAINING: dict[str, dict[str, Any]] = {
     "checkpoint": {"metavar": "FILE", "help": "Save here after each epoch, and go on from here."},
 }
 _NGRAMS: dict[str, dict[str, Any]] = {
-    "min_n": {"type": COUNT, "metavar": "N", "help": "With --subwords, the shortest n-gram; by default 3."},
+    "min_n": {"type": COUNT, "metavar": "N", "help": "With --subwords, the shortest n-gram; by default 2."},
     "max_n": {"type": COUNT, "metavar": "N", "help": "The longest; by default 6."},
     "bucket": {"type": COUNT, "metavar": "N", "help": "What n-grams are hashed to; by default 2,000,000."},
 }
@@ -176,7 +176,7 @@ def evaluate(
 @click.option(
     "--to",
     type=click.Choice(["textmill", "text", "binary", "glove", "fasttext", "projector"]),
-    help="By default the name says: .tm, .txt or .vec, .bin.",
+    help="By default the name says: .tm, .txt or .vec, or .bin, which with n-grams is fastText's.",
 )
 @click.option("--limit", type=COUNT, metavar="N", help="Keep only the first words.")
 @click.option(
@@ -188,11 +188,14 @@ def convert(
     """Write vectors in another format. text and binary are word2vec's; projector is TensorFlow's."""
     from textmill.vectors import projector
 
-    if not (to := to or _format_of(output)):
+    if not (form := to or _format_of(output)):
         raise click.UsageError(f"the name {output} does not say which format; pass --to")
-    if to != "projector":
+    if form != "projector":
         require_room([output], force, [path])
     elif os.path.isdir(output):
         require_room((os.path.join(output, file) for file in projector.FILES), force, [path])
     load = tm.KeyedVectors.from_pretrained if pretrained else tm.KeyedVectors.load
-    yield _written(load(path, limit=limit), output, to)
+    table = load(path, limit=limit)
+    # As in training, a .bin keeps the n-grams.
+    has_ngrams = table.snapshot.core.subwords is not None
+    yield _written(table, output, "fasttext" if not to and form == "binary" and has_ngrams else form)

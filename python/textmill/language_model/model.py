@@ -363,7 +363,7 @@ class LanguageModel(Model, FixedOptions, _core.LanguageModelMixin):
 
     def _context(self, context: Text, bos: bool = False) -> list[int]:
         if isinstance(context, str):
-            return self._core.opening(context)[0 if bos else 1 :]
+            return self._core.opening(context, bool(bos))
         words = check.strings("context", context)
         return [
             symbol for word in ([self.START, *words] if bos else words) for symbol in self._core.symbols(word)

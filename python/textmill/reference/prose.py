@@ -24,7 +24,7 @@ CANDIDATE = re.compile(r"(?P<terminators>[.!?…。！？]+)(?P<closers>[)”]*)
 def sentences(text: str) -> list[str]:
     found = []
     for paragraph in re.split(r"\n\s*\n", re.sub(r"\r\n?", "\n", text)):
-        paragraph = re.sub(r"\s*\n\s*", " ", paragraph).strip()
+        paragraph = paragraph.strip()
         start = 0
         for candidate in CANDIDATE.finditer(paragraph):
             before, after = paragraph[start : candidate.start()], paragraph[candidate.end() :]
@@ -36,7 +36,13 @@ def sentences(text: str) -> list[str]:
                 found.append(paragraph[start : candidate.end("closers")])
                 start = candidate.end()
         found.append(paragraph[start:])
-    return [sentence for sentence in found if sentence]
+    return [unwrapped(sentence) for sentence in found if sentence]
+
+
+def unwrapped(sentence: str) -> str:
+    """A line end is a space, but nothing between Chinese characters."""
+    chinese = "[\u3001-\u30ff\u3400-\u9fff\uff01-\uff9f]"
+    return re.sub(r"\s*\n\s*", " ", re.sub(rf"(?<={chinese})\s*\n\s*(?={chinese})", "", sentence))
 
 
 def is_end(before: str, terminators: str, closers: str, space: str, after: str) -> bool:

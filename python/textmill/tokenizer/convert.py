@@ -17,6 +17,8 @@ def to_json(core: _core.Tokenizer, roles: dict[str, str]) -> bytes:
     added = [
         spec.added_token(token, id, special=special, normalized=False)
         for token, id, special in core.added_tokens()
+        # A tokenizer.json has no place for an id's second name.
+        if token in vocab
     ]
     post_processor = spec.template(vocab, [], [], roles) if roles else None
     if kind == "tiktoken":

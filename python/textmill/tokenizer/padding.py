@@ -2,8 +2,12 @@
 
 from typing import Any, NamedTuple
 
+import numpy as np
+from numpy.typing import NDArray
+
 from textmill._base import check
 from textmill.errors import FormatError, InputError
+from textmill.tokenizer import families, settings
 
 LONGEST = 2**24
 
@@ -37,15 +41,34 @@ def chosen(
         raise InputError("the tokenizer has no padding token; pass pad_id=, such as its eos_id")
     stored = facts.get("padding") or {}
     if side is None:
-        side = config.get("padding_side") or stored.get("direction", "right").lower()
+        family = families.of(config)
+        side = (
+            config.get("padding_side")
+            or stored.get("direction", "").lower()
+            or (family.padding_side if family else "right")
+        )
     on_left = check.choice("side", side, "left", "right") == "left"
-    if length is None:
+    if length is None and settings.CARRIED in config:
+        # For a folder, transformers pads to the longest, whatever its tokenizer.json says.
+        least_width, multiple = 0, 1
+    elif length is None:
         strategy = stored.get("strategy")
         least_width = strategy.get("Fixed", 0) if isinstance(strategy, dict) else 0
         multiple = stored.get("pad_to_multiple_of") or 1
     else:
         least_width, multiple = checked_length(length, 0), 1
     return Padding(least_width, multiple, pad_id, stored.get("pad_type_id", 0), on_left)
+
+
+def pad_alignment(arrays: dict[str, NDArray[Any]]) -> None:
+    """Gives the flat arrays of an alignment the rows of the attention mask."""
+    is_token = arrays["attention_mask"].astype(bool)
+    for name in ("word_ids", "sequence_ids"):
+        flat, arrays[name] = arrays[name], np.full(is_token.shape, -1, np.int64)
+        arrays[name][is_token] = flat
+    flat, arrays["spans"] = arrays["spans"], np.zeros((*is_token.shape, 2), np.int64)
+    for end in (0, 1):
+        arrays["spans"][..., end][is_token] = flat[:, end]
 
 
 def checked_length(length: int, longest: int) -> int:

@@ -67,6 +67,14 @@ class EncodedBatch:
     """Where each document's ids start, and then their total."""
     type_ids: NDArray[np.uint32] | None = None
     """For pairs: the template's type id for each id."""
+    spans: NDArray[np.int32] | None = None
+    """With `alignment`, a row for each id: its start and end in its text's characters; (0, 0) for the template's."""
+    word_ids: NDArray[np.int32] | None = None
+    """With `alignment`, for each id: the number of its word in its text; -1 for the template's."""
+    sequence_ids: NDArray[np.int8] | None = None
+    """With `alignment`, for each id: 0 for a pair's first text and 1 for its second; -1 for the template's."""
+    sources: NDArray[np.int64] | None = None
+    """With `alignment` or `stride`, for each document of the batch: the number of the text that it came from."""
 
     @classmethod
     def load(cls, path: str | os.PathLike[str]) -> Self:

@@ -1,14 +1,18 @@
-"""Which tokens begin a text, end it, pad it and stand for the unknown."""
+"""Which tokens begin a text, end it, pad it, mask a word and stand for the unknown."""
 
 from typing import Any
 
 from textmill import _core
+from textmill.tokenizer.settings import content_of
 from textmill.tokenizer.spec import ROLES
 
 USUAL_NAMES = {
     "bos_token": ["<s>", "<bos>", "<|begin_of_text|>", "<|startoftext|>"],
     "eos_token": ["</s>", "<eos>", "<|end_of_text|>", "<|endoftext|>"],
     "pad_token": ["<pad>", "[PAD]"],
+    "cls_token": ["[CLS]"],
+    "sep_token": ["[SEP]"],
+    "mask_token": ["<mask>", "[MASK]"],
 }
 
 
@@ -23,7 +27,7 @@ def find(core: _core.Tokenizer, facts: dict[str, Any], config: dict[str, Any]) -
     roles |= {
         role: core.token(id) for role, id in ids.items() if isinstance(id, int) and 0 <= id < core.vocab_size
     }
-    roles |= {role: config[role] for role in ROLES if role in config}
+    roles |= {role: content_of(config[role]) for role in ROLES if role in config}
     return {
         role: token for role, token in roles.items() if isinstance(token, str) and core.id(token) is not None
     }

@@ -8,7 +8,7 @@ from textmill import _core
 
 Json = dict[str, Any]
 
-ROLES = ("bos_token", "eos_token", "pad_token", "unk_token")
+ROLES = ("bos_token", "eos_token", "pad_token", "unk_token", "cls_token", "sep_token", "mask_token")
 PATTERNS = _core.split_patterns()
 
 METASPACE: Json = {"type": "Metaspace", "replacement": "▁", "prepend_scheme": "always", "split": True}
@@ -38,6 +38,14 @@ def added_token(content: str, id: int, **flags: bool) -> Json:
     defaults = {"single_word": False, "lstrip": False, "rstrip": False, "normalized": False, "special": True}
     return {"id": id, "content": content} | {
         name: flags.get(name, default) for name, default in defaults.items()
+    }
+
+
+def flags_of(token: Json) -> Json:
+    return {
+        name: token[name]
+        for name in ("single_word", "lstrip", "rstrip", "normalized", "special")
+        if name in token
     }
 
 
@@ -101,8 +109,18 @@ def unigram(scored: Iterable[tuple[str, float]], unk_id: int | None, *, byte_fal
     return {"type": "Unigram", "unk_id": unk_id, "byte_fallback": byte_fallback, "vocab": list(scored)}
 
 
-def template(vocab: Mapping[str, int], before: list[str], after: list[str], roles: Mapping[str, str]) -> Json:
-    """A tokenizer.json has no place for a token's role, so each is noted as a name that the template does not use."""
+def template(
+    vocab: Mapping[str, int],
+    before: list[str],
+    after: list[str],
+    roles: Mapping[str, str],
+    *,
+    as_bert: bool = False,
+) -> Json:
+    """A tokenizer.json has no place for a token's role, so each is noted as a name that the template does not use.
+
+    With `as_bert`, the tokens `before` are not repeated for a pair's second text.
+    """
 
     def around(text: str, type_id: int) -> list[Json]:
         tokens = [
@@ -115,7 +133,7 @@ def template(vocab: Mapping[str, int], before: list[str], after: list[str], role
     return {
         "type": "TemplateProcessing",
         "single": around("A", 0),
-        "pair": around("A", 0) + around("B", 1),
+        "pair": around("A", 0) + around("B", 1)[len(before) if as_bert else 0 :],
         "special_tokens": {
             name: {"id": name, "ids": [vocab[token]], "tokens": [token]} for name, token in names.items()
         },

@@ -3,6 +3,7 @@
 import base64
 import json
 import os
+import tempfile
 import warnings
 from collections.abc import Collection, Iterable, Mapping
 from functools import cached_property, partial
@@ -13,20 +14,31 @@ import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
 from textmill import _core
-from textmill._base import check, outputs
-from textmill._base.model import is_container, write_bytes
+from textmill._base import check, extras, outputs
+from textmill._base.model import write_bytes
 from textmill._base.pickling import PickledByName
 from textmill._base.read_only import FixedOptions
-from textmill.corpus import Corpus, inputs
-from textmill.errors import FormatError, InputError
-from textmill.tokenizer import convert, flat_file, loading, padding, recipes, roles, spec, training
+from textmill.analyzer import languages
+from textmill.corpus import inputs
+from textmill.errors import InputError
+from textmill.tokenizer import (
+    batches,
+    convert,
+    editing,
+    flat_file,
+    loading,
+    padding,
+    published,
+    roles,
+    settings,
+    spec,
+    training,
+)
+from textmill.tokenizer.batches import Side, Truncation
 from textmill.tokenizer.results import EncodedBatch, Tokens, pieces
 
 AllowedSpecial = Collection[str] | Literal["all"]
 FilePath = str | os.PathLike[str]
-
-# transformers writes 1e30 for "no limit".
-_LONGEST_REAL_LIMIT = 10**9
 
 
 class Tokenizer(FixedOptions, PickledByName, _core.TokenizerMixin):
@@ -39,26 +51,22 @@ class Tokenizer(FixedOptions, PickledByName, _core.TokenizerMixin):
     - `allowed_special`: the special tokens that are recognised in the text, or "all". By default text never turns
       into one.
     - `max_length`: truncate to this many tokens, the template's included.
-    - `truncation`: truncate to the length that the tokenizer's files give.
+    - `truncation`: True truncates, by default to the length that the tokenizer's files give. So do "only_first" and
+      "only_second", which spare the other text of a pair.
+    - `truncation_side`: "left" keeps the end of a text.
+
+    Those that encode batches also take:
+
+    - `stride`: what is truncated goes on in further rows, each of which repeats this many tokens.
+    - `alignment`: also give each id's span, word and text.
+    - `is_split_into_words`: each text is a list of words.
     """
 
     def __init__(self, core: _core.Tokenizer, config: Mapping[str, Any] | None = None) -> None:
         if not isinstance(core, _core.Tokenizer):
             raise InputError("make a Tokenizer with Tokenizer.train(texts) or Tokenizer.load(path)")
         self._core = core
-        kept = (
-            *spec.ROLES,
-            "cls_token",
-            "sep_token",
-            "mask_token",
-            "model_max_length",
-            "padding_side",
-            "truncation_side",
-            "chat_template",
-        )
-        self._config = {
-            name: recipes.content_of(value) for name, value in (config or {}).items() if name in kept
-        }
+        self._config = dict(config or {})
 
     @classmethod
     def train(
@@ -73,6 +81,9 @@ class Tokenizer(FixedOptions, PickledByName, _core.TokenizerMixin):
         bos_token: str | None = None,
         eos_token: str | None = None,
         pad_token: str | None = None,
+        mask_token: str | None = None,
+        cls_token: str | None = None,
+        sep_token: str | None = None,
         add_bos: bool = False,
         add_eos: bool = False,
         split_digits: bool = False,
@@ -90,11 +101,14 @@ class Tokenizer(FixedOptions, PickledByName, _core.TokenizerMixin):
             split: What splits text into pieces, which no token crosses. Over bytes: "o200k" (BPE's default),
                 "gpt2", "cl100k" or a regex. Over characters: "whitespace" (WordPiece's default), which gives words
                 and punctuation, or "metaspace" (Unigram's), which keeps spaces as `▁`.
-            special_tokens: They get the first ids, followed by those of the next four that are not among them.
+            special_tokens: They get the first ids, followed by those of the next seven that are not among them.
             unk_token: For what the vocabulary lacks; by default "[UNK]" for WordPiece and "<unk>" for Unigram.
             bos_token: Marks the beginning of a text.
             eos_token: Marks its end.
             pad_token: Fills padded batches.
+            mask_token: Stands for a hidden token, for a masked language model.
+            cls_token: With `sep_token`, it makes BERT's template: `[CLS] A [SEP]`, or `[CLS] A [SEP] B [SEP]`.
+            sep_token: Ends each text in that template.
             add_bos: The template puts `bos_token` before each text.
             add_eos: The template puts `eos_token` after it.
             split_digits: Each digit is a token.
@@ -110,6 +124,9 @@ class Tokenizer(FixedOptions, PickledByName, _core.TokenizerMixin):
             "bos_token": bos_token,
             "eos_token": eos_token,
             "pad_token": pad_token,
+            "mask_token": mask_token,
+            "cls_token": cls_token,
+            "sep_token": sep_token,
         }
         recipe = training.Recipe(
             model=model,
@@ -145,6 +162,32 @@ class Tokenizer(FixedOptions, PickledByName, _core.TokenizerMixin):
         core = training.extend(self._core, self._roles, inputs.source(texts, for_tokenizer=True), wanted)
         return type(self)(_of_size(core, self.vocab_size + wanted), self._config)
 
+    def add_tokens(self, tokens: Iterable[str], *, special: bool = False) -> Self:
+        """A new tokenizer that finds these tokens whole in a text; special ones, only where they are allowed.
+
+        They get the next ids, and every old id keeps its meaning. A special token with a usual name, such as `<pad>`,
+        takes that role if it is vacant.
+        """
+        contents, special = check.strings("tokens", tokens), check.flag("special", special)
+        if "" in contents:
+            raise InputError("a token cannot be empty")
+        self._warn_of_conversion()
+        present = {token for token, _, is_special in self._core.added_tokens() if is_special or not special}
+        new = [
+            spec.added_token(token, 0, special=special, normalized=not special)
+            for token in contents
+            if token not in present
+        ]
+        taken = {
+            role: name
+            for role, names in roles.USUAL_NAMES.items()
+            for name in names
+            if special and name in contents and role not in self._roles
+        }
+        # A SentencePiece model's roles would not survive as tokenizer.json.
+        kept = {} if settings.CARRIED in self._config else self._roles
+        return type(self)(editing.with_tokens(self._core, new, "the tokenizer"), self._config | kept | taken)
+
     @classmethod
     def load(
         cls,
@@ -152,37 +195,60 @@ class Tokenizer(FixedOptions, PickledByName, _core.TokenizerMixin):
         *,
         pattern: str | None = None,
         special_tokens: Mapping[str, int] | None = None,
-        recipe: Literal["bert", "gpt2", "roberta"] | None = None,
+        recipe: Literal["bert", "gpt2", "roberta", "herbert"] | None = None,
+        add_prefix_space: bool | None = None,
     ) -> Self:
-        """Open a tokenizer.json, a SentencePiece .model, a tiktoken rank file, or a model's folder.
+        """Open a tokenizer.json, a SentencePiece .model, a tiktoken rank file, a tekken.json, or a model's folder.
 
         Args:
             path: The file or folder.
             pattern: For a rank file that OpenAI did not publish: "cl100k", "o200k", "gpt2" or a regex.
             special_tokens: For such a file, each special token's id.
             recipe: For a folder with only a vocabulary, whose configuration does not say how to use it.
+            add_prefix_space: For GPT-2, RoBERTa and their like: whether a text's first word gets a space before it,
+                as words that are already split need.
         """
-        place = Path(check.path(path))
-        if not place.is_dir():
-            if recipe is not None:
-                raise InputError(f"recipe= is for a folder, and {place} is none")
-            if is_container(str(place)):
-                raise FormatError(f"{place} holds another kind of textmill model, not a tokenizer")
-            return cls(loading.open_file(place, pattern, special_tokens))
-        try:
-            return cls(*loading.open_folder(place, pattern, special_tokens, recipe))
-        except (AttributeError, KeyError, TypeError) as error:
-            raise FormatError(
-                f"{place}: its configuration is not as transformers writes it ({error!r})"
-            ) from None
+        return cls(
+            *loading.open_any(Path(check.path(path)), pattern, special_tokens, recipe, add_prefix_space)
+        )
 
     @classmethod
-    def from_pretrained(cls, name: FilePath, *, revision: str | None = None) -> Self:
-        """Open a local folder, or download a model's tokenizer from the Hugging Face Hub."""
+    def from_pretrained(
+        cls,
+        name: FilePath,
+        *,
+        revision: str | None = None,
+        subfolder: str = "",
+        token: str | bool | None = None,
+        cache_dir: FilePath | None = None,
+        local_files_only: bool = False,
+        **options: Any,
+    ) -> Self:
+        """Open a local folder, one of OpenAI's encodings, or a model's tokenizer from the Hugging Face Hub.
+
+        Args:
+            name: The folder, an encoding such as "cl100k_base", or a model such as "google-bert/bert-base-uncased".
+            revision: The model's branch, tag or commit.
+            subfolder: Where the tokenizer's files are, within the folder or the model.
+            token: For a private or gated model; by default the one that you are logged in with.
+            cache_dir: Where downloads are kept.
+            local_files_only: Use what has been downloaded, and never the network.
+            options: `load`'s.
+        """
         if os.path.isdir(name):
             check.unused(f"{name} is a local folder", revision=revision)
-            return cls.load(name)
-        return cls.load(loading.download(os.fspath(name), revision))
+            return cls.load(Path(name, subfolder), **options)
+        if encoding := published.ENCODINGS.get(os.fspath(name)):
+            check.unused(f"{name} is not on the hub", revision=revision, subfolder=subfolder)
+            path = published.fetched(encoding, cache_dir, local_files_only)
+            return cls.load(path, **{"special_tokens": encoding.special_tokens} | options)
+        hub = {
+            "revision": revision,
+            "token": token,
+            "cache_dir": cache_dir,
+            "local_files_only": local_files_only,
+        }
+        return cls.load(loading.download(os.fspath(name), subfolder, **hub), **options)
 
     def save(self, path: FilePath) -> None:
         """Write a Hugging Face tokenizer.json. If that fails, an earlier file stays as it was."""
@@ -194,18 +260,18 @@ class Tokenizer(FixedOptions, PickledByName, _core.TokenizerMixin):
 
     def save_pretrained(self, folder: FilePath) -> None:
         """Write a folder that transformers' AutoTokenizer opens. An earlier tokenizer's settings there are removed."""
-        place = Path(check.path(folder))
-        place.mkdir(parents=True, exist_ok=True)
-        config = (
-            {"tokenizer_class": "PreTrainedTokenizerFast", "clean_up_tokenization_spaces": False}
-            | self._config
-            | self._roles
+        self._warn_of_conversion()
+        written = settings.for_transformers(self._config, self._facts, self._roles)
+        settings.write(
+            Path(check.path(folder)), convert.to_json(self._core, self._roles), written, self._config
         )
-        paths = [str(place / name) for name in ("tokenizer.json", "tokenizer_config.json")]
-        stale = [str(place / name) for name in loading.SIDE_FILES]
-        with outputs.together(paths, stale) as (new_tokenizer, new_config):
-            self.save(new_tokenizer)
-            write_bytes(new_config, json.dumps(config, indent=2).encode())
+
+    def to_transformers(self) -> Any:
+        """This tokenizer as one of transformers', for its collators, trainers and chat templates."""
+        transformers = extras.require("transformers", "transformers", "to_transformers")
+        with tempfile.TemporaryDirectory() as folder:
+            self.save_pretrained(folder)
+            return transformers.AutoTokenizer.from_pretrained(folder, **self._roles)
 
     def to_tiktoken(self) -> dict[str, Any]:
         """The arguments for `tiktoken.Encoding(name, **arguments)`."""
@@ -234,12 +300,12 @@ class Tokenizer(FixedOptions, PickledByName, _core.TokenizerMixin):
         add_special_tokens: bool = True,
         allowed_special: AllowedSpecial = (),
         max_length: int | None = None,
-        truncation: bool = False,
+        truncation: Truncation = False,
+        truncation_side: Side | None = None,
     ) -> list[tuple[int, int]]:
         """For each id that `encode` gives, its start and end in its text's characters; (0, 0) for the template's."""
-        return self._core.offsets(
-            text, pair, _allowed(allowed_special), self._layout(add_special_tokens, max_length, truncation)
-        )
+        layout = self._layout(add_special_tokens, max_length, truncation, truncation_side)
+        return self._core.offsets(text, pair, _allowed(allowed_special), layout)
 
     def sample(
         self, text: str, *, seed: int, alpha: float = 0.1, add_special_tokens: bool = True
@@ -254,47 +320,80 @@ class Tokenizer(FixedOptions, PickledByName, _core.TokenizerMixin):
 
     def encode_batch(
         self,
-        texts: inputs.Texts,
-        pairs: inputs.Texts | None = None,
+        texts: inputs.TextsOrTokens,
+        pairs: inputs.TextsOrTokens | None = None,
         *,
         add_special_tokens: bool = True,
         allowed_special: AllowedSpecial = (),
         max_length: int | None = None,
-        truncation: bool = False,
+        truncation: Truncation = False,
+        truncation_side: Side | None = None,
+        stride: int | None = None,
+        alignment: bool = False,
+        is_split_into_words: bool = False,
     ) -> EncodedBatch:
         """`encode` for many texts, on all threads. A plain file is one text, line ends and all."""
-        layout = self._layout(add_special_tokens, max_length, truncation)
-        firsts, seconds = _batches(texts, pairs, layout)
-        return EncodedBatch(*self._core.encode_batch(firsts, seconds, _allowed(allowed_special), layout))
+        layout = self._layout(add_special_tokens, max_length, truncation, truncation_side, stride)
+        options = batches.options(layout, alignment, is_split_into_words)
+        firsts, seconds = batches.sources(texts, pairs, options)
+        return EncodedBatch(**self._core.encode_batch(firsts, seconds, _allowed(allowed_special), options))
 
     def encode_padded(
         self,
-        texts: inputs.Texts,
-        pairs: inputs.Texts | None = None,
+        texts: inputs.TextsOrTokens,
+        pairs: inputs.TextsOrTokens | None = None,
         *,
         add_special_tokens: bool = True,
         allowed_special: AllowedSpecial = (),
         max_length: int | None = None,
-        truncation: bool = False,
+        truncation: Truncation = False,
+        truncation_side: Side | None = None,
+        stride: int | None = None,
+        alignment: bool = False,
+        is_split_into_words: bool = False,
         length: int | None = None,
         pad_id: int | None = None,
-        side: Literal["left", "right"] | None = None,
+        side: Side | None = None,
     ) -> dict[str, NDArray[np.int64]]:
-        """`input_ids`, `attention_mask` and `token_type_ids`, with a row for each text.
+        """`input_ids`, `attention_mask` and `token_type_ids`, with a row for each text, or each of its windows.
 
-        The rows are `length` long, or as the tokenizer's file says, or else as the longest. `pad_id` and `side`
-        also come from its files unless given.
+        The rows are `length` long, or as a lone tokenizer.json says, or else as the longest. `pad_id` and `side`
+        also come from the tokenizer's files unless given. `alignment` adds `spans`, `word_ids` and `sequence_ids`,
+        in which padding is like a template's token. It and `stride` add `sources`.
         """
         is_usual = length is None and pad_id is None and side is None
         how = self._usual_padding if is_usual else self._padding(length, pad_id, side)
-        layout = self._layout(add_special_tokens, max_length, truncation)
-        firsts, seconds = _batches(texts, pairs, layout)
-        ids, mask, type_ids = self._core.encode_padded(
-            firsts, seconds, _allowed(allowed_special), layout, how
-        )
+        layout = self._layout(add_special_tokens, max_length, truncation, truncation_side, stride)
+        options = batches.options(layout, alignment, is_split_into_words)
+        firsts, seconds = batches.sources(texts, pairs, options)
+        arrays = self._core.encode_padded(firsts, seconds, _allowed(allowed_special), options, how)
         if length is not None:
-            padding.checked_length(length, longest=ids.shape[1])
-        return {"input_ids": ids, "attention_mask": mask, "token_type_ids": type_ids}
+            padding.checked_length(length, longest=arrays["input_ids"].shape[1])
+        if alignment:
+            padding.pad_alignment(arrays)
+        return arrays
+
+    def chunks(
+        self,
+        text: str,
+        max_tokens: int = 256,
+        overlap: int = 0,
+        *,
+        add_special_tokens: bool = True,
+        language: str | None = None,
+    ) -> list[str]:
+        """`text` in pieces that end at sentences where they can, and else at spaces.
+
+        Args:
+            text: Without `overlap`, the pieces join to it.
+            max_tokens: `encode` gives at most this many ids for each piece.
+            overlap: A piece starts with up to this many tokens of the one before.
+            add_special_tokens: Whether the template's tokens count.
+            language: As for `tm.sentences`.
+        """
+        limits = check.whole("max_tokens", max_tokens, 1), check.whole("overlap", overlap, 0)
+        code = None if language is None else languages.code(language)
+        return self._core.chunks(text, *limits, bool(add_special_tokens), code)
 
     def encode_to_file(
         self,
@@ -333,9 +432,11 @@ class Tokenizer(FixedOptions, PickledByName, _core.TokenizerMixin):
             return self._core.decode_batch(flat, skip_special)
         return self._core.decode_batch(list(check.items("rows", rows)), skip_special)
 
-    def decode_stream(self, *, skip_special_tokens: bool = False) -> _core.StreamDecoder:
-        """A decoder that takes one id at a time, for generation."""
-        return self._core.decode_stream(bool(skip_special_tokens))
+    def decode_stream(
+        self, *, skip_special_tokens: bool = False, prompt_ids: Iterable[int] = ()
+    ) -> _core.StreamDecoder:
+        """A decoder that takes one id at a time. After `prompt_ids`, its text goes on from theirs, space and all."""
+        return self._core.decode_stream(bool(skip_special_tokens), prompt_ids)
 
     @property
     def core(self) -> _core.Tokenizer:
@@ -376,6 +477,11 @@ class Tokenizer(FixedOptions, PickledByName, _core.TokenizerMixin):
     def pad_id(self) -> int | None:
         """The id of the padding token, if there is one."""
         return self._core.id(self._roles.get("pad_token", ""))
+
+    @property
+    def mask_id(self) -> int | None:
+        """The id of a masked language model's mask token, if there is one."""
+        return self._core.id(self._roles.get("mask_token", ""))
 
     @property
     def unk_id(self) -> int | None:
@@ -420,22 +526,18 @@ class Tokenizer(FixedOptions, PickledByName, _core.TokenizerMixin):
             message = "as tokenizer.json, which this makes of it, a SentencePiece model splits a few texts differently"
             warnings.warn(message, stacklevel=3)
 
-    def _layout(self, add_special_tokens: bool, max_length: int | None, truncation: bool) -> "_core._Layout":
+    def _layout(
+        self,
+        add_special_tokens: bool,
+        max_length: int | None,
+        truncation: Truncation,
+        side: Side | None,
+        stride: int | None = None,
+    ) -> "_core._Layout":
         layout: _core._Layout = {"add_special_tokens": bool(add_special_tokens)}
-        if truncation is not False and check.flag("truncation", truncation):
-            stored = self._facts.get("truncation") or {}
-            side = str(self._config.get("truncation_side") or stored.get("direction"))
-            layout["strategy"] = stored.get("strategy", "LongestFirst")
-            layout["truncate_left"] = side.lower() == "left"
-            if max_length is None:
-                max_length = stored.get("max_length") or self._config.get("model_max_length")
-                if not isinstance(max_length, int) or max_length > _LONGEST_REAL_LIMIT:
-                    raise InputError(
-                        "truncation=True, but the tokenizer's files give no length; pass max_length="
-                    )
-        if max_length is not None:
-            layout["max_length"] = check.whole("max_length", max_length, 0)
-        return layout
+        if max_length is None and truncation is False and side is None and stride is None:
+            return layout
+        return layout | batches.truncating(self._facts, self._config, max_length, truncation, side, stride)
 
     def _encode_with(
         self,
@@ -444,17 +546,20 @@ class Tokenizer(FixedOptions, PickledByName, _core.TokenizerMixin):
         add_special_tokens: bool,
         allowed: AllowedSpecial | None,
         max_length: int | None,
-        truncation: bool | None,
+        truncation: Truncation | None,
+        side: Side | None,
     ) -> list[int]:
         """The compiled `encode` calls this when it is given options."""
-        layout = self._layout(add_special_tokens, max_length, False if truncation is None else truncation)
+        layout = self._layout(
+            add_special_tokens, max_length, False if truncation is None else truncation, side
+        )
         return self._core.encode_with(text, pair, _allowed(allowed), layout)
 
     def _count_each(
         self, texts: inputs.Texts, add_special_tokens: bool, allowed: AllowedSpecial | None
     ) -> int | NDArray[np.int64]:
         """The compiled `count_tokens` calls this for all but one plain string."""
-        source = _batch([texts] if isinstance(texts, str) else texts)
+        source = batches.source([texts] if isinstance(texts, str) else texts)
         counts = np.diff(self._core.count_tokens(source, _allowed(allowed), add_special_tokens))
         return int(counts[0]) if isinstance(texts, str) else counts
 
@@ -469,29 +574,6 @@ def _of_size(core: _core.Tokenizer, size: int) -> _core.Tokenizer:
         message = f"the texts fill a vocabulary of only {core.vocab_size} tokens, not the {size} asked for"
         warnings.warn(message, stacklevel=3)
     return core
-
-
-def _batch(texts: inputs.Texts) -> Any:
-    """The core reads a short list itself, which saves making a source."""
-    return texts if type(texts) is list else inputs.source(texts, for_tokenizer=True)
-
-
-def _batches(texts: inputs.Texts, pairs: inputs.Texts | None, layout: "_core._Layout") -> tuple[Any, Any]:
-    if "max_length" in layout:
-        _refuse_whole_files(texts)
-        _refuse_whole_files(pairs)
-    return _batch(texts), None if pairs is None else _batch(pairs)
-
-
-def _refuse_whole_files(texts: object) -> None:
-    if texts is None or type(texts) is list:
-        return
-    corpus = Corpus(texts) if isinstance(texts, os.PathLike) else texts
-    if isinstance(corpus, Corpus) and (whole := [split.name for split in corpus.splits if split.lacks_unit]):
-        raise InputError(
-            f"{whole[0]} would be one text, and truncating would drop the rest of the file; say what a text is: "
-            "unit='line', unit='paragraph' or unit='file'"
-        )
 
 
 def _allowed(allowed_special: AllowedSpecial | None) -> list[str] | None:

@@ -60,6 +60,12 @@ class Recipe:
         for wanted, role in [(self.add_bos, "bos_token"), (self.add_eos, "eos_token")]:
             if wanted and role not in self.roles:
                 raise InputError(f"add_{role[:3]}=True needs {role}=")
+        if ("cls_token" in self.roles) != ("sep_token" in self.roles):
+            raise InputError("BERT's template needs both cls_token= and sep_token=")
+        if "cls_token" in self.roles:
+            check.unused(
+                "cls_token= and sep_token= make the template", add_bos=self.add_bos, add_eos=self.add_eos
+            )
         if len(set(self.specials)) < len(self.specials):
             raise InputError("special_tokens has a token twice")
         self.specials = list(dict.fromkeys([*self.specials, *self.roles.values()]))
@@ -98,6 +104,14 @@ class Recipe:
         if self.byte_fallback and self.model == "unigram":
             required += "<>x0123456789ABCDEF"
         return required
+
+    def template(self, vocab: dict[str, int]) -> spec.Json | None:
+        roles = self.roles
+        if "cls_token" in roles:
+            return spec.template(vocab, [roles["cls_token"]], [roles["sep_token"]], roles, as_bert=True)
+        before = [roles["bos_token"]] if self.add_bos else []
+        after = [roles["eos_token"]] if self.add_eos else []
+        return spec.template(vocab, before, after, roles) if roles.keys() - {"unk_token"} else None
 
     def decoder(self) -> spec.Json | None:
         if self.split not in OVER_CHARACTERS:
@@ -192,15 +206,14 @@ def train(
             unk_token=unknown or ("<no unk_token>" if must_refuse else None),
             byte_fallback=recipe.byte_fallback,
         )
-    before = [recipe.roles["bos_token"]] if recipe.add_bos else []
-    after = [recipe.roles["eos_token"]] if recipe.add_eos else []
-    post_processor = (
-        spec.template(vocab, before, after, recipe.roles) if recipe.roles.keys() - {"unk_token"} else None
-    )
     added = [spec.added_token(token, vocab[token]) for token in recipe.specials]
     return spec.compile(
         spec.file(
-            model, added, **recipe.preprocessing(), post_processor=post_processor, decoder=recipe.decoder()
+            model,
+            added,
+            **recipe.preprocessing(),
+            post_processor=recipe.template(vocab),
+            decoder=recipe.decoder(),
         ),
         "the trained tokenizer",
     )

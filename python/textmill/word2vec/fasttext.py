@@ -19,6 +19,7 @@ class FastText(Word2Vec):
         max_n: The longest; 0 for none.
         bucket: N-grams are hashed to this many numbers, as in fastText. Only those in use take memory.
         alpha: The first learning rate. It is below Word2Vec's, since a step moves many words at once.
+        epochs: Passes over the corpus.
         **parameters: Word2Vec's. `sample="auto"` goes down to 0.00003.
     """
 
@@ -31,14 +32,15 @@ class FastText(Word2Vec):
         sentences: inputs.TextsOrTokens | None = None,
         corpus_file: Path | None = None,
         *,
-        min_n: int = 3,
+        min_n: int = 2,
         max_n: int = 6,
         bucket: int = 2_000_000,
         alpha: float = 0.03,
+        epochs: int = 7,
         **parameters: Any,
     ) -> None:
         self.min_n, self.max_n, self.bucket = min_n, max_n, bucket
-        super().__init__(sentences, corpus_file, alpha=alpha, **parameters)
+        super().__init__(sentences, corpus_file, alpha=alpha, epochs=epochs, **parameters)
 
     def save_fasttext(self, path: Path) -> None:
         """Write a .bin file, from which fastText and gensim give the same vectors for known and unknown words.

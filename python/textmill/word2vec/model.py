@@ -291,7 +291,8 @@ class Word2Vec(Model):
         return cls._open(path)
 
     def __repr__(self) -> str:
-        return f"{type(self).__name__}(words={len(self.wv)}, vector_size={self.wv.vector_size}, epochs={len(self.losses)})"
+        sizes = f"words={len(self.wv)}, vector_size={self.wv.vector_size}, epochs={len(self.losses)}"
+        return f"{type(self).__name__}({sizes})"
 
     def _as_rows(self, table: Table) -> Table:
         # The user may have added words to `wv`.

@@ -160,8 +160,20 @@ pub struct StreamDecoder {
 }
 
 impl StreamDecoder {
-    pub fn new(tokenizer: Arc<Tokenizer>, skip_special: bool) -> StreamDecoder {
-        StreamDecoder { tokenizer, state: tokenizer::StreamDecoder::new(skip_special), job: Job::new(1) }
+    /// The prompt's text is not given out, but what follows is decoded as its continuation.
+    pub fn new(
+        tokenizer: Arc<Tokenizer>,
+        skip_special: bool,
+        prompt: &Bound<'_, PyAny>,
+    ) -> PyResult<StreamDecoder> {
+        let (mut ids, mut state) = (Vec::new(), tokenizer::StreamDecoder::new(skip_special));
+        extend_ids(&tokenizer, &mut ids, prompt)?;
+        run_for(prompt.py(), ids.len(), |job| {
+            ids.iter()
+                .enumerate()
+                .try_for_each(|(at, &id)| state.step(&tokenizer, id, job).and_then(|_| job.check_at(at)))
+        })?;
+        Ok(StreamDecoder { tokenizer, state, job: Job::new(1) })
     }
 }
 

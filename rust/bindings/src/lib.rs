@@ -22,6 +22,7 @@ mod strings;
 mod text;
 mod texts;
 mod tokenizer;
+mod tokenizer_batches;
 mod tokenizer_calls;
 mod trainer;
 mod vector_lookups;

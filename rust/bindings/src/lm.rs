@@ -264,8 +264,13 @@ impl LanguageModel {
         Ok(symbols)
     }
 
-    fn opening(&self, py: Python<'_>, text: Text) -> PyResult<Vec<u32>> {
-        run_for(py, text.0.len(), |job| self.scorer().opening(&text.0, job))
+    /// The symbols of a text's last sentence. `<s>` is first if `bos`, or if another sentence comes before.
+    fn opening(&self, py: Python<'_>, text: Text, bos: bool) -> PyResult<Vec<u32>> {
+        run_for(py, text.0.len(), |job| {
+            let scorer = self.scorer();
+            let has_start = bos || scorer.sentences().restart_within(&text.0, scorer.segmenter().as_dyn());
+            Ok(scorer.opening(&text.0, job)?.split_off(usize::from(!has_start)))
+        })
     }
 
     /// The log10 probability of a word after some symbols.

@@ -3,16 +3,16 @@
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use numpy::ndarray::Array2;
-use numpy::{IntoPyArray, PyArray1, PyArray2};
+use numpy::{IntoPyArray, PyArray1};
 use pyo3::prelude::*;
 use pyo3::sync::PyOnceLock;
 use pyo3::types::{PyBytes, PyDict, PyList};
 use textmill_core::Result;
 use textmill_core::runtime::{Job, Lazy};
+use textmill_core::sentences::Splitter;
 use textmill_core::simd::prefetch;
 use textmill_core::tokenizer::{
-    self, Call, Decoding, Encodings, Format, Layout, Padding, Split, train::Learned,
+    self, Call, Decoding, Format, Layout, Located, PassageLimits, Split, train::Learned,
 };
 
 use crate::batch::Batch;
@@ -20,9 +20,10 @@ use crate::decode::{self, StreamDecoder};
 use crate::error::to_python;
 use crate::lists::list_of;
 use crate::options::{Options, to_dict};
-use crate::runtime::{run, run_for, run_if};
+use crate::runtime::{run, run_for};
 use crate::strings::{Text, with_str};
 use crate::texts::Texts;
+use crate::tokenizer_batches::{BatchCall, BatchOptions, Names, PaddingArgument, SPEED};
 
 #[pyclass(frozen, module = "textmill._core")]
 pub struct Tokenizer {
@@ -36,14 +37,6 @@ impl From<Arc<tokenizer::Tokenizer>> for Tokenizer {
         Tokenizer { core, ints: Lazy::new() }
     }
 }
-
-/// Encoding is this many times as fast as most work on text, so it keeps the GIL for more of it.
-const SPEED: usize = 4;
-
-/// The special tokens that are found in text; `None` for all.
-type Names = Option<Vec<String>>;
-/// Ids, offsets, and for pairs type ids.
-type Arrays<'py> = (Bound<'py, PyArray1<u32>>, Bound<'py, PyArray1<i64>>, Option<Bound<'py, PyArray1<u32>>>);
 
 /// Tokens, merges and scores.
 pub type Vocabulary = (Vec<String>, Vec<(String, String)>, Vec<f64>);
@@ -59,19 +52,6 @@ pub fn split_patterns(py: Python<'_>) -> PyResult<Bound<'_, PyDict>> {
     pyo3::types::IntoPyDict::into_py_dict(named, py)
 }
 
-/// `textmill.tokenizer.padding.Padding`
-#[derive(FromPyObject)]
-struct PaddingArgument(usize, usize, i64, i64, bool);
-
-/// Texts, and for pairs the second of each.
-struct Inputs(Batch<SPEED>, Option<Batch<SPEED>>);
-
-impl Inputs {
-    fn is_small(&self) -> bool {
-        self.0.is_small() && self.1.as_ref().is_none_or(Batch::is_small)
-    }
-}
-
 impl Tokenizer {
     fn ids(&self, text: &str, allowed: &Names, job: &Job) -> Result<Vec<u32>> {
         let mut ids = Vec::with_capacity(text.len() / 2 + 4);
@@ -79,25 +59,11 @@ impl Tokenizer {
         Ok(ids)
     }
 
-    /// The type ids are filled for pairs, or if `with_type_ids`.
-    fn encode_all(
-        &self,
-        Inputs(texts, pairs): Inputs,
-        allowed: &Names,
-        layout: Layout,
-        with_type_ids: bool,
-        job: &Job,
-    ) -> Result<Encodings> {
-        let allowed = self.core.allow(allowed.as_deref())?;
-        let is_plain = pairs.is_none() && layout.max_length.is_none() && !with_type_ids;
-        let call = self.core.call(&allowed, is_plain && layout.add_special_tokens, job);
-        let encode =
-            |texts: Batch<SPEED>| texts.with_source(|source| self.core.encode_all(source, &call, true));
-        let firsts = encode(texts)?;
-        if is_plain {
-            return Ok(firsts);
-        }
-        self.core.assemble(&firsts, pairs.map(encode).transpose()?.as_ref(), layout, job)
+    fn located(&self, text: &str, allowed: &Names, job: &Job) -> Result<Located> {
+        let room = text.len() / 3 + 4;
+        let mut found = Located { ids: Vec::with_capacity(room), places: Vec::with_capacity(room) };
+        self.core.encoder().align(text, &*self.core.allow(allowed.as_deref())?, &mut found, job)?;
+        Ok(found)
     }
 
     #[inline]
@@ -196,7 +162,7 @@ impl Tokenizer {
     ) -> PyResult<Bound<'py, PyList>> {
         let ids = run_for(py, total_length(&text, &pair), |job| {
             let second = pair.map(|pair| self.ids(&pair.0, &allowed, job)).transpose()?;
-            self.core.assemble_one(&self.ids(&text.0, &allowed, job)?, second.as_deref(), layout.0, |id| id)
+            self.core.assemble_ids(&self.ids(&text.0, &allowed, job)?, second.as_deref(), layout.0)
         })?;
         self.list(py, &ids)
     }
@@ -210,14 +176,8 @@ impl Tokenizer {
         layout: Options<Layout>,
     ) -> PyResult<Bound<'py, PyList>> {
         let offsets = run_for(py, total_length(&text, &pair), |job| {
-            let allowed = self.core.allow(allowed.as_deref())?;
-            let second = pair.map(|pair| self.core.offsets(&pair.0, &allowed, job)).transpose()?;
-            self.core.assemble_one(
-                &self.core.offsets(&text.0, &allowed, job)?,
-                second.as_deref(),
-                layout.0,
-                |_| (0, 0),
-            )
+            let second = pair.map(|pair| self.located(&pair.0, &allowed, job)).transpose()?;
+            self.core.assemble_spans(&self.located(&text.0, &allowed, job)?, second.as_ref(), layout.0)
         })?;
         list_of(py, offsets)
     }
@@ -232,45 +192,49 @@ impl Tokenizer {
     ) -> PyResult<Vec<u32>> {
         let layout = Layout { add_special_tokens, ..Layout::default() };
         run_for(py, text.0.len(), |job| {
-            self.core.assemble_one(&self.core.sample(&text.0, alpha, seed, job)?, None, layout, |id| id)
+            self.core.assemble_ids(&self.core.sample(&text.0, alpha, seed, job)?, None, layout)
         })
     }
 
+    fn chunks<'py>(
+        &self,
+        py: Python<'py>,
+        text: Text,
+        max_tokens: usize,
+        overlap: usize,
+        add_special_tokens: bool,
+        language: Option<&str>,
+    ) -> PyResult<Bound<'py, PyList>> {
+        let limits = PassageLimits { max_tokens, overlap, add_special_tokens };
+        let spans = run_for(py, text.0.len(), |job| {
+            self.core.passages(&text.0, limits, Splitter::new(language), job)
+        })?;
+        list_of(py, spans.into_iter().map(|span| &text.0[span]))
+    }
+
+    /// The fields of an `EncodedBatch`.
     fn encode_batch<'py>(
         &self,
         py: Python<'py>,
         texts: Batch<SPEED>,
         pairs: Option<Batch<SPEED>>,
         allowed: Names,
-        layout: Options<Layout>,
-    ) -> PyResult<Arrays<'py>> {
-        let (has_pairs, inputs) = (pairs.is_some(), Inputs(texts, pairs));
-        let all =
-            run_if(py, inputs.is_small(), |job| self.encode_all(inputs, &allowed, layout.0, false, job))?;
-        let type_ids = has_pairs.then(|| all.type_ids.into_pyarray(py));
-        Ok((all.ids.into_pyarray(py), all.offsets.into_pyarray(py), type_ids))
+        options: Options<BatchOptions>,
+    ) -> PyResult<Bound<'py, PyDict>> {
+        BatchCall { tokenizer: &self.core, texts, pairs, allowed, options: options.0 }.flat(py)
     }
 
-    /// Matrices of the ids, the attention mask and the type ids.
+    /// Matrices of the ids, the attention mask and the type ids; and whatever else was asked for, flat.
     fn encode_padded<'py>(
         &self,
         py: Python<'py>,
         texts: Batch<SPEED>,
         pairs: Option<Batch<SPEED>>,
         allowed: Names,
-        layout: Options<Layout>,
+        options: Options<BatchOptions>,
         padding: PaddingArgument,
-    ) -> PyResult<[Bound<'py, PyArray2<i64>>; 3]> {
-        let PaddingArgument(least_width, multiple, id, type_id, on_left) = padding;
-        let (padding, inputs) =
-            (Padding { least_width, multiple, id, type_id, on_left }, Inputs(texts, pairs));
-        let all =
-            run_if(py, inputs.is_small(), |job| self.encode_all(inputs, &allowed, layout.0, true, job))?;
-        let shape = [all.offsets.len() - 1, padding.width(&all.offsets)];
-        let matrices =
-            run_for(py, shape[0].saturating_mul(shape[1]) / SPEED, |job| padding.apply(&all, job))?;
-        let shaped = |flat| Array2::from_shape_vec(shape, flat).expect("the padding has this shape");
-        Ok(matrices.map(|flat| shaped(flat).into_pyarray(py)))
+    ) -> PyResult<Bound<'py, PyDict>> {
+        BatchCall { tokenizer: &self.core, texts, pairs, allowed, options: options.0 }.padded(py, padding)
     }
 
     /// The offsets that `encode_batch` would give.
@@ -330,8 +294,8 @@ impl Tokenizer {
         decode::decode_batch(py, &self.core, rows, Decoding { skip_special, as_text: true })
     }
 
-    fn decode_stream(&self, skip_special: bool) -> StreamDecoder {
-        StreamDecoder::new(self.core.clone(), skip_special)
+    fn decode_stream(&self, skip_special: bool, prompt: &Bound<'_, PyAny>) -> PyResult<StreamDecoder> {
+        StreamDecoder::new(self.core.clone(), skip_special, prompt)
     }
 
     fn extend(&self, py: Python<'_>, texts: Texts, wanted: usize) -> PyResult<Vocabulary> {

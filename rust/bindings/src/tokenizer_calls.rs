@@ -24,9 +24,10 @@ pub struct TokenizerMixin;
 impl TokenizerMixin {
     /// The ids of `text`.
     #[pyo3(
-        signature = (text, pair = None, *, add_special_tokens = Truthy(true), allowed_special = None, max_length = None, truncation = None),
-        text_signature = "($self, text, pair=None, *, add_special_tokens=True, allowed_special=(), max_length=None, truncation=False)"
+        signature = (text, pair = None, *, add_special_tokens = Truthy(true), allowed_special = None, max_length = None, truncation = None, truncation_side = None),
+        text_signature = "($self, text, pair=None, *, add_special_tokens=True, allowed_special=(), max_length=None, truncation=False, truncation_side=None)"
     )]
+    #[allow(clippy::too_many_arguments, reason = "they are Python's keywords")]
     fn encode<'py>(
         this: &Bound<'py, Self>,
         text: &Bound<'py, PyAny>,
@@ -35,10 +36,13 @@ impl TokenizerMixin {
         allowed_special: Optional<'_, 'py>,
         max_length: Optional<'_, 'py>,
         truncation: Optional<'_, 'py>,
+        truncation_side: Optional<'_, 'py>,
     ) -> PyResult<Bound<'py, PyAny>> {
         let py = this.py();
-        if pair.is_some() || max_length.is_some() || is_given(allowed_special)? || is_given(truncation)? {
-            let arguments = (text, pair, add_special_tokens.0, allowed_special, max_length, truncation);
+        let truncates = max_length.is_some() || truncation_side.is_some() || is_given(truncation)?;
+        if truncates || pair.is_some() || is_given(allowed_special)? {
+            let arguments =
+                (text, pair, add_special_tokens.0, allowed_special, max_length, truncation, truncation_side);
             return this.call_method1(intern!(py, "_encode_with"), arguments);
         }
         let tokenizer = core_of::<Tokenizer>(this)?;

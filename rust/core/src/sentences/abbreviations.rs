@@ -27,7 +27,7 @@ const LANGUAGES: [Language; 6] = [
     Language {
         code: "en",
         abbreviations: [
-            "etc inc ltd Co corp bros jr sr esq dept univ assn ave blvd rd No Nos vol vols pp Fig Figs eq ch chap Art \
+            "etc inc ltd Co corp bros jr sr esq dept univ assn ave blvd rd No Nos vol vols pp fig figs eq ch chap Art \
              sec para ed eds op ca approx est ext tel fl lb lbs oz ft sq km cm mm kg hr hrs min mins max al ibid \
              Jan Feb Mar Apr Jun Jul Aug Sep Sept Oct Nov Dec Mon Tue Tues Wed Thu Thur Thurs Fri Sat Sun a.m p.m \
              Calif Fla Mass Conn Ill spp var",

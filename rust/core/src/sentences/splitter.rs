@@ -43,7 +43,8 @@ fn is_terminator(character: char) -> bool {
     character == '…' || matches!(class(character), SentenceBreak::ATerm | SentenceBreak::STerm)
 }
 
-/// Whether a byte may start a terminator or a line end. No Latin, Greek, Cyrillic or common Han letter passes.
+/// Whether a byte may start a terminator or a line end. Lead bytes up to 0xD5 (Latin, Greek, Cyrillic) and from
+/// 0xE4 to 0xE9 (common Han) start none. `find_possible_end` makes the same test on 32 bytes at once.
 fn may_end(byte: u8) -> bool {
     matches!(byte, b'.' | b'!' | b'?' | b'\n' | b'\r' | 0xD6..0xE4 | 0xEA..)
 }
@@ -93,9 +94,11 @@ impl Splitter {
     }
 
     /// The last line end in `text` at which a sentence ends, whatever came before the text and comes after it.
+    /// A large file is split there for the threads.
     pub fn last_certain_end(self, text: &str) -> Option<usize> {
         const MOST_LINES: usize = 1000;
         let ends = || memchr::memrchr_iter(b'\n', text.as_bytes()).take(MOST_LINES);
+        // From the last line back: where the second of two lines ends, where the first does, and where that starts.
         let mut line_pairs = ends().zip(ends().skip(1)).zip(ends().skip(2));
         let found = line_pairs.find(|&((end, middle), start)| {
             let (lines, first) = (&text[start..end], text[start..middle].trim_end());
@@ -222,12 +225,22 @@ fn take_closers<'a>(before: &str, text: &'a str) -> (&'a str, &'a str) {
     text.split_at(length.unwrap_or(marks.len()))
 }
 
-/// A sentence in which each line end, with the space around it, is one space.
+/// A sentence in which each line end, with the space around it, is one space; within Chinese or Japanese, nothing.
 pub fn unwrapped(sentence: &str) -> Cow<'_, str> {
     if memchr::memchr2(b'\n', b'\r', sentence.as_bytes()).is_none() {
         return sentence.into();
     }
-    let lines: Vec<&str> =
-        sentence.split(['\n', '\r']).map(str::trim).filter(|line| !line.is_empty()).collect();
-    lines.join(" ").into()
+    let mut joined = String::with_capacity(sentence.len());
+    for line in sentence.split(['\n', '\r']).map(str::trim).filter(|line| !line.is_empty()) {
+        if !(joined.is_empty() || joined.ends_with(takes_no_space) && line.starts_with(takes_no_space)) {
+            joined.push(' ');
+        }
+        joined.push_str(line);
+    }
+    joined.into()
+}
+
+/// Han, kana, and their punctuation.
+fn takes_no_space(character: char) -> bool {
+    matches!(character, '\u{3001}'..='\u{30FF}' | '\u{3400}'..='\u{9FFF}' | '\u{FF01}'..='\u{FF9F}' | '\u{20000}'..='\u{3FFFF}')
 }

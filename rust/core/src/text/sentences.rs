@@ -47,6 +47,11 @@ impl Sentences {
         }
     }
 
+    /// Whether the splitter finds a new sentence after the start of `text`.
+    pub fn restart_within(self, text: &str, segmenter: &dyn Segmenter) -> bool {
+        self == Sentences::Split && Splitter::new(segmenter.language()).spans(text).nth(1).is_some()
+    }
+
     pub fn write(self, writer: &mut Writer<'_>) {
         writer.setting("sentences", &self);
     }

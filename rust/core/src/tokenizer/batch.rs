@@ -2,8 +2,9 @@
 
 use std::path::Path;
 
+use super::encode::Encoder;
 use super::model::Rows;
-use super::template::{Layout, Part};
+use super::spans::{Located, Place};
 use super::{Allowed, Tokenizer};
 use crate::corpus::{RecordBatch, Source, stream};
 use crate::runtime::{Grow, Job, Pending, with_capacity};
@@ -14,21 +15,18 @@ use crate::{Error, Result, ensure};
 pub struct Encodings {
     pub ids: Vec<u32>,
     pub offsets: Vec<i64>,
-    /// A type id for each id; only `assemble` fills them.
-    pub type_ids: Vec<u32>,
+    /// For each id, from `align_all`; else empty.
+    pub places: Vec<Place>,
 }
 
 impl Default for Encodings {
     fn default() -> Self {
-        Encodings { ids: vec![], offsets: vec![0], type_ids: vec![] }
+        Encodings { ids: vec![], offsets: vec![0], places: vec![] }
     }
 }
 
-impl Encodings {
-    fn rows(&self) -> impl ExactSizeIterator<Item = &[u32]> {
-        self.offsets.windows(2).map(|bounds| &self.ids[bounds[0] as usize..bounds[1] as usize])
-    }
-}
+const NOT_STRINGS: &str =
+    "a tokenizer takes strings, not token lists; to encode words, pass is_split_into_words=True";
 
 /// What is the same for every text of a call.
 pub struct Call<'a> {
@@ -69,7 +67,7 @@ impl Tokenizer {
             job,
             |_| self.encoder(),
             |encoder, batch| {
-                ensure!(batch.list_ends.is_none(), Input, "a tokenizer takes strings, not token lists");
+                ensure!(batch.list_ends.is_none(), Input, "{NOT_STRINGS}");
                 let Rows { ids, ends } = encoder.encode_batch(batch, allowed, around, job)?;
                 Ok((ids.len() as i64, pack(batch, ids), ends))
             },
@@ -140,62 +138,54 @@ impl Tokenizer {
         Ok(totals)
     }
 
-    /// Truncates texts that were encoded without the template, pairs them up, and applies it.
-    pub fn assemble(
+    /// As `encode_all`, without the template, and with each token's place. With `as_words`, each document is a list
+    /// of words, which are encoded one by one; a span then counts from its word's start.
+    pub fn align_all(
         &self,
-        firsts: &Encodings,
-        seconds: Option<&Encodings>,
-        layout: Layout,
+        source: &mut dyn Source,
+        allowed: &Allowed,
+        as_words: bool,
         job: &Job,
     ) -> Result<Encodings> {
-        let (count, mut seconds) = (firsts.rows().len(), seconds.map(Encodings::rows));
-        let pairs = seconds.as_ref().map_or(count, ExactSizeIterator::len);
-        ensure!(pairs == count, Input, "there are {count} texts but {pairs} in pairs; give one for each");
-        let mut all = Encodings::default();
-        // Enough for a small batch, whose growing would cost more than its copying.
-        let room = (firsts.ids.len() + 4 * count).min(1 << 16);
-        (all.ids, all.type_ids) = (with_capacity(room), with_capacity(room));
-        all.offsets.grown_for(count);
-        // Type ids are written a run at a time.
-        let mut current_type = 0;
-        let end_run = |all: &mut Encodings, type_id: u32| {
-            let added = all.ids.len() - all.type_ids.len();
-            all.type_ids.grown_for(added).resize(all.ids.len(), type_id);
+        job.begin("encoding", source.size());
+        let (mut all, mut parts, mut total) = (Encodings::default(), Vec::new(), 0);
+        let work = |encoder: &mut Encoder<'_>, batch: &mut RecordBatch| {
+            let room = batch.text.len() / 3;
+            let (mut out, mut ends) =
+                (Located { ids: with_capacity(room), places: with_capacity(room) }, Vec::new());
+            let Some(list_ends) = &batch.list_ends else {
+                ensure!(
+                    !as_words || batch.spans.is_empty(),
+                    Input,
+                    "is_split_into_words=True takes a list of words for each text"
+                );
+                for (text, _) in batch.documents() {
+                    encoder.align(text, allowed, &mut out, job)?;
+                    ends.push(out.ids.len());
+                }
+                return Ok((out, ends));
+            };
+            ensure!(as_words, Input, "{NOT_STRINGS}");
+            let mut start = 0;
+            for &end in list_ends {
+                for (span, word) in batch.spans[std::mem::replace(&mut start, end)..end].iter().zip(0..) {
+                    let first = out.places.len();
+                    encoder.align(&batch.text[span.clone()], allowed, &mut out, job)?;
+                    out.places[first..].iter_mut().for_each(|place| place.word = word);
+                }
+                ends.push(out.ids.len());
+            }
+            Ok((out, ends))
         };
-        for (row, first) in firsts.rows().enumerate() {
-            job.check_at(row)?;
-            let second = seconds.as_mut().and_then(Iterator::next);
-            self.template.lay_out(first.len(), second.map(<[u32]>::len), layout, |part, type_id| {
-                if type_id != current_type {
-                    end_run(&mut all, std::mem::replace(&mut current_type, type_id));
-                }
-                match part {
-                    Part::Token(id) => all.ids.grown_for(1).push(id),
-                    Part::Text(which, kept) => {
-                        let ids = &[first, second.unwrap_or(&[])][which][kept];
-                        all.ids.grown_for(ids.len()).extend_from_slice(ids)
-                    }
-                }
-            })?;
-            all.offsets.push(all.ids.len() as i64);
-        }
-        end_run(&mut all, current_type);
+        let collect = |(part, ends): (Located, Vec<usize>)| {
+            all.offsets.grown_for(ends.len()).extend(ends.iter().map(|end| (total + end) as i64));
+            total += part.ids.len();
+            parts.push(part);
+            Ok(())
+        };
+        stream(source, None, job, |_| self.encoder(), work, collect)?;
+        job.append_all(&mut all.ids, &Vec::from_iter(parts.iter().map(|part| &part.ids)))?;
+        job.append_all(&mut all.places, &Vec::from_iter(parts.iter().map(|part| &part.places)))?;
         Ok(all)
-    }
-
-    /// As `assemble`, for one text or pair with an item for each token. `added` makes the item for a template's token.
-    pub fn assemble_one<T: Copy>(
-        &self,
-        first: &[T],
-        second: Option<&[T]>,
-        layout: Layout,
-        added: impl Fn(u32) -> T,
-    ) -> Result<Vec<T>> {
-        let mut items = Vec::with_capacity(first.len() + 4);
-        self.template.lay_out(first.len(), second.map(<[T]>::len), layout, |part, _| match part {
-            Part::Token(id) => items.push(added(id)),
-            Part::Text(which, kept) => items.extend_from_slice(&[first, second.unwrap_or(&[])][which][kept]),
-        })?;
-        Ok(items)
     }
 }

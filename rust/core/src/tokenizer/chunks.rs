@@ -135,6 +135,17 @@ impl Chunker {
             && !(before.is_whitespace() && has_flags())
     }
 
+    /// Whether the section's first chunk, and its last, must bypass a cache, which would be wrong about their edges.
+    #[inline]
+    pub fn odd_ends(&self, preprocessor: &Preprocessor, section: &Fragment<'_>, edges: Edges) -> [bool; 2] {
+        let (text, matters) =
+            (&*section.text, matches!(self, Chunker::Spaces(_)) && needs_edges(preprocessor));
+        [
+            matters && edges.start && (text.starts_with(' ') || !section.at_start),
+            matters && edges.end && !text.ends_with(|last| self.is_safe_boundary(last, ' ')),
+        ]
+    }
+
     /// Splits `text` into chunks. Only `Spaces` and `Bert` find any; the others give the whole text.
     pub fn scan(&self, text: &str, out: &mut PieceBuffer) {
         out.text.set(text);
@@ -147,6 +158,17 @@ impl Chunker {
             Chunker::Whole | Chunker::Pieces => out.set_bounds(std::iter::once(0..text.len())),
         }
     }
+}
+
+/// The cache takes a chunk to be in the middle of a text if it starts with a space, and else at the start.
+pub fn as_cached(chunk: &str) -> (Fragment<'_>, Edges) {
+    let start = !chunk.starts_with(' ');
+    (Fragment::new(chunk, start), Edges { start, end: false })
+}
+
+/// Whether a new word starts with each chunk.
+pub fn splits_words(preprocessor: &Preprocessor) -> bool {
+    !matches!(preprocessor.steps[..], [] | [Step::Metaspace { split: false, .. }])
 }
 
 /// Whether a part of a text is encoded differently from a whole text that reads the same.

@@ -4,9 +4,10 @@ use std::sync::Mutex;
 
 use super::Tokenizer;
 use super::cache::{Cache, Shared};
-use super::chunks::{self, Chunker};
+use super::chunks;
 use super::model::Rows;
 use super::preprocess::{Allowed, Fragment, PieceSink};
+use super::spans::{Located, Locator};
 use super::template::Item;
 use super::uncached::{Exact, Uncached};
 use crate::corpus::{Edges, RecordBatch};
@@ -25,6 +26,7 @@ struct Tools {
     buffer: PieceBuffer,
     /// A way into each of `Caches::shared`, made when it is first needed.
     caches: [Option<Cache>; 2],
+    locator: Option<Locator>,
 }
 
 impl Tools {
@@ -65,6 +67,12 @@ impl Tokenizer {
             }
         }
         Ok(ids)
+    }
+
+    /// Whether raw chunks are cached, and not the model's pieces.
+    #[inline]
+    pub(super) fn goes_by_chunks(&self, allowed: &Allowed) -> bool {
+        !self.preprocessor.byte_level && self.chunker().suits(&allowed.normalized.tokens)
     }
 
     pub fn encoder(&self) -> Encoder<'_> {
@@ -121,6 +129,36 @@ impl Encoder<'_> {
         Ok(out)
     }
 
+    /// Appends the tokens of `text`, without the template's. Their spans count characters.
+    pub fn align(&mut self, text: &str, allowed: &Allowed, out: &mut Located, job: &Job) -> Result<()> {
+        let (tokenizer, first) = (self.tokenizer, out.places.len());
+        self.with_locator(text, |locator| {
+            locator.locate(tokenizer, text, allowed, out, job)?;
+            locator.count_characters(text, &mut out.places[first..]);
+            Ok(())
+        })
+    }
+
+    pub(super) fn with_locator(
+        &mut self,
+        text: &str,
+        work: impl FnOnce(&mut Locator) -> Result<()>,
+    ) -> Result<()> {
+        let mut tools = self.take_tools();
+        work(tools.locator.get_or_insert_with(|| Locator::new(self.tokenizer)))?;
+        tools.locator.take_if(|_| text.len() > LONG);
+        self.tools = Some(tools);
+        Ok(())
+    }
+
+    #[inline]
+    fn take_tools(&mut self) -> Box<Tools> {
+        self.tools.take().unwrap_or_else(|| {
+            let (buffer, caches, locator) = Default::default();
+            Box::new(Tools { exact: Exact::new(self.tokenizer), buffer, caches, locator })
+        })
+    }
+
     /// The tools are kept only if all goes well: a failure can leave a cache half changed.
     #[inline]
     fn with_tools(
@@ -131,17 +169,9 @@ impl Encoder<'_> {
         add_texts: impl FnOnce(&mut Run<'_>) -> Result<()>,
     ) -> Result<()> {
         let tokenizer = self.tokenizer;
-        let fresh = || {
-            Box::new(Tools {
-                exact: Exact::new(tokenizer),
-                buffer: PieceBuffer::default(),
-                caches: [None, None],
-            })
-        };
-        let mut tools = self.tools.take().unwrap_or_else(fresh);
-        let by_chunks =
-            !tokenizer.preprocessor.byte_level && tokenizer.chunker().suits(&allowed.normalized.tokens);
-        let Tools { exact, buffer, caches } = &mut *tools;
+        let mut tools = self.take_tools();
+        let by_chunks = tokenizer.goes_by_chunks(allowed);
+        let Tools { exact, buffer, caches, .. } = &mut *tools;
         let shared = &tokenizer.caches.shared[usize::from(by_chunks)];
         let cache = caches[usize::from(by_chunks)].get_or_insert_with(|| Cache::new(shared));
         cache.refresh(shared);
@@ -203,12 +233,7 @@ impl Run<'_> {
         let Uncached { tokenizer, job, .. } = self.uncached;
         let Run { uncached, buffer, cache, shared, out } = self;
         let (chunker, text) = (tokenizer.chunker(), &*section.text);
-        // The first and the last chunk bypass the cache where it would be wrong about their edges.
-        let needs_edges =
-            matches!(chunker, Chunker::Spaces(_)) && chunks::needs_edges(&tokenizer.preprocessor);
-        let first_is_odd = needs_edges && edges.start && (text.starts_with(' ') || !section.at_start);
-        let last_is_odd =
-            needs_edges && edges.end && !text.ends_with(|last| chunker.is_safe_boundary(last, ' '));
+        let [first_is_odd, last_is_odd] = chunker.odd_ends(&tokenizer.preprocessor, &section, edges);
         let mut done = 0;
         for slice in slices(text, |before, after| chunker.is_safe_boundary(before, after)) {
             let (is_first, is_last) = (done == 0, done + slice.len() == text.len());

@@ -9,8 +9,10 @@ mod encode;
 mod formats;
 mod model;
 mod padding;
+mod passages;
 mod preprocess;
 mod sample;
+mod sequences;
 mod spans;
 mod split;
 mod template;
@@ -23,7 +25,10 @@ pub use batch::{Call, Encodings};
 pub use decode::{Decoding, StreamDecoder};
 pub use formats::Format;
 pub use padding::Padding;
+pub use passages::PassageLimits;
 pub use preprocess::{ACCENTS, Allowed};
+pub use sequences::{Alignment, Sequences};
+pub use spans::Located;
 pub use split::Split;
 pub use template::Layout;
 
@@ -49,6 +54,8 @@ pub struct Tokenizer {
     model: Model,
     /// In order of id.
     added: Vec<AddedToken>,
+    /// Second names of ids, which `vocabulary` has no place for.
+    aliases: Vec<(String, u32)>,
     template: Template,
     decoder: Decoder,
     /// The added tokens that are always found; `all` has the special ones too.
@@ -68,6 +75,8 @@ impl Tokenizer {
         // Whatever can fail does so now, and not when `all` is built.
         preprocessor.allow(&added, |token| token.normalized)?;
         let ordinary = preprocessor.allow(&added, |_| false)?;
+        let aliases = added.iter().filter(|token| vocabulary.tokens.get(token.id) != token.content);
+        let aliases = aliases.map(|token| (token.content.clone(), token.id)).collect();
         let (all, chunker, decoded, caches) = Default::default();
         Ok(Tokenizer {
             format,
@@ -77,6 +86,7 @@ impl Tokenizer {
             vocabulary,
             model,
             added,
+            aliases,
             template,
             decoder,
             ordinary,
@@ -96,6 +106,7 @@ impl Tokenizer {
         facts["model"] = self.model.name().into();
         facts["unknown"] = self.model.unknown().into();
         facts["around"] = serde_json::json!(self.template.around());
+        facts["added_tokens"] = serde_json::json!(self.added);
         facts["byte_level"] = self.preprocessor.byte_level.into();
         // The one pattern whose matches are the pieces, where there is one.
         match (&self.preprocessor.steps[..], &self.preprocessor.normalizers[..]) {
@@ -123,7 +134,8 @@ impl Tokenizer {
     }
 
     pub fn id(&self, token: &str) -> Option<u32> {
-        self.vocabulary.tokens.id(token).filter(|_| !token.is_empty())
+        let alias = || self.aliases.iter().find(|(name, _)| name == token).map(|&(_, id)| id);
+        self.vocabulary.tokens.id(token).or_else(alias).filter(|_| !token.is_empty())
     }
 
     pub fn merges(&self) -> impl Iterator<Item = (&str, &str)> {

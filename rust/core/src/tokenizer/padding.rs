@@ -1,6 +1,6 @@
 //! A batch as matrices, with a row for each text.
 
-use super::Encodings;
+use super::Sequences;
 use crate::Result;
 use crate::runtime::{Job, filled, zeroed};
 
@@ -20,8 +20,8 @@ impl Padding {
     }
 
     /// The ids, the attention mask and the type ids, each a row after a row.
-    pub fn apply(&self, batch: &Encodings, job: &Job) -> Result<[Vec<i64>; 3]> {
-        let Encodings { ids, offsets, type_ids } = batch;
+    pub fn apply(&self, batch: &Sequences, job: &Job) -> Result<[Vec<i64>; 3]> {
+        let Sequences { ids, offsets, type_ids, .. } = batch;
         let width = self.width(offsets);
         let size = (offsets.len() - 1).saturating_mul(width);
         let full_of = |filler| if filler == 0 { zeroed(size) } else { filled(filler, size) };

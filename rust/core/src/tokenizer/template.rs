@@ -4,6 +4,8 @@ use std::ops::Range;
 
 use serde::Deserialize;
 
+use super::preprocess::Span;
+use super::spans::Place;
 use crate::{Result, ensure};
 
 #[derive(Clone, Copy, PartialEq)]
@@ -48,12 +50,15 @@ pub struct Layout {
     pub max_length: Option<usize>,
     pub strategy: Strategy,
     pub truncate_left: bool,
+    /// If given, what is truncated goes on in further sequences, each of which repeats this many tokens.
+    pub stride: Option<usize>,
 }
 
-/// What comes next in a sequence: a token of the template, or some tokens of the first or the second text.
+/// What comes next in a sequence: a token of the template, some tokens of the first or the second text, or its end.
 pub enum Part {
     Token(u32),
     Text(usize, Range<usize>),
+    End,
 }
 
 impl Template {
@@ -64,18 +69,25 @@ impl Template {
         [(); 2].map(|()| sides.next().unwrap_or(&[]).iter().filter_map(token).collect())
     }
 
-    /// Visits the parts of the sequence for texts of these lengths, each with its type id.
+    fn items(&self, is_pair: bool, layout: Layout) -> impl Iterator<Item = (Item, u32)> {
+        let items = if is_pair { &self.pair } else { &self.single };
+        items
+            .iter()
+            .copied()
+            .filter(move |(item, _)| layout.add_special_tokens || matches!(item, Item::Text(_)))
+    }
+
+    /// Visits the parts of each sequence for texts of these lengths, each with its type id. Only with a stride can
+    /// there be several sequences.
     #[inline]
     pub fn lay_out(
         &self,
         first: usize,
         second: Option<usize>,
         layout: Layout,
-        mut visit: impl FnMut(Part, u32),
+        mut visit: impl FnMut(Part, u32) -> Result<()>,
     ) -> Result<()> {
-        let items = if second.is_some() { &self.pair } else { &self.single };
-        let items =
-            || items.iter().filter(|(item, _)| layout.add_special_tokens || matches!(item, Item::Text(_)));
+        let items = || self.items(second.is_some(), layout);
         let lengths = [first, second.unwrap_or(0)];
         let mut kept = lengths;
         if let Some(max_length) = layout.max_length {
@@ -87,19 +99,69 @@ impl Template {
             );
             kept = shares(lengths, max_length - added, layout.strategy)?;
         }
-        for &(item, type_id) in items() {
-            visit(
-                match item {
+        let windows =
+            [Windows::new(lengths[0], kept[0], layout)?, Windows::new(lengths[1], kept[1], layout)?];
+        let mut sequence = |numbers: [usize; 2]| {
+            for (item, type_id) in items() {
+                let part = match item {
                     Item::Token(id) => Part::Token(id),
-                    Item::Text(which) if layout.truncate_left => {
-                        Part::Text(which, lengths[which] - kept[which]..lengths[which])
-                    }
-                    Item::Text(which) => Part::Text(which, 0..kept[which]),
-                },
-                type_id,
-            );
+                    Item::Text(which) => Part::Text(which, windows[which].get(numbers[which])),
+                };
+                visit(part, type_id)?;
+            }
+            visit(Part::End, 0)
+        };
+        // Every window of one text meets every window of the other, in tokenizers' order.
+        sequence([0, 0])?;
+        for first in 1..windows[0].count {
+            (0..windows[1].count).try_for_each(|second| sequence([first, second]))?;
         }
-        Ok(())
+        (1..windows[1].count).try_for_each(|second| sequence([0, second]))
+    }
+
+    /// A token's span without the spaces that this template trims. `is_first` among its text's tokens in a sequence.
+    #[inline]
+    pub fn span(&self, place: &Place, is_first: bool) -> Span {
+        let Place { span: (mut start, mut end), spaces: [leading, trailing], .. } = *place;
+        for &keeps_prefix_space in &self.trims {
+            if !(keeps_prefix_space && leading == 1 && (is_first || start == 0)) {
+                start = (start + leading).min(end);
+            }
+            end = end.checked_sub(trailing).map_or(end, |trimmed| trimmed.max(start));
+        }
+        (start, end)
+    }
+}
+
+/// The runs of a text's tokens that go into sequences. For 10 tokens, a size of 4 and a stride of 1, they are
+/// 0..4, 3..7 and 6..10.
+struct Windows {
+    length: usize,
+    size: usize,
+    step: usize,
+    count: usize,
+    from_end: bool,
+}
+
+impl Windows {
+    #[inline]
+    fn new(length: usize, size: usize, layout: Layout) -> Result<Windows> {
+        let one = Windows { length, size, step: 0, count: 1, from_end: layout.truncate_left };
+        let Some(stride) = layout.stride.filter(|_| size < length) else { return Ok(one) };
+        ensure!(
+            stride < size,
+            Input,
+            "stride={stride} must be less than the {size} tokens that max_length leaves for the truncated text"
+        );
+        let step = size - stride;
+        Ok(Windows { step, count: 1 + (length - size).div_ceil(step), ..one })
+    }
+
+    #[inline]
+    fn get(&self, number: usize) -> Range<usize> {
+        let start = number * self.step;
+        let end = self.length.min(start + self.size);
+        if self.from_end { self.length - end..self.length - start } else { start..end }
     }
 }
 

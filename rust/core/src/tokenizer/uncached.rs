@@ -3,6 +3,7 @@
 use std::ops::Range;
 
 use super::Tokenizer;
+use super::chunks::as_cached;
 use super::model::{Rows, Scratch};
 use super::preprocess::{Allowed, Fragment, PieceSink};
 use super::split::Splitter;
@@ -78,12 +79,6 @@ impl Uncached<'_> {
         }
         Ok(())
     }
-}
-
-/// The cache takes a chunk to be in the middle of a text if it starts with a space, and else at the start.
-fn as_cached(chunk: &str) -> (Fragment<'_>, Edges) {
-    let start = !chunk.starts_with(' ');
-    (Fragment::new(chunk, start), Edges { start, end: false })
 }
 
 /// What the preprocessor has made of some chunks.

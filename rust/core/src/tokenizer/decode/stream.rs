@@ -9,7 +9,8 @@ use crate::tokenizer::Tokenizer;
 const SPANNING_TOKENS: usize = 8;
 const REPLACEMENT: char = char::REPLACEMENT_CHARACTER;
 
-/// What `step` and `finish` give joins to what `Tokenizer::decode` gives. Each call takes the same tokenizer.
+/// What `step` and `finish` give joins to what `Tokenizer::decode` gives, except that a broken byte token does not
+/// take back the characters before it. Each call takes the same tokenizer.
 #[derive(Default)]
 pub struct StreamDecoder {
     skip_special: bool,
@@ -21,7 +22,8 @@ pub struct StreamDecoder {
     /// How many characters of the ids' text have been given out.
     given: usize,
     after_silence: bool,
-    in_byte_run: bool,
+    /// The bytes of the byte tokens that wait, because they form no character so far.
+    run: Vec<u8>,
     bytes: Vec<u8>,
     text: String,
 }
@@ -41,17 +43,22 @@ impl StreamDecoder {
             return Ok("");
         }
         self.ids.push(id);
-        // A byte that comes later can still spoil the whole run that it is in; a skipped token does not end it.
-        self.in_byte_run = tokenizer.is_fallback_byte(id) || self.in_byte_run && alone == 0;
-        if self.in_byte_run {
+        match tokenizer.fallback_byte(id) {
+            Some(byte) => self.run.push(byte),
+            None if is_silent => {}
+            None => self.abandon_run(tokenizer),
+        }
+        let completes_character = !self.run.is_empty();
+        if completes_character && str::from_utf8(&self.run).is_err() {
             return Ok("");
         }
+        self.run.clear();
         if self.ids.len() > 1 {
             tokenizer.decode(&self.ids, self.how(), &mut self.bytes, job)?;
         }
         self.set_text();
         let waiting = self.ids.len() - self.context;
-        if !self.text.ends_with(REPLACEMENT) {
+        if completes_character || !self.text.ends_with(REPLACEMENT) {
             self.release(tokenizer, (waiting == 1).then_some(alone), job)
         } else if waiting >= 2 * SPANNING_TOKENS {
             self.release_settled(tokenizer, job)
@@ -62,9 +69,20 @@ impl StreamDecoder {
 
     /// Whatever is still held back.
     pub fn finish(&mut self, tokenizer: &Tokenizer, job: &Job) -> Result<&str> {
+        self.abandon_run(tokenizer);
         tokenizer.decode(&self.ids, self.how(), &mut self.bytes, job)?;
         self.set_text();
         self.release(tokenizer, None, job)
+    }
+
+    /// Bytes that never formed a character would spoil those of the context too, which have been given out.
+    #[inline]
+    fn abandon_run(&mut self, tokenizer: &Tokenizer) {
+        if !self.run.is_empty() && tokenizer.fallback_byte(self.ids[self.context]).is_some() {
+            self.ids.drain(..std::mem::take(&mut self.context));
+            self.given = 0;
+        }
+        self.run.clear();
     }
 
     fn how(&self) -> Decoding {

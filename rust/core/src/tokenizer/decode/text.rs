@@ -60,9 +60,9 @@ impl Tokenizer {
         Ok(Decoded::Bytes(text.into_bytes()))
     }
 
-    /// Whether this token's text can still change with the tokens after it.
-    pub fn is_fallback_byte(&self, id: u32) -> bool {
-        matches!(self.table().other(id), Some(Decoded::Fallback(_)))
+    /// The byte that a token such as `<0x0A>` stands for.
+    pub(in crate::tokenizer) fn fallback_byte(&self, id: u32) -> Option<u8> {
+        if let Some(&Decoded::Fallback(byte)) = self.table().other(id) { Some(byte) } else { None }
     }
 
     pub fn no_such_id(&self, id: i64) -> Error {

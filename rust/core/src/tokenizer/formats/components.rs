@@ -96,8 +96,12 @@ pub fn parse_preprocessor(normalizer: &Value, pre_tokenizer: &Value) -> Result<P
     loop {
         let known = known_split(rest.as_slice());
         let Some(member) = rest.nth(known.map_or(0, |split| split.patterns().len() - 1)) else { break };
-        if preprocessor.byte_level {
-            return Err("a pre_tokenizer after ByteLevel is not supported".into());
+        // What follows ByteLevel, as in Falcon, sees each byte as a character, and so may split inside one.
+        if std::mem::take(&mut preprocessor.byte_level) {
+            if preprocessor.steps.iter().any(|step| matches!(step, Step::ByteCharacters)) {
+                return Err("several ByteLevel pre_tokenizers are not supported".into());
+            }
+            preprocessor.steps.push(Step::ByteCharacters);
         }
         if let Some(split) = known {
             preprocessor.steps.push(Step::Known(split));

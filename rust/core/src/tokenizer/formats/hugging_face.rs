@@ -142,7 +142,18 @@ pub fn parse(bytes: &[u8]) -> Result<Parts, String> {
     let added = number_added_tokens(file.added_tokens, own.clone());
     let vocabulary = vocabulary(own, &added)?;
     let (template, named) = parse_template(&file.post_processor, vocabulary.tokens.len())?;
-    let facts = json!({ "truncation": file.truncation, "padding": file.padding, "named": named });
+    let components = json!({
+        "normalizer": file.normalizer,
+        "pre_tokenizer": file.pre_tokenizer,
+        "post_processor": file.post_processor,
+        "decoder": file.decoder,
+    });
+    let facts = json!({
+        "truncation": file.truncation,
+        "padding": file.padding,
+        "named": named,
+        "components": components,
+    });
     let model = build_model(file.model, &vocabulary, preprocessor.byte_level)?;
     Ok(Parts {
         preprocessor,

@@ -17,6 +17,8 @@ pub fn parse(file: &[u8], pattern: &str, special_tokens: &BTreeMap<String, u32>)
     let mut entry = |line: &str| {
         let (encoded, rank) = line.trim().split_once([' ', '\t'])?;
         bytes.clear();
+        // Whisper's file ends with an empty token, written as `=`.
+        let encoded = if encoded == "=" { "" } else { encoded };
         base64::prelude::BASE64_STANDARD.decode_vec(encoded, &mut bytes).ok()?;
         token.clear();
         token.extend(bytes.iter().copied().map(byte_chars::to_char));
@@ -38,7 +40,10 @@ pub fn parse(file: &[u8], pattern: &str, special_tokens: &BTreeMap<String, u32>)
         ..AddedToken::default()
     };
     let added: Vec<_> = special_tokens.iter().map(special).collect();
-    let vocabulary = vocabulary(ranks.iter().zip(0..).map(|(&rank, line)| (tokens.get(line), rank)), &added)?;
+    // An id can have two names, as in o200k_harmony. It decodes to the first.
+    let mut seen = foldhash::HashSet::default();
+    let named: Vec<_> = added.iter().filter(|token| seen.insert(token.id)).cloned().collect();
+    let vocabulary = vocabulary(ranks.iter().zip(0..).map(|(&rank, line)| (tokens.get(line), rank)), &named)?;
     let options = BpeOptions {
         byte_level: true,
         ignore_merges: true,

@@ -3,12 +3,12 @@
 use std::ops::Range;
 
 use aho_corasick::{AhoCorasick, MatchKind};
-use serde::Deserialize;
+use serde::{Deserialize, Serialize};
 
 use super::steps::is_word_character;
 use crate::Result;
 
-#[derive(Clone, Default, Deserialize)]
+#[derive(Clone, Default, Serialize, Deserialize)]
 #[serde(default)]
 pub struct AddedToken {
     pub id: u32,

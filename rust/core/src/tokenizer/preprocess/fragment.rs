@@ -20,11 +20,16 @@ impl<'a> Fragment<'a> {
         Fragment { text: text.into(), spans: None, at_start }
     }
 
-    pub fn tracked(text: &'a str) -> Self {
-        let span = |(at, character): (usize, char)| {
-            std::iter::repeat_n((at as u32, (at + character.len_utf8()) as u32), character.len_utf8())
-        };
-        Fragment { spans: Some(text.char_indices().flat_map(span).collect()), ..Fragment::new(text, true) }
+    /// From now on it remembers where each byte came from.
+    pub fn tracked(self) -> Self {
+        let mut spans: Vec<Span> = (0..self.text.len() as u32).map(|at| (at, at + 1)).collect();
+        if !self.text.is_ascii() {
+            for (at, character) in self.text.char_indices().filter(|(_, character)| !character.is_ascii()) {
+                let end = at + character.len_utf8();
+                spans[at..end].fill((at as u32, end as u32));
+            }
+        }
+        Fragment { spans: Some(spans.into()), ..self }
     }
 
     #[inline]
@@ -42,6 +47,7 @@ impl<'a> Fragment<'a> {
     }
 
     /// Where these bytes came from, if that is being kept.
+    #[inline]
     pub fn original(&self, range: Range<usize>) -> Span {
         let spans = self.spans.as_deref().unwrap_or(&[]);
         let span = |at: usize| spans.get(at).or(spans.last()).copied().unwrap_or_default();
@@ -51,7 +57,8 @@ impl<'a> Fragment<'a> {
     /// Replaces the text by what `write` makes of it.
     pub fn edit(&mut self, write: impl FnOnce(&str, &mut Edit<'_>)) {
         let text = String::with_capacity(self.text.len() + 8);
-        let mut edit = Edit { old: self, text, spans: Vec::new(), at_start: self.at_start };
+        let spans = Vec::with_capacity(if self.spans.is_some() { text.capacity() } else { 0 });
+        let mut edit = Edit { old: self, text, spans, at_start: self.at_start };
         write(&self.text, &mut edit);
         let Edit { text, spans, at_start, .. } = edit;
         *self = Fragment { text: text.into(), spans: self.spans.is_some().then_some(spans.into()), at_start };

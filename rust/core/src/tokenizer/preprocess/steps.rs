@@ -8,6 +8,7 @@ use unicode_categories::UnicodeCategories;
 use super::{Fragment, Pattern, PieceSink};
 use crate::Result;
 use crate::text::slices;
+use crate::tokenizer::byte_chars;
 use crate::tokenizer::split::{Split, Splitter};
 
 /// What becomes of the text that a pattern matches.
@@ -45,6 +46,8 @@ pub enum Step {
         bert: bool,
     },
     PrefixSpace,
+    /// Writes each byte as GPT-2's character for it.
+    ByteCharacters,
     /// Writes spaces as `replacement`, and with `split` starts a piece at each.
     Metaspace {
         replacement: char,
@@ -108,6 +111,13 @@ pub fn split(
         &Step::Whitespace { bert } => {
             let joins = |before, after| !bert || !is_punctuation(before) && !is_punctuation(after);
             between_whitespace(text, joins, |span| split(steps, splitters, &fragment.slice(span), sink))
+        }
+        Step::ByteCharacters => {
+            let mut written = fragment.whole();
+            written.edit(|old, edit| {
+                old.bytes().enumerate().for_each(|(at, byte)| edit.put(byte_chars::to_char(byte), at))
+            });
+            split(steps, splitters, &written, sink)
         }
         Step::PrefixSpace => {
             let mut spaced = fragment.whole();

@@ -30,7 +30,7 @@ impl Tokenizer {
         let pieces = count_pieces(source, &self.preprocessor, self.chunker(), &self.ordinary, job)?;
         require_text(&pieces)?;
         let mergeable: Vec<bool> = (0..size as u32)
-            .map(|id| self.vocabulary.is_for_text(id) && !self.is_fallback_byte(id))
+            .map(|id| self.vocabulary.is_for_text(id) && self.fallback_byte(id).is_none())
             .collect();
         let count = pieces.words.len() as u32;
         let encoded = job.map((0..count).step_by(4096), |first| {
