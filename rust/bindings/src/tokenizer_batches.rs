@@ -8,7 +8,7 @@ use pyo3::types::PyDict;
 use serde::Deserialize;
 use textmill_core::Result;
 use textmill_core::runtime::Job;
-use textmill_core::tokenizer::{Alignment, Layout, Padding, Sequences, Tokenizer};
+use textmill_core::tokenizer::{Alignment, Encodings, Layout, LocatedTexts, Padding, Sequences, Tokenizer};
 
 use crate::batch::Batch;
 use crate::runtime::{run_for, run_if};
@@ -48,24 +48,34 @@ impl BatchCall<'_> {
         let BatchCall { tokenizer, texts, pairs, allowed, options } = self;
         let BatchOptions { layout, alignment, is_split_into_words } = options;
         let allowed = tokenizer.allow(allowed.as_deref())?;
-        let encode = |texts: Batch<SPEED>| {
-            texts.with_source(|source| {
-                if alignment || is_split_into_words {
-                    tokenizer.align_all(source, &allowed, is_split_into_words, job)
-                } else {
-                    tokenizer.encode_all(source, &tokenizer.call(&allowed, false, job), true)
-                }
-            })
-        };
-        tokenizer.assemble(&encode(texts)?, pairs.map(encode).transpose()?.as_ref(), layout, alignment, job)
+        if alignment || is_split_into_words {
+            let align = |texts: Batch<SPEED>| {
+                texts.with_source(|source| tokenizer.align_all(source, &allowed, is_split_into_words, job))
+            };
+            let (firsts, seconds) = (align(texts)?, pairs.map(align).transpose()?);
+            let seconds = seconds.as_ref().map(LocatedTexts::rows);
+            return tokenizer.assemble(&firsts.rows(), seconds.as_deref(), layout, alignment, job);
+        }
+        let call = tokenizer.call(&allowed, false, job);
+        let encode =
+            |texts: Batch<SPEED>| texts.with_source(|source| tokenizer.encode_all(source, &call, true));
+        let (firsts, seconds) = (encode(texts)?, pairs.map(encode).transpose()?);
+        tokenizer.assemble(
+            &firsts.rows(),
+            seconds.as_ref().map(Encodings::rows).as_deref(),
+            layout,
+            false,
+            job,
+        )
     }
 
     pub fn flat(self, py: Python<'_>) -> PyResult<Bound<'_, PyDict>> {
         let (arrays, has_pairs, options) = (PyDict::new(py), self.pairs.is_some(), self.options);
         let BatchOptions { layout, alignment, is_split_into_words } = options;
         let (ids, offsets) = if has_pairs || layout.max_length.is_some() || alignment || is_split_into_words {
-            let all = run_if(py, self.is_small(), |job| self.sequences(job))?;
+            let mut all = run_if(py, self.is_small(), |job| self.sequences(job))?;
             if has_pairs {
+                all.type_ids.resize(all.ids.len(), 0);
                 arrays.set_item(intern!(py, "type_ids"), all.type_ids.into_pyarray(py))?;
             }
             add_alignment(&arrays, all.alignment, all.sources, options)?;

@@ -4,7 +4,8 @@ use std::path::Path;
 
 use super::encode::Encoder;
 use super::model::Rows;
-use super::spans::{Located, Place};
+use super::sequences::Row;
+use super::spans::Located;
 use super::{Allowed, Tokenizer};
 use crate::corpus::{RecordBatch, Source, stream};
 use crate::runtime::{Grow, Job, Pending, with_capacity};
@@ -15,13 +16,34 @@ use crate::{Error, Result, ensure};
 pub struct Encodings {
     pub ids: Vec<u32>,
     pub offsets: Vec<i64>,
-    /// For each id, from `align_all`; else empty.
-    pub places: Vec<Place>,
 }
 
 impl Default for Encodings {
     fn default() -> Self {
-        Encodings { ids: vec![], offsets: vec![0], places: vec![] }
+        Encodings { ids: vec![], offsets: vec![0] }
+    }
+}
+
+impl Encodings {
+    pub fn rows(&self) -> Vec<Row<'_>> {
+        let row =
+            |bounds: &[i64]| Row { ids: &self.ids[bounds[0] as usize..bounds[1] as usize], places: &[] };
+        self.offsets.windows(2).map(row).collect()
+    }
+}
+
+/// Each batch's tokens with their places, and where each of its texts ends. Joining them would only cost a copy.
+pub struct LocatedTexts(Vec<(Located, Vec<usize>)>);
+
+impl LocatedTexts {
+    pub fn rows(&self) -> Vec<Row<'_>> {
+        let mut rows = Vec::new();
+        for (Located { ids, places }, ends) in &self.0 {
+            let spans = [0].iter().chain(ends).zip(ends).map(|(&start, &end)| start..end);
+            rows.grown_for(ends.len())
+                .extend(spans.map(|span| Row { ids: &ids[span.clone()], places: &places[span] }));
+        }
+        rows
     }
 }
 
@@ -146,9 +168,8 @@ impl Tokenizer {
         allowed: &Allowed,
         as_words: bool,
         job: &Job,
-    ) -> Result<Encodings> {
+    ) -> Result<LocatedTexts> {
         job.begin("encoding", source.size());
-        let (mut all, mut parts, mut total) = (Encodings::default(), Vec::new(), 0);
         let work = |encoder: &mut Encoder<'_>, batch: &mut RecordBatch| {
             let room = batch.text.len() / 3;
             let (mut out, mut ends) =
@@ -177,15 +198,12 @@ impl Tokenizer {
             }
             Ok((out, ends))
         };
-        let collect = |(part, ends): (Located, Vec<usize>)| {
-            all.offsets.grown_for(ends.len()).extend(ends.iter().map(|end| (total + end) as i64));
-            total += part.ids.len();
+        let mut parts = Vec::new();
+        let collect = |part| {
             parts.push(part);
             Ok(())
         };
         stream(source, None, job, |_| self.encoder(), work, collect)?;
-        job.append_all(&mut all.ids, &Vec::from_iter(parts.iter().map(|part| &part.ids)))?;
-        job.append_all(&mut all.places, &Vec::from_iter(parts.iter().map(|part| &part.places)))?;
-        Ok(all)
+        Ok(LocatedTexts(parts))
     }
 }

@@ -21,7 +21,7 @@ mod uncached;
 
 use std::borrow::Cow;
 
-pub use batch::{Call, Encodings};
+pub use batch::{Call, Encodings, LocatedTexts};
 pub use decode::{Decoding, StreamDecoder};
 pub use formats::Format;
 pub use padding::Padding;

@@ -26,10 +26,6 @@ impl Padding {
         let size = (offsets.len() - 1).saturating_mul(width);
         let full_of = |filler| if filler == 0 { zeroed(size) } else { filled(filler, size) };
         let mut matrices = [self.id, 0, self.type_id].map(full_of);
-        // Single texts mostly have one type id, which pads too.
-        let has_other_types = u32::try_from(self.type_id)
-            .ok()
-            .is_none_or(|own| type_ids.iter().fold(0, |bits, id| bits | id ^ own) != 0);
         for (row, bounds) in offsets.windows(2).enumerate() {
             let span = bounds[0] as usize..bounds[1] as usize;
             let start = row * width + if self.on_left { width - span.len() } else { 0 };
@@ -37,9 +33,10 @@ impl Padding {
                 matrices.each_mut().map(|matrix| &mut matrix[start..start + span.len()]);
             mask.fill(1);
             widen(&ids[span.clone()], padded_ids);
-            if has_other_types {
-                widen(&type_ids[span], padded_type_ids);
+            if self.type_id != 0 {
+                padded_type_ids.fill(0);
             }
+            widen(type_ids.get(span.start..).unwrap_or(&[]), padded_type_ids);
             if row % 256 == 255 {
                 job.check()?;
             }

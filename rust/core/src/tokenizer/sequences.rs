@@ -1,11 +1,9 @@
 //! Encoded texts to the sequences that a model reads: paired, truncated, and with the template's tokens.
 
-use std::ops::Range;
-
+use super::Tokenizer;
 use super::preprocess::Span;
 use super::spans::{Located, Place};
 use super::template::{Layout, Part};
-use super::{Encodings, Tokenizer};
 use crate::runtime::{Grow, Job, with_capacity};
 use crate::{Result, ensure};
 
@@ -13,6 +11,7 @@ use crate::{Result, ensure};
 pub struct Sequences {
     pub ids: Vec<u32>,
     pub offsets: Vec<i64>,
+    /// It ends after the last that is not 0, so for single texts it is mostly empty.
     pub type_ids: Vec<u32>,
     pub alignment: Option<Alignment>,
     /// For each sequence, the number of its text.
@@ -41,37 +40,36 @@ impl Alignment {
     }
 }
 
-impl Encodings {
-    fn count(&self) -> usize {
-        self.offsets.len() - 1
-    }
-
-    fn row(&self, row: usize) -> Range<usize> {
-        self.offsets[row] as usize..self.offsets[row + 1] as usize
-    }
+/// One text's tokens, without the template's.
+#[derive(Clone, Copy)]
+pub struct Row<'a> {
+    pub ids: &'a [u32],
+    /// Empty unless the text was aligned.
+    pub places: &'a [Place],
 }
 
 impl Tokenizer {
-    /// The texts were encoded without the template; for `aligned`, by `align_all`.
+    /// For `aligned`, the rows must have their places.
     pub fn assemble(
         &self,
-        firsts: &Encodings,
-        seconds: Option<&Encodings>,
+        firsts: &[Row<'_>],
+        seconds: Option<&[Row<'_>]>,
         layout: Layout,
         aligned: bool,
         job: &Job,
     ) -> Result<Sequences> {
-        let count = firsts.count();
-        let pairs = seconds.map_or(count, Encodings::count);
+        let count = firsts.len();
+        let pairs = seconds.map_or(count, <[Row<'_>]>::len);
         ensure!(pairs == count, Input, "there are {count} texts but {pairs} in pairs; give one for each");
         // Growing would cost more than the copying does.
-        let all_tokens = firsts.ids.len() + seconds.map_or(0, |seconds| seconds.ids.len()) + 4 * count;
+        let all_tokens: usize =
+            firsts.iter().chain(seconds.unwrap_or(&[])).map(|row| row.ids.len() + 4).sum();
         let longest = layout.max_length.filter(|_| layout.stride.is_none()).unwrap_or(usize::MAX);
         let room = all_tokens.min(longest.saturating_mul(count));
         let mut all = Sequences {
             ids: with_capacity(room),
             offsets: with_capacity(count + 1),
-            type_ids: with_capacity(room),
+            type_ids: Vec::new(),
             alignment: aligned.then(|| Alignment {
                 spans: with_capacity(room),
                 word_ids: with_capacity(room),
@@ -80,30 +78,21 @@ impl Tokenizer {
             sources: with_capacity(count),
         };
         all.offsets.push(0);
-        // Type ids are written a run at a time.
-        let mut current_type = 0;
-        let end_run = |all: &mut Sequences, type_id: u32| {
-            let added = all.ids.len() - all.type_ids.len();
-            all.type_ids.grown_for(added).resize(all.ids.len(), type_id);
-        };
-        let texts = [firsts, seconds.unwrap_or(firsts)];
-        for row in 0..count {
-            let rows = texts.map(|texts| texts.row(row));
+        for (row, &first) in firsts.iter().enumerate() {
+            let second = seconds.map(|seconds| seconds[row]);
+            let texts = [first, second.unwrap_or(first)];
             self.template.lay_out(
-                rows[0].len(),
-                seconds.map(|_| rows[1].len()),
+                first.ids.len(),
+                second.map(|second| second.ids.len()),
                 layout,
                 |part, type_id| {
-                    if type_id != current_type {
-                        end_run(&mut all, std::mem::replace(&mut current_type, type_id));
-                    }
+                    let start = all.ids.len();
                     match part {
                         Part::Token(id) => {
                             all.ids.grown_for(1).push(id);
                             all.alignment.iter_mut().for_each(Alignment::add_template_token);
                         }
                         Part::Text(which, kept) => {
-                            let kept = rows[which].start + kept.start..rows[which].start + kept.end;
                             all.ids.grown_for(kept.len()).extend_from_slice(&texts[which].ids[kept.clone()]);
                             if let Some(alignment) = &mut all.alignment {
                                 let places = &texts[which].places[kept];
@@ -116,11 +105,15 @@ impl Tokenizer {
                             job.check_at(all.sources.len())?;
                         }
                     }
+                    if type_id != 0 {
+                        let missing = all.ids.len() - all.type_ids.len();
+                        all.type_ids.grown_for(missing).resize(start, 0);
+                        all.type_ids.resize(all.ids.len(), type_id);
+                    }
                     Ok(())
                 },
             )?;
         }
-        end_run(&mut all, current_type);
         Ok(all)
     }
 

@@ -29,7 +29,7 @@ pub struct Place {
     /// Counts the pieces that the text was split into, and its added tokens.
     pub word: u32,
     /// The spaces at each end of the token, for the templates that trim those from its span.
-    pub spaces: [u32; 2],
+    pub spaces: [u16; 2],
 }
 
 /// Tokens, each with its place.
@@ -348,16 +348,15 @@ struct Section<'a> {
 }
 
 impl Tokenizer {
-    fn trimmed_spaces(&self, token: &str) -> [u32; 2] {
+    fn trimmed_spaces(&self, token: &str) -> [u16; 2] {
         if self.template.trims.is_empty() {
             return [0, 0];
         }
         let is_space =
             |character: &char| character.is_whitespace() || *character == byte_chars::to_char(b' ');
-        [
-            token.chars().take_while(is_space).count() as u32,
-            token.chars().rev().take_while(is_space).count() as u32,
-        ]
+        let counts =
+            [token.chars().take_while(is_space).count(), token.chars().rev().take_while(is_space).count()];
+        counts.map(|count| count.try_into().unwrap_or(u16::MAX))
     }
 
     fn place_added_token(&self, id: u32, text: &str, span: Span, words: &mut WordCount, out: &mut Located) {

@@ -122,7 +122,8 @@ impl Template {
     /// A token's span without the spaces that this template trims. `is_first` among its text's tokens in a sequence.
     #[inline]
     pub fn span(&self, place: &Place, is_first: bool) -> Span {
-        let Place { span: (mut start, mut end), spaces: [leading, trailing], .. } = *place;
+        let Place { span: (mut start, mut end), spaces, .. } = *place;
+        let [leading, trailing] = spaces.map(u32::from);
         for &keeps_prefix_space in &self.trims {
             if !(keeps_prefix_space && leading == 1 && (is_first || start == 0)) {
                 start = (start + leading).min(end);
