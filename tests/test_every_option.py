@@ -103,7 +103,9 @@ def reading_changes(command, arguments):
         yield from usual(command, "--label-field title")
     else:
         yield from cases(command, whole_records, "--label-field tag")
-        yield from cases(command, f"{arguments} plain.txt", "--unit paragraph")
+        yield from cases(
+            command, f"{arguments} plain.txt", "--unit line" if command == "sentences" else "--unit paragraph"
+        )
     if command in USE_IDS:
         yield from usual(command, "--id-field id")
     else:
@@ -194,7 +196,7 @@ def changes():
     )
     yield from usual("vectors train", "--negative 2", "--hs", "--alpha 0.01", "--sample 0.01", "--seed 2")
     yield from usual("vectors train", "--checkpoint checkpoint.tm", "--subwords")
-    yield from usual("vectors train", "--min-n 2", "--max-n 3", "--bucket 9", also="--subwords")
+    yield from usual("vectors train", "--min-n 3", "--max-n 3", "--bucket 9", also="--subwords")
     yield from cases("vectors train", f"{READERS['vectors train']} phrases.txt", "--phrases")
     yield from usual("vectors similar", "-k 1")
     yield from usual("vectors analogy", "-k 1")

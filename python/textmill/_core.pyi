@@ -49,6 +49,7 @@ __all__ = [
     "SearchIndex",
     "Selection",
     "StreamDecoder",
+    "Subwords",
     "Tokenizer",
     "TokenizerMixin",
     "Trainer",
@@ -78,9 +79,11 @@ __all__ = [
     "log_odds",
     "log_shares",
     "memory",
+    "merged_changes",
     "ngrams",
     "read_through",
     "save",
+    "sentences",
     "set_memory",
     "set_threads",
     "set_threads_here",
@@ -279,6 +282,7 @@ class _BatchOptions(TypedDict, total=False):
     alignment: bool
     is_split_into_words: bool
 
+@final
 class StreamDecoder:
     def step(self, id: int) -> str: ...
     def finish(self) -> str: ...

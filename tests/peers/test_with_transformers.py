@@ -11,6 +11,7 @@ import numpy as np
 import pytest
 import textmill as tm
 import tiktoken
+import tokenizers
 from samples import prose
 from shapes import SHAPES, awkward_texts
 from textmill.tokenizer import loading, published
@@ -99,6 +100,7 @@ def test_a_folder_is_the_same_after_a_load_and_a_save(folder_of, tmp_path, name)
             {"added_tokens_decoder": {"30522": {"content": "year 20", "normalized": True, "special": False}}},
         ),
         (BERT, {"additional_special_tokens": ["Zażółć"]}),
+        ("gpt2", {"pad_token": "<p>", "sep_token": "<s>"}),
         (ROBERTA, {"add_prefix_space": True}),
         ("llama-2", {"pad_token": "<pad>"}),
         ("llama-2", {"add_prefix_space": False}),
@@ -290,9 +292,27 @@ def test_added_tokens_are_transformers(shared, name):
     saved = ours.to_transformers()
     assert saved(texts)["input_ids"] == theirs(texts)["input_ids"]
     assert saved.convert_tokens_to_ids("<tool_call>") == ours.token_to_id("<tool_call>")
+    assert {"<tool_call>", *old.to_transformers().all_special_tokens} == set(saved.all_special_tokens)
     if name != "llama-2":
         # transformers 5 builds Llama's normalizer anew, and so finds other text around an added token.
         assert ours.encode_batch(texts, allowed_special="all").tolist() == saved(texts)["input_ids"]
+
+
+@pytest.mark.parametrize("name", ["llama-2", "bert-base-uncased"])
+def test_an_added_token_decodes_as_in_tokenizers(shared, tmp_path, name):
+    ours = tm.Tokenizer.load(shared / "tokenizers" / name).add_tokens(["<E1>"])
+    ours.save(tmp_path / "tokenizer.json")
+    ids = ours.encode("b <E1> c", add_special_tokens=False)
+    assert ours.decode(ids) == tokenizers.Tokenizer.from_file(str(tmp_path / "tokenizer.json")).decode(ids)
+    assert ours.decode(ids).lower() == "b <e1> c"
+
+
+@pytest.mark.parametrize(
+    ("tokens", "cause"), [(["!"], "ordinary text"), ({"pad_token": "<p>"}, "mapping"), ([""], "empty")]
+)
+def test_tokens_that_cannot_be_added(gpt2, tokens, cause):
+    with pytest.raises(tm.InputError, match=cause):
+        gpt2.add_tokens(tokens, special=True)
 
 
 def test_a_trained_tokenizer_feeds_transformers_masked_language_collator():

@@ -49,8 +49,8 @@ def truncating(
 
 def _usual_length(stored: dict[str, Any], config: settings.Config) -> int:
     for length in (config.get("model_max_length"), stored.get("max_length")):
-        if isinstance(length, int) and 0 < length <= _LONGEST_REAL_LIMIT:
-            return length
+        if isinstance(length, int | float) and 0 < length <= _LONGEST_REAL_LIMIT:
+            return int(length)
     raise InputError("truncation=True, but the tokenizer's files give no length; pass max_length=")
 
 

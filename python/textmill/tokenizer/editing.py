@@ -44,7 +44,10 @@ def with_tokens(
 
 
 def as_configured(core: _core.Tokenizer, config: Config, origin: str) -> _core.Tokenizer:
-    """Gives `core` itself if the settings only repeat what its file says. Fills in the class's default tokens."""
+    """Gives `core` itself if the settings only repeat what its file says.
+
+    It also completes `config`: the class's default tokens go in, and those of added_tokens.json move to the tokenizer.
+    """
     facts, family = core.facts(), families.of(config)
     for role, token in family.tokens.items() if family else ():
         if core.id(token) is not None:
@@ -57,10 +60,16 @@ def as_configured(core: _core.Tokenizer, config: Config, origin: str) -> _core.T
     if tokens or changed:
         core = with_tokens(core, tokens, origin, **changed)
     # Beside a tokenizer.json, transformers 5 leaves these to its template.
-    if not old and (config.get("add_bos_token") or config.get("add_eos_token")):
+    is_json = "components" in facts
+    if not is_json and (config.get("add_bos_token") or config.get("add_eos_token")):
         core = with_tokens(core, [], origin, post_processor=_template_of(core, config))
     _refuse_unimplemented(core, config, origin)
     return core
+
+
+def is_text(core: _core.Tokenizer, token: str) -> bool:
+    """Text never becomes a special token, so making one such as `!` special would leave text without it."""
+    return core.id(token) is not None and not re.fullmatch(r"[<\[].+[>\]]", token)
 
 
 def _missing_tokens(core: _core.Tokenizer, facts: spec.Json, config: Config) -> Iterator[spec.Json]:
@@ -72,9 +81,7 @@ def _missing_tokens(core: _core.Tokenizer, facts: spec.Json, config: Config) -> 
     known = present.keys() | {token["content"] for token in listed}
     for token in settings.named_tokens(config):
         content = settings.content_of(token)
-        # Text never becomes a special token, so one such as `!`, which pads for some CLIP models, stays ordinary.
-        is_text = core.id(content) is not None and not re.fullmatch(r"[<\[].+[>\]]", content)
-        if content and content not in known and not is_text:
+        if content and content not in known and not is_text(core, content):
             flags = spec.flags_of(token) if isinstance(token, dict) else {}
             yield spec.added_token(content, 0) | flags | {"special": True}
 
@@ -94,7 +101,9 @@ def _members(component: spec.Json | None) -> list[spec.Json]:
 def _configured_components(parts: spec.Json, config: Config) -> spec.Json:
     for normalizer in _members(parts["normalizer"]):
         if normalizer["type"] == "BertNormalizer":
-            normalizer |= {field: config[key] for key, field in _BERT_SETTINGS.items() if key in config}
+            normalizer |= {
+                field: config[key] for key, field in _BERT_SETTINGS.items() if config.get(key) is not None
+            }
     if isinstance(add_prefix_space := config.get("add_prefix_space"), bool):
         _set_prefix_space(parts, add_prefix_space, families.is_one_of(config, "llama", "t5"))
     for processor in _members(parts["post_processor"]):
@@ -140,7 +149,7 @@ def _refuse_unimplemented(core: _core.Tokenizer, config: Config, origin: str) ->
     prompt = [key for key in ("language", "task", "predict_timestamps") if config.get(key)]
     if families.is_one_of(config, "whisper") and prompt:
         # The start of the transcript, and a token for each of the language, the task and having no timestamps.
-        expected = 2 + len(prompt) - 2 * prompt.count("predict_timestamps")
+        expected = 1 + ("language" in prompt) + ("task" in prompt) + ("predict_timestamps" not in prompt)
         refused += prompt if len(core.facts()["around"][0]) != expected else []
     if language := config.get("src_lang"):
         before, after = core.facts()["around"]

@@ -48,7 +48,7 @@ def chosen(
             or (family.padding_side if family else "right")
         )
     on_left = check.choice("side", side, "left", "right") == "left"
-    if length is None and settings.CARRIED in config:
+    if length is None and settings.is_from_folder(config):
         # For a folder, transformers pads to the longest, whatever its tokenizer.json says.
         least_width, multiple = 0, 1
     elif length is None:

@@ -31,3 +31,13 @@ def find(core: _core.Tokenizer, facts: dict[str, Any], config: dict[str, Any]) -
     return {
         role: token for role, token in roles.items() if isinstance(token, str) and core.id(token) is not None
     }
+
+
+def vacant_ones(filled: dict[str, str], tokens: list[str]) -> dict[str, str]:
+    """The roles that are not filled, and that these tokens take by their usual names."""
+    return {
+        role: name
+        for role, names in USUAL_NAMES.items()
+        for name in names
+        if name in tokens and role not in filled
+    }

@@ -24,6 +24,8 @@ _OVERRULING_FILES = [
     f"{_TEMPLATES}/*.jinja",
 ]
 FILES = ["config.json", "tokenizer_config.json", *_OVERRULING_FILES, *_CARRIED_FILES]
+# transformers gives ids in this order to those that the vocabulary lacks.
+_ROLES_IN_ORDER = [f"{role}_token" for role in ("bos", "eos", "unk", "sep", "pad", "cls", "mask")]
 _GENERIC_CLASS = "PreTrainedTokenizerFast"
 
 
@@ -51,13 +53,25 @@ def content_of(token: Any) -> Any:
 
 def named_tokens(config: Config) -> list[Any]:
     """The special tokens that the settings name, with or without a role."""
-    named = [
-        value for key, value in config.items() if key.endswith("_token") and isinstance(value, str | dict)
-    ]
+    keys = dict.fromkeys([*_ROLES_IN_ORDER, *(key for key in config if key.endswith("_token"))])
+    named = [config[key] for key in keys if isinstance(config.get(key), str | dict)]
     for key in ("additional_special_tokens", "extra_special_tokens"):
         others = config.get(key) or []
         named += others.values() if isinstance(others, dict) else others
     return named
+
+
+def is_from_folder(config: Config) -> bool:
+    return CARRIED in config
+
+
+def with_special_tokens(config: Config, tokens: list[str]) -> Config:
+    """transformers' collators spare only the special tokens that the settings name."""
+    is_newer = isinstance(config.get("extra_special_tokens"), list) and config["extra_special_tokens"]
+    key = "extra_special_tokens" if is_newer else "additional_special_tokens"
+    named = list(map(content_of, named_tokens(config)))
+    new = [token for token in dict.fromkeys(tokens) if token not in named]
+    return config | {key: [*(config.get(key) or []), *new]} if new else config
 
 
 def listed_tokens(config: Config) -> list[spec.Json]:
@@ -102,7 +116,7 @@ def _chat_templates(folder: Path) -> str | list[dict[str, str]]:
 
 def for_transformers(config: Config, facts: Mapping[str, Any], roles: Mapping[str, str]) -> Config:
     """What tokenizer_config.json is to hold."""
-    if CARRIED not in config:
+    if not is_from_folder(config):
         inputs = {"model_input_names": ["input_ids", "token_type_ids", "attention_mask"]}
         is_like_bert = {"cls_token", "sep_token"} <= roles.keys()
         usual = {"tokenizer_class": _GENERIC_CLASS, "clean_up_tokenization_spaces": False}

@@ -168,25 +168,24 @@ class Tokenizer(FixedOptions, PickledByName, _core.TokenizerMixin):
         They get the next ids, and every old id keeps its meaning. A special token with a usual name, such as `<pad>`,
         takes that role if it is vacant.
         """
+        if isinstance(tokens, Mapping):
+            raise InputError("tokens must be a list of strings, not a mapping; pass its values")
         contents, special = check.strings("tokens", tokens), check.flag("special", special)
         if "" in contents:
             raise InputError("a token cannot be empty")
         self._warn_of_conversion()
         present = {token for token, _, is_special in self._core.added_tokens() if is_special or not special}
-        new = [
-            spec.added_token(token, 0, special=special, normalized=not special)
-            for token in contents
-            if token not in present
-        ]
-        taken = {
-            role: name
-            for role, names in roles.USUAL_NAMES.items()
-            for name in names
-            if special and name in contents and role not in self._roles
-        }
-        # A SentencePiece model's roles would not survive as tokenizer.json.
-        kept = {} if settings.CARRIED in self._config else self._roles
-        return type(self)(editing.with_tokens(self._core, new, "the tokenizer"), self._config | kept | taken)
+        new = [token for token in contents if token not in present]
+        if special and (needed := [token for token in new if editing.is_text(self._core, token)]):
+            raise InputError(
+                f"{needed[0]!r} is a token of ordinary text, which could not be encoded if it were special"
+            )
+        added = [spec.added_token(token, 0, special=special, normalized=not special) for token in new]
+        # A folder's settings name its roles; another file's might not survive its conversion to tokenizer.json.
+        config = self._config if settings.is_from_folder(self._config) else self._config | self._roles
+        if special:
+            config = settings.with_special_tokens(config | roles.vacant_ones(self._roles, contents), contents)
+        return type(self)(editing.with_tokens(self._core, added, "the tokenizer"), config)
 
     @classmethod
     def load(
@@ -235,13 +234,15 @@ class Tokenizer(FixedOptions, PickledByName, _core.TokenizerMixin):
             local_files_only: Use what has been downloaded, and never the network.
             options: `load`'s.
         """
-        if os.path.isdir(name):
-            check.unused(f"{name} is a local folder", revision=revision)
+        subfolder = subfolder or ""
+        if os.path.isdir(name) or (os.path.isfile(name) and name not in published.ENCODINGS):
+            check.unused(f"{name} is local", revision=revision)
             return cls.load(Path(name, subfolder), **options)
         if encoding := published.ENCODINGS.get(os.fspath(name)):
             check.unused(f"{name} is not on the hub", revision=revision, subfolder=subfolder)
             path = published.fetched(encoding, cache_dir, local_files_only)
-            return cls.load(path, **{"special_tokens": encoding.special_tokens} | options)
+            options.setdefault("special_tokens", encoding.special_tokens)
+            return cls.load(path, **options)
         hub = {
             "revision": revision,
             "token": token,

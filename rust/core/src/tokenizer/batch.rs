@@ -47,8 +47,7 @@ impl LocatedTexts {
     }
 }
 
-const NOT_STRINGS: &str =
-    "a tokenizer takes strings, not token lists; to encode words, pass is_split_into_words=True";
+const NOT_STRINGS: &str = "a tokenizer takes strings, not token lists; give second texts as pairs=, or for words pass is_split_into_words=True";
 
 /// What is the same for every text of a call.
 pub struct Call<'a> {

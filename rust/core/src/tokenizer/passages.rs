@@ -1,4 +1,4 @@
-//! A long text in passages that each fit a number of tokens.
+//! A long text in passages that each fit a number of tokens: Python's `Tokenizer.chunks`.
 //!
 //! The whole text's tokens say how far a passage can reach. A passage can have more tokens on its own, as when its
 //! first word has lost the space before it, so each is encoded again, and shortened until it fits.
@@ -132,7 +132,8 @@ impl Tokenizer {
         Ok(Cuts { text, sentences, tokens: tokens.collect() })
     }
 
-    /// The end, past `done`, of a passage from `start` with at most `room` tokens.
+    /// The end, past `done`, of a passage from `start` with at most `room` tokens. The passages so far reach to
+    /// `done`, so only with overlap is `start` before it. Each try ends at or before `most`.
     fn longest_passage(
         &self,
         cuts: &Cuts<'_>,
@@ -149,7 +150,7 @@ impl Tokenizer {
             if excess == 0 {
                 return Ok(Some(end));
             }
-            // Often only the space at the end is too much.
+            // The next try drops the space at the end, or else the tokens that are too many, or else half.
             let without_space = start + text[start..end].trim_end().len();
             let fewer_tokens = cuts.token_start(cuts.tokens_before(end).saturating_sub(excess));
             most = match (without_space, fewer_tokens) {

@@ -19,6 +19,8 @@ use crate::vocab::{Key, PieceMap};
 
 /// Longer texts seldom come again.
 const LONGEST_REMEMBERED: usize = 64;
+/// How many chunks ahead the memo is asked for, so that the waits for memory overlap.
+const PREFETCHED: usize = 8;
 /// A memo that has grown to this starts again.
 const MOST_MEMO_BYTES: usize = 32 << 20;
 
@@ -284,7 +286,9 @@ impl Locator {
         let mut done = 0;
         for slice in slices(text, |before, after| chunker.is_safe_boundary(before, after)) {
             chunker.scan(slice, buffer);
+            let mut ahead = buffer.pieces().texts().skip(PREFETCHED);
             for span in buffer.pieces().spans() {
+                ahead.next().inspect(|chunk| memo.entries.prefetch(Key::of(chunk.as_bytes())));
                 let edges = Edges { start: done + span.start == 0, end: done + span.end == text.len() };
                 let shift = (start + done + span.start) as u32;
                 let first_word = words.count - u32::from(words_go_on && words.ends_in_piece);

@@ -97,6 +97,12 @@ impl Template {
                 Input,
                 "max_length={max_length} leaves no room for the template's {added} tokens"
             );
+            let has_second = second.is_some() || layout.strategy != Strategy::OnlySecond;
+            ensure!(
+                has_second || first <= max_length - added,
+                Input,
+                "truncation='only_second' needs a pair"
+            );
             kept = shares(lengths, max_length - added, layout.strategy)?;
         }
         let windows =
@@ -176,7 +182,7 @@ fn shares([first, second]: [usize; 2], room: usize, strategy: Strategy) -> Resul
     ensure!(
         strategy == Strategy::LongestFirst || spared < room,
         Input,
-        "the text that may not be truncated already fills max_length"
+        "the text that may not be truncated has {spared} tokens, where max_length leaves {room} for both"
     );
     Ok(match strategy {
         Strategy::LongestFirst if first > second => [room - shorter, shorter],

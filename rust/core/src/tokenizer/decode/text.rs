@@ -4,8 +4,9 @@ use std::string::FromUtf8Error;
 
 use super::steps::{Decoder, Step, apply_all};
 use super::table::{Decoded, Table};
+use crate::corpus::Edges;
 use crate::runtime::{Grow, Job};
-use crate::tokenizer::preprocess::{METASPACE, limit_growth};
+use crate::tokenizer::preprocess::{self, Fragment, METASPACE, limit_growth};
 use crate::tokenizer::{Tokenizer, byte_chars};
 use crate::{Error, Result};
 
@@ -41,7 +42,7 @@ impl Tokenizer {
                 }
             }
             Decoder::Steps { each, joined } => {
-                let mut text = token.to_owned();
+                let mut text = self.as_found(id)?;
                 for step in each {
                     if let (Step::ByteFallback, Some(byte)) = (step, fallback_byte(&text)) {
                         return Ok(Decoded::Fallback(byte));
@@ -58,6 +59,15 @@ impl Tokenizer {
             }
         };
         Ok(Decoded::Bytes(text.into_bytes()))
+    }
+
+    /// tokenizers decodes an added token as it is looked for, so in Llama 2 with the `▁` that normalizing gives it.
+    fn as_found(&self, id: u32) -> Result<String> {
+        let mut token = Fragment::new(self.vocabulary.tokens.get(id), true);
+        if self.added.binary_search_by_key(&id, |added| added.id).is_ok_and(|at| self.added[at].normalized) {
+            preprocess::apply_all(&self.preprocessor.normalizers, &mut token, Edges::BOTH)?;
+        }
+        Ok(token.text.into_owned())
     }
 
     /// The byte that a token such as `<0x0A>` stands for.
