@@ -90,12 +90,10 @@ def _members(component: spec.Json | None) -> list[spec.Json]:
     """The component, or if it is a Sequence the components in it."""
     if component is None:
         return []
-    nested = next((value for value in component.values() if isinstance(value, list)), [])
-    return (
-        [each for part in nested for each in _members(part)]
-        if component["type"] == "Sequence"
-        else [component]
-    )
+    if component["type"] != "Sequence":
+        return [component]
+    parts = next((value for value in component.values() if isinstance(value, list)), [])
+    return [member for part in parts for member in _members(part)]
 
 
 def _configured_components(parts: spec.Json, config: Config) -> spec.Json:

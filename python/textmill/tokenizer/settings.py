@@ -131,6 +131,7 @@ def for_transformers(config: Config, facts: Mapping[str, Any], roles: Mapping[st
         written.setdefault("tokenizer_class", family.class_name)
     elif "model_type" not in config:
         written.setdefault("tokenizer_class", _GENERIC_CLASS)
+    # In reverse, so that of two names for one id the first stays, as it does in decoding.
     written["added_tokens_decoder"] = {
         str(token["id"]): {"content": token["content"]} | spec.flags_of(token)
         for token in reversed(facts["added_tokens"])
