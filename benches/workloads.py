@@ -5,6 +5,7 @@ import multiprocessing
 from collections import Counter
 from functools import partial
 
+import catalogue_workloads
 import classifier_workloads
 import fasttext_workloads
 import lm_workloads
@@ -107,6 +108,7 @@ WORKLOADS = [
     *fasttext_workloads.WORKLOADS,
     *lm_workloads.WORKLOADS,
     *search_workloads.WORKLOADS,
+    *catalogue_workloads.WORKLOADS,
     *vector_workloads.WORKLOADS,
     *scale_workloads.WORKLOADS,
     *many_cores.WORKLOADS,

@@ -19,6 +19,10 @@ MAKERS = {
     "cased terms": lambda analyzer: analyzer(
         keep_words=["T/", "ż="], lowercase=False, punctuation=True, strip_accents=True, compounds=True
     ),
+    "folding": lambda analyzer: analyzer(fold=True, stop_words={"THE", "z"}),
+    "folding without parts": lambda analyzer: analyzer(fold=True, compounds=False),
+    "folding with punctuation": lambda analyzer: analyzer(fold=True, punctuation=True),
+    "n-grams": lambda analyzer: analyzer.char_ngrams(2, 4),
     "whitespace": lambda analyzer: analyzer.whitespace(),
     "lower whitespace": lambda analyzer: analyzer.whitespace(lowercase=True),
     "characters": lambda analyzer: analyzer.characters(lowercase=True),

@@ -43,6 +43,7 @@ READERS = {
     "clean": "--output out.jsonl --min-length 20",
     "ngram count": "--top 0",
     "ngram train": "--output out.tm",
+    "match": "",
     "ngram score": "lm.arpa",
     "search index": "--output out.tm",
     "sentences": "",
@@ -53,7 +54,7 @@ READERS = {
     "vectors train": "--output out.tm --vector-size 8",
 }
 USE_LABELS = {"classify train", "classify evaluate"}
-USE_IDS = {"build", "classify predict", "ngram score", "search index", "sentences", "tfidf"}
+USE_IDS = {"build", "classify predict", "match", "ngram score", "search index", "sentences", "tfidf"}
 
 # A plain run of each command.
 USUAL = {name: f"{arguments} mail.tsv --field text" for name, arguments in READERS.items()} | {
@@ -116,7 +117,8 @@ def reading_changes(command, arguments):
 
 def word_changes(command, base):
     yield from cases(command, f"{base} --lowercase true", "--lowercase false", "--tokenized", *WORD_OPTIONS)
-    yield from cases(command, base, "--tokenizer tokenizer.json")
+    yield from cases(command, base, "--tokenizer tokenizer.json", "--char-ngrams 2 4")
+    yield from cases(command, f"{base} --fold false", "--fold true")
 
 
 def changes():
@@ -168,7 +170,12 @@ def changes():
 
     yield from usual("search index", "--no-text", "--add-to index.tm", "--scoring tfidf", "--k1 2", "--b 0")
     yield from usual("search index", "--replace true", also="--id-field id --add-to named-index.tm")
+    yield from usual("search index", "--ngram-range 1 2", "--weight text=2", "--metadata label")
     yield from usual("search query", "-k 1", "--expand vectors.tm")
+    yield from cases("search query", "stored-index.tm cat", "--snippet 9")
+    yield from cases("search query", "named-index.tm cat", "--where year=1", "--range year 3 -")
+    yield from usual("match", "--others mail.tsv", "-k 2", "--min-score 0.99")
+    yield from usual("match", "--others-field title", "--others-id-field id", also="--others mail.tsv")
 
     yield from usual(
         "tfidf", "--top 1", "--output out.tm", "--matrix out.npz", "--model tfidf.tm", "--counts"
@@ -242,6 +249,9 @@ def refusals():
     yield from cases("ngram generate", greedy, "--top-k 3", "--top-p 0.5", "--guide vectors.tm")
 
     yield from usual("search index", "--replace true", also="--id-field id")
+    yield from usual("search index", "--weight title=2")
+    yield from cases("search query", "named-index.tm cat", "--snippet 9")
+    yield from usual("match", "--others-field title", "--others-id-field id")
     yield from usual("search index", "--k1 2", "--b 0", also="--scoring tfidf")
     yield from usual("search index", "--add-to index.tm", also="--no-text")
 
@@ -276,7 +286,8 @@ def inputs(tmp_path_factory):
         Path("phrases.txt").write_text("".join(f"w{at} x{at}\n" for at in range(200)) + "new york cat\n" * 9)
         tm.TfidfVectorizer(max_features=3).fit(TEXTS).save("tfidf.tm")
         tm.LanguageModel.train(TEXTS[:20]).save("other-lm.tm")
-        tm.SearchIndex(["cat"], ["d0"]).save("named-index.tm")
+        tm.SearchIndex(["a cat and a dog"], store_text=True).save("stored-index.tm")
+        tm.SearchIndex(["cat"], ["d0"], metadata={"year": [2]}).save("named-index.tm")
         for name in ("models", "only-vectors"):
             Path(name).mkdir()
             VECTORS.save(f"{name}/vectors.tm")

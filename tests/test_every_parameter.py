@@ -56,7 +56,7 @@ UNIGRAM = tm.Tokenizer.train(TEXTS, 50, model="unigram", add_bos=True, **ROLES)
 COUNTS = tm.NgramCounts.count(TEXTS)
 LANGUAGE_MODEL = tm.LanguageModel.train(TEXTS)
 CLASSIFIER = tm.TextClassifier().fit(TEXTS, LABELS)
-INDEX = tm.SearchIndex(TEXTS)
+INDEX = tm.SearchIndex(TEXTS, metadata={"label": LABELS})
 WORD2VEC = tm.Word2Vec(TEXTS, vector_size=8, min_count=1)
 VECTORS = tm.KeyedVectors(4)
 VECTORS.add_vectors(WORD2VEC.wv.index_to_key, np.random.default_rng(0).normal(size=(len(WORD2VEC.wv), 4)))
@@ -167,7 +167,7 @@ def behaviour(value):
             return value.full_scores(SAMPLE)
         case tm.SearchIndex():
             texts = list(map(value.text, value.ids)) if value.stores_text else None
-            return value.ids, list(value.search(SAMPLE, 100)), texts
+            return value.ids, list(value.search(SAMPLE, 100)), texts, list(map(value.metadata, value.ids))
         case tm.BeirSet():
             return value.queries
         case tm.Word2Vec():
@@ -230,6 +230,7 @@ def without_cats(word, count, min_count):
 def analyzer_cases():
     yield from cases(
         call(tm.Analyzer),
+        fold=True,
         lowercase=False,
         normalize="nfkc",
         strip_accents=True,
@@ -244,6 +245,8 @@ def analyzer_cases():
     yield from cases(
         call(tm.Analyzer, punctuation=True), lambda analyzer: analyzer("don’t"), fold_apostrophes=True
     )
+    yield from cases(call(tm.Analyzer.char_ngrams), shortest=2, longest=4, fold=False)
+    yield from cases(call(tm.Analyzer().for_language, language="pl"), language="en")
     yield from cases(call(tm.sentences, "Am 3. Oktober"), language="de")
     yield from cases(call(tm.Analyzer.whitespace), lowercase=True)
     yield from cases(call(tm.Analyzer.whitespace), lambda analyzer: analyzer("10\xa0000"), ascii=True)
@@ -417,8 +420,15 @@ def search_cases():
     names = [f"d{row}" for row in range(len(TEXTS))]
     index = call(tm.SearchIndex, texts=TEXTS)
     yield from cases(index, texts=TEXTS[:9], ids=names, scoring="tfidf", analyzer=CASED)
-    yield from cases(index, k1=2, b=0, store_text=True)
-    yield from cases(call(INDEX.add, ["cat"]), ids=["new"])
+    yield from cases(index, k1=2, b=0, store_text=True, language="english", ngram_range=(1, 2))
+    yield from cases(index, metadata={"label": LABELS})
+    table = {"text": TEXTS, "label": LABELS}
+    yield from cases(call(tm.SearchIndex, table), fields={"text": 2})
+    stored = tm.SearchIndex(table, store_text=True)
+    yield from cases(call(stored.text, 0), field="label")
+    yield from cases(call(stored.snippet, 0, "cat"), length=5, field="label")
+    yield from cases(call(tm.match, TEXTS), others=TEXTS[:9], k=2, min_score=0.99, analyzer=CASED)
+    yield from cases(call(INDEX.add, ["cat"]), ids=["new"], metadata={"label": ["new"]})
     yield from cases(call(INDEX.add, ["cat"], [0]), replace=True)
     for find in (
         call(INDEX.search, "cat"),
@@ -426,7 +436,7 @@ def search_cases():
         call(INDEX.search_arrays, ["cat"]),
         call(INDEX.similar, 0),
     ):
-        yield from cases(find, k=1, allowed=[1, 2, 3])
+        yield from cases(find, k=1, allowed=[1, 2, 3], where={"label": LABELS[1]})
     for query in expandable_queries():
         yield from cases(query, expand=SYNONYMS)
         yield from cases(call(query, expand=SYNONYMS), expand_weight=0.9)

@@ -12,9 +12,21 @@ from hypothesis.stateful import RuleBasedStateMachine, initialize, invariant, pr
 from samples import REVIEWS, prose
 from textmill import reference
 
-TEXT = st.lists(
-    st.sampled_from(["a", "a", "b", "c", "d_e", "e", "Żółć", "sixteen_bytes_xxx", "f " * 300]), max_size=6
-).map(" ".join)
+WORDS = ["a", "a", "b", "c", "d_e", "e", "d-e", "Żółć", "zolc", "żolc", "sixteen_bytes_xxx", "f " * 300]
+TEXT = st.lists(st.sampled_from(WORDS), max_size=6).map(" ".join)
+# A title, a body, a year and a colour.
+RECORD = st.tuples(
+    TEXT, TEXT, st.sampled_from([None, -1, 1, 1.0, 2, 2.5, 3]), st.sampled_from([None, "", "red", "reddish"])
+)
+WHERE = st.none() | st.fixed_dictionaries(
+    {},
+    optional={
+        "year": st.sampled_from(
+            [None, 1, {-1, 3}, {2, 2.5, None}, range(1, 3), slice(None, 2.5), slice(2, None)]
+        ),
+        "colour": st.sampled_from(["", "red", {"red", "blue", None}, slice("red", "rf"), set()]),
+    },
+)
 IDS = st.integers(-3, -1) | st.sampled_from(["x", "y", "-4", ""])
 
 
@@ -28,29 +40,40 @@ def assert_ranks_as(hits, everything, k):
 
 class Edits(RuleBasedStateMachine):
     @initialize(
-        scoring=st.sampled_from(["bm25", "tfidf"]), k1=st.sampled_from([0, 1.2]), b=st.sampled_from([0.75, 1])
+        scoring=st.sampled_from(["bm25", "tfidf"]),
+        k1=st.sampled_from([0, 1.2]),
+        b=st.sampled_from([0.75, 1]),
+        fields=st.sampled_from([None, {"title": 3, "body": 0.5}]),
+        ngram_range=st.sampled_from([(1, 1), (1, 2)]),
     )
-    def start(self, **options):
+    def start(self, ngram_range, **options):
         options = options if options["scoring"] == "bm25" else {"scoring": "tfidf"}
-        self.options, self.texts = options | {"store_text": True}, {}
-        self.fast, self.slow = tm.SearchIndex(**self.options), reference.SearchIndex(**options)
+        options |= {"ngram_range": ngram_range}
+        self.options, self.records = options | {"store_text": True}, {}
+        self.fast = tm.SearchIndex(**self.documents([]), **self.options)
+        self.slow = reference.SearchIndex(**options)
 
-    @rule(texts=st.lists(TEXT, max_size=5), times=st.sampled_from([1, 1, 30]))
-    def add(self, texts, times):
-        self.texts.update(enumerate(texts * times, self.slow.added))
+    def documents(self, records):
+        titles, bodies, years, colours = ([record[column] for record in records] for column in range(4))
+        texts = {"title": titles, "body": bodies} if self.options.get("fields") else titles
+        return {"texts": texts, "metadata": {"year": years, "colour": colours}}
+
+    @rule(records=st.lists(RECORD, max_size=5), times=st.sampled_from([1, 1, 30]))
+    def add(self, records, times):
+        self.records.update(enumerate(records * times, self.slow.added))
         for index in (self.fast, self.slow):
-            index.add(iter(texts * times))
+            index.add(**self.documents(records * times))
 
-    @rule(texts=st.dictionaries(IDS, TEXT, max_size=3))
-    def add_or_replace(self, texts):
-        self.texts.update(texts)
-        self.fast.add(texts.values(), texts, replace=True)
-        self.slow.add(texts.values(), texts)
+    @rule(records=st.dictionaries(IDS, RECORD, max_size=3))
+    def add_or_replace(self, records):
+        self.records.update(records)
+        self.fast.add(ids=records, replace=True, **self.documents(records.values()))
+        self.slow.add(ids=records, **self.documents(records.values()))
 
-    @precondition(lambda self: self.slow.bags)
+    @precondition(lambda self: self.slow.documents)
     @rule(first=st.integers(0, 3), step=st.sampled_from([1, 2, 7, 1000]))
     def remove(self, first, step):
-        ids = list(self.slow.bags)[first::step]
+        ids = list(self.slow.documents)[first::step]
         for index in (self.fast, self.slow):
             index.remove(ids)
 
@@ -58,18 +81,14 @@ class Edits(RuleBasedStateMachine):
     def save_and_load(self):
         self.fast = pickle.loads(pickle.dumps(self.fast))
 
-    @rule(query=TEXT, k=st.sampled_from([0, 1, 3, 100]), step=st.sampled_from([None, 3]))
-    def search(self, query, k, step):
-        ids = list(self.slow.bags)
-        allowed = step and ["absent", *ids[::step]]
-        hits = self.fast.search(query, k, allowed=allowed)
-        assert_ranks_as(hits, self.slow.search(query, 10**6, allowed=allowed), k)
-        fresh = tm.SearchIndex([self.texts[id] for id in ids], ids, **self.options)
-        assert (
-            [hits]
-            == self.fast.search_batch([query], k, allowed=allowed)
-            == [fresh.search(query, k, allowed=allowed)]
-        )
+    @rule(query=TEXT, k=st.sampled_from([0, 1, 3, 100, 300]), step=st.sampled_from([None, 3]), where=WHERE)
+    def search(self, query, k, step, where):
+        ids = list(self.slow.documents)
+        only = {"allowed": step and ["absent", *ids[::step]], "where": where}
+        hits = self.fast.search(query, k, **only)
+        assert_ranks_as(hits, self.slow.search(query, 10**6, **only), k)
+        fresh = tm.SearchIndex(ids=ids, **self.documents([self.records[id] for id in ids]), **self.options)
+        assert [hits] == self.fast.search_batch([query], k, **only) == [fresh.search(query, k, **only)]
         assert hits == sorted(hits, key=lambda hit: (-hit.score, ids.index(hit.id)))
         assert self.fast.terms == fresh.terms
         for id, score in hits[:2]:
@@ -77,19 +96,22 @@ class Edits(RuleBasedStateMachine):
             assert [sum(self.fast.explain(query, id).values()), product[0, 0]] == pytest.approx(
                 [score] * 2, rel=1e-5
             )
-            assert (
-                self.fast.similar(id, 3)
-                == [hit for hit in self.fast.search(self.fast.text(id), 4) if hit.id != id][:3]
-            )
+            # No pair of words spans two fields, as it would their joined text.
+            if not self.fast.fields or self.options["ngram_range"] == (1, 1):
+                others = [hit for hit in self.fast.search(self.fast.text(id), 10**6) if hit.id != id]
+                assert_ranks_as(self.fast.similar(id, 3), others, 3)
 
     @invariant()
     def has_the_same_documents(self):
-        assert (self.fast.ids, len(self.fast)) == (list(self.slow.bags), len(self.slow.bags))
-        assert all(self.fast.text(id) == self.texts[id] for id in self.fast.ids[::9])
+        assert (self.fast.ids, len(self.fast)) == (list(self.slow.documents), len(self.slow.documents))
+        for id in self.fast.ids[::9]:
+            title, body, year, colour = self.records[id]
+            assert self.fast.text(id) == (f"{title}\n{body}" if self.fast.fields else title)
+            assert self.fast.metadata(id) == {"colour": colour, "year": year}
 
 
 TestEdits = Edits.TestCase
-TestEdits.settings = settings(max_examples=60, stateful_step_count=20)
+TestEdits.settings = settings(max_examples=100, stateful_step_count=20)
 
 
 @pytest.mark.parametrize("scoring", ["bm25", "tfidf"])
@@ -248,15 +270,45 @@ def test_measures_of_a_set_in_beirs_layout(tmp_path):
         beir.evaluate(tm.SearchIndex(beir.texts))
 
 
-@pytest.fixture(scope="module", params=["bm25", "tfidf"])
+@pytest.fixture(scope="module", params=["bm25", "tfidf", "fields"])
 def large(request):
     """An index of several segments, some of whose documents are removed."""
     words, lottery = " ".join(prose()).split(), random.Random(1)
     starts = lottery.choices(range(len(words)), k=140_000)
     texts = [" ".join(words[start : start + lottery.randrange(9)]) for start in starts]
-    index = tm.SearchIndex(texts, [f"d{number}" for number in range(len(texts))], scoring=request.param)
+    numbers = range(len(texts))
+    index = tm.SearchIndex(
+        {"title": texts, "body": texts[::-1]} if request.param == "fields" else texts,
+        [f"d{number}" for number in numbers],
+        metadata={"number": numbers, "rest": [number % 1000 for number in numbers]},
+        scoring="tfidf" if request.param == "tfidf" else "bm25",
+    )
     index.remove([f"d{number}" for number in range(7, 140_000, 3000)])
     return index
+
+
+@pytest.mark.parametrize(
+    "where",
+    [
+        {"rest": 7},
+        {"rest": range(50)},
+        {"rest": range(500)},
+        {"rest": set(range(0, 1000, 2))},
+        {"rest": {3, 7, 900}, "number": slice(60_000, None)},
+        {"number": range(65_530, 65_540)},
+    ],
+    ids=range(6),
+)
+def test_a_filter_leaves_the_ranking_of_the_others(large, where):
+    def passes(number):
+        values = {"number": number, "rest": number % 1000}
+        return all(reference.search.meets(values[key], wanted) for key, wanted in where.items())
+
+    kept = {f"d{number}" for number in range(140_000) if passes(number)}
+    for query in [*prose(4), " ".join(prose(10)), "the"]:
+        expected = [hit for hit in large.search(query, len(large)) if hit.id in kept]
+        for k in (1, 10, 1000):
+            assert large.search(query, k, where=where) == expected[:k]
 
 
 def test_every_way_to_rank_gives_the_same_scores(large):

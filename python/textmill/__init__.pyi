@@ -24,7 +24,7 @@ from .explorer import explore as explore
 from .language_model import LanguageModel as LanguageModel, WordScore as WordScore
 from .loading import load as load
 from .ngram import NgramCounts as NgramCounts, ngrams as ngrams
-from .search import Hit as Hit, SearchIndex as SearchIndex
+from .search import Hit as Hit, SearchIndex as SearchIndex, Snippet as Snippet, match as match
 from .search.beir import BeirSet as BeirSet, SearchScores as SearchScores
 from .tokenizer import EncodedBatch as EncodedBatch, StreamDecoder as StreamDecoder, Tokenizer as Tokenizer
 from .tokenizer.compare import TokenizerStats as TokenizerStats, compare_tokenizers as compare_tokenizers

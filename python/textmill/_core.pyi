@@ -14,7 +14,9 @@ from textmill.corpus.parquet import Rows
 from textmill.corpus.source import File, SafeBoundary, Source
 from textmill.language_model.model import State, Text, WordScore
 from textmill.ngram import Sentences
-from textmill.search.index import Hit, Id
+from textmill.search.documents import Id
+from textmill.search.hits import Hit
+from textmill.search.metadata import Condition, Value
 from textmill.tokenizer.batches import Side, Truncation
 from textmill.tokenizer.padding import Padding
 from textmill.tokenizer.tokenizer import AllowedSpecial
@@ -80,6 +82,7 @@ __all__ = [
     "log_shares",
     "memory",
     "merged_changes",
+    "nearest_texts",
     "ngrams",
     "read_through",
     "save",
@@ -144,6 +147,7 @@ class _FileOptions(TypedDict):
     text_fields: Sequence[str]
     label_field: str | None
     id_field: str | None
+    other_fields: Sequence[str]
     folder: str | None
     columns: Sequence[str] | None
     missing: str
@@ -174,6 +178,10 @@ class Records:
     @property
     def ids(self) -> str: ...
     @property
+    def others(self) -> str: ...
+    @property
+    def are_cells(self) -> bool: ...
+    @property
     def skipped(self) -> list[str]: ...
     @property
     def parquet_rows(self) -> Rows | None: ...
@@ -194,6 +202,7 @@ class ArrowColumn:
 
 class _AnalyzerOptions(TypedDict):
     mode: str
+    fold: bool
     lowercase: bool
     normalize: str
     strip_accents: bool
@@ -205,6 +214,7 @@ class _AnalyzerOptions(TypedDict):
     keep_words: list[str]
     compounds: bool
     language: str | None
+    char_ngrams: list[int] | None
     phrases: list[list[tuple[str, str]]]
 
 def sentences(text: str, language: str | None) -> list[str]: ...
@@ -683,6 +693,14 @@ class _Scoring(TypedDict):
     k1: float
     b: float
     store_text: bool
+    fields: list[tuple[str, float]]
+    ngram_range: list[int]
+
+_Filter = tuple[list[Id] | None, list[Condition]] | None
+
+def nearest_texts(
+    sources: list[Source], segmenter: _Segmenter, k: int, min_score: float, hit: type[Hit]
+) -> list[list[Hit]]: ...
 
 @final
 class SearchIndex:
@@ -694,24 +712,29 @@ class SearchIndex:
     def __len__(self) -> int: ...
     def __contains__(self, id: object, /) -> bool: ...
     def ids(self) -> list[Id]: ...
-    def text(self, id: Id) -> str | None: ...
+    def texts(self, id: Id) -> list[str] | None: ...
+    def metadata(self, id: Id) -> list[tuple[str, Value]]: ...
     def terms_of(self, id: Id) -> _Terms: ...
-    def words(self, texts: Source) -> list[list[str]]: ...
+    def query_terms(self, texts: Source) -> list[_Terms]: ...
     def idf(self, word: str) -> float: ...
-    def prepare(self, texts: Source) -> Additions: ...
-    def with_added(self, additions: Additions, ids: list[Id] | None, replace: bool) -> SearchIndex: ...
+    def prepare(self, fields: list[Source]) -> Additions: ...
+    def with_added(
+        self,
+        additions: Additions,
+        ids: list[Id] | None,
+        metadata: list[tuple[str, list[Value]]],
+        replace: bool,
+    ) -> SearchIndex: ...
     def without(self, ids: list[Id]) -> SearchIndex: ...
     def compacted(self) -> SearchIndex: ...
-    def search(
-        self, question: str | _Terms, k: int, allowed: list[Id] | None, hit: type[Hit]
-    ) -> list[Hit]: ...
+    def search(self, question: str | _Terms, k: int, filter: _Filter, hit: type[Hit]) -> list[Hit]: ...
     def search_batch(
-        self, questions: Source | list[_Terms], k: int, allowed: list[Id] | None, hit: type[Hit]
+        self, questions: Source | list[_Terms], k: int, filter: _Filter, hit: type[Hit]
     ) -> list[list[Hit]]: ...
     def search_arrays(
-        self, questions: Source | list[_Terms], k: int, allowed: list[Id] | None
+        self, questions: Source | list[_Terms], k: int, filter: _Filter
     ) -> tuple[NDArray[np.int64], NDArray[np.float32], int]: ...
-    def shares(self, question: _Terms, id: Id) -> _Terms: ...
+    def shares(self, question: str | _Terms, id: Id) -> _Terms: ...
     def terms(self) -> Words: ...
     def document_vectors(self) -> Arrays: ...
     def query_vectors(self, questions: Source | list[_Terms]) -> Arrays: ...

@@ -39,7 +39,8 @@ def test_the_same_scores(scifact, lines_of, scoring, corpus):
         if corpus == "scifact"
         else [text[:12] for text in texts[:: len(texts) // 200]]
     )
-    index = tm.SearchIndex(texts, scoring=scoring)
+    # The peers have no way to prefer the accents that were typed.
+    index = tm.SearchIndex(texts, scoring=scoring, analyzer=tm.Analyzer(fold=True, strip_accents=True))
     queries = list(filter(index.search, queries))
     if scoring == "bm25":
         theirs = bm25s.BM25(k1=1.2, b=0.75, method="lucene")
@@ -56,15 +57,22 @@ def test_the_same_scores(scifact, lines_of, scoring, corpus):
 
 
 def test_scifact_is_ranked_well(scifact, wordnet, whole):
-    english = tm.Analyzer(stemmer="english", stop_words="english")
     expanders = {"none": None, "WordNet": wordnet}
     if whole:
         expanders["vectors of SciFact"] = tm.Word2Vec(scifact.texts, deterministic=True).wv
-    for name, analyzer, lowest in [("default", None, 0.66), ("stems and stop words", english, 0.68)]:
-        index = tm.SearchIndex(scifact.texts, scifact.ids, analyzer=analyzer)
+    for language, lowest in [(None, 0.66), ("english", 0.685)]:
+        index = tm.SearchIndex(scifact.texts, scifact.ids, language=language)
         scores = {source: scifact.evaluate(index, expand=expand) for source, expand in expanders.items()}
-        print(name, {source: np.round(each, 4).tolist() for source, each in scores.items()})
+        print(language, {source: np.round(each, 4).tolist() for source, each in scores.items()})
         assert scores["none"].ndcg >= lowest
+
+
+@pytest.mark.parametrize(("language", "lowest"), [(None, 0.353), ("english", 0.44)])
+def test_vaswani_is_ranked_well(shared, language, lowest):
+    beir = tm.BeirSet(shared / "search/vaswani")
+    scores = beir.evaluate(tm.SearchIndex(beir.texts, beir.ids, language=language))
+    print(language, scores)
+    assert scores.ndcg >= lowest
 
 
 def test_wordnet_finds_the_hotel(wordnet):

@@ -8,5 +8,5 @@ FOR_VECTORIZERS: dict[str, Any] = {"min_length": 2}
 FOR_NGRAMS: dict[str, Any] = {"lowercase": False, "punctuation": True, "fold_apostrophes": True}
 # Tokens count as they are given, so a text must keep the apostrophes that they have.
 FOR_NGRAMS_OF_TOKENS: dict[str, Any] = FOR_NGRAMS | {"fold_apostrophes": False}
-# A query may be a part of a compound, or be typed in another width.
-FOR_SEARCH: dict[str, Any] = {"normalize": "nfkc", "compounds": True}
+# A query is seldom spelled quite as the document is. Folding implies the other two, which stay if it is turned off.
+FOR_SEARCH: dict[str, Any] = {"fold": True, "normalize": "nfkc", "compounds": True}

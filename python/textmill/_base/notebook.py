@@ -33,6 +33,12 @@ def coloured(pieces: Sequence[tuple[str, list[int]]]) -> str:
     return _block(f'<div style="white-space:pre-wrap;line-height:1.8">{spans}</div>{_rest(len(pieces))}')
 
 
+def marked(pieces: Iterable[tuple[str, bool]]) -> str:
+    """Pieces of a text, each with whether it is highlighted."""
+    parts = (f"<mark>{_text(piece)}</mark>" if is_marked else _text(piece) for piece, is_marked in pieces)
+    return _block(f"<p>{''.join(parts)}</p>")
+
+
 def ranking(
     caption: str, names: Iterable[str], rows: Sequence[tuple[object, float, *tuple[str, ...]]]
 ) -> str:

@@ -14,6 +14,7 @@ from textmill._base.read_only import FixedOptions
 from textmill.analyzer import languages, stop_lists
 from textmill.errors import InputError
 
+LONGEST_NGRAM = 32
 _SURROGATE_PAIR = re.compile("[\ud800-\udbff][\udc00-\udfff]")
 
 
@@ -35,6 +36,8 @@ class Analyzer(Model, FixedOptions, _core.AnalyzerMixin):
     ['ala', 'ma', 'kota']
 
     Args:
+        fold: Give one spelling to what a reader takes as one word: `STRASSE` and `Straße`, `résumé` and `resume`,
+            `e-mail` and `email`, `電腦` and `电脑`. It includes NFKC and `lowercase`.
         lowercase: Lower-case each word.
         normalize: "nfkc" also folds variants such as `Ｗ` and `ﬁ`.
         strip_accents: Fold `ó` and `ł` to `o` and `l`. Marks that are letters, as in Hindi, stay.
@@ -45,7 +48,7 @@ class Analyzer(Model, FixedOptions, _core.AnalyzerMixin):
         stop_words: Words to drop: a list's name, such as "english", a list of words, or a list of these.
         stemmer: A language whose Snowball stems replace the words.
         keep_words: Terms such as "C++", each of which stays one word, and is neither stemmed nor dropped.
-        compounds: After a compound, also give its parts and its single Han characters.
+        compounds: After a compound, also give its parts and its single Han characters. By default, if `fold`.
         language: "zh" or "ja" says how to read Han characters, and "tr" or "az" how to lower-case `I`.
     """
 
@@ -54,6 +57,7 @@ class Analyzer(Model, FixedOptions, _core.AnalyzerMixin):
     def __init__(
         self,
         *,
+        fold: bool = False,
         lowercase: bool = True,
         normalize: Literal["nfc", "nfkc"] = "nfc",
         strip_accents: bool = False,
@@ -63,11 +67,12 @@ class Analyzer(Model, FixedOptions, _core.AnalyzerMixin):
         stop_words: stop_lists.StopWords = None,
         stemmer: str | None = None,
         keep_words: Iterable[str] = (),
-        compounds: bool = False,
+        compounds: bool | None = None,
         language: str | None = None,
     ) -> None:
         options: _core._AnalyzerOptions = {
             "mode": "words",
+            "fold": check.flag("fold", fold),
             "lowercase": check.flag("lowercase", lowercase),
             "normalize": check.choice("normalize", normalize, "nfc", "nfkc"),
             "strip_accents": check.flag("strip_accents", strip_accents),
@@ -77,10 +82,15 @@ class Analyzer(Model, FixedOptions, _core.AnalyzerMixin):
             "stop_words": stop_lists.resolve(stop_words, lowercase=lowercase),
             "stemmer": languages.stemmer_name(stemmer),
             "keep_words": sorted({term.strip() for term in check.strings("keep_words", keep_words)} - {""}),
-            "compounds": check.flag("compounds", compounds),
+            "compounds": check.flag("compounds", fold if compounds is None else compounds),
             "language": languages.code(language),
+            "char_ngrams": None,
             "phrases": [],
         }
+        if fold:
+            if not lowercase:
+                raise InputError("lowercase=False cannot apply: fold=True folds case too")
+            options["normalize"] = "nfkc"
         if lowercase and options["language"] in ("tr", "az"):
             terms = options["keep_words"]
             options["keep_words"] = sorted(set(terms).union(*map(languages.turkish_casings, terms)))
@@ -105,6 +115,43 @@ class Analyzer(Model, FixedOptions, _core.AnalyzerMixin):
     def characters(cls, *, lowercase: bool = False) -> Self:
         """Gives each character of the text's NFC form, spaces too."""
         return cls._in_mode("characters", lowercase)
+
+    @classmethod
+    def char_ngrams(cls, shortest: int = 3, longest: int | None = None, *, fold: bool = True) -> Self:
+        """Gives the runs of characters in each word, with a space at its ends. A misspelling keeps most of them.
+
+        >>> Analyzer.char_ngrams(3)("Café")
+        [' ca', 'caf', 'afe', 'fe ']
+
+        Args:
+            shortest: The fewest characters in a run.
+            longest: The most; by default `shortest`.
+            fold: Fold the words first. Otherwise they are only lower-cased.
+        """
+        low = check.whole("shortest", shortest, 1, LONGEST_NGRAM)
+        high = low if longest is None else check.whole("longest", longest, low, LONGEST_NGRAM)
+        analyzer: Self = cls(fold=fold, compounds=False)
+        return analyzer._with(char_ngrams=[low, high])
+
+    def for_language(self, language: str) -> Self:
+        """This Analyzer with the language's stemmer and stop words, where textmill has those.
+
+        >>> Analyzer(fold=True).for_language("english")("The CAFÉS")
+        ['cafe']
+        """
+        options, code = self.options, languages.code(language)
+        is_of_words = options["mode"] == "words" and not options["char_ngrams"] and not options["phrases"]
+        check.unused("the analyzer does not give single words", language=not is_of_words)
+        name = languages.NAMES[str(code)]
+        stemmer = options["stemmer"] or languages.STEMMED.get(str(code))
+        if options["language"] not in (None, code):
+            raise InputError(f"language={language!r} differs from the analyzer's {options['language']!r}")
+        listed = stop_lists.resolve(
+            name if name in stop_lists.NAMES else None, lowercase=options["lowercase"]
+        )
+        return self._with(
+            language=code, stemmer=stemmer, stop_words=sorted({*options["stop_words"], *listed})
+        )
 
     def with_phrases(self, pairs: Iterable[tuple[str, str]]) -> Self:
         """An Analyzer that goes on to join these pairs of its words. `NgramCounts.phrases` finds such pairs.
@@ -154,6 +201,13 @@ class Analyzer(Model, FixedOptions, _core.AnalyzerMixin):
     def __repr__(self) -> str:
         options: dict[str, Any] = {**self.options, "ascii": self.options["mode"] == "ascii-whitespace"}
         maker = "" if options["mode"] == "words" else options["mode"].removeprefix("ascii-")
+        if options["char_ngrams"]:
+            maker, (options["shortest"], options["longest"]) = "char_ngrams", options["char_ngrams"]
+        elif options["fold"]:
+            # Folding implies NFKC.
+            options["normalize"] = "nfc"
+        if options["compounds"] == options["fold"]:
+            options["compounds"] = None
         parameters = inspect.signature(getattr(Analyzer, maker, Analyzer)).parameters.values()
         values = {
             each.name: options[each.name]

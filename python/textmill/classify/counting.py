@@ -62,7 +62,7 @@ def count(
             partial(_count_shard, extractor, with_labels), CountedTexts.merged
         )
         return replace(counted, shards=shards)
-    source, fields = texts.source_with_fields("label_field") if with_labels else (texts, None)
+    source, fields = texts.source_with_labels() if with_labels else (texts, None)
     bags = extractor.recipe.core.read(extractor.source(source))
     labels = [] if fields is None else fields.labels
     return CountedTexts(Tally.of(bags), labels, [bags.documents], bags.row_hashes(), bags)

@@ -75,7 +75,7 @@ def predicted_and_true(
     predict: Callable[[Any], NDArray[Any]], texts: Any, y: Any, classes: NDArray[Any]
 ) -> list[tuple[list[Any], list[Any]]]:
     """For each text, the classes that it gets and those that it has. Without `y`, a Corpus gives them in one pass."""
-    source, fields = (texts, None) if y is not None else labelled(texts).source_with_fields("label_field")
+    source, fields = (texts, None) if y is not None else labelled(texts).source_with_labels()
     predicted = rows_of(predict(source))
     table = as_table(y)
     true = (

@@ -10,7 +10,7 @@ from textmill.cli.classify import classify
 from textmill.cli.clean import clean
 from textmill.cli.models import explore, info
 from textmill.cli.ngram import ngram
-from textmill.cli.search import search
+from textmill.cli.search import match, search
 from textmill.cli.sentences import sentences
 from textmill.cli.show import fall_silent, plain
 from textmill.cli.tfidf import tfidf
@@ -22,7 +22,20 @@ INTERRUPTED = 130
 
 
 @click.group(
-    commands=[build, classify, clean, explore, info, ngram, search, sentences, tfidf, tokenizer, vectors],
+    commands=[
+        build,
+        classify,
+        clean,
+        explore,
+        info,
+        match,
+        ngram,
+        search,
+        sentences,
+        tfidf,
+        tokenizer,
+        vectors,
+    ],
     context_settings={"help_option_names": ["-h", "--help"], "show_default": True, "max_content_width": 100},
     epilog="Example: textmill build wiki.txt -o models && textmill explore models",
 )

@@ -57,11 +57,16 @@ _READING: dict[str, dict[str, Any]] = {
     "quotes": {"type": bool, "help": 'Whether " quotes a cell.'},
 }
 _WORD_OPTIONS: dict[str, dict[str, Any]] = {
+    "fold": {"type": bool, "help": "Whether spellings such as STRASSE and Straße are one word."},
+    "char_ngrams": {"type": (int, int), "metavar": "LOW HIGH", "help": "Count runs of characters in words."},
     "stemmer": {"metavar": "LANGUAGE", "help": "Count words by their stems."},
     "stop_words": {"metavar": "LANGUAGE", "help": "Leave out english, polish or chinese stop words."},
     "lowercase": {"type": bool, "help": "Whether words are lower-cased."},
     "strip_accents": {"is_flag": True, "help": "Fold ó and ł to o and l."},
-    "language": {"metavar": "CODE", "help": "zh or ja, for Han characters; tr or az, for the letter I."},
+    "language": {
+        "metavar": "CODE",
+        "help": "zh or ja, for Han characters; tr or az, for the letter I. An index takes its stems and stop words.",
+    },
     "tokenized": {"is_flag": True, "help": "The text is already tokenized, at whitespace."},
     "tokenizer": {
         "type": MODEL_FILE,
@@ -166,6 +171,14 @@ def analyzer_options(**usual: Any) -> Decorator:
             return tm.Analyzer.whitespace(lowercase=given.get("lowercase", False))
         if given.keys() & {"tokenizer", "tokenized"}:
             raise click.UsageError("--tokenizer and --tokenized go with no other option for splitting words")
-        return tm.Analyzer(**usual | given) if given else None
+        if sizes := given.pop("char_ngrams", None):
+            if given.keys() - {"fold"}:
+                raise click.UsageError("--char-ngrams goes with no other option for words but --fold")
+            return tm.Analyzer.char_ngrams(*sizes, **given)
+        # Folding is of case too, so either option overrules what is usual for the other.
+        implied = {"lowercase": True} if given.get("fold") else {}
+        if given.get("lowercase") is False:
+            implied["fold"] = False
+        return tm.Analyzer(**usual | implied | given) if given else None
 
     return gathered("analyzer", _WORD_OPTIONS, make)

@@ -10,7 +10,7 @@ from textmill._base.pickling import PickledByName
 from textmill.corpus import files, options
 from textmill.corpus.files import Path
 from textmill.corpus.options import ReadOptions
-from textmill.corpus.records import ClassLabels, Fields, Locations, Record, SkipCounter, Skipped
+from textmill.corpus.records import ClassLabels, Fields, Locations, OtherFields, Record, SkipCounter, Skipped
 from textmill.corpus.source import Receiver, Source
 from textmill.corpus.split import Split, Wanted
 from textmill.errors import InputError
@@ -120,11 +120,22 @@ class Corpus(PickledByName):
         """One reading, for textmill's own models."""
         return self._source(wanted, SkipCounter(self.report_skipped))
 
-    def source_with_fields(self, required: Literal["label_field", "id_field"]) -> tuple[Source, Fields]:
-        """One reading, and what holds the labels and the ids after it. For textmill's own models."""
-        self._require(required)
-        fields = (ClassLabels if required == "label_field" else Fields)(self.report_skipped)
+    def source_with_labels(self) -> tuple[Source, Fields]:
+        """One reading, and what holds the labels after it. For textmill's own models."""
+        self._require("label_field")
+        fields = ClassLabels(self.report_skipped)
         return self._source("records", fields), fields
+
+    def source_with_others(self, names: Iterable[str]) -> tuple[Source, OtherFields]:
+        """One reading, and what holds the ids and these fields' values after it. For textmill's own models."""
+        wanted = tuple(dict.fromkeys(names))
+        if any(split.options.id_field for split in self._splits):
+            self._require("id_field")
+        for split in self._splits:
+            if wanted and not split.options.text_fields:
+                raise InputError(f"{split.name} was opened without field=, so it has no {wanted[0]!r}")
+        others = OtherFields(self.report_skipped, wanted)
+        return self._source("records", others, wanted), others
 
     def report_skipped(self, skipped: Skipped) -> None:
         """Sets `skipped` at the end of a reading, and warns if there is any."""
@@ -157,9 +168,9 @@ class Corpus(PickledByName):
         _core.read_through(self._source("records", fields))
         return fields
 
-    def _source(self, wanted: Wanted, receiver: Receiver) -> Source:
+    def _source(self, wanted: Wanted, receiver: Receiver, other_fields: tuple[str, ...] = ()) -> Source:
         sizes = [split.size() for split in self._splits]
-        parts = (part for split in self._splits for part in split.parts(wanted))
+        parts = (part for split in self._splits for part in split.parts(wanted, other_fields))
         return Source(parts, None if None in sizes else sum(filter(None, sizes)), receiver=receiver)
 
 

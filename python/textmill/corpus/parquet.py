@@ -22,6 +22,7 @@ class Rows(NamedTuple):
 
     labels: Any
     ids: Any
+    others: list[Any]
     batch: Any
 
 
@@ -62,6 +63,7 @@ class Reader:
     options: ReadOptions
     with_records: bool = False
     with_all_columns: bool = False
+    other_fields: tuple[str, ...] = ()
 
     def parts(self, groups: slice) -> Iterator[RowGroups]:
         try:
@@ -106,7 +108,7 @@ class Reader:
         return ParquetBatch(None, [], None, [str(error)])
 
     def _fields(self, schema: Any) -> list[Field]:
-        """The fields of the text, and then the label's and the id's, if they were given."""
+        """The fields of the text, and then the label's, the id's and the others, if they were given."""
         options, listed = self.options, ", ".join(f'"{name}"' for name in schema.names)
         if not options.text_fields:
             raise InputError(
@@ -118,6 +120,7 @@ class Reader:
             for option in ("label_field", "id_field")
             if getattr(options, option) is not None
         ]
+        given += [("metadata", name) for name in self.other_fields]
         fields = []
         for option, name in given:
             paths = _paths_to(name, list(schema))
@@ -150,6 +153,8 @@ class Reader:
         options = self.options
         numbers = np.arange(first_row, first_row + len(batch))
         skipped = []
+        required_count = len(fields) - len(self.other_fields)
+        fields, optional = fields[:required_count], fields[required_count:]
         for field in fields:
             values = field.values_in(batch)
             if options.missing == "empty" or not values.null_count:
@@ -169,7 +174,8 @@ class Reader:
             return ParquetBatch(column, [], None, skipped)
         labels = None if options.label_field is None else fields[count].values_in(batch)
         ids = None if options.id_field is None else fields[-1].values_in(batch)
-        return ParquetBatch(column, numbers.tolist(), Rows(labels, ids, batch), skipped)
+        others = [field.values_in(batch) for field in optional]
+        return ParquetBatch(column, numbers.tolist(), Rows(labels, ids, others, batch), skipped)
 
     def _texts(self, field: Field, batch: Any) -> Any:
         import pyarrow

@@ -68,6 +68,27 @@ class Fields(SkipCounter):
             self.ids += [None] * len(records) if rows.ids is None else rows.ids.to_pylist()
 
 
+class OtherFields(Fields):
+    """Also gathers the values of more fields, which are None where a record has none."""
+
+    def __init__(self, report: Callable[[Skipped], None], names: tuple[str, ...]) -> None:
+        super().__init__(report)
+        self.values: dict[str, list[Any]] = {name: [] for name in names}
+        self.has_cells = False
+        """Whether any come from CSV or TSV, where a number is a string too."""
+
+    def receive(self, records: _core.Records) -> None:
+        super().receive(records)
+        self.has_cells |= records.are_cells
+        if (rows := records.parquet_rows) is not None:
+            columns = [column.to_pylist() for column in rows.others]
+        else:
+            flat, width = _parsed(records.others, records), len(self.values)
+            columns = [flat[first::width] if records.others else flat for first in range(width)]
+        for known, new in zip(self.values.values(), columns, strict=True):
+            known += new
+
+
 class ClassLabels(Fields):
     """For a classifier. A label that is an object is refused here, where its file and line are known."""
 
@@ -113,7 +134,7 @@ def _parsed(json_lines: str, records: _core.Records) -> list[Any]:
     try:
         values = dict(zip(distinct, json.loads(f"[{','.join(distinct)}]"), strict=True))
     except (RecursionError, ValueError):
-        line = records.lines[lines.index(max(distinct, key=len))]
+        line = records.lines[lines.index(max(distinct, key=len)) * len(records) // len(lines)]
         raise InputError(
             f"{records.path}, line {line}: the label or id is too deeply nested or too long"
         ) from None

@@ -48,7 +48,7 @@ class Split:
         """Whether a Tokenizer would take it whole without the user having said so."""
         return self.is_plain and self.options.unit is None
 
-    def file(self, wanted: Wanted = "texts") -> File:
+    def file(self, wanted: Wanted = "texts", other_fields: tuple[str, ...] = ()) -> File:
         options = self.options
         is_whole = wanted == "tokenizer's texts" and self.is_plain and options.unit in (None, "file")
         for_core: _core._FileOptions = {
@@ -61,6 +61,7 @@ class Split:
             "text_fields": options.text_fields,
             "label_field": options.label_field,
             "id_field": options.id_field,
+            "other_fields": other_fields,
             "folder": self.folder,
             "columns": options.columns,
             "missing": options.missing,
@@ -72,10 +73,10 @@ class Split:
         }
         return File(None if self.path == files.STANDARD_INPUT else self.path, self.member, for_core)
 
-    def parts(self, wanted: Wanted) -> Iterator[Part]:
+    def parts(self, wanted: Wanted, other_fields: tuple[str, ...] = ()) -> Iterator[Part]:
         if self.format == "parquet" and self.member is None:
             with_records, with_all_columns = wanted in ("records", "raw records"), wanted == "raw records"
-            reader = parquet.Reader(self.path, self.options, with_records, with_all_columns)
+            reader = parquet.Reader(self.path, self.options, with_records, with_all_columns, other_fields)
             yield from reader.parts(slice(self.start, self.end))
             return
         if self.was_read and self.is_piped:
@@ -83,7 +84,7 @@ class Split:
                 "standard input or a pipe can be read only once; save it to a file, or keep list(corpus)"
             )
         self.was_read = True
-        yield self.file(wanted)
+        yield self.file(wanted, other_fields)
 
     def divided(self, size: int, is_safe_boundary: SafeBoundary | None) -> list["Split"]:
         """Into ranges of about `size` bytes. A Tokenizer, which takes plain files whole, says where it allows."""

@@ -12,7 +12,7 @@ from textmill.reference.language_model import LanguageModel
 from textmill.reference.linear import TextClassifier
 from textmill.reference.ngram import NgramCounts
 from textmill.reference.prose import sentences
-from textmill.reference.search import SearchIndex
+from textmill.reference.search import SearchIndex, match
 from textmill.reference.tokenizer import Tokenizer
 from textmill.reference.vectorizers import CountVectorizer, HashingVectorizer, TfidfVectorizer
 from textmill.reference.vectors import KeyedVectors
@@ -35,5 +35,6 @@ __all__ = [
     "Tokenizer",
     "Word2Vec",
     "find_duplicates",
+    "match",
     "sentences",
 ]

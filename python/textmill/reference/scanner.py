@@ -1,14 +1,14 @@
 """Finds the tokens in a text, from left to right. The kind of a token's first character decides where it ends."""
 
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 
 from textmill.reference.characters import EXTENDERS, Kind, kind
 
 
-def find_tokens(text: str, punctuation: bool) -> list[str]:
+def find_tokens(text: str, punctuation: bool, extend: Callable[[str, int], int] | None = None) -> list[str]:
     """The words of the text, and its symbols too if `punctuation` is set.
 
-    "It's 5%" gives It, s and 5; with punctuation it gives It, 's, 5 and %.
+    "It's 5%" gives It, s and 5; with punctuation it gives It, 's, 5 and %. `extend` may move a word's end.
     """
     tokens = []
     start = 0
@@ -19,6 +19,8 @@ def find_tokens(text: str, punctuation: bool) -> list[str]:
         is_clitic = start == previous_word_end and starts_with_clitic(text, start)
         if first is Kind.WORD or (punctuation and is_clitic):
             end = run_end(text, start + 1, (Kind.WORD, *EXTENDERS))
+            if extend is not None:
+                end = extend(text, end)
             previous_word_end = end
         elif first is Kind.UNSPACED:
             # The whole run is one token here. The fast Analyzer goes on to segment it with a dictionary.

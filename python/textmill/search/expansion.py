@@ -23,12 +23,12 @@ _TOKENS = Analyzer(punctuation=True)
 
 
 def expanded(index: _core.SearchIndex, query: Query, expander: Expander | None, weight: float) -> Terms:
-    """The query's terms, each counting 1, and the added ones with how much they count."""
+    """The query's terms and the added ones, each with how much it counts."""
     weight, analyzer = check.number("expand_weight", weight, 0, 1), segmenters.wrap(index.segmenter)
     if expander is None:
         check.unused("there is no expand=", expand_weight=weight != EXPAND_WEIGHT)
     tokenize = analyzer if isinstance(analyzer, Analyzer) else analyzer.tokenize
-    [terms] = index.words(inputs.source([query]))
+    [terms] = index.query_terms(inputs.source([query]))
     added: dict[str, float] = {}
     typed = [] if expander is None else _as_typed(query, analyzer)
     if isinstance(expander, Mapping):
@@ -41,7 +41,8 @@ def expanded(index: _core.SearchIndex, query: Query, expander: Expander | None, 
                 # The idf is capped, or a rare synonym would outweigh the word that was asked for.
                 amount = weight * likeness * min(1.0, own_idf / index.idf(term)) / len(parts)
                 added[term] = max(amount, added.get(term, 0.0))
-    return [(term, 1.0) for term in terms] + [entry for entry in added.items() if entry[0] not in terms]
+    own = {term for term, _ in terms} | {term for word in typed for term in tokenize(word)}
+    return terms + [entry for entry in added.items() if entry[0] not in own]
 
 
 def _as_typed(query: Query, analyzer: segmenters.Segmenter) -> list[str]:

@@ -73,12 +73,18 @@ impl<'a> HitLists<'a> {
         position: u32,
         score: f32,
     ) -> PyResult<Bound<'py, PyAny>> {
-        let py = class.py();
-        let (id, score) = (self.id(py, position)?, PyFloat::new(py, score.into()));
-        let hit = class.pair(id, score.into_any())?;
-        // SAFETY: a tuple is of a type that the collector knows, and one of an id and a number is in no cycle.
-        // Collecting a large batch's hits again and again would take as long as finding them.
-        unsafe { ffi::PyObject_GC_UnTrack(hit.as_ptr().cast()) };
-        Ok(hit)
+        hit_of(class, self.id(class.py(), position)?, score)
     }
+}
+
+pub fn hit_of<'py>(
+    class: &NamedTuple<'py>,
+    id: Bound<'py, PyAny>,
+    score: f32,
+) -> PyResult<Bound<'py, PyAny>> {
+    let hit = class.pair(id, PyFloat::new(class.py(), score.into()).into_any())?;
+    // SAFETY: a tuple is of a type that the collector knows, and one of an id and a number is in no cycle.
+    // Collecting a large batch's hits again and again would take as long as finding them.
+    unsafe { ffi::PyObject_GC_UnTrack(hit.as_ptr().cast()) };
+    Ok(hit)
 }

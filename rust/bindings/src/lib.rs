@@ -16,6 +16,7 @@ mod ngram;
 mod options;
 mod runtime;
 mod search;
+mod search_values;
 mod sparse;
 mod store;
 mod strings;
@@ -60,7 +61,7 @@ mod _core {
         lm::{Guide, LanguageModel, LanguageModelMixin},
         ngram::{NgramCounts, NgramCountsMixin, ngrams},
         runtime::{force_scalar, memory, set_memory, set_threads, set_threads_here, threads},
-        search::{Additions, SearchIndex},
+        search::{Additions, SearchIndex, nearest_texts},
         sparse::{Bags, Recipe, document_frequencies, highest_in_rows, is_sound, weigh},
         store::{Container, dumps, save, write_file},
         text::{Analyzer, AnalyzerMixin, sentences},

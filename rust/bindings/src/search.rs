@@ -8,36 +8,66 @@ use textmill_core::corpus::Document;
 use textmill_core::runtime::{Grow, Job, collected};
 use textmill_core::search::{self, Id, Index, Query, Request};
 use textmill_core::sparse::Csr;
+use textmill_core::vocab::{self, WordsBuilder};
 
 use crate::arrays::Flat;
 use crate::error::{InputError, from_python};
-use crate::hits::{HitLists, PythonId};
-use crate::lists::list_of;
+use crate::hits::{HitLists, PythonId, hit_of};
+use crate::lists::{NamedTuple, PausedCollector, list_of, try_list_of};
 use crate::options::{Options, to_dict};
 use crate::runtime::{run, run_here};
+use crate::search_values::{PythonCondition, PythonValue, with_value};
 use crate::sparse::to_arrays;
 use crate::strings::{Text, with_text};
 use crate::text::{SegmenterArgument, segmenter_to_python};
 use crate::texts::Texts;
-use crate::vocab::{Words, collect_words};
+use crate::vocab::Words;
 
 const SHORT_QUERY_BYTES: usize = 4096;
 /// Beside a busy thread, taking the GIL costs 5 ms. Making this many hits takes about as long.
 const HITS_PER_ATTACH: usize = 1 << 16;
 
-fn spelled(id: &Bound<'_, PyAny>) -> PyResult<String> {
-    // A call may convert millions of ids under the GIL, so each looks for Ctrl-C.
-    id.py().check_signals()?;
-    let mut spelling = String::new();
+fn with_id<T>(id: &Bound<'_, PyAny>, visit: impl FnOnce(Id<'_>) -> T) -> PyResult<T> {
     if let Ok(text) = id.cast::<PyString>() {
-        with_text(text, |text| _ = Id::Text(text).spell(&mut spelling))?;
-    } else if let (Ok(number), false) = (id.extract(), id.is_instance_of::<PyBool>()) {
-        Id::Number(number).spell(&mut spelling);
-    } else {
-        return Err(InputError::new_err(format!("an id must be an int or a str, not {}", id.repr()?)));
+        return with_text(text, |text| visit(Id::Text(text)));
     }
-    Ok(spelling)
+    // Python gives an `i64` much more quickly than an `i128`.
+    match id.extract::<i64>().map(i128::from).or_else(|_| id.extract()) {
+        Ok(number) if !id.is_instance_of::<PyBool>() => Ok(visit(Id::Number(number))),
+        _ => Err(InputError::new_err(format!("an id must be an int or a str, not {}", id.repr()?))),
+    }
 }
+
+/// Visits the items of what may be a list of millions, under the GIL, and so looks for Ctrl-C.
+fn each_of(
+    items: &Bound<'_, PyAny>,
+    mut visit: impl FnMut(&Bound<'_, PyAny>) -> PyResult<()>,
+) -> PyResult<()> {
+    run_here(|| {
+        Ok(items.try_iter().and_then(|all| {
+            all.enumerate().try_for_each(|(step, item)| {
+                if step % 4096 == 0 {
+                    items.py().check_signals()?;
+                }
+                visit(&item?)
+            })
+        }))
+    })?
+}
+
+/// `spell` writes an item into the string.
+fn spelled(
+    items: &Bound<'_, PyAny>,
+    spell: impl Fn(&Bound<'_, PyAny>, &mut String) -> PyResult<()>,
+) -> PyResult<vocab::Words> {
+    let (mut words, mut spelling) = (WordsBuilder::default(), String::new());
+    each_of(items, |item| spell(item, &mut spelling).map(|()| _ = words.push(&spelling)))?;
+    Ok(words.finish())
+}
+
+/// The ids that are allowed, and the conditions on metadata.
+#[derive(FromPyObject)]
+struct Filter<'py>(Option<Bound<'py, PyAny>>, Vec<PythonCondition<'py>>);
 
 /// A text, or terms with how much each counts.
 #[derive(FromPyObject)]
@@ -71,38 +101,42 @@ pub struct SearchIndex(pub Index);
 
 impl SearchIndex {
     /// The first lookup builds a table of the ids, which may not fit in memory.
-    fn find(&self, spelling: &str) -> PyResult<Option<u32>> {
-        run_here(|| Ok(self.0.position(spelling)))
+    fn find(&self, id: &Bound<'_, PyAny>) -> PyResult<Option<u32>> {
+        run_here(|| Ok(with_id(id, |id| self.0.position(id))))?
     }
 
     fn position(&self, id: &Bound<'_, PyAny>) -> PyResult<u32> {
-        match self.find(&spelled(id)?)? {
+        match self.find(id)? {
             Some(position) => Ok(position),
             None => Err(PyKeyError::new_err(format!("no document has the id {}", id.repr()?))),
         }
     }
 
     /// An id that the index lacks allows nothing, unless it is plainly one of its ids in another type.
-    fn allowed_position(&self, id: &Bound<'_, PyAny>) -> PyResult<Option<u32>> {
-        let spelling = spelled(id)?;
-        let position = self.find(&spelling)?;
-        if position.is_none() && self.find(&Id::of(&spelling).other_type())?.is_some() {
-            let [given, kept] = if id.is_instance_of::<PyString>() { ["str", "int"] } else { ["int", "str"] };
+    fn allowed_position(&self, id: Id<'_>) -> PyResult<Option<u32>> {
+        let position = self.0.position(id);
+        if position.is_none() && self.0.has_in_other_type(id) {
+            let [given, kept] = if matches!(id, Id::Text(_)) { ["str", "int"] } else { ["int", "str"] };
             return Err(InputError::new_err(format!(
-                "allowed has the {given} {}, but the index has that id as {kept}; ids from CSV are strings",
-                Id::of(&spelling)
+                "allowed has the {given} {id}, but the index has that id as {kept}; ids from CSV are strings"
             )));
         }
         Ok(position)
     }
 
-    fn request(&self, k: usize, allowed: Option<&Bound<'_, PyAny>>) -> PyResult<Request> {
-        let positions = |ids: &Bound<'_, PyAny>| {
-            let position = |id: PyResult<_>| self.allowed_position(&id?);
-            ids.try_iter()?.map(position).filter_map(Result::transpose).collect::<PyResult<Vec<_>>>()
+    fn request(&self, k: usize, filter: Option<Filter<'_>>) -> PyResult<Request<'_>> {
+        let Filter(allowed, conditions) = filter.unwrap_or(Filter(None, Vec::new()));
+        let positions = |ids: Bound<'_, PyAny>| {
+            let mut found = Vec::new();
+            each_of(&ids, |id| {
+                with_id(id, |id| self.allowed_position(id))?.map(|at| found.grown_for(1).extend(at))
+            })?;
+            PyResult::Ok(found)
         };
         let positions = allowed.map(positions).transpose()?;
-        run_here(|| Ok(self.0.request(k, positions)))
+        let conditions =
+            conditions.into_iter().map(PythonCondition::converted).collect::<PyResult<Vec<_>>>()?;
+        run_here(|| self.0.request(k, positions, &conditions))
     }
 
     /// Gives `collect` the results of `work`, some at a time and in order. `k` is how many hits it looks for.
@@ -163,9 +197,9 @@ impl SearchIndex {
     }
 
     fn __contains__(&self, id: &Bound<'_, PyAny>) -> PyResult<bool> {
-        match spelled(id) {
+        match self.find(id) {
             Err(error) if error.is_instance_of::<InputError>(id.py()) => Ok(false),
-            spelling => Ok(self.find(&spelling?)?.is_some()),
+            found => Ok(found?.is_some()),
         }
     }
 
@@ -173,8 +207,12 @@ impl SearchIndex {
         list_of(py, run(py, |_| Ok(collected(self.0.ids().map(PythonId::from))))?)
     }
 
-    fn text(&self, id: &Bound<'_, PyAny>) -> PyResult<Option<&str>> {
-        Ok(self.0.text(self.position(id)?))
+    fn texts(&self, id: &Bound<'_, PyAny>) -> PyResult<Option<Vec<&str>>> {
+        Ok(self.0.texts(self.position(id)?))
+    }
+
+    fn metadata(&self, id: &Bound<'_, PyAny>) -> PyResult<Vec<(&str, Option<PythonValue<'_>>)>> {
+        Ok(self.0.metadata(self.position(id)?).map(|(key, value)| (key, PythonValue::of(value))).collect())
     }
 
     fn terms_of(&self, id: &Bound<'_, PyAny>) -> PyResult<Vec<(&str, u32)>> {
@@ -182,17 +220,19 @@ impl SearchIndex {
         Ok(id.py().detach(|| self.0.terms_of(position)))
     }
 
-    /// Each query's terms.
-    fn words(&self, py: Python<'_>, texts: Texts) -> PyResult<Vec<Vec<String>>> {
-        self.each(py, Questions::Texts(texts), |query, _| Ok(query.words().map(Into::into).collect()))
+    /// Each query's terms, with how much they count.
+    fn query_terms(&self, py: Python<'_>, texts: Texts) -> PyResult<Vec<Vec<(String, f64)>>> {
+        let terms =
+            |query: Query, _: &Job| Ok(query.terms().map(|(word, amount)| (word.into(), amount)).collect());
+        self.each(py, Questions::Texts(texts), terms)
     }
 
     fn idf(&self, word: Text) -> f64 {
         self.0.idf_of(&word.0)
     }
 
-    fn prepare(&self, py: Python<'_>, texts: Texts) -> PyResult<Additions> {
-        run(py, |job| self.0.prepare(&mut texts.into_source(), job)).map(Additions)
+    fn prepare(&self, py: Python<'_>, mut fields: Vec<Texts>) -> PyResult<Additions> {
+        run(py, |job| self.0.prepare(&mut fields, job)).map(Additions)
     }
 
     fn with_added(
@@ -200,14 +240,21 @@ impl SearchIndex {
         py: Python<'_>,
         additions: &Additions,
         ids: Option<&Bound<'_, PyAny>>,
+        metadata: Vec<(String, Bound<'_, PyAny>)>,
         replace: bool,
     ) -> PyResult<Self> {
-        let ids = ids.map(|ids| collect_words(ids, |id, words| Ok(words.push(&spelled(id)?)))).transpose()?;
-        run(py, |job| self.0.with_added(&additions.0, ids, replace, job)).map(SearchIndex)
+        let ids = ids.map(|ids| spelled(ids, |id, out| with_id(id, |id| _ = id.spell(out)))).transpose()?;
+        let column = |(key, values): (String, _)| {
+            let values = spelled(&values, |value, out| with_value(value, |value| _ = value.spell(out)))?;
+            Ok((key, values))
+        };
+        let metadata = metadata.into_iter().map(column).collect::<PyResult<Vec<_>>>()?;
+        run(py, |job| self.0.with_added(&additions.0, ids, &metadata, replace, job)).map(SearchIndex)
     }
 
     fn without(&self, ids: &Bound<'_, PyAny>) -> PyResult<Self> {
-        let positions = ids.try_iter()?.map(|id| self.position(&id?)).collect::<PyResult<Vec<_>>>()?;
+        let mut positions = Vec::new();
+        each_of(ids, |id| self.position(id).map(|position| positions.push(position)))?;
         run(ids.py(), |job| self.0.without(&positions, job)).map(SearchIndex)
     }
 
@@ -219,10 +266,10 @@ impl SearchIndex {
         &self,
         question: Question,
         k: usize,
-        allowed: Option<&Bound<'_, PyAny>>,
+        filter: Option<Filter<'_>>,
         hit: &Bound<'_, PyType>,
     ) -> PyResult<Py<PyList>> {
-        let (py, request) = (hit.py(), self.request(k, allowed)?);
+        let (py, request) = (hit.py(), self.request(k, filter)?);
         // Getting the GIL back can take far longer than a quick search does.
         let quick = match &question {
             Question::Text(text) if text.0.len() < SHORT_QUERY_BYTES => run_here(|| {
@@ -244,10 +291,10 @@ impl SearchIndex {
         &self,
         questions: Questions,
         k: usize,
-        allowed: Option<&Bound<'_, PyAny>>,
+        filter: Option<Filter<'_>>,
         hit: &Bound<'_, PyType>,
     ) -> PyResult<Vec<Py<PyList>>> {
-        let (py, request) = (hit.py(), self.request(k, allowed)?);
+        let (py, request) = (hit.py(), self.request(k, filter)?);
         let (mut hits, mut pending, mut pending_hits) = (HitLists::new(&self.0, hit)?, Vec::new(), 0);
         // This thread makes the objects while the others search on.
         let collect = |rankings: Vec<Vec<(u32, f32)>>| {
@@ -270,9 +317,9 @@ impl SearchIndex {
         py: Python<'py>,
         questions: Questions,
         k: usize,
-        allowed: Option<&Bound<'_, PyAny>>,
+        filter: Option<Filter<'_>>,
     ) -> PyResult<(Flat<'py, i64>, Flat<'py, f32>, usize)> {
-        let (request, row_of) = (self.request(k, allowed)?, self.0.rows());
+        let (request, row_of) = (self.request(k, filter)?, self.0.rows());
         let (mut rows, mut scores, mut queries) = (Vec::new(), Vec::new(), 0);
         let collect = |rankings: Vec<Vec<(u32, f32)>>| {
             for ranking in rankings {
@@ -326,4 +373,20 @@ impl SearchIndex {
         self.stream(py, questions, 0, |query, _| Ok(self.0.query_vector(&query)), append)?;
         to_arrays(py, csr)
     }
+}
+
+/// For each text of the first source, its hits in the last.
+#[pyfunction]
+pub fn nearest_texts<'py>(
+    mut sources: Vec<Texts>,
+    segmenter: SegmenterArgument,
+    k: usize,
+    min_score: f32,
+    hit: NamedTuple<'py>,
+) -> PyResult<Bound<'py, PyList>> {
+    let py = hit.py();
+    let found = run(py, |job| search::nearest_texts(&mut sources, segmenter.0.as_dyn(), k, min_score, job))?;
+    let _paused = PausedCollector::new(py);
+    let make = |(row, score): (u32, f32)| hit_of(&hit, row.into_pyobject(py)?.into_any(), score);
+    try_list_of(py, found.into_iter().map(|hits| try_list_of(py, hits.into_iter().map(make))))
 }

@@ -35,6 +35,17 @@ impl Records {
         &self.0.ids
     }
 
+    /// For each document, a line of JSON for each of the other fields.
+    #[getter]
+    fn others(&self) -> &str {
+        &self.0.others
+    }
+
+    #[getter]
+    fn are_cells(&self) -> bool {
+        self.0.are_cells
+    }
+
     #[getter]
     fn skipped(&self) -> Vec<String> {
         self.0.skipped.clone()

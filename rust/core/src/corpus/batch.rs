@@ -38,6 +38,10 @@ pub struct Records {
     /// A line of JSON for each document.
     pub labels: String,
     pub ids: String,
+    /// For each document, a line of JSON for each of the other fields.
+    pub others: String,
+    /// Whether the values come from a table, where all are strings.
+    pub are_cells: bool,
     /// A message for each bad record that was passed over.
     pub skipped: Vec<String>,
     /// For a byte range of a file that starts at a record: where it starts.

@@ -66,6 +66,8 @@ pub struct FileOptions {
     /// The field that holds the label. For plain text, setting it makes `folder` the label.
     pub(super) label_field: Option<String>,
     pub(super) id_field: Option<String>,
+    /// More fields whose values are wanted. Any record may lack them.
+    pub(super) other_fields: Vec<String>,
     /// The class that the file's folder stands for.
     pub(super) folder: Option<String>,
     /// The names of the columns of a table without a header.
@@ -93,11 +95,12 @@ impl FileOptions {
         self.path.as_ref().is_none_or(|path| !path.is_file())
     }
 
-    /// The names of the texts' fields, the label's and the id's, each after the option that gave it.
+    /// The names of the texts' fields, the label's, the id's and the others', each after the option that gave it.
     pub(super) fn fields(&self) -> impl Iterator<Item = (&'static str, &str)> {
         let texts = self.text_fields.iter().map(|name| ("field", name.as_str()));
         let label = self.label_field.as_deref().map(|name| ("label_field", name));
-        texts.chain(label).chain(self.id_field.as_deref().map(|name| ("id_field", name)))
+        let id = self.id_field.as_deref().map(|name| ("id_field", name));
+        texts.chain(label).chain(id).chain(self.other_fields.iter().map(|name| ("metadata", name.as_str())))
     }
 
     /// Takes Python's names too, which differ from the Encoding Standard's in their punctuation.

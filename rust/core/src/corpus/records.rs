@@ -75,6 +75,7 @@ impl<'a> BatchBuilder<'a> {
         as_json: impl Fn(&str) -> String,
     ) -> Result<bool> {
         let options = self.options;
+        let (values, optional) = values.split_at(values.len() - options.other_fields.len());
         if let Some(absent) = values.iter().position(Option::is_none) {
             let (_, name) = options.fields().nth(absent).expect("a value for each field");
             if !self.keeps_without(at, name)? {
@@ -94,6 +95,9 @@ impl<'a> BatchBuilder<'a> {
             let mut others = others.iter().map(|value| value.as_deref().map_or("null".into(), &as_json));
             let label = options.label_field.as_ref().and_then(|_| others.next());
             self.push_facts(at, label.as_deref(), others.next().as_deref());
+            for value in optional {
+                self.batch.records.others.extend([&value.as_deref().map_or("null".into(), &as_json), "\n"]);
+            }
         }
         Ok(true)
     }

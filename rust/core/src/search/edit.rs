@@ -3,25 +3,27 @@
 use std::ops::Range;
 
 use super::directory::Directory;
-use super::index::Part;
 use super::merge::merge;
+use super::part::Part;
 use super::segment::CAPACITY;
 use super::{Additions, Id, Index};
 use crate::runtime::Job;
 use crate::vocab::{Words, WordsBuilder};
 use crate::{Result, ensure};
 
-/// Every query looks each deleted document up in each of its lists, so a segment with more is rewritten.
-const MOST_DELETED: usize = 64;
+/// Deleted documents cost every query time. A segment is rewritten once they are over this many, and a quarter of it.
+const FEW_DELETED: usize = 64;
 /// Small segments merge in fours, so a document is rewritten about eight times at most.
 const FAN_IN: usize = 4;
 
 impl Index {
     /// Adds documents at the end, under `ids` as `Id::spell` writes them, or else under the next numbers.
+    /// `metadata` has keys, each with a value for every document as `Value::spell` writes it.
     pub fn with_added(
         &self,
         additions: &Additions,
         ids: Option<Words>,
+        metadata: &[(String, Words)],
         replace: bool,
         job: &Job,
     ) -> Result<Index> {
@@ -31,11 +33,11 @@ impl Index {
         // The next numbers cannot be in use in an empty index.
         let unchecked = if are_given || !self.parts.is_empty() { ids.len() } else { 0 };
         for (number, id) in ids.iter().enumerate().take(unchecked) {
-            let position = self.position(id);
+            let position = self.position(Id::of(id));
             let problem = match position {
                 _ if are_given && ids.id(id) != Some(number as u32) => "is given twice",
                 Some(_) if !are_given => "would be a new document's, but is in use; pass ids=",
-                None if replace && are_given && self.position(&Id::of(id).other_type()).is_some() => {
+                None if replace && are_given && self.has_in_other_type(Id::of(id)) => {
                     "is not in the index, but its twin of the other type is; ids from CSV are str, not int"
                 }
                 Some(_) if !replace => "is in the index already; pass replace=True to replace its document",
@@ -52,14 +54,13 @@ impl Index {
             additions.documents(),
             ids.len()
         );
+        let mut columns = additions.columns(metadata, job)?.into_iter();
         let (mut parts, mut unused_ids) = (self.parts_without(&replaced, job)?, ids.iter());
         let serials = || additions.segments.iter().zip(self.next_serial..);
         for (segment, serial) in serials() {
             job.check()?;
-            parts.push(Part::new(
-                segment.with_ids(unused_ids.by_ref().take(segment.size()).collect()),
-                serial,
-            ));
+            let own_ids = unused_ids.by_ref().take(segment.size()).collect();
+            parts.push(Part::new(segment.with_ids(own_ids, columns.next().expect("one a segment")), serial));
             // The longest tail that fits a segment, and whose first part is small beside the rest.
             let (mut total, mut tail) = (0, None);
             for (first, part) in parts.iter().enumerate().rev() {
@@ -81,7 +82,11 @@ impl Index {
             directory.add(ids.len(), ids.iter().zip(serials));
             index.directory.get(|| directory);
         }
+        let mut keys = Vec::from_iter(self.keys.iter().chain(metadata.iter().map(|(key, _)| key)).cloned());
+        keys.sort_unstable();
+        keys.dedup();
         Ok(Index {
+            keys,
             has_token_lists: self.has_token_lists || additions.are_token_lists,
             next_serial: self.next_serial + additions.segments.len() as u64,
             ..index
@@ -114,14 +119,14 @@ impl Index {
         let (mut parts, mut positions) = (self.parts.clone(), positions.to_vec());
         positions.sort_unstable();
         positions.dedup();
-        for (part, document) in positions.into_iter().map(|position| self.locate(position)) {
-            parts[part].deleted.push(document);
-            parts[part].total_length -= u64::from(parts[part].segment.lengths[usize::from(document)]);
+        let located = Vec::from_iter(positions.into_iter().map(|position| self.locate(position)));
+        for some in located.chunk_by(|a, b| a.0 == b.0) {
+            parts[some[0].0].delete(some.iter().map(|&(_, document)| document));
         }
         parts.retain(|part| part.size() > 0);
-        parts.iter_mut().for_each(|part| part.deleted.sort_unstable());
-        if parts.iter().any(|part| part.deleted.len() > MOST_DELETED) {
-            job.map(parts.iter_mut().filter(|part| part.deleted.len() > MOST_DELETED), |part| {
+        let is_wasteful = |part: &Part| part.deleted().len() > FEW_DELETED.max(part.segment.size() / 4);
+        if parts.iter().any(is_wasteful) {
+            job.map(parts.iter_mut().filter(|part| is_wasteful(part)), |part| {
                 *part = Part::new(merge(&[(part, part.all())]), part.serial);
                 Ok(())
             })?;
@@ -149,8 +154,8 @@ impl Index {
             }
         }
         let parts = job.map(groups.into_iter().zip(0..), |(group, serial)| match &group[..] {
-            [(part, range)] if part.deleted.is_empty() && *range == part.all() => {
-                Ok(Part { serial, ..(*part).clone() })
+            [(part, range)] if part.deleted().is_empty() && *range == part.all() => {
+                Ok(part.with_serial(serial))
             }
             _ => Ok(Part::new(merge(&group), serial)),
         })?;

@@ -19,11 +19,16 @@ impl<'a> Id<'a> {
         spelling
     }
 
-    /// The spelling of `"3"` for `3`, and the other way round.
-    pub fn other_type(self) -> String {
+    /// `"3"` for `3`, and the other way round. `digits` is scratch space.
+    pub fn in_other_type(self, digits: &mut String) -> Option<Id<'_>> {
         match self {
-            Id::Number(number) => format!("s{number}"),
-            Id::Text(text) => format!("i{text}"),
+            Id::Number(number) => {
+                *digits = number.to_string();
+                Some(Id::Text(digits))
+            }
+            Id::Text(text) => {
+                text.parse().ok().filter(|number: &i128| number.to_string() == text).map(Id::Number)
+            }
         }
     }
 

@@ -1,14 +1,18 @@
 //! A query's terms and weights. A document's score is the sum of each weight times its `Similarity` to that term.
 
+use std::borrow::Cow;
+
 use super::Index;
-use super::derived::Cosine;
 use super::index::Scoring;
 use super::segment::List;
+use super::spellings::GroupKey;
 use crate::Result;
-use crate::corpus::Document;
 use crate::runtime::Job;
-use crate::segmenter::AnySegmenter;
+use crate::text::unaccented;
 use crate::vocab::{NO_ID, WordsBuilder};
+
+/// How much a word counts with other accents than were typed.
+const OTHER_SPELLING_WEIGHT: f64 = 0.8;
 
 /// Words, each with how much it counts. One may come several times.
 #[derive(Default)]
@@ -20,6 +24,19 @@ pub struct Query {
 impl Query {
     pub fn words(&self) -> impl Iterator<Item = &str> {
         (0..self.amounts.len() as u32).map(|id| self.words.get(id))
+    }
+
+    pub fn terms(&self) -> impl Iterator<Item = (&str, f64)> {
+        self.words().zip(self.amounts.iter().copied())
+    }
+
+    /// The runs of its words, spelled as a document's are.
+    pub(super) fn ngrams(&self, [shortest, longest]: [usize; 2]) -> Query {
+        let (words, mut ngrams) = (Vec::from_iter(self.words()), Query::default());
+        for run in (shortest..=longest).flat_map(|length| words.windows(length)) {
+            ngrams.push(&run.join(" "), 1.0);
+        }
+        ngrams
     }
 
     pub fn push(&mut self, word: &str, amount: f64) {
@@ -37,6 +54,7 @@ pub(super) struct Term<'a> {
 }
 
 /// The terms that live documents have. Scores are summed in this order, the weightiest first.
+#[derive(Default)]
 pub(super) struct Weighed<'a> {
     pub terms: Vec<Term<'a>>,
     /// For each term, its id in each part, or `NO_ID`.
@@ -50,85 +68,9 @@ impl Weighed<'_> {
     }
 }
 
-/// Scores one part's documents for a term, from the term's count in each.
-#[derive(Clone, Copy)]
-pub(super) enum Similarity<'a> {
-    Bm25 { base: f32, per_word: f32, lengths: &'a [u32] },
-    Cosine { inverse_norms: &'a [f32], bounds: &'a [f32] },
-}
-
-impl Similarity<'_> {
-    #[inline(always)]
-    pub fn of(self, document: u16, count: u32) -> f32 {
-        self.given(self.norm(document), count as i32 as f32)
-    }
-
-    /// The length normalization: the only part of the score that depends on the document alone.
-    #[inline(always)]
-    pub fn norm(self, document: u16) -> f32 {
-        match self {
-            Similarity::Bm25 { base, per_word, lengths } => {
-                base + per_word * lengths[usize::from(document)] as i32 as f32
-            }
-            Similarity::Cosine { inverse_norms, .. } => inverse_norms[usize::from(document)],
-        }
-    }
-
-    #[inline(always)]
-    pub fn given(self, norm: f32, count: f32) -> f32 {
-        match self {
-            // `MIN_POSITIVE` avoids 0 / 0 when the count is 0 and so is k1.
-            Similarity::Bm25 { .. } => count / (count + norm + f32::MIN_POSITIVE),
-            Similarity::Cosine { .. } => count * norm,
-        }
-    }
-
-    pub fn bound(self, term: u32) -> f32 {
-        if let Similarity::Cosine { bounds, .. } = self { bounds[term as usize] } else { 1.0 }
-    }
-}
-
 impl Index {
-    pub fn query(&self, document: Document<'_>, job: &Job) -> Result<Query> {
-        let (mut query, segmenter) = (Query::default(), self.segmenter.as_dyn());
-        match document {
-            Document::Text(text) => {
-                segmenter.each_word(text, job, &mut |word| query.push(word, 1.0))?;
-                if let (true, AnySegmenter::Analyzer(analyzer)) = (self.has_token_lists, &self.segmenter) {
-                    self.add_tokens(text, analyzer, &mut query);
-                }
-            }
-            Document::Tokens(text, spans) => segmenter.each_token(text, spans, &mut |word| {
-                if self.has_term(word) {
-                    return query.push(word, 1.0);
-                }
-                let known = self.segmenter.other_spellings(word).find(|spelling| self.has_term(spelling));
-                query.push(known.as_deref().unwrap_or(word), 1.0);
-            }),
-        }
-        Ok(query)
-    }
-
     pub(super) fn has_term(&self, word: &str) -> bool {
         self.parts.iter().any(|part| part.segment.terms.id(word).is_some())
-    }
-
-    pub(super) fn similarity(&self, part: usize, job: &Job) -> Result<Similarity<'_>> {
-        let (k1, b) = (self.options.k1, self.options.b);
-        Ok(match self.options.scoring {
-            Scoring::Bm25 => {
-                let per_word = (f64::from(k1 * b) / self.mean_length) as f32;
-                Similarity::Bm25 {
-                    base: k1 * (1.0 - b),
-                    per_word,
-                    lengths: &self.parts[part].segment.lengths,
-                }
-            }
-            Scoring::Tfidf => {
-                let Cosine { inverse_norms, bounds } = &self.cosines(job)?[part];
-                Similarity::Cosine { inverse_norms, bounds }
-            }
-        })
     }
 
     /// The share of a term's weight that belongs to the document's vector.
@@ -136,37 +78,68 @@ impl Index {
         if self.options.scoring == Scoring::Tfidf { self.idf(frequency) } else { 1.0 }
     }
 
-    /// Appends the word's id in each part, and returns the number of documents that have it.
-    fn look_up(&self, word: &str, ids: &mut Vec<u32>) -> usize {
-        let first = ids.len();
-        ids.extend(self.parts.iter().map(|part| part.segment.terms.id(word).unwrap_or(NO_ID)));
-        let found = self.parts.iter().zip(&ids[first..]).filter(|&(_, &id)| id != NO_ID);
-        found.map(|(part, &id)| part.frequency(part.segment.list(id))).sum()
+    /// Appends a term for each of the word's spellings, with no weight yet. `plain` is the word without accents.
+    fn look_up<'a>(&'a self, word: &'a str, plain: &str, Weighed { terms, ids }: &mut Weighed<'a>) {
+        let (first_term, key) = (terms.len(), self.keeping_accents.as_ref().map(|_| GroupKey::of(plain)));
+        for (number, part) in self.parts.iter().enumerate() {
+            let mut note = |spelling: &'a str, id: u32| {
+                let known = terms[first_term..].iter().position(|term| term.word == spelling);
+                let at = known.map_or(terms.len(), |known| first_term + known);
+                if known.is_none() {
+                    terms.push(Term { word: spelling, weight: 0.0, frequency: 0, first_id: ids.len() });
+                    ids.resize(ids.len() + self.parts.len(), NO_ID);
+                }
+                ids[terms[at].first_id + number] = id;
+                terms[at].frequency += part.frequency(id);
+            };
+            let own = &part.segment.terms;
+            match key.map_or(&[][..], |key| part.segment.without_accents().of(key)) {
+                [] if word == plain => own.id(word).into_iter().for_each(|id| note(word, id)),
+                [] => own.id(plain).into_iter().for_each(|id| note(own.get(id), id)),
+                group => group.iter().for_each(|&id| note(own.get(id), id)),
+            }
+        }
+        terms[first_term..].sort_unstable_by_key(|term| term.word);
+    }
+
+    /// What a word has in common with its other spellings.
+    fn plain<'a>(&self, word: &'a str) -> Cow<'a, str> {
+        self.keeping_accents.as_ref().and_then(|_| unaccented(word)).map_or(word.into(), Cow::Owned)
+    }
+
+    /// A word's spellings share one idf, or a misspelling would count for most.
+    fn shared_idf(&self, spellings: &[Term<'_>]) -> f64 {
+        self.idf(spellings.iter().map(|term| term.frequency).sum::<usize>().min(self.documents))
     }
 
     pub fn idf_of(&self, word: &str) -> f64 {
-        self.idf(self.look_up(word, &mut Vec::new()))
+        let mut found = Weighed::default();
+        self.look_up(word, &self.plain(word), &mut found);
+        self.shared_idf(&found.terms)
     }
 
-    pub(super) fn weigh<'a>(&self, query: &'a Query) -> Weighed<'a> {
-        let mut words: Vec<(&str, f64)> = query.words().zip(query.amounts.iter().copied()).collect();
-        words.sort_by_key(|&(word, _)| word);
-        let (mut terms, mut ids, mut squares) =
-            (Vec::with_capacity(words.len()), Vec::with_capacity(words.len() * self.parts.len()), 0.0);
+    pub(super) fn weigh<'a>(&'a self, query: &'a Query) -> Weighed<'a> {
+        let mut words: Vec<_> =
+            query.terms().map(|(word, amount)| (self.plain(word), word, amount)).collect();
+        words.sort_by(|a, b| a.0.cmp(&b.0));
+        let (terms, ids) =
+            (Vec::with_capacity(words.len()), Vec::with_capacity(words.len() * self.parts.len()));
+        let (mut weighed, mut squares) = (Weighed { terms, ids }, 0.0);
         for same in words.chunk_by(|a, b| a.0 == b.0) {
-            let (word, first_id) = (same[0].0, ids.len());
-            let frequency = self.look_up(word, &mut ids);
-            let weight = same.iter().map(|&(_, amount)| amount).sum::<f64>() * self.idf(frequency);
-            if frequency > 0 && weight > 0.0 {
+            let first = weighed.terms.len();
+            self.look_up(same[0].1, &same[0].0, &mut weighed);
+            let spellings = &mut weighed.terms[first..];
+            let idf = self.shared_idf(spellings);
+            for term in spellings.iter_mut().filter(|term| term.frequency > 0) {
+                let likeness = |typed| if typed == term.word { 1.0 } else { OTHER_SPELLING_WEIGHT };
+                let weight =
+                    idf * same.iter().map(|&(_, typed, amount)| amount * likeness(typed)).sum::<f64>();
                 squares += weight * weight;
-                terms.push(Term {
-                    word,
-                    weight: (weight * self.document_factor(frequency)) as f32,
-                    frequency,
-                    first_id,
-                });
+                term.weight = (weight * self.document_factor(term.frequency)) as f32;
             }
         }
+        let Weighed { mut terms, ids } = weighed;
+        terms.retain(|term| term.weight > 0.0);
         if self.options.scoring == Scoring::Tfidf {
             terms.iter_mut().for_each(|term| term.weight /= squares.sqrt() as f32);
         }
@@ -180,12 +153,12 @@ impl Index {
     }
 
     /// What each term adds to one document's score.
-    pub fn shares<'a>(&self, query: &'a Query, position: u32, job: &Job) -> Result<Vec<(&'a str, f32)>> {
+    pub fn shares<'a>(&'a self, query: &'a Query, position: u32, job: &Job) -> Result<Vec<(&'a str, f32)>> {
         let (query, (part, document)) = (self.weigh(query), self.locate(position));
         let similarity = self.similarity(part, job)?;
         let share = |term: &Term<'a>| {
-            let count = self.list(&query, term, part)?.1.find(document)?;
-            Some((term.word, term.weight * similarity.of(document, count)))
+            let (_, list) = self.list(&query, term, part)?;
+            Some((term.word, term.weight * similarity.of(list, list.place_of(document)?)))
         };
         Ok(query.terms.iter().filter_map(share).collect())
     }

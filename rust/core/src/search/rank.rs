@@ -5,18 +5,19 @@
 //!   could not lift a document to that threshold.
 //! - With many terms or many hits, that would look the same terms up again and again. So each segment's lists are
 //!   added up for all its documents, until few of those are still in the running.
-//! - If few documents are allowed, only those are scored.
+//! - Where fewer documents pass a filter than the next lists have, those documents are scored instead.
 
 use std::cell::Cell;
 use std::sync::atomic::Ordering::Relaxed;
 
-use super::index::Part;
+use super::filter::{Condition, PartFilter};
+use super::part::Part;
 use super::query::Weighed;
 use super::scorer::{Candidates, Cursor, Scratch, SegmentScorer};
 use super::{Index, Query};
 use crate::Result;
 use crate::corpus::{Batches, Source};
-use crate::runtime::{Best, Job, zeroed};
+use crate::runtime::{Best, Job};
 
 /// Up to this many terms are taken one by one. More go in growing groups, or the lookups would grow as their square.
 const FEW_TERMS: usize = 8;
@@ -30,25 +31,29 @@ const LONG_QUERY: usize = 1 << 20;
 /// A hit costs about as much as this many postings.
 const HIT_COST: usize = 16;
 
-pub struct Request {
-    pub k: usize,
-    allowed: Option<Allowed>,
-}
+/// Scoring a document that passes a filter costs about as much as reading this many postings.
+const FILTERED_COST: usize = 4;
+/// If fewer than one document in this many passes a filter, a list is filtered before it is scored.
+const NARROW_FILTER: usize = 8;
 
-struct Allowed {
-    /// Of live documents, in order.
-    positions: Vec<u32>,
-    /// A bit for each position in the index; or none, if so few are allowed that clearing them would dominate.
-    bits: Vec<u64>,
+pub struct Request<'a> {
+    pub k: usize,
+    /// One for each part, or none.
+    filters: Vec<PartFilter<'a>>,
 }
 
 /// A score and then a position, so that the earlier of two equal documents is the greater.
-fn rank_key(score: f32, position: usize) -> u64 {
+pub(super) fn rank_key(score: f32, position: usize) -> u64 {
     u64::from(score.to_bits()) << 32 | u64::from(!(position as u32))
 }
 
-fn score_of(key: u64) -> f32 {
+pub(super) fn score_of(key: u64) -> f32 {
     f32::from_bits((key >> 32) as u32)
+}
+
+/// The position and the score.
+pub(super) fn hit_of(key: u64) -> (u32, f32) {
+    (!(key as u32), score_of(key))
 }
 
 thread_local! {
@@ -56,22 +61,16 @@ thread_local! {
     static SCRATCH: Cell<Option<Scratch>> = const { Cell::new(None) };
 }
 
-impl Request {
-    fn allows(&self, position: usize) -> bool {
-        self.allowed.as_ref().is_none_or(|allowed| allowed.bits[position / 64] >> (position % 64) & 1 == 1)
-    }
-
-    /// The allowed positions, if scoring each of them is less work than reading the query's lists.
-    fn few_allowed(&self, query: &Weighed<'_>) -> Option<&[u32]> {
-        let Allowed { positions, bits } = self.allowed.as_ref()?;
-        (bits.is_empty() || 8 * positions.len() * query.terms.len() < query.postings()).then_some(positions)
+impl Request<'_> {
+    fn filter(&self, part: usize) -> Option<&PartFilter<'_>> {
+        self.filters.get(part).filter(|filter| !filter.passes_all())
     }
 }
 
 /// One query's search through all the parts.
 struct Ranking<'a> {
     parts: Vec<(&'a Part, SegmentScorer<'a>)>,
-    request: &'a Request,
+    request: &'a Request<'a>,
     scratch: Scratch,
     best: Best<u64, ()>,
     /// A little under 1. It covers the rounding of a sum of the query's terms.
@@ -84,6 +83,8 @@ impl Ranking<'_> {
     fn list_by_list(&mut self, query: &Weighed<'_>) -> Result<()> {
         let Ranking { parts, request, scratch, best, slack, job, .. } = self;
         let (terms, mut first, mut postings) = (&query.terms, 0, 0);
+        // Whether all of a part's documents that pass the filter have been scored.
+        let mut is_done = vec![false; request.filters.len()];
         while first < terms.len() {
             let limit = if terms.len() - first > FEW_TERMS { 4 * postings + HIT_COST * request.k } else { 0 };
             let mut end = first + 1;
@@ -91,22 +92,42 @@ impl Ranking<'_> {
             while let Some(term) = terms.get(end).filter(|term| postings + term.frequency <= limit) {
                 (end, postings) = (end + 1, postings + term.frequency);
             }
-            for (part, scorer) in &*parts {
+            for (number, (part, scorer)) in parts.iter().enumerate() {
                 let mut threshold = score_of(best.threshold()) * *slack;
                 let start = scorer.cursors.partition_point(|cursor| cursor.rank < first);
                 let (heavier, others) = scorer.cursors.split_at(start);
                 let count =
                     others.iter().take_while(|cursor| cursor.rank < end && cursor.rest >= threshold).count();
-                if count == 0 {
+                if count == 0 || is_done.get(number) == Some(&true) {
                     continue;
                 }
-                for (document, score) in
-                    scorer.run(scratch, Candidates::Of(start..start + count), &mut threshold)
-                {
+                let (filter, lists) = (request.filter(number), &others[..count]);
+                let passes = |document| filter.is_none_or(|filter| filter.passes(document));
+                let all_passing =
+                    |out: &mut Vec<u16>| filter.into_iter().for_each(|filter| filter.push_documents(out));
+                let listed_and_passing = |out: &mut Vec<u16>| {
+                    for cursor in lists {
+                        out.extend(cursor.list.documents.iter().filter(|&&document| passes(document)));
+                        out.sort();
+                        out.dedup();
+                    }
+                };
+                let candidates = match filter {
+                    Some(filter) if FILTERED_COST * filter.most <= length_of(lists) => {
+                        is_done[number] = true;
+                        Candidates::Given(&all_passing)
+                    }
+                    Some(filter) if NARROW_FILTER * filter.most < part.size() => {
+                        Candidates::Given(&listed_and_passing)
+                    }
+                    _ => Candidates::Of(start..start + count),
+                };
+                for (document, score) in scorer.run(scratch, candidates, &mut threshold) {
                     let position = part.first + usize::from(document);
                     // A heavier term's documents have been scored already, and in full.
                     if rank_key(score, position) > best.threshold()
-                        && request.allows(position)
+                        && score > 0.0
+                        && passes(document)
                         && !part.is_deleted(document.into())
                         && heavier.iter().all(|cursor| cursor.list.find(document).is_none())
                     {
@@ -122,27 +143,28 @@ impl Ranking<'_> {
         Ok(())
     }
 
-    /// Scores each part in one go: its documents among `given`, or else all that may be among the best.
-    fn part_by_part(&mut self, given: Option<&[u32]>) -> Result<()> {
+    /// Scores each part in one go.
+    fn part_by_part(&mut self) -> Result<()> {
         let Ranking { parts, request, scratch, best, slack, is_long, job } = self;
         let mut threshold = 0f32;
-        for (part, scorer) in parts.iter().filter(|(_, scorer)| !scorer.cursors.is_empty()) {
+        for (number, (part, scorer)) in
+            parts.iter().enumerate().filter(|(_, (_, scorer))| !scorer.cursors.is_empty())
+        {
+            let filter = request.filter(number);
             let exclude = |sums: &mut [f32]| {
-                if request.allowed.is_some() {
-                    let start = |position| if request.allows(position) { 0.0 } else { f32::NEG_INFINITY };
-                    sums.iter_mut().zip(part.first..).for_each(|(sum, position)| *sum = start(position));
-                }
-                part.deleted.iter().for_each(|&document| sums[usize::from(document)] = f32::NEG_INFINITY);
+                filter.inspect(|filter| filter.exclude(sums));
+                part.deleted().iter().for_each(|&document| sums[usize::from(document)] = f32::NEG_INFINITY);
             };
-            let candidates = match given {
-                Some(all) => {
-                    let count_before =
-                        |end: usize| all.partition_point(|&position| (position as usize) < end);
-                    let positions =
-                        &all[count_before(part.first)..count_before(part.first + part.segment.size())];
-                    Candidates::Given { positions, first: part.first }
+            let all_passing = |out: &mut Vec<u16>| {
+                filter.inspect(|filter| filter.push_documents(out));
+                out.retain(|&document| !part.is_deleted(document.into()));
+            };
+            let cost_of = |filter: &PartFilter<'_>| 2 * FILTERED_COST * filter.most * scorer.cursors.len();
+            let candidates = match filter {
+                Some(filter) if cost_of(filter) < length_of(&scorer.cursors) => {
+                    Candidates::Given(&all_passing)
                 }
-                None => Candidates::Best { k: request.k, slack: *slack, exclude: &exclude },
+                _ => Candidates::Best { k: request.k, slack: *slack, exclude: &exclude },
             };
             threshold = threshold.max(score_of(best.threshold()) * *slack);
             for (document, score) in
@@ -158,25 +180,24 @@ impl Ranking<'_> {
     }
 }
 
+/// Of the cursors' lists together.
+fn length_of(cursors: &[Cursor<'_>]) -> usize {
+    cursors.iter().map(|cursor| cursor.list.documents.len()).sum()
+}
+
 impl Index {
-    /// `allowed` has positions of live documents, in any order.
-    pub fn request(&self, k: usize, allowed: Option<Vec<u32>>) -> Request {
-        let allowed = allowed.map(|mut positions| {
-            positions.sort_unstable();
-            positions.dedup();
-            let words = self.parts.last().map_or(0, |part| part.first + part.segment.size()).div_ceil(64);
-            let mut bits = Vec::new();
-            if words <= 4 * positions.len() {
-                bits = zeroed(words);
-                positions.iter().for_each(|&position| bits[position as usize / 64] |= 1 << (position % 64));
-            }
-            Allowed { positions, bits }
-        });
-        Request { k: k.min(self.documents), allowed }
+    /// `allowed` has positions of documents, in any order.
+    pub fn request(
+        &self,
+        k: usize,
+        allowed: Option<Vec<u32>>,
+        conditions: &[Condition],
+    ) -> Result<Request<'_>> {
+        Ok(Request { k: k.min(self.documents), filters: self.filters(allowed, conditions)? })
     }
 
     /// The best documents that match, as positions and scores. Ties go to the earlier one.
-    pub fn search(&self, query: &Query, request: &Request, job: &Job) -> Result<Vec<(u32, f32)>> {
+    pub fn search(&self, query: &Query, request: &Request<'_>, job: &Job) -> Result<Vec<(u32, f32)>> {
         self.rank(&self.weigh(query), request, job)
     }
 
@@ -184,7 +205,7 @@ impl Index {
     pub fn search_if_quick(
         &self,
         query: &Query,
-        request: &Request,
+        request: &Request<'_>,
         job: &Job,
     ) -> Result<Option<Vec<(u32, f32)>>> {
         // The first search builds tables, which in a large index takes long.
@@ -192,12 +213,15 @@ impl Index {
             return Ok(None);
         }
         let query = self.weigh(query);
-        let postings =
-            request.few_allowed(&query).map_or(query.postings(), |few| few.len() * query.terms.len());
+        let mut postings = query.postings();
+        if !request.filters.is_empty() {
+            let passing: usize = request.filters.iter().map(|filter| filter.most).sum();
+            postings = postings.min(FILTERED_COST * passing * query.terms.len());
+        }
         (postings + HIT_COST * request.k <= LONG_QUERY).then(|| self.rank(&query, request, job)).transpose()
     }
 
-    fn rank(&self, query: &Weighed<'_>, request: &Request, job: &Job) -> Result<Vec<(u32, f32)>> {
+    fn rank(&self, query: &Weighed<'_>, request: &Request<'_>, job: &Job) -> Result<Vec<(u32, f32)>> {
         if request.k == 0 || query.terms.is_empty() {
             return Ok(Vec::new());
         }
@@ -215,13 +239,14 @@ impl Index {
             self.has_searched.store(true, Relaxed);
         }
         let is_broad = query.terms.len() >= MANY_TERMS || request.k >= MANY_HITS;
-        match request.few_allowed(query) {
-            // With short lists, clearing a sum for every document would be most of the work.
-            None if !is_broad || query.postings() < self.documents / 32 => ranking.list_by_list(query)?,
-            given => ranking.part_by_part(given)?,
+        // With short lists, clearing a sum for every document would be most of the work.
+        if !is_broad || query.postings() < self.documents / 32 {
+            ranking.list_by_list(query)?;
+        } else {
+            ranking.part_by_part()?;
         }
         SCRATCH.set(Some(ranking.scratch));
-        Ok(ranking.best.finish().into_iter().map(|((), key)| (!(key as u32), score_of(key))).collect())
+        Ok(ranking.best.finish().into_iter().map(|((), key)| hit_of(key)).collect())
     }
 
     fn scorer(&self, query: &Weighed<'_>, part: usize, job: &Job) -> Result<SegmentScorer<'_>> {
@@ -275,6 +300,9 @@ impl Index {
             // Build the lazy tables here, once. Otherwise every thread would build them for itself.
             job.map(&self.parts, |part| {
                 part.segment.terms.build_index();
+                if self.keeping_accents.is_some() {
+                    part.segment.without_accents();
+                }
                 Ok(())
             })?;
             if !self.parts.is_empty() {

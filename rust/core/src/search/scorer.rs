@@ -7,8 +7,9 @@ use std::ops::Range;
 
 use fearless_simd::dispatch;
 
-use super::query::Similarity;
-use super::segment::{CAPACITY, LARGE, List, Segment};
+use super::counts::LARGE;
+use super::segment::{Bits, CAPACITY, List, Segment};
+use super::similarity::Similarity;
 use crate::simd::{self, blocks, matching};
 
 /// A binary search costs about as much as reading this many postings.
@@ -21,8 +22,8 @@ const CANDIDATE_COST: usize = 4;
 pub(super) enum Candidates<'a> {
     /// Those in the lists of these cursors, by those cursors and all later ones.
     Of(Range<usize>),
-    /// The documents at these positions, in a segment that starts at the position `first`.
-    Given { positions: &'a [u32], first: usize },
+    /// The documents that this appends, each once.
+    Given(&'a dyn Fn(&mut Vec<u16>)),
     /// Those that may be among the best `k`. `exclude` sets the scores of the unwanted ones to minus infinity.
     Best { k: usize, slack: f32, exclude: &'a dyn Fn(&mut [f32]) },
 }
@@ -83,6 +84,7 @@ impl SegmentScorer<'_> {
         // The arms are alike on purpose: each inlined copy is compiled for one formula.
         let left = dispatch!(simd::level(), _ => match self.similarity {
             similarity @ Similarity::Bm25 { .. } => self.run_with(similarity, scratch, candidates, threshold),
+            similarity @ Similarity::Bm25F { .. } => self.run_with(similarity, scratch, candidates, threshold),
             similarity @ Similarity::Cosine { .. } => self.run_with(similarity, scratch, candidates, threshold),
         });
         scratch.documents[..left].iter().copied().zip(scratch.scores.iter().copied())
@@ -102,10 +104,8 @@ impl SegmentScorer<'_> {
                 unite(similarity, &self.cursors[group.clone()], scratch);
                 group.end
             }
-            Candidates::Given { positions, first } => {
-                scratch
-                    .documents
-                    .extend(positions.iter().map(|&position| (position as usize - first) as u16));
+            Candidates::Given(push) => {
+                push(&mut scratch.documents);
                 take_sums(similarity, scratch);
                 0
             }
@@ -196,11 +196,34 @@ impl SegmentScorer<'_> {
                 }
             }
             let Some(cursor) = self.cursors.get(next).filter(|_| left > 0) else { break };
-            self.look_up(cursor, &documents[..left], &mut counts[..left], spread);
+            if similarity.has_fields() {
+                self.look_up_in_fields(similarity, cursor, &documents[..left], &mut counts[..left]);
+            } else {
+                self.look_up(cursor, &documents[..left], &mut counts[..left], spread);
+            }
             let each = scores[..left].iter_mut().zip(&*norms).zip(&*counts);
             each.for_each(|((score, &norm), &count)| *score += cursor.weight * similarity.given(norm, count));
         }
         left
+    }
+
+    /// As `look_up`. Here a count follows from its posting's place.
+    #[inline(always)]
+    fn look_up_in_fields(
+        &self,
+        similarity: Similarity<'_>,
+        cursor: &Cursor<'_>,
+        documents: &[u16],
+        counts: &mut [f32],
+    ) {
+        let bitmap = self.segment.bitmap(cursor.term);
+        for (count, &document) in counts.iter_mut().zip(documents) {
+            let place = match bitmap.map(|bitmap| place_in(bitmap, document)) {
+                Some((at, is_there)) => (is_there == 1).then_some(at),
+                None => cursor.list.place_of(document),
+            };
+            *count = place.map_or(0.0, |at| similarity.count(cursor.list, at));
+        }
     }
 
     /// Sets each document's count of the term.
@@ -217,9 +240,7 @@ impl SegmentScorer<'_> {
         let wanted = counts.iter_mut().zip(documents);
         if let Some(bitmap) = self.segment.bitmap(term) {
             for (count, &document) in wanted {
-                let ([bits, before], bit) = (bitmap[usize::from(document) / 32], document % 32);
-                let at = (before + (bits & ((1 << bit) - 1)).count_ones()) as usize;
-                let is_there = (bits >> bit & 1) as usize;
+                let (at, is_there) = place_in(bitmap, document);
                 *count = exact(document, list.counts[at * is_there] * is_there as u8);
             }
         } else if documents.len() * SEARCH_COST < list.documents.len() {
@@ -235,6 +256,13 @@ impl SegmentScorer<'_> {
     }
 }
 
+/// How many of a list's documents come before this one; and 1 if it is in the list, or else 0.
+#[inline(always)]
+fn place_in(bitmap: &[Bits], document: u16) -> (usize, usize) {
+    let ([bits, before], bit) = (bitmap[usize::from(document) / 32], document % 32);
+    ((before + (bits & ((1 << bit) - 1)).count_ones()) as usize, (bits >> bit & 1) as usize)
+}
+
 /// What a term adds to each document in its list. Those documents' norms are left in `norms`.
 #[inline(always)]
 fn shares_of<'s>(
@@ -245,6 +273,10 @@ fn shares_of<'s>(
 ) -> &'s [f32] {
     let (shares, norms) = (&mut shares[..list.documents.len()], &mut norms[..list.documents.len()]);
     norms.iter_mut().zip(list.documents).for_each(|(norm, &document)| *norm = similarity.norm(document));
+    if similarity.has_fields() {
+        shares.iter_mut().enumerate().for_each(|(at, share)| *share = weight * similarity.of(list, at));
+        return shares;
+    }
     shares
         .iter_mut()
         .zip(&*norms)

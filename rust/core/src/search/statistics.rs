@@ -2,7 +2,8 @@
 
 use super::Index;
 use super::derived::{Cosine, Vocabulary};
-use super::index::{Part, Scoring};
+use super::index::Scoring;
+use super::part::Part;
 use crate::Result;
 use crate::runtime::{Grow, Job, collected, filled, zeroed};
 use crate::sparse::Csr;
@@ -23,9 +24,7 @@ impl Index {
                 Words::merged(&Vec::from_iter(self.parts.iter().map(|part| &part.segment.terms)));
             let mut frequencies: Vec<usize> = zeroed(words.len());
             for (part, ids) in self.parts.iter().zip(&ids) {
-                ids.iter().zip(0..).for_each(|(&id, term)| {
-                    frequencies[id as usize] += part.frequency(part.segment.list(term))
-                });
+                ids.iter().zip(0..).for_each(|(&id, term)| frequencies[id as usize] += part.frequency(term));
             }
             let kept: Vec<u32> =
                 collected((0..words.len() as u32).filter(|&id| frequencies[id as usize] > 0));
@@ -76,9 +75,10 @@ impl Index {
                 (vec![Vec::new(); part.segment.size()], self.similarity(number, job)?);
             for (&id, term) in ids.iter().zip(0..).filter(|&(&id, _)| id != NO_ID) {
                 let factor = self.document_factor(frequencies[id as usize]) as f32;
-                part.segment.list(term).for_each(|document, count| {
-                    rows[usize::from(document)].push((id as i32, factor * similarity.of(document, count)))
-                });
+                let list = part.segment.list(term);
+                for (at, &document) in list.documents.iter().enumerate() {
+                    rows[usize::from(document)].push((id as i32, factor * similarity.of(list, at)));
+                }
                 if term % 1024 == 0 {
                     job.check()?;
                 }

@@ -1,9 +1,9 @@
 //! Lets a string find the documents that came as token lists. Their terms stand as they were given, such as
 //! `Paris` and `C++`, and tokenizing a query never gives those.
 
-use foldhash::{HashMap, HashSet};
+use foldhash::HashSet;
 
-use super::segment::Segment;
+use super::spellings::{GroupKey, Spellings};
 use super::{Index, Query};
 use crate::text::{Analyzer, Segmenter};
 
@@ -32,23 +32,14 @@ impl Index {
         for key in keys {
             let mut terms = Vec::new();
             for segment in self.parts.iter().map(|part| &part.segment) {
-                let ids = segment.variants.get(|| variants(segment, analyzer)).get(&key);
-                terms.extend(ids.into_iter().flatten().map(|&id| segment.terms.get(id)));
+                let respell = |term: &str| Some(analyzer.respell(term)).filter(|common| common != term);
+                let ids =
+                    segment.as_tokens.get(|| Spellings::new(&segment.terms, respell)).of(GroupKey::of(&key));
+                terms.extend(ids.iter().map(|&id| segment.terms.get(id)).filter(|&term| term != key));
             }
             terms.sort_unstable();
             terms.dedup();
             terms.into_iter().for_each(|term| query.push(term, 1.0));
         }
     }
-}
-
-fn variants(segment: &Segment, analyzer: &Analyzer) -> HashMap<String, Vec<u32>> {
-    let mut variants = HashMap::<String, Vec<u32>>::default();
-    for (term, id) in segment.terms.iter().zip(0..) {
-        let key = analyzer.respell(term);
-        if key != term {
-            variants.entry(key).or_default().push(id);
-        }
-    }
-    variants
 }

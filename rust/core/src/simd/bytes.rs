@@ -112,6 +112,13 @@ impl Positions {
         self.len += 1;
     }
 
+    pub fn extend(&mut self, positions: &[u32]) {
+        let end = self.len + positions.len();
+        self.slots.resize(self.slots.len().max(end), 0);
+        self.slots[self.len..end].copy_from_slice(positions);
+        self.len = end;
+    }
+
     /// Appends `base + i` for each set bit `i`.
     #[inline(always)]
     pub fn push_bits<S: Simd>(&mut self, simd: S, base: usize, bits: u64) {

@@ -18,3 +18,4 @@ pub use recipe::{Options, Recipe};
 pub use terms::TermScanner;
 pub use transform::Columns;
 pub use weighting::{Norm, Value, Weighting};
+pub use word_ngrams::word_ngrams;

@@ -30,7 +30,7 @@ struct Level {
 }
 
 /// `lengths` are those of the n-grams that become terms.
-pub(super) fn word_ngrams(corpus: IdCorpus, lengths: RangeInclusive<usize>, job: &Job) -> Result<IdCorpus> {
+pub fn word_ngrams(corpus: IdCorpus, lengths: RangeInclusive<usize>, job: &Job) -> Result<IdCorpus> {
     job.begin("counting n-grams", None);
     let IdCorpus { words, counts, ids, offsets, rows, is_tokenized, .. } = corpus;
     let mut levels = vec![Level { keys: collected(0..words.len() as u64), counts, ids }];

@@ -9,7 +9,7 @@ mod segmenter;
 mod sentences;
 pub mod spacing;
 
-pub use analyzer::{Analyzer, Description, Options, is_unspaced};
+pub use analyzer::{Analyzer, Description, Options, is_unspaced, unaccented};
 pub use classes::{Block, CLASSES, ClassTable, Classifier, Spread};
 pub use padded::{PADDING, Padded};
 use phrases::Joiner;

@@ -1,5 +1,6 @@
 //! Words as numbers: the word table, and a corpus as ids.
 
+mod combine;
 mod corpus;
 mod key;
 mod map;

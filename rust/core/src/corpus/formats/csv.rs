@@ -113,6 +113,7 @@ impl Header {
         let mut builder = BatchBuilder::new(options, text, part.line);
         builder.batch.text.grown_for(text.len());
         builder.batch.raw.columns = Some(self.keys.clone());
+        builder.batch.records.are_cells = true;
         let (mut start, mut cells, mut fields) = (0, Vec::new(), Vec::new());
         while start < text.len() {
             match self.dialect.row(&text[start..], is_last, &mut cells) {

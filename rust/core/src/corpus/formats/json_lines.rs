@@ -104,7 +104,9 @@ impl Split for JsonLines {
             leg.run(job, |first| {
                 *first = first.take().or_else(|| FirstRecord::find(options, layout, &part));
                 let Some(first) = first else { return Ok(()) };
-                let may_lack_fields = options.missing != Missing::Error || options.on_error == OnError::Skip;
+                let may_lack_fields = options.missing != Missing::Error
+                    || options.on_error == OnError::Skip
+                    || !options.other_fields.is_empty();
                 if may_lack_fields {
                     first.has_field.iter_mut().zip(has_field).for_each(|(seen, is_here)| *seen |= is_here);
                 }

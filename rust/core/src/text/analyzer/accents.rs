@@ -6,6 +6,7 @@ use icu_normalizer::DecomposingNormalizerBorrowed;
 
 use super::normalize::NFC;
 use super::words::is_mark;
+use crate::runtime::Lazy;
 
 /// Letters whose stroke, hook or ligature Unicode does not decompose, and how each is typed without it.
 const FOLDS: &str = "łl ŁL øo ØO đd ĐD ðd ÐD ħh ĦH ŧt ŦT ıi ȷj ŀl ĿL ƀb ɃB ƶz ƵZ ǥg ǤG ɨi ƗI ʉu ɄU ɓb ƁB ɗd ƊD ɖd ƉD ƙk ƘK \
@@ -26,10 +27,32 @@ fn is_accent_on(letter: char, mark: char) -> bool {
         }
 }
 
+/// No character from here on has an accent, unless a combining mark follows it.
+const END_OF_ALPHABETS: char = '\u{2000}';
+
 pub(super) fn strip(word: &str) -> Cow<'_, str> {
+    /// What each character below U+0800 becomes if that is one character in any word, and else NUL.
+    static SIMPLE: Lazy<[char; 0x800]> = Lazy::new();
     if word.is_ascii() {
         return word.into();
     }
+    let table = SIMPLE.get(|| {
+        std::array::from_fn(|code| {
+            let letter = char::from_u32(code as u32).filter(|&letter| !is_mark(letter));
+            letter.and_then(|letter| strip_in_full(&letter.to_string()).parse().ok()).unwrap_or('\0')
+        })
+    });
+    let simple = |character: char| table.get(character as usize).copied().filter(|&plain| plain != '\0');
+    word.chars().map(simple).collect::<Option<String>>().unwrap_or_else(|| strip_in_full(word)).into()
+}
+
+/// `word` without its accents, if it has any. It is in NFC, with its case folded.
+pub fn unaccented(word: &str) -> Option<String> {
+    let may_have_any = word.contains(|character| ('\u{80}'..END_OF_ALPHABETS).contains(&character));
+    may_have_any.then(|| strip(word).into_owned()).filter(|plain| plain != word)
+}
+
+fn strip_in_full(word: &str) -> String {
     let (mut stripped, mut letter) = (String::with_capacity(word.len()), ' ');
     for character in DecomposingNormalizerBorrowed::new_nfd().normalize_iter(word.chars()) {
         if is_accent_on(letter, character) {
@@ -43,5 +66,5 @@ pub(super) fn strip(word: &str) -> Cow<'_, str> {
             None => stripped.push(character),
         }
     }
-    NFC.normalize(&stripped).into_owned().into()
+    NFC.normalize(&stripped).into_owned()
 }

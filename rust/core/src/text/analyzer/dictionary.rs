@@ -70,6 +70,11 @@ fn han_table() -> &'static HanTable {
     })
 }
 
+/// Any other character than a traditional one stays as it is.
+pub(super) fn simplified(character: char) -> char {
+    if COMMON_HAN.contains(&character) { han_table().simplified[han_index(character)] } else { character }
+}
+
 fn jieba() -> &'static Jieba {
     static JIEBA: Lazy<Jieba> = Lazy::new();
     static LOADING: AtomicUsize = AtomicUsize::new(0);
@@ -153,10 +158,8 @@ impl Dictionary {
     }
 
     fn simplify(&mut self, text: &str) {
-        let simplified = &han_table().simplified;
         self.simplified.clear();
-        self.simplified
-            .extend(text.chars().map(|han| simplified.get(han_index(han)).copied().unwrap_or(han)));
+        self.simplified.extend(text.chars().map(simplified));
     }
 
     /// Appends the shorter words within `text[word]`, then its Han characters one by one.

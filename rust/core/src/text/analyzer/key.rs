@@ -1,7 +1,7 @@
 //! How an Analyzer reads a key that a model is asked for. Unlike a text, a key must not lose characters.
 
-use super::Analyzer;
 use super::options::Mode;
+use super::{Analyzer, accents};
 use crate::runtime::Job;
 use crate::text::Joiner;
 
@@ -11,6 +11,7 @@ impl Analyzer {
         let is_plain =
             |byte: u8| byte.is_ascii_alphanumeric() && !(self.options.lowercase && byte.is_ascii_uppercase());
         self.options.mode != Mode::Characters
+            && self.options.char_ngrams.is_none()
             && self.options.stemmer.is_none()
             && self.keep_words.is_none()
             && key.bytes().all(is_plain)
@@ -22,7 +23,9 @@ impl Analyzer {
             Mode::Words | Mode::Characters => self.options.normalizer().normalize(key),
             Mode::Whitespace | Mode::AsciiWhitespace => key.into(),
         };
-        self.rewriter.spelling(&normalized).into_owned()
+        let spelling = self.rewriter.spelling(&normalized);
+        if self.options.fold && self.rewriter.strip_accents { accents::strip(&spelling) } else { spelling }
+            .into_owned()
     }
 
     /// The key's words, if all else in it only separates them.

@@ -1,7 +1,10 @@
 //! Text to words.
 
 mod accents;
+mod char_ngrams;
+mod compounds;
 mod dictionary;
+mod fold;
 mod keep;
 mod key;
 mod normalize;
@@ -15,9 +18,11 @@ mod words;
 use std::borrow::Cow;
 use std::ops::Range;
 
+pub use accents::unaccented;
 pub use options::Options;
 use serde::{Deserialize, Serialize};
 
+use self::compounds::{LINKS, SIGNS};
 use self::keep::KeepWords;
 use self::normalize::Alignment;
 use self::options::Mode;
@@ -52,10 +57,12 @@ impl Analyzer {
             Input,
             "an Analyzer joins phrases at most {MAX_PHRASE_PASSES} times"
         );
+        let is_possible = |[shortest, longest]: [usize; 2]| 1 <= shortest && shortest <= longest;
+        ensure!(options.char_ngrams.is_none_or(is_possible), Input, "n-grams have at least one character");
         let phrases = options.phrases.iter().map(|pairs| PhrasePass::new(pairs)).collect();
         let mut analyzer =
             Analyzer { rewriter: Rewriter::new(&options)?, keep_words: None, phrases, options };
-        let Options { keep_words, lowercase, strip_accents, .. } = &analyzer.options;
+        let Options { keep_words, lowercase, strip_accents, fold, .. } = &analyzer.options;
         let mut terms = Vec::new();
         for term in keep_words {
             ensure!(
@@ -64,7 +71,7 @@ impl Analyzer {
                 "keep_words has {term:?}; a term cannot be empty, hold a line break, or start or end with a space"
             );
             let term = analyzer.options.normalizer().normalize(term);
-            terms.extend(strip_accents.then(|| accents::strip(&term).into_owned()));
+            terms.extend((*strip_accents || *fold).then(|| accents::strip(&term).into_owned()));
             terms.push(term.into_owned());
         }
         analyzer.keep_words = (!terms.is_empty()).then(|| KeepWords::new(terms, *lowercase)).transpose()?;
@@ -75,13 +82,29 @@ impl Analyzer {
         &self.options
     }
 
+    /// For one that strips accents only because it folds: the same, but for leaving the accents on its words.
+    pub fn keeping_accents(&self) -> Option<Analyzer> {
+        let Options { fold, strip_accents, char_ngrams, phrases, .. } = &self.options;
+        // Phrases are listed as this Analyzer writes them.
+        if !fold || *strip_accents || char_ngrams.is_some() || !phrases.is_empty() {
+            return None;
+        }
+        let mut other = Analyzer::new(self.options.clone()).expect("these options made `self`");
+        other.rewriter.strip_accents = false;
+        Some(other)
+    }
+
+    pub fn has_stemmer(&self) -> bool {
+        self.options.stemmer.is_some()
+    }
+
     /// Whether it is certain that `rewrite` leaves every piece of this text as it is.
     pub fn keeps_pieces_of(&self, text: &str) -> bool {
         let Options { mode, lowercase, strip_accents, .. } = self.options;
         let keeps_spelling = match mode {
             Mode::Whitespace | Mode::AsciiWhitespace => !lowercase && !strip_accents,
             // The scanner has lower-cased ASCII already.
-            Mode::Words => text.is_ascii() && !self.options.has_dotless_i(),
+            Mode::Words => text.is_ascii() && !self.options.has_dotless_i() && !self.options.fold,
             Mode::Characters => false,
         };
         keeps_spelling && self.rewriter.only_respells()
@@ -120,11 +143,17 @@ impl Analyzer {
             let character = |at: usize| {
                 characters_before + at - continuations.partition_point(|&byte| (byte as usize) < at)
             };
-            for (piece, span) in scanner.pieces().texts().zip(scanner.pieces().spans()) {
-                if let Some(word) = self.rewrite(piece) {
-                    let span = alignment.as_ref().map_or(span.clone(), |alignment| alignment.original(span));
-                    visit(&word, character(span.start)..character(span.end));
-                }
+            for (piece, span) in scanner.words().texts().zip(scanner.words().spans()) {
+                let Some(word) = self.rewriter.rewrite(piece) else { continue };
+                let span = alignment.as_ref().map_or(span.clone(), |alignment| alignment.original(span));
+                let span = character(span.start)..character(span.end);
+                let Some(sizes) = self.options.char_ngrams else {
+                    visit(&word, span);
+                    continue;
+                };
+                let (mut padded, mut ngrams) = (String::new(), Vec::new());
+                char_ngrams::append(&word, sizes, &mut padded, |ngram| ngrams.push(ngram));
+                ngrams.into_iter().for_each(|ngram| visit(&padded[ngram], span.clone()));
             }
             characters_before += slice.len() - continuations.len();
             job.check()?;
@@ -148,6 +177,7 @@ impl Segmenter for Analyzer {
             Mode::Words => {
                 is_stable
                     && matches!((class(before), class(after)), (_, SPACE) | (WORD | UNSPACED, SYMBOL))
+                    && !(self.options.links_words() && (LINKS.contains(&after) || SIGNS.contains(&after)))
                     && !self.keep_words.as_ref().is_some_and(|terms| terms.may_span(before, after))
             }
         }
@@ -155,7 +185,8 @@ impl Segmenter for Analyzer {
 
     #[inline]
     fn rewrite<'a>(&self, piece: &'a str) -> Option<Cow<'a, str>> {
-        self.rewriter.rewrite(piece)
+        // The scanner has rewritten the words that it made n-grams of.
+        if self.options.char_ngrams.is_some() { Some(piece.into()) } else { self.rewriter.rewrite(piece) }
     }
 
     fn phrases(&self) -> &[PhrasePass] {

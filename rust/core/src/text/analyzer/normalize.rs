@@ -1,14 +1,52 @@
 //! Unicode normalization, and the way back from a normalized text to positions in the original.
 
+use std::borrow::Cow;
 use std::ops::Range;
 
+use aho_corasick::AhoCorasick;
 use icu_normalizer::properties::CanonicalCombiningClassMapBorrowed;
 use icu_normalizer::{ComposingNormalizerBorrowed, DecomposingNormalizerBorrowed};
 
-pub(super) type Normalizer = ComposingNormalizerBorrowed<'static>;
+use crate::runtime::Lazy;
 
-pub(super) static NFC: Normalizer = ComposingNormalizerBorrowed::new_nfc();
-pub(super) static NFKC: Normalizer = ComposingNormalizerBorrowed::new_nfkc();
+pub(super) static NFC: ComposingNormalizerBorrowed<'static> = ComposingNormalizerBorrowed::new_nfc();
+static NFKC: ComposingNormalizerBorrowed<'static> = ComposingNormalizerBorrowed::new_nfkc();
+
+/// Where folding differs from NFKC, which would make a raised sign the last letters of the word before it, and
+/// does not know these apostrophes.
+const FOLDING_EXCEPTIONS: [(&str, &str); 8] =
+    [("™", "™"), ("℠", "℠"), ("🅪", "🅪"), ("🅫", "🅫"), ("🅬", "🅬"), ("ʼ", "'"), ("ʻ", "'"), ("´", "'")];
+
+#[derive(Clone, Copy)]
+pub(super) enum Normalizer {
+    Nfc,
+    Nfkc,
+    Folding,
+}
+
+impl Normalizer {
+    pub fn normalize(self, text: &str) -> Cow<'_, str> {
+        match self {
+            Normalizer::Nfc => NFC.normalize(text),
+            Normalizer::Nfkc => NFKC.normalize(text),
+            Normalizer::Folding => nfkc_with_exceptions(text),
+        }
+    }
+}
+
+fn nfkc_with_exceptions(text: &str) -> Cow<'_, str> {
+    static FINDER: Lazy<AhoCorasick> = Lazy::new();
+    let finder =
+        FINDER.get(|| AhoCorasick::new(FOLDING_EXCEPTIONS.map(|(given, _)| given)).expect("they are few"));
+    let (mut normalized, mut done) = (String::new(), 0);
+    for found in finder.find_iter(text) {
+        normalized += &NFKC.normalize(&text[done..found.start()]);
+        normalized += FOLDING_EXCEPTIONS[found.pattern().as_usize()].1;
+        done = found.end();
+    }
+    let rest = NFKC.normalize(&text[done..]);
+    if done == 0 { rest } else { (normalized + &rest).into() }
+}
 
 /// The spans that normalizing has changed, in order.
 pub(super) struct Alignment(Vec<Change>);
@@ -26,7 +64,7 @@ fn is_attached(character: char) -> bool {
 
 impl Alignment {
     /// Grows a span of the original until it normalizes, on its own, to what comes next in the result.
-    pub fn new(original: &str, normalized: &str, normalizer: &Normalizer) -> Alignment {
+    pub fn new(original: &str, normalized: &str, normalizer: Normalizer) -> Alignment {
         let mut changes = Vec::new();
         let (mut start, mut done) = (0, 0);
         let starters = original

@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::normalize::{NFC, NFKC, Normalizer};
+use super::normalize::Normalizer;
 
 #[derive(Clone, Copy, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
@@ -34,6 +34,8 @@ pub struct Options {
     pub(super) lowercase: bool,
     pub(super) normalize: Form,
     pub(super) strip_accents: bool,
+    #[serde(default)]
+    pub(super) fold: bool,
     pub(super) punctuation: bool,
     #[serde(default)]
     pub(super) fold_apostrophes: bool,
@@ -45,6 +47,9 @@ pub struct Options {
     pub(super) compounds: bool,
     /// An ISO 639-1 code.
     pub(super) language: Option<String>,
+    /// The least and the most characters of the n-grams that replace each word.
+    #[serde(default)]
+    pub(super) char_ngrams: Option<[usize; 2]>,
     /// The pairs of words that each pass joins.
     pub(super) phrases: Vec<Vec<(String, String)>>,
 }
@@ -55,8 +60,17 @@ impl Options {
         self.mode == Mode::AsciiWhitespace && !self.lowercase && self.phrases.is_empty()
     }
 
-    pub(super) fn normalizer(&self) -> &'static Normalizer {
-        if self.normalize == Form::Nfkc { &NFKC } else { &NFC }
+    pub(super) fn normalizer(&self) -> Normalizer {
+        match self.normalize {
+            _ if self.fold => Normalizer::Folding,
+            Form::Nfc => Normalizer::Nfc,
+            Form::Nfkc => Normalizer::Nfkc,
+        }
+    }
+
+    /// Whether hyphens and apostrophes make compounds. With `punctuation` they are tokens instead.
+    pub(super) fn links_words(&self) -> bool {
+        self.fold && !self.punctuation
     }
 
     pub(super) fn han_language(&self) -> Option<Language> {

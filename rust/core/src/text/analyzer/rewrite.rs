@@ -10,7 +10,7 @@ use snowstem::Stemmer;
 use super::normalize::NFC;
 use super::options::{Mode, Options};
 use super::words::{is_invisible, is_mark};
-use super::{accents, symbols};
+use super::{accents, fold, symbols};
 use crate::runtime::Lazy;
 use crate::{Error, Result};
 
@@ -21,11 +21,14 @@ pub(super) struct Rewriter {
     normalizes: bool,
     lowercase: bool,
     dotless_i: bool,
-    strip_accents: bool,
+    fold: bool,
+    /// Whether a word matches a listed one that differs from it in accents.
+    ignores_accents: bool,
+    pub strip_accents: bool,
     fold_apostrophes: bool,
     min_length: usize,
     stemmer: Option<Stemmer>,
-    /// Both sets hold words as `spelling` writes them, and without accents if those are stripped.
+    /// Both sets hold words as `spelling` writes them, and without accents if those are ignored.
     stop_words: HashSet<String>,
     keep_words: HashSet<String>,
 }
@@ -72,7 +75,9 @@ impl Rewriter {
             normalizes: options.mode == Mode::Words,
             lowercase: options.lowercase,
             dotless_i: options.has_dotless_i(),
-            strip_accents: options.strip_accents,
+            fold: options.fold,
+            ignores_accents: options.strip_accents || options.fold,
+            strip_accents: options.strip_accents || options.fold,
             fold_apostrophes: options.fold_apostrophes,
             min_length: options.min_length,
             stemmer: options.stemmer.as_ref().map(stemmer).transpose()?,
@@ -83,7 +88,7 @@ impl Rewriter {
         let listed = |words: &[String]| -> HashSet<String> {
             words
                 .iter()
-                .map(|word| rewriter.unaccented(rewriter.spelling(&normalizer.normalize(word))).into_owned())
+                .map(|word| rewriter.as_listed(rewriter.spelling(&normalizer.normalize(word))).into_owned())
                 .collect()
         };
         (rewriter.stop_words, rewriter.keep_words) =
@@ -98,6 +103,13 @@ impl Rewriter {
     }
 
     pub fn spelling<'a>(&self, piece: &'a str) -> Cow<'a, str> {
+        if self.fold {
+            let has_capital_i = self.dotless_i && piece.contains('I');
+            return then(
+                if has_capital_i { piece.replace('I', "ı").into() } else { piece.into() },
+                fold::fold,
+            );
+        }
         let table = simple_lowercase();
         let lower = |character: char| table.get(character as usize).copied().unwrap_or('\0');
         let (mut is_simple, mut is_lower) = (!self.dotless_i, true);
@@ -131,6 +143,10 @@ impl Rewriter {
         if normalizes { then(word, |word| NFC.normalize(word)) } else { word }
     }
 
+    fn as_listed<'a>(&self, word: Cow<'a, str>) -> Cow<'a, str> {
+        if self.ignores_accents { then(word, accents::strip) } else { word }
+    }
+
     fn unaccented<'a>(&self, word: Cow<'a, str>) -> Cow<'a, str> {
         if self.strip_accents { then(word, accents::strip) } else { word }
     }
@@ -146,7 +162,10 @@ impl Rewriter {
 
     #[inline]
     pub fn rewrite<'a>(&self, piece: &'a str) -> Option<Cow<'a, str>> {
-        let is_plain = |byte: u8| byte.is_ascii() && !(self.lowercase && byte.is_ascii_uppercase());
+        let is_plain = |byte: u8| {
+            let is_link = self.fold && matches!(byte, b'-' | b'\'');
+            byte.is_ascii() && !(self.lowercase && byte.is_ascii_uppercase()) && !is_link
+        };
         if self.only_respells() && !piece.is_empty() && piece.bytes().all(is_plain) {
             return Some(piece.into());
         }
@@ -155,7 +174,8 @@ impl Rewriter {
 
     fn rewrite_in_full<'a>(&self, piece: &'a str) -> Option<Cow<'a, str>> {
         let word = self.spelling(piece);
-        let plain = self.unaccented(Cow::Borrowed(&word));
+        let has_lists = !(self.keep_words.is_empty() && self.stop_words.is_empty());
+        let plain = if has_lists { self.as_listed(Cow::Borrowed(&word)) } else { Cow::Borrowed(&*word) };
         let is_kept = self.keep_words.contains(&*plain);
         if word.is_empty() || !is_kept && (self.stop_words.contains(&*plain) || self.is_too_short(&word)) {
             return None;

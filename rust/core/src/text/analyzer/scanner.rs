@@ -4,11 +4,12 @@ use std::borrow::Cow;
 use std::cell::Cell;
 use std::ops::Range;
 
+use super::compounds::{Linker, add_parts};
 use super::dictionary::Dictionary;
 use super::normalize::NFC;
 use super::options::{Form, Mode};
-use super::words::{self, Seen, UNSPACED, WORD, first_class};
-use super::{Analyzer, symbols, whitespace};
+use super::words::{self, Seen, UNSPACED, first_class};
+use super::{Analyzer, char_ngrams, symbols, whitespace};
 use crate::Result;
 use crate::runtime::Job;
 use crate::text::{PieceBuffer, Pieces, Scanner};
@@ -22,6 +23,9 @@ pub(super) struct AnalyzerScanner<'a> {
     spans: Spans,
     kept: Spans,
     folded: String,
+    linker: Linker,
+    /// Only with `char_ngrams`, when they are the pieces.
+    ngrams: PieceBuffer,
 }
 
 impl Scanner for AnalyzerScanner<'_> {
@@ -49,12 +53,25 @@ impl Analyzer {
 
 impl<'a> AnalyzerScanner<'a> {
     pub fn new(analyzer: &'a Analyzer) -> Self {
-        let (out, dictionary, spans, kept, folded) = Default::default();
-        AnalyzerScanner { analyzer, out, dictionary, spans, kept, folded }
+        let (out, dictionary, spans, kept, folded, linker, ngrams) = Default::default();
+        AnalyzerScanner { analyzer, out, dictionary, spans, kept, folded, linker, ngrams }
     }
 
-    pub fn pieces(&self) -> Pieces<'_> {
+    /// The pieces of the text that `find` was last given, before any is split into n-grams.
+    pub fn words(&self) -> Pieces<'_> {
         self.out.pieces()
+    }
+
+    fn pieces(&mut self) -> Pieces<'_> {
+        let Some(sizes) = self.analyzer.options.char_ngrams else { return self.words() };
+        let padded = &mut self.folded;
+        padded.clear();
+        self.ngrams.clear_bounds();
+        for word in self.out.pieces().texts().filter_map(|piece| self.analyzer.rewriter.rewrite(piece)) {
+            char_ngrams::append(&word, sizes, padded, |span| self.ngrams.push_bounds(span.start, span.end));
+        }
+        self.ngrams.text.set(padded);
+        self.ngrams.pieces()
     }
 
     /// Returns the text that the pieces' positions are in: `text`, or its normalized form.
@@ -113,13 +130,21 @@ impl<'a> AnalyzerScanner<'a> {
     fn refine(&mut self, text: &str, seen: Seen) {
         let options = &self.analyzer.options;
         let joins = options.punctuation && seen.joining;
-        let has_parts = options.compounds && (seen.unspaced || !self.kept.is_empty() || text.contains('_'));
-        if !(seen.unspaced || joins || has_parts) && self.kept.is_empty() {
+        let has_hangul = options.fold && self.linker.look_through(&self.out.text);
+        let has_parts =
+            options.compounds && (seen.unspaced || has_hangul || !self.kept.is_empty() || text.contains('_'));
+        if options.links_words() {
+            // Where the loop below finds parts, it finds these too.
+            self.linker.link(text, options.compounds && !has_parts, &mut self.out);
+        }
+        // A misspelling would move a dictionary's breaks, so n-grams are of the whole run.
+        let has_runs = seen.unspaced && options.char_ngrams.is_none();
+        if !(has_runs || joins || has_parts) && self.kept.is_empty() {
             return;
         }
         self.spans.clear();
         for span in self.out.pieces().spans() {
-            if seen.unspaced && first_class(&text[span.start..]) == UNSPACED {
+            if has_runs && first_class(&text[span.start..]) == UNSPACED {
                 self.dictionary.split(text, span, options.han_language(), &mut self.spans);
             } else {
                 self.spans.push(span);
@@ -136,36 +161,10 @@ impl<'a> AnalyzerScanner<'a> {
             self.kept.clear();
             for span in self.spans.drain(..) {
                 self.kept.push(span.clone());
-                add_parts(text, span, &mut self.dictionary, &mut self.kept);
+                add_parts(text, span, options.fold, &mut self.dictionary, &mut self.kept);
             }
             std::mem::swap(&mut self.spans, &mut self.kept);
         }
         self.out.set_bounds(self.spans.drain(..));
-    }
-}
-
-/// The parts of a compound: what stands between underscores or a kept term's symbols, and the words within Han.
-fn add_parts(text: &str, compound: Range<usize>, dictionary: &mut Dictionary, out: &mut Spans) {
-    let word = &text[compound.clone()];
-    if word.bytes().all(|byte| byte.is_ascii_alphanumeric()) {
-        return;
-    }
-    // The leading apostrophe of `'s` does not make it a compound.
-    let mut start = compound.end - word.strip_prefix(words::APOSTROPHES).unwrap_or(word).len();
-    let whole = start..compound.end;
-    while start < compound.end {
-        let rest = &text[start..compound.end];
-        let kind = |letter: char| if letter == '_' { words::SPACE } else { words::class(letter) };
-        let first = rest.chars().next().map_or(words::SPACE, kind);
-        let length =
-            rest.find(|letter| kind(letter) != first && !words::is_mark(letter)).unwrap_or(rest.len());
-        let part = start..start + length;
-        start = part.end;
-        if matches!(first, WORD | UNSPACED) && part != whole {
-            out.push(part.clone());
-        }
-        if first == UNSPACED {
-            dictionary.add_parts(text, part, out);
-        }
     }
 }

@@ -1,0 +1,170 @@
+"""What is given to be indexed, as a source of texts for each field and a column for each key of metadata."""
+
+import os
+import reprlib
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any, NamedTuple
+
+from textmill import _core
+from textmill._base import check
+from textmill._base.rows import is_missing
+from textmill.corpus import Corpus, inputs
+from textmill.errors import InputError
+from textmill.search import metadata as values
+
+Id = int | str
+Table = Any
+"""A mapping from names to columns, a data frame, or a list of records that are mappings."""
+Fields = Mapping[str, float] | Sequence[str]
+Metadata = Table | Sequence[str]
+
+LIGHTEST, HEAVIEST = 1e-6, 1e6
+
+
+class Documents(NamedTuple):
+    additions: _core.Additions
+    ids: list[Id] | None
+    metadata: list[tuple[str, list[values.Value]]]
+
+
+def listed(name: str, items: Any) -> list[Any]:
+    if isinstance(items, str) or not isinstance(items, Iterable):
+        raise InputError(
+            f"{name} must be a list of {'ids' if name in ('ids', 'allowed') else 'values'}, not {items!r}"
+        )
+    for method in ("to_pylist", "to_list", "tolist"):
+        # NumPy would give its dates as ints.
+        if hasattr(items, method) and not str(getattr(items, "dtype", "")).startswith("datetime64["):
+            return list(getattr(items, method)())
+    return list(items)
+
+
+def _in_order(name: str, items: Any) -> list[Any]:
+    if isinstance(items, set | frozenset):
+        raise InputError(f"{name} must be in the texts' order, and a set has none")
+    return listed(name, items)
+
+
+def _names_in(table: Any) -> list[Any] | None:
+    """None for what is no table."""
+    if isinstance(table, Mapping):
+        return list(table)
+    if isinstance(table, list) and table and isinstance(table[0], Mapping):
+        if not all(isinstance(record, Mapping) for record in table):
+            raise InputError("some of the records are mappings and some are not")
+        return list({name: None for record in table for name in record})
+    for attribute in ("column_names", "columns"):
+        if hasattr(type(table), attribute):
+            return list(getattr(table, attribute))
+    return None
+
+
+def _columns(table: Any, wanted: Iterable[str]) -> dict[str, list[Any]]:
+    names, columns = _names_in(table) or [], {}
+    for name in wanted:
+        if name not in names:
+            raise InputError(f"there is no column {name!r} among {reprlib.repr(names)}")
+        column = [record.get(name) for record in table] if isinstance(table, list) else table[name]
+        columns[name] = _in_order(f"the column {name!r}", column)
+    return columns
+
+
+def _keys_named(metadata: Metadata | None) -> list[str]:
+    """If `metadata` only names columns of the documents."""
+    if metadata is None or _names_in(metadata) is not None:
+        return []
+    if isinstance(metadata, Iterable) and not isinstance(metadata, str):
+        names = list(metadata)
+        if all(isinstance(name, str) for name in names):
+            return names
+    raise InputError(
+        f"metadata must be columns, such as {{'year': years}}, or a list of their names, not {reprlib.repr(metadata)}"
+    )
+
+
+def weights(
+    fields: Fields | None, texts: Any, ids: Any, metadata: Metadata | None
+) -> list[tuple[str, float]]:
+    """By default, each column of a table is a field, unless it holds the ids or metadata."""
+    if fields is None:
+        others = [ids if isinstance(ids, str) else None, *_keys_named(metadata)]
+        fields = [name for name in _names_in(texts) or [] if name not in others]
+    elif not fields:
+        raise InputError("fields must name at least one")
+    given = fields if isinstance(fields, Mapping) else dict.fromkeys(check.strings("fields", fields), 1)
+    return [
+        (name, check.number(f"the weight of {name!r}", given[name], LIGHTEST, HEAVIEST))
+        for name in check.strings("the names of fields", given)
+    ]
+
+
+def read(
+    index: _core.SearchIndex, texts: Any, ids: Iterable[Id] | None, metadata: Metadata | None
+) -> Documents:
+    fields, keys = [name for name, _ in index.options["fields"]], _keys_named(metadata)
+    texts = Corpus(texts) if isinstance(texts, os.PathLike) else texts
+    is_table = _names_in(texts) is not None
+    if is_table and isinstance(ids, str):
+        ids = _columns(texts, [ids])[ids]
+    own_ids = None if ids is None else _in_order("ids", ids)
+    columns = _columns(metadata, check.strings("the keys of metadata", _names_in(metadata) or []))
+    if isinstance(texts, Corpus):
+        return _read_corpus(index, texts, fields, keys, own_ids, columns)
+    if is_table and fields:
+        columns |= _columns(texts, keys)
+        return Documents(_prepared(index, _columns(texts, fields)), own_ids, _plain(columns))
+    if is_table:
+        raise InputError("this index has no fields, so pass the one column that holds the text")
+    is_empty = isinstance(texts, list | tuple) and not texts
+    if keys and not is_empty:
+        raise InputError(f"metadata names the column {keys[0]!r}, but the texts have no columns")
+    if fields and not is_empty:
+        raise InputError(
+            f"the index has the fields {fields}; pass a mapping of columns, a data frame or a Corpus"
+        )
+    sources = [inputs.source(texts) for _ in range(len(fields) or 1)]
+    return Documents(index.prepare(sources), own_ids, _plain(columns))
+
+
+def _read_corpus(
+    index: _core.SearchIndex,
+    corpus: Corpus,
+    fields: list[str],
+    keys: list[str],
+    ids: list[Id] | None,
+    columns: dict[str, list[Any]],
+) -> Documents:
+    takes_ids = ids is None and any(split.options.id_field for split in corpus.splits)
+    if not (fields or keys or takes_ids):
+        return Documents(index.prepare([inputs.source(corpus)]), ids, _plain(columns))
+    source, others = corpus.source_with_others([*fields, *keys])
+    if fields:
+        _core.read_through(source)
+        additions = _prepared(index, {name: others.values[name] for name in fields})
+    else:
+        additions = index.prepare([source])
+    for key in keys:
+        columns[key] = values.from_cells(others.values[key]) if others.has_cells else others.values[key]
+    return Documents(additions, others.ids if takes_ids else ids, _plain(columns))
+
+
+def _prepared(index: _core.SearchIndex, fields: dict[str, list[Any]]) -> _core.Additions:
+    return index.prepare([inputs.source(_filled(name, texts)) for name, texts in fields.items()])
+
+
+def _filled(name: str, texts: list[Any]) -> list[Any]:
+    """A document may lack a field."""
+    if set(map(type, texts)) <= {str}:
+        return texts
+    present = [text for text in texts if not is_missing(text)]
+    for text in present:
+        if not isinstance(text, str | list):
+            raise InputError(
+                f"the field {name!r} holds {reprlib.repr(text)}, which is no text; name the texts' columns in fields="
+            )
+    empty = [] if present and isinstance(present[0], list) else ""
+    return [empty if is_missing(text) else text for text in texts]
+
+
+def _plain(columns: dict[str, list[Any]]) -> list[tuple[str, list[values.Value]]]:
+    return [(key, values.plain_column(key, column)) for key, column in columns.items()]

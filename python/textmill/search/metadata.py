@@ -1,0 +1,103 @@
+"""Documents' metadata, and the conditions on it, as the core takes them."""
+
+import datetime
+import re
+import reprlib
+from collections.abc import Iterable, Mapping
+from decimal import Decimal
+from typing import Any
+
+from textmill._base.rows import is_missing
+from textmill.errors import InputError
+
+Value = str | int | float | bool | None
+Where = Mapping[str, Any]
+Condition = tuple[str, list[Value], tuple[Value, Value] | None]
+"""A key; the values that it may have; and the ends of a range that it may be in."""
+
+_PLAIN = {str, int, float, bool, type(None)}
+# With a leading zero, as in a postal code, it is no number. Longer ones would not fit in 64 bits.
+_NUMBER = re.compile(r"-?(0|[1-9][0-9]{0,17})(\.[0-9]+)?")
+_FLAGS = {"true": True, "false": False}
+MOST_STEPS = 100_000
+
+
+def plain_column(key: str, values: list[Any]) -> list[Value]:
+    return values if set(map(type, values)) <= _PLAIN else [_plain(key, value) for value in values]
+
+
+def from_cells(values: list[Any]) -> list[Any]:
+    """In CSV a number is written as a string is."""
+    read = {value: _number(value) for value in set(values) if isinstance(value, str)}
+    return [read.get(value, value) for value in values]
+
+
+def _number(text: str) -> Value:
+    found = _NUMBER.fullmatch(text)
+    if found is None:
+        return text
+    return float(text) if found[2] else int(text)
+
+
+def _plain(key: str, value: Any) -> Value:
+    if type(value) in _PLAIN:
+        plain: Value = value
+        return plain
+    if is_missing(value):
+        return None
+    if isinstance(value, datetime.date):
+        return _iso(value)
+    if isinstance(value, Decimal):
+        return float(value)
+    if type(value).__name__ == "datetime64":
+        # In nanoseconds, `item` would give an int.
+        return _plain(key, value.astype("datetime64[us]").item())
+    if getattr(value, "ndim", None) == 0:
+        return _plain(key, value.item())
+    if isinstance(value, str | int | float):
+        # Such as a member of an enum.
+        return _plain(key, getattr(value, "value", str(value)))
+    raise InputError(
+        f"{key!r} has {reprlib.repr(value)}, but a value of metadata is one string, number, date or None"
+    )
+
+
+def _iso(moment: datetime.date) -> str:
+    """These strings are in the order of time. Midnight is written as its date, so that the two are equal."""
+    if isinstance(moment, datetime.datetime) and moment.tzinfo is not None:
+        moment = moment.astimezone(datetime.UTC).replace(tzinfo=None)
+    return moment.isoformat().removesuffix("T00:00:00")
+
+
+def conditions(where: Where) -> list[Condition]:
+    if not isinstance(where, Mapping) or not all(isinstance(key, str) for key in where):
+        raise InputError(f"where must be a mapping such as {{'year': 2024}}, not {reprlib.repr(where)}")
+    return [_condition(key, wanted) for key, wanted in where.items()]
+
+
+def _condition(key: str, wanted: Any) -> Condition:
+    if isinstance(wanted, range) and wanted.step == 1:
+        return key, [], (wanted.start, wanted.stop)
+    if isinstance(wanted, slice):
+        ends = _plain(key, wanted.start), _plain(key, wanted.stop)
+        if wanted.step is not None or len({isinstance(end, str) for end in ends if end is not None}) != 1:
+            raise InputError(
+                f"a slice in where has one or two ends of one kind, and no step, unlike {wanted}"
+            )
+        return key, [], ends
+    if isinstance(wanted, range) and wanted[MOST_STEPS:]:
+        raise InputError(f"a range with a step has at most {MOST_STEPS:,} values, unlike {wanted}")
+    if isinstance(wanted, Mapping):
+        raise InputError(f"where takes a value, a set or a range for {key!r}, not {reprlib.repr(wanted)}")
+    is_one = isinstance(wanted, str | bytes) or not isinstance(wanted, Iterable)
+    values = [wanted] if is_one else getattr(wanted, "to_pylist", lambda: wanted)()
+    return key, [same for value in values for same in _spellings(_plain(key, value))], None
+
+
+def _spellings(value: Value) -> list[Value]:
+    """A file or a command line may have given a number or a truth value as a string."""
+    if isinstance(value, bool):
+        return [value, str(value), str(value).lower(), str(value).upper()]
+    if isinstance(value, str):
+        return [value, _FLAGS.get(value.lower(), _number(value))]
+    return [value] if value is None else [value, str(value)]

@@ -1,0 +1,260 @@
+//! Each string's nearest others by TF-IDF cosine, exactly.
+//!
+//! The product of the two matrices would spend nearly all its time on common n-grams such as `ing`, which weigh
+//! little. So a string's terms are taken from the rarest on, and their lists are added up only until the terms that
+//! are left could not lift an unseen string into the top k. By Cauchy and Schwarz, those can add at most the length
+//! of what is left of one vector times that of the other (Anastasiu and Karypis, 2014). The few strings that pass
+//! that bound are then scored in full.
+
+use std::ops::Range;
+
+use super::rank::{hit_of, rank_key, score_of};
+use crate::corpus::Source;
+use crate::runtime::{Best, Grow, Job, collected, zeroed};
+use crate::sparse::Bags;
+use crate::text::Segmenter;
+use crate::vocab::{IdCorpus, Rows};
+use crate::{Result, ensure};
+
+const ROWS_PER_TASK: usize = 256;
+const ROWS_PER_BLOCK: usize = 1 << 13;
+/// Adding lists may stop once the rest of the vector is shorter than the k-th best cosine. Going on until it is this
+/// much shorter leaves far fewer strings to score in full.
+const STOP_AT: f32 = 0.85;
+
+/// Unit vectors. Terms are numbered from the rarest on, and a row has them in that order.
+#[derive(Default)]
+struct Vectors {
+    entries: Vec<(u32, f32)>,
+    ends: Vec<usize>,
+}
+
+impl Vectors {
+    /// `terms` has each word's number and idf.
+    fn new(corpus: &IdCorpus, terms: &[(u32, f64)], job: &Job) -> Result<Vectors> {
+        let rows = corpus.rows as usize;
+        let blocks = job.map((0..rows).step_by(ROWS_PER_BLOCK), |first| {
+            let mut block = Vectors::default();
+            corpus.rows_in(first..rows.min(first + ROWS_PER_BLOCK)).for_each(|row| block.push(row, terms));
+            Ok(block)
+        })?;
+        let mut all = Vectors::default();
+        for Vectors { entries, ends } in blocks {
+            all.ends.grown_for(ends.len()).extend(ends.iter().map(|end| all.entries.len() + end));
+            all.entries.grown_for(entries.len()).extend(entries);
+        }
+        Ok(all)
+    }
+
+    /// `row` is sorted.
+    fn push(&mut self, row: &[u32], terms: &[(u32, f64)]) {
+        let weighted = row.chunk_by(u32::eq).map(|run| {
+            let (number, idf) = terms[run[0] as usize];
+            (number, run.len() as f64 * idf)
+        });
+        let length = weighted.clone().map(|(_, weight)| weight * weight).sum::<f64>().sqrt();
+        let start = self.entries.len();
+        self.entries
+            .grown_for(row.len())
+            .extend(weighted.map(|(term, weight)| (term, (weight / length) as f32)));
+        self.entries[start..].sort_unstable_by_key(|&(term, _)| term);
+        self.ends.push(self.entries.len());
+    }
+
+    fn rows(&self) -> Range<usize> {
+        0..self.ends.len()
+    }
+
+    #[inline]
+    fn row(&self, row: usize) -> &[(u32, f32)] {
+        &self.entries[row.checked_sub(1).map_or(0, |before| self.ends[before])..self.ends[row]]
+    }
+}
+
+/// The vectors by term.
+struct Lists {
+    starts: Vec<usize>,
+    /// For each posting: its row, its weight, and the length of that row's vector after this term.
+    rows: Vec<u32>,
+    weights: Vec<f32>,
+    rests: Vec<f32>,
+}
+
+impl Lists {
+    fn new(vectors: &Vectors, terms: usize, job: &Job) -> Result<Lists> {
+        let (mut starts, total) = (zeroed(terms + 1), vectors.entries.len());
+        vectors.entries.iter().for_each(|&(term, _)| starts[term as usize + 1] += 1);
+        (1..starts.len()).for_each(|term| starts[term] += starts[term - 1]);
+        let mut places: Vec<usize> = starts.clone();
+        let mut lists = Lists { starts, rows: zeroed(total), weights: zeroed(total), rests: zeroed(total) };
+        for row in vectors.rows() {
+            let mut squares = 0f32;
+            for &(term, weight) in vectors.row(row).iter().rev() {
+                let at = places[term as usize];
+                (lists.rows[at], lists.weights[at], lists.rests[at]) = (row as u32, weight, squares.sqrt());
+                places[term as usize] += 1;
+                squares += weight * weight;
+            }
+            job.check_at(row)?;
+        }
+        Ok(lists)
+    }
+
+    #[inline]
+    fn of(&self, term: u32) -> Range<usize> {
+        self.starts[term as usize]..self.starts[term as usize + 1]
+    }
+}
+
+/// One thread's search among the others.
+struct Matcher<'a> {
+    others: &'a Vectors,
+    lists: &'a Lists,
+    k: usize,
+    min_score: f32,
+    /// For each other string: its sum so far, or minus infinity once it is scored. Zeros between uses.
+    sums: Vec<f32>,
+    /// For each term, the string's weight. Zeros between uses.
+    weights: Vec<f32>,
+    /// For each of the string's terms, the length of its vector from there on; and then 0.
+    rests: Vec<f32>,
+    candidates: Vec<u32>,
+}
+
+impl Matcher<'_> {
+    /// `itself` is the string's own row among the others.
+    fn nearest(&mut self, vector: &[(u32, f32)], itself: Option<usize>) -> Vec<(u32, f32)> {
+        vector.iter().for_each(|&(term, weight)| self.weights[term as usize] = weight);
+        self.rests.clear();
+        self.rests.resize(vector.len() + 1, 0.0);
+        let mut squares = 0f32;
+        for (rest, (_, weight)) in self.rests.iter_mut().zip(vector).rev() {
+            squares += weight * weight;
+            *rest = squares.sqrt();
+        }
+        if let Some(row) = itself.filter(|_| !vector.is_empty()) {
+            self.sums[row] = f32::NEG_INFINITY;
+        }
+        // The slack covers the rounding of the sums.
+        let (min_score, slack) = (self.min_score, 1.0 - 8.0 * f32::EPSILON * (vector.len() + 8) as f32);
+        let threshold = |best: &Best<u64, ()>| score_of(best.threshold()).max(min_score) * slack;
+        let (mut best, mut added) = (Best::new(self.k), 0);
+        while added < vector.len() && self.rests[added] >= STOP_AT * threshold(&best) {
+            self.add_list(vector[added], &mut best);
+            added += 1;
+        }
+        self.collect_candidates(&vector[..added], threshold(&best));
+        for at in 0..self.candidates.len() {
+            self.score(self.candidates[at], &mut best);
+        }
+        itself.inspect(|&row| self.sums[row] = 0.0);
+        vector.iter().for_each(|&(term, _)| self.weights[term as usize] = 0.0);
+        best.finish().into_iter().map(|((), key)| hit_of(key)).collect()
+    }
+
+    /// Adds a term's list to the sums. The strings that lead in it are scored at once, which raises the threshold.
+    fn add_list(&mut self, (term, weight): (u32, f32), best: &mut Best<u64, ()>) {
+        let (postings, mut leaders) = (self.lists.of(term), Best::<f32>::new(self.k));
+        let sums = &mut self.sums[..];
+        for (&row, other_weight) in
+            self.lists.rows[postings.clone()].iter().zip(&self.lists.weights[postings])
+        {
+            let sum = &mut sums[row as usize];
+            *sum += weight * other_weight;
+            leaders.offer(row, *sum);
+        }
+        for (row, _) in leaders.finish() {
+            self.sums[row as usize] = f32::NEG_INFINITY;
+            self.score(row, best);
+        }
+    }
+
+    /// Finds the strings in the added lists that may still reach the threshold, and clears the sums.
+    fn collect_candidates(&mut self, added: &[(u32, f32)], threshold: f32) {
+        let (rest, sums) = (self.rests[added.len()], &mut self.sums[..]);
+        self.candidates.clear();
+        // Going backwards meets each string first in its last list, where the least of its vector is left.
+        for postings in added.iter().rev().map(|&(term, _)| self.lists.of(term)) {
+            for (&row, other_rest) in
+                self.lists.rows[postings.clone()].iter().zip(&self.lists.rests[postings])
+            {
+                let sum = std::mem::take(&mut sums[row as usize]);
+                if (sum + rest * other_rest >= threshold) & (sum > 0.0) {
+                    self.candidates.push(row);
+                }
+            }
+        }
+    }
+
+    #[inline]
+    fn score(&self, row: u32, best: &mut Best<u64, ()>) {
+        let products =
+            self.others.row(row as usize).iter().map(|&(term, weight)| weight * self.weights[term as usize]);
+        // Products of unit vectors add up in doubles, so that equal strings get 1.
+        let cosine = (products.map(f64::from).sum::<f64>() as f32).min(1.0);
+        if cosine >= self.min_score * (1.0 - 2.0 * f32::EPSILON) {
+            best.offer((), rank_key(cosine, row as usize));
+        }
+    }
+}
+
+/// For each text of the first source: the rows and cosines of its `k` nearest in the last. With one source, a text
+/// does not match itself. The idf is scikit-learn's, over all the texts.
+pub fn nearest_texts(
+    sources: &mut [impl Source],
+    segmenter: &dyn Segmenter,
+    k: usize,
+    min_score: f32,
+    job: &Job,
+) -> Result<Vec<Vec<(u32, f32)>>> {
+    let corpora = sources.iter_mut().map(|source| IdCorpus::read(source, segmenter, Rows::Documents, job));
+    let mut corpora = corpora.collect::<Result<Vec<_>>>()?;
+    IdCorpus::share_words(&mut corpora, job)?;
+    let bags = corpora.into_iter().map(|corpus| Bags::new(corpus, job)).collect::<Result<Vec<_>>>()?;
+    let terms = numbered_by_rarity(&bags);
+    let vectors =
+        bags.into_iter().map(|bags| Vectors::new(&bags.corpus, &terms, job)).collect::<Result<Vec<_>>>()?;
+    let (texts, others) = (&vectors[0], &vectors[vectors.len() - 1]);
+    ensure!(others.ends.len() < u32::MAX as usize, Input, "there are more than the limit of 2^32 others");
+    let lists = Lists::new(others, terms.len(), job)?;
+
+    job.begin("matching", Some(texts.ends.len() as u64));
+    let mut found = collected(texts.rows().map(|_| Vec::new()));
+    let k = k.min(others.ends.len());
+    if k == 0 {
+        return Ok(found);
+    }
+    let init = || Matcher {
+        others,
+        lists: &lists,
+        k,
+        min_score,
+        sums: zeroed(others.ends.len()),
+        weights: zeroed(terms.len()),
+        rests: Vec::new(),
+        candidates: Vec::new(),
+    };
+    let tasks = found.chunks_mut(ROWS_PER_TASK).zip((0..).step_by(ROWS_PER_TASK));
+    job.for_each(tasks, init, |matcher, (some, first)| {
+        for (hits, row) in some.iter_mut().zip(first..) {
+            *hits = matcher.nearest(texts.row(row), (vectors.len() == 1).then_some(row));
+            job.check()?;
+        }
+        job.advance(some.len() as u64);
+        Ok(())
+    })?;
+    Ok(found)
+}
+
+/// For each word, its number among all from the rarest on, and its idf.
+fn numbered_by_rarity(bags: &[Bags]) -> Vec<(u32, f64)> {
+    let (texts, words) = (bags.iter().map(|bags| bags.corpus.rows).sum::<u64>(), bags[0].frequencies.len());
+    let frequency = |word: usize| bags.iter().map(|bags| bags.frequencies[word]).sum::<u64>();
+    let mut by_rarity = collected((0..words).map(|word| (frequency(word), word)));
+    by_rarity.sort_unstable();
+    let mut terms = collected((0..words).map(|_| (0, 0.0)));
+    for (&(frequency, word), number) in by_rarity.iter().zip(0..) {
+        terms[word] = (number, ((texts + 1) as f64 / (frequency + 1) as f64).ln() + 1.0);
+    }
+    terms
+}
