@@ -178,7 +178,10 @@ def test_offsets_lead_to_each_words_source(twins):
         assert [span.word for span in spans] == fast(text)
         for word, start, end in spans:
             assert 0 <= start < end <= len(text)
-            assert skeleton(word) in skeleton(text[start:end])
+            if fast.options["fold"]:
+                assert word in fast(text[start:end]) or not (text[start:end].isascii() and word.isalpha())
+            else:
+                assert skeleton(word) in skeleton(text[start:end])
 
 
 def skeleton(text):

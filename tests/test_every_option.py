@@ -116,7 +116,9 @@ def reading_changes(command, arguments):
 
 
 def word_changes(command, base):
-    yield from cases(command, f"{base} --lowercase true", "--lowercase false", "--tokenized", *WORD_OPTIONS)
+    yield from cases(command, f"{base} --lowercase true", "--lowercase false", *WORD_OPTIONS)
+    # Cosines do not show that `dog` has become `dog,` everywhere.
+    yield from cases(command, base if command == "match" else f"{base} --lowercase true", "--tokenized")
     yield from cases(command, base, "--tokenizer tokenizer.json", "--char-ngrams 2 4")
     yield from cases(command, f"{base} --fold false", "--fold true")
 
@@ -251,7 +253,7 @@ def refusals():
     yield from usual("search index", "--replace true", also="--id-field id")
     yield from usual("search index", "--weight title=2")
     yield from cases("search query", "named-index.tm cat", "--snippet 9")
-    yield from usual("match", "--others-field title", "--others-id-field id")
+    yield from cases("match", "mail.tsv --field text", "--others-field title", "--others-id-field id")
     yield from usual("search index", "--k1 2", "--b 0", also="--scoring tfidf")
     yield from usual("search index", "--add-to index.tm", also="--no-text")
 

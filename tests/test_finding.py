@@ -72,6 +72,13 @@ def test_the_accents_that_were_typed_rank_first(spellings, language):
         assert [found(index, query) for query in texts] == [[0, 1], [1, 0]]
 
 
+@pytest.mark.parametrize(("plain", "accented", "hits"), [(499, 1, 500), (500, 25, 500), (500, 26, 526)])
+def test_a_common_word_does_not_stand_for_a_much_rarer_spelling(plain, accented, hits):
+    for side in (tm, reference):
+        index = side.SearchIndex(["a"] * plain + ["ă"] * accented)
+        assert [len(index.search(query, 1000)) for query in ("a", "ă")] == [hits, plain + accented]
+
+
 def test_a_rare_misspelling_does_not_outrank_the_word():
     assert found(tm.SearchIndex(["sie", *["się"] * 50]), "się", k=51)[-1] == 0
 

@@ -131,6 +131,10 @@ class SearchIndex:
         for typed, count in query.items():
             spellings = [term for term in df if plain(term) == plain(typed)]
             idf = self._idf(min(sum(df[term] for term in spellings), len(self.documents)))
+            # Whoever types a common word such as "a" does not mean a much rarer one such as "ă".
+            rarest_typed = min(df[term] for term in query if plain(term) == plain(typed))
+            if rarest_typed >= max(500, len(self.documents) // 100):
+                spellings = [term for term in spellings if df[term] > rarest_typed // 20]
             for term in spellings:
                 likeness = 1 if term == typed else OTHER_SPELLING_WEIGHT
                 weights[term] = weights.get(term, 0) + count * likeness * idf

@@ -11,16 +11,18 @@ use std::ops::Range;
 use super::rank::{hit_of, rank_key, score_of};
 use crate::corpus::Source;
 use crate::runtime::{Best, Grow, Job, collected, zeroed};
+use crate::simd::prefetch;
 use crate::sparse::Bags;
 use crate::text::Segmenter;
 use crate::vocab::{IdCorpus, Rows};
 use crate::{Result, ensure};
 
+const SUMS_PER_CACHE_LINE: usize = 16;
 const ROWS_PER_TASK: usize = 256;
 const ROWS_PER_BLOCK: usize = 1 << 13;
 /// Adding lists may stop once the rest of the vector is shorter than the k-th best cosine. Going on until it is this
 /// much shorter leaves far fewer strings to score in full.
-const STOP_AT: f32 = 0.85;
+const STOP_AT: f32 = 0.8;
 
 /// Unit vectors. Terms are numbered from the rarest on, and a row has them in that order.
 #[derive(Default)]
@@ -118,7 +120,9 @@ struct Matcher<'a> {
     weights: Vec<f32>,
     /// For each of the string's terms, the length of its vector from there on; and then 0.
     rests: Vec<f32>,
-    candidates: Vec<u32>,
+    /// Rows, each with the length of what was left of its vector.
+    candidates: Vec<(u32, f32)>,
+    finalists: Vec<u32>,
 }
 
 impl Matcher<'_> {
@@ -139,50 +143,55 @@ impl Matcher<'_> {
         let (min_score, slack) = (self.min_score, 1.0 - 8.0 * f32::EPSILON * (vector.len() + 8) as f32);
         let threshold = |best: &Best<u64, ()>| score_of(best.threshold()).max(min_score) * slack;
         let (mut best, mut added) = (Best::new(self.k), 0);
+        self.candidates.clear();
         while added < vector.len() && self.rests[added] >= STOP_AT * threshold(&best) {
-            self.add_list(vector[added], &mut best);
+            self.add_list(vector[added], threshold(&best), &mut best);
             added += 1;
         }
-        self.collect_candidates(&vector[..added], threshold(&best));
-        for at in 0..self.candidates.len() {
-            self.score(self.candidates[at], &mut best);
+        // Going backwards meets each string first in its last list, where the least of its vector is left.
+        let (rest, least) = (self.rests[added], threshold(&best));
+        self.finalists.clear();
+        for &(row, other_rest) in self.candidates.iter().rev() {
+            let sum = std::mem::replace(&mut self.sums[row as usize], f32::NEG_INFINITY);
+            self.finalists.extend((sum + rest * other_rest >= least).then_some(row));
         }
+        self.finalists.iter().for_each(|&row| prefetch(self.others.row(row as usize).as_ptr()));
+        self.finalists.iter().for_each(|&row| self.score(row, &mut best));
+        self.clear_sums(&vector[..added]);
         itself.inspect(|&row| self.sums[row] = 0.0);
         vector.iter().for_each(|&(term, _)| self.weights[term as usize] = 0.0);
         best.finish().into_iter().map(|((), key)| hit_of(key)).collect()
     }
 
-    /// Adds a term's list to the sums. The strings that lead in it are scored at once, which raises the threshold.
-    fn add_list(&mut self, (term, weight): (u32, f32), best: &mut Best<u64, ()>) {
-        let (postings, mut leaders) = (self.lists.of(term), Best::<f32>::new(self.k));
-        let sums = &mut self.sums[..];
-        for (&row, other_weight) in
-            self.lists.rows[postings.clone()].iter().zip(&self.lists.weights[postings])
-        {
+    /// Adds a term's list to the sums, and notes the strings that may yet reach the threshold. Those that lead among
+    /// them are scored at once, which raises it.
+    fn add_list(&mut self, (term, weight): (u32, f32), threshold: f32, best: &mut Best<u64, ()>) {
+        let (Lists { rows, weights, rests, .. }, postings) = (self.lists, self.lists.of(term));
+        let (sums, known) = (&mut self.sums[..], self.candidates.len());
+        // Adding goes on until less than this is left of the vector, or of one with a higher threshold.
+        let last_rest = STOP_AT * threshold;
+        let each = rows[postings.clone()].iter().zip(&weights[postings.clone()]).zip(&rests[postings]);
+        for ((&row, other_weight), &other_rest) in each {
             let sum = &mut sums[row as usize];
             *sum += weight * other_weight;
-            leaders.offer(row, *sum);
+            if *sum + last_rest * other_rest >= threshold {
+                self.candidates.push((row, other_rest));
+            }
         }
+        let mut leaders = Best::<f32>::new(self.k);
+        self.candidates[known..].iter().for_each(|&(row, _)| leaders.offer(row, sums[row as usize]));
         for (row, _) in leaders.finish() {
             self.sums[row as usize] = f32::NEG_INFINITY;
             self.score(row, best);
         }
     }
 
-    /// Finds the strings in the added lists that may still reach the threshold, and clears the sums.
-    fn collect_candidates(&mut self, added: &[(u32, f32)], threshold: f32) {
-        let (rest, sums) = (self.rests[added.len()], &mut self.sums[..]);
-        self.candidates.clear();
-        // Going backwards meets each string first in its last list, where the least of its vector is left.
-        for postings in added.iter().rev().map(|&(term, _)| self.lists.of(term)) {
-            for (&row, other_rest) in
-                self.lists.rows[postings.clone()].iter().zip(&self.lists.rests[postings])
-            {
-                let sum = std::mem::take(&mut sums[row as usize]);
-                if (sum + rest * other_rest >= threshold) & (sum > 0.0) {
-                    self.candidates.push(row);
-                }
-            }
+    fn clear_sums(&mut self, added: &[(u32, f32)]) {
+        let lists = added.iter().map(|&(term, _)| &self.lists.rows[self.lists.of(term)]);
+        if lists.clone().map(<[u32]>::len).sum::<usize>() * SUMS_PER_CACHE_LINE > self.sums.len() {
+            self.sums.fill(0.0);
+        } else {
+            lists.for_each(|rows| rows.iter().for_each(|&row| self.sums[row as usize] = 0.0));
         }
     }
 
@@ -233,6 +242,7 @@ pub fn nearest_texts(
         weights: zeroed(terms.len()),
         rests: Vec::new(),
         candidates: Vec::new(),
+        finalists: Vec::new(),
     };
     let tasks = found.chunks_mut(ROWS_PER_TASK).zip((0..).step_by(ROWS_PER_TASK));
     job.for_each(tasks, init, |matcher, (some, first)| {

@@ -13,6 +13,11 @@ use crate::vocab::{NO_ID, WordsBuilder};
 
 /// How much a word counts with other accents than were typed.
 const OTHER_SPELLING_WEIGHT: f64 = 0.8;
+/// A spelling is common if one document in this many has it, and at least `FEWEST_IF_COMMON` do.
+const COMMON: usize = 100;
+const FEWEST_IF_COMMON: usize = 500;
+/// A common spelling does not stand for one that is this many times rarer. Whoever types `a` does not mean `ă`.
+const MUCH_RARER: usize = 20;
 
 /// Words, each with how much it counts. One may come several times.
 #[derive(Default)]
@@ -48,12 +53,14 @@ impl Query {
 pub(super) struct Term<'a> {
     pub word: &'a str,
     pub weight: f32,
+    /// What its weight would be with an idf of its own. A rare spelling of a common word is then dealt with early.
+    priority: f32,
     pub frequency: usize,
     /// Where its ids start in `Weighed::ids`.
     pub first_id: usize,
 }
 
-/// The terms that live documents have. Scores are summed in this order, the weightiest first.
+/// The terms that live documents have. Scores are summed in this order, that of falling priority.
 #[derive(Default)]
 pub(super) struct Weighed<'a> {
     pub terms: Vec<Term<'a>>,
@@ -86,7 +93,13 @@ impl Index {
                 let known = terms[first_term..].iter().position(|term| term.word == spelling);
                 let at = known.map_or(terms.len(), |known| first_term + known);
                 if known.is_none() {
-                    terms.push(Term { word: spelling, weight: 0.0, frequency: 0, first_id: ids.len() });
+                    terms.push(Term {
+                        word: spelling,
+                        weight: 0.0,
+                        priority: 0.0,
+                        frequency: 0,
+                        first_id: ids.len(),
+                    });
                     ids.resize(ids.len() + self.parts.len(), NO_ID);
                 }
                 ids[terms[at].first_id + number] = id;
@@ -118,6 +131,29 @@ impl Index {
         self.shared_idf(&found.terms)
     }
 
+    /// `typed` has the query's own spellings of one word, with their amounts. Returns the sum of the weights' squares.
+    fn weigh_spellings<'a>(
+        &self,
+        typed: impl Iterator<Item = (&'a str, f64)> + Clone,
+        spellings: &mut [Term<'_>],
+    ) -> f64 {
+        let frequency_of =
+            |word| spellings.iter().find(|term| term.word == word).map_or(0, |term| term.frequency);
+        let typed_frequency = typed.clone().map(|(word, _)| frequency_of(word)).min().unwrap_or(0);
+        let is_common = typed_frequency >= FEWEST_IF_COMMON.max(self.documents / COMMON);
+        let too_rare = if is_common { typed_frequency / MUCH_RARER } else { 0 };
+        let (idf, is_shared, mut squares) = (self.shared_idf(spellings), spellings.len() > 1, 0.0);
+        for term in spellings.iter_mut().filter(|term| term.frequency > too_rare) {
+            let likeness = |word| if word == term.word { 1.0 } else { OTHER_SPELLING_WEIGHT };
+            let weight = idf * typed.clone().map(|(word, amount)| amount * likeness(word)).sum::<f64>();
+            squares += weight * weight;
+            term.weight = (weight * self.document_factor(term.frequency)) as f32;
+            term.priority =
+                term.weight * if is_shared { (self.idf(term.frequency) / idf) as f32 } else { 1.0 };
+        }
+        squares
+    }
+
     pub(super) fn weigh<'a>(&'a self, query: &'a Query) -> Weighed<'a> {
         let mut words: Vec<_> =
             query.terms().map(|(word, amount)| (self.plain(word), word, amount)).collect();
@@ -128,22 +164,15 @@ impl Index {
         for same in words.chunk_by(|a, b| a.0 == b.0) {
             let first = weighed.terms.len();
             self.look_up(same[0].1, &same[0].0, &mut weighed);
-            let spellings = &mut weighed.terms[first..];
-            let idf = self.shared_idf(spellings);
-            for term in spellings.iter_mut().filter(|term| term.frequency > 0) {
-                let likeness = |typed| if typed == term.word { 1.0 } else { OTHER_SPELLING_WEIGHT };
-                let weight =
-                    idf * same.iter().map(|&(_, typed, amount)| amount * likeness(typed)).sum::<f64>();
-                squares += weight * weight;
-                term.weight = (weight * self.document_factor(term.frequency)) as f32;
-            }
+            let typed = same.iter().map(|&(_, word, amount)| (word, amount));
+            squares += self.weigh_spellings(typed, &mut weighed.terms[first..]);
         }
         let Weighed { mut terms, ids } = weighed;
         terms.retain(|term| term.weight > 0.0);
         if self.options.scoring == Scoring::Tfidf {
             terms.iter_mut().for_each(|term| term.weight /= squares.sqrt() as f32);
         }
-        terms.sort_by(|a, b| b.weight.total_cmp(&a.weight));
+        terms.sort_by(|a, b| b.priority.total_cmp(&a.priority));
         Weighed { terms, ids }
     }
 

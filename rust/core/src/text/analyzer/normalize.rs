@@ -36,6 +36,11 @@ impl Normalizer {
 
 fn nfkc_with_exceptions(text: &str) -> Cow<'_, str> {
     static FINDER: Lazy<AhoCorasick> = Lazy::new();
+    // NFKC changes every exception but the two that start with this byte.
+    let plain = NFKC.normalize(text);
+    if matches!(plain, Cow::Borrowed(_)) && memchr::memchr(0xCA, text.as_bytes()).is_none() {
+        return plain;
+    }
     let finder =
         FINDER.get(|| AhoCorasick::new(FOLDING_EXCEPTIONS.map(|(given, _)| given)).expect("they are few"));
     let (mut normalized, mut done) = (String::new(), 0);
@@ -44,8 +49,7 @@ fn nfkc_with_exceptions(text: &str) -> Cow<'_, str> {
         normalized += FOLDING_EXCEPTIONS[found.pattern().as_usize()].1;
         done = found.end();
     }
-    let rest = NFKC.normalize(&text[done..]);
-    if done == 0 { rest } else { (normalized + &rest).into() }
+    if done == 0 { plain } else { (normalized + &NFKC.normalize(&text[done..])).into() }
 }
 
 /// The spans that normalizing has changed, in order.
