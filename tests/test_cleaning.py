@@ -162,7 +162,6 @@ def test_plain_files_need_a_unit(tmp_path):
     ("texts", "output"),
     [
         (lambda: tm.Corpus("in.csv", "text"), "out.txt"),
-        (lambda: tm.Corpus("in.csv", "text"), "out.parquet"),
         (lambda: tm.Corpus("in.csv", unit="file", format="text"), "out.txt"),
         (lambda: tm.Corpus("*.csv", "text"), "out.tsv"),
         (lambda: ["two\nlines"], "out.txt"),

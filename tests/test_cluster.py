@@ -10,17 +10,21 @@ from contextlib import contextmanager
 from functools import partial
 
 import cloudpickle
+import distributed
 import numpy as np
 import pyarrow
 import pyarrow.parquet
 import pytest
 import textmill as tm
 from click.testing import CliRunner
+from crawls import contents, options, write_crawl
+from dask.sizeof import sizeof
 from distributed import Client, LocalCluster, WorkerPlugin, get_task_stream
 from samples import prose
 from textmill import _core
 from textmill.cli import textmill
 from textmill.cluster import resident
+from textmill.cluster.tasks import Outcome
 from textmill.corpus.shards import shards_of
 
 TEXTS = prose(3000)
@@ -292,3 +296,75 @@ def test_a_field_may_first_appear_in_a_later_shard_but_not_be_misspelt(client, t
         assert tm.NgramCounts.count(tm.Corpus(tmp_path / "late.jsonl", "text", missing="skip")).total(1) == 2
         with pytest.raises(tm.InputError, match="not among the fields"):
             tm.HashingVectorizer().transform(tm.Corpus(tmp_path / "late.jsonl", "txet", missing="empty"))
+
+
+@pytest.fixture(scope="module")
+def crawl(tmp_path_factory):
+    return write_crawl(tmp_path_factory.mktemp("crawls") / "crawl")
+
+
+@pytest.mark.parametrize("output", ["out/", "out.jsonl.gz", "out.parquet"])
+def test_cleaning_gives_the_same_bytes(client, crawl, output, tmp_path, monkeypatch):
+    def cleaned(name):
+        folder = tmp_path / name
+        folder.mkdir()
+        monkeypatch.chdir(folder)
+        report = tm.clean(
+            crawl, output, report="report.jsonl", keep=lambda text: "zz" not in text, **options()
+        ).report
+        return (
+            report,
+            (folder / "report.jsonl").read_bytes(),
+            contents(folder / "out" if output == "out/" else folder),
+        )
+
+    expected = cleaned("here")
+    with only_on_workers(client, monkeypatch):
+        assert cleaned("there") == expected
+
+
+def test_each_worker_encodes_its_own_files(client, crawl, tmp_path, monkeypatch):
+    tokenizer = tm.Tokenizer.train(TEXTS[:300], 500)
+    tokenizer.encode_to_file(crawl, f"{tmp_path}/here/")
+    with only_on_workers(client, monkeypatch):
+        tokenizer.encode_to_file(crawl, f"{tmp_path}/there/")
+    assert contents(tmp_path / "there") == contents(tmp_path / "here")
+
+
+def test_shards_are_spread_over_the_workers(client, corpora):
+    for _ in range(5):
+        with tm.on_cluster(client, shard_size="40kB"):
+            assert len(set(shards_of(corpora["lines"]).map(lambda _: os.getpid()))) == 2
+
+
+def test_a_workers_budget_is_within_its_limit(client, corpora):
+    def share(_):
+        return tm.get_memory() / distributed.get_worker().memory_manager.memory_limit
+
+    with tm.on_cluster(client):
+        assert max(shards_of(corpora["lines"]).map(share)) <= 0.25
+
+
+def test_dask_knows_the_size_of_counts():
+    counts = tm.NgramCounts.count(TEXTS, order=3)
+    for value in (counts, Outcome((counts, None), tm.Skipped())):
+        assert sizeof(value) == pytest.approx(len(pickle.dumps(counts)), rel=0.05)
+    assert sys.getsizeof(tm.TextClassifier()) < 5000
+
+
+@pytest.mark.parametrize(
+    "command",
+    [
+        "clean {crawl} --field text --gopher -o out/",
+        "tokenizer train {crawl} --field text --vocab-size 300 -o out",
+        "tfidf {crawl} --field text -o out",
+        "classify train {crawl} --field text --label-field id --model bayes -o out",
+    ],
+)
+def test_commands_work_on_a_scheduler(client, crawl, command, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    arguments = command.format(crawl=os.path.dirname(crawl.files[0])).split()
+    with get_task_stream(client) as tasks:
+        result = CliRunner().invoke(textmill, [*arguments, "--scheduler", client.scheduler.address])
+    assert result.exit_code == 0, result.output
+    assert any("textmill-read" in task["key"] for task in tasks.data)

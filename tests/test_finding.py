@@ -195,12 +195,33 @@ DAY = datetime.date(2024, 5, 1)
         (pd.Series(pd.to_datetime([None, "2024-05-01"])), DAY),
         (np.array(["2024-04-30T23:59", "2024-05-01T08:00"], "datetime64[ns]"), slice(DAY, None)),
         (["2024-04-30", "2024-05-01T10:00:00"], slice(DAY, datetime.date(2025, 1, 1))),
+        (["2024-05-01 12:00:00", "2024-05-01T15:00:00+05:00"], datetime.datetime(2024, 5, 1, 10)),
+        ([datetime.datetime(2024, 5, 1, hour) for hour in (10, 13)], slice("2024-05-01 12:00", None)),
         (pd.Series(["a", "b"], dtype="category"), pd.Series(["b"])),
     ],
 )
 def test_values_of_any_usual_type(values, wanted):
     index = tm.SearchIndex(["a", "a"], metadata={"key": values})
     assert found(pickle.loads(pickle.dumps(index)), "a", where={"key": wanted}) == [1]
+
+
+def test_records_that_are_added_bring_their_metadata(tmp_path):
+    index = tm.SearchIndex(RECORDS, "sku", fields=["title", "body"], metadata=["price"])
+    index.add([{"sku": "new", "title": ["Red Shoe", "Café"], "price": 3}], "sku")
+    assert found(index, "cafe", where={"price": 3}) == ["new"]
+    index.add(corpus_of(tmp_path / "again.csv"), replace=True)
+    assert found(index, "iphone", where={"price": 999}) == ["phone"]
+
+
+def test_a_column_of_csv_is_of_numbers_only_if_every_cell_is(tmp_path):
+    (tmp_path / "a.csv").write_text("text,zip,size\na,01234,.5\na,12345,1e3\na,,\n")
+    index = tm.SearchIndex(tm.Corpus(tmp_path / "a.csv", "text"), metadata=["zip", "size"])
+    assert [list(index.metadata(id).values()) for id in index.ids] == [
+        [0.5, "01234"],
+        [1000, "12345"],
+        [None] * 2,
+    ]
+    assert found(index, "a", where={"zip": 12345}) == [1]
 
 
 def test_documents_added_without_a_key_have_no_value():
@@ -221,6 +242,9 @@ YEARS = tm.SearchIndex(["a"], metadata={"year": ["2020"], "size": [1]})
         (lambda: YEARS.search("a", where={"size": slice("a", "b")}), "range of strings.*holds numbers"),
         (lambda: YEARS.search("a", where={"size": {"$gt": 1}}), "a value, a set or a range"),
         (lambda: YEARS.search("a", where={"size": slice(1, "b")}), "of one kind"),
+        (lambda: YEARS.search("a", where={"size": (1, 5)}), "two values or a range"),
+        (lambda: tm.SearchIndex(pd.DataFrame([["a", "b"]], columns=["t", "t"])), "several columns"),
+        (lambda: tm.SearchIndex(pl.DataFrame(CATALOGUE).lazy()), "collect"),
         (lambda: YEARS.search("a", where="size=1"), "must be a mapping"),
         (lambda: YEARS.add(["a"], metadata={"size": [1, 2]}), "1 texts but 2 values"),
         (lambda: YEARS.add(["a"], metadata={"size": [[1, 2]]}), "one string, number"),

@@ -36,7 +36,7 @@ def test_pruning_gives_the_whole_products_best(analyzer, k):
 def test_equal_names_reach_1_and_the_earlier_wins():
     names = prose(200)
     for row, hits in enumerate(tm.match(names, names + names, min_score=1)):
-        assert hits == [(names.index(names[row]), pytest.approx(1))]
+        assert hits == [(names.index(names[row]), 1)]
 
 
 def test_names_in_any_script():

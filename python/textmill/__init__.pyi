@@ -1,4 +1,4 @@
-from . import reference as reference, vectorizers as vectorizers, wordnet as wordnet
+from . import filters as filters, reference as reference, vectorizers as vectorizers, wordnet as wordnet
 from ._base.settings import (
     get_memory as get_memory,
     get_threads as get_threads,
@@ -26,7 +26,12 @@ from .loading import load as load
 from .ngram import NgramCounts as NgramCounts, ngrams as ngrams
 from .search import Hit as Hit, SearchIndex as SearchIndex, Snippet as Snippet, match as match
 from .search.beir import BeirSet as BeirSet, SearchScores as SearchScores
-from .tokenizer import EncodedBatch as EncodedBatch, StreamDecoder as StreamDecoder, Tokenizer as Tokenizer
+from .tokenizer import (
+    EncodedBatch as EncodedBatch,
+    EncodedShards as EncodedShards,
+    StreamDecoder as StreamDecoder,
+    Tokenizer as Tokenizer,
+)
 from .tokenizer.compare import TokenizerStats as TokenizerStats, compare_tokenizers as compare_tokenizers
 from .vectorizers import (
     CountVectorizer as CountVectorizer,

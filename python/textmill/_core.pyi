@@ -8,7 +8,7 @@ from textmill._base.matrices import Arrays, Weighting
 from textmill._base.model import Contents
 from textmill.analyzer.analyzer import Span
 from textmill.classify.linear import Supervision
-from textmill.cleaning.run import Callbacks
+from textmill.cleaning.plan import Pass
 from textmill.corpus.inputs import Texts, TextsOrTokens
 from textmill.corpus.parquet import Rows
 from textmill.corpus.source import File, SafeBoundary, Source
@@ -31,6 +31,7 @@ __all__ = [
     "AnalyzerMixin",
     "ArrowColumn",
     "Bags",
+    "Benchmark",
     "Classifier",
     "Container",
     "Documents",
@@ -72,6 +73,7 @@ __all__ = [
     "folder_labels",
     "force_scalar",
     "format_of",
+    "gopher_measures",
     "highest",
     "highest_in_rows",
     "is_data",
@@ -80,21 +82,26 @@ __all__ = [
     "is_sound",
     "log_odds",
     "log_shares",
+    "lower_memory",
     "memory",
     "merged_changes",
     "nearest_texts",
     "ngrams",
     "read_through",
     "save",
+    "saved_size",
     "sentences",
     "set_memory",
     "set_threads",
     "set_threads_here",
+    "settle",
     "sparse_scores",
     "split_patterns",
+    "survey",
     "threads",
     "weigh",
     "write_file",
+    "write_surveyed",
 ]
 
 __version__: str
@@ -108,8 +115,10 @@ def set_threads_here(count: int | None) -> None: ...
 def memory() -> int: ...
 def set_memory(bytes: int | None, folder: str | None) -> None: ...
 def write_file(path: str, parts: Iterator[bytes], compress: bool) -> None: ...
+def lower_memory(bytes: int) -> None: ...
 def force_scalar(scalar: bool) -> None: ...
 def save(kind: str, contents: Contents, path: str) -> None: ...
+def saved_size(kind: str, contents: Contents) -> int: ...
 def dumps(kind: str, contents: Contents) -> bytes: ...
 
 @final
@@ -188,6 +197,8 @@ class Records:
 
 @final
 class Selection:
+    def __len__(self) -> int: ...
+    def take(self, rows: list[int]) -> Selection: ...
     def __iter__(self) -> Iterator[str]: ...
 
 @final
@@ -709,6 +720,8 @@ class SearchIndex:
     def segmenter(self) -> _Segmenter: ...
     @property
     def options(self) -> _Scoring: ...
+    @property
+    def metadata_keys(self) -> list[str]: ...
     def __len__(self) -> int: ...
     def __contains__(self, id: object, /) -> bool: ...
     def ids(self) -> list[Id]: ...
@@ -754,13 +767,27 @@ class _Cleaning(TypedDict):
     min_length: int
     max_length: int
     format: _OutputFormat
+    annotations: list[str]
+
+class _Summary(TypedDict):
+    read: int
+    dropped: list[tuple[str, int]]
+    paths: list[str | None]
 
 def find_duplicates(texts: TextsOrTokens, likeness: Likeness) -> NDArray[np.int64]: ...
-def clean(
-    texts: Source,
-    options: _Cleaning,
-    likeness: Likeness | None,
-    callbacks: Callbacks,
+def clean(reading: Pass, likeness: Likeness | None, output: str, report: str | None) -> _Summary: ...
+def survey(reading: Pass, likeness: Likeness | None, stem: str) -> _Summary: ...
+def settle(stems: list[str], documents: NDArray[np.uint64], likeness: Likeness) -> NDArray[np.uint64]: ...
+def write_surveyed(
+    reading: Pass,
+    stems: list[str],
+    duplicates: Iterator[list[tuple[int, float, str, int]]],
     output: str,
     report: str | None,
-) -> tuple[int, list[tuple[str, int]]]: ...
+) -> _Summary: ...
+def gopher_measures(texts: TextsOrTokens, stop_words: list[str]) -> NDArray[np.float64]: ...
+
+@final
+class Benchmark:
+    def __new__(cls, texts: Source, segmenter: _Segmenter, run_length: int) -> Benchmark: ...
+    def overlaps(self, texts: TextsOrTokens) -> NDArray[np.int64]: ...

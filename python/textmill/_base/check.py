@@ -90,6 +90,11 @@ def path(value: object) -> str:
     raise InputError(f"expected a path, not {type(value).__name__}")
 
 
+def is_folder(value: object) -> bool:
+    checked = path(value)
+    return checked.endswith(("/", os.sep)) or os.path.isdir(checked)
+
+
 def outputs(paths: list[str], inputs: list[str]) -> None:
     """Refuses to write to what is no file, over a file that is being read, or twice to one."""
     for output in paths:

@@ -93,6 +93,14 @@ class Model(PickledByName):
             raise FormatError(f"{container.origin} is damaged: its parameters are wrong ({error})") from None
         return model
 
+    def __sizeof__(self) -> int:
+        """About the size of its file. Dask and `sys.getsizeof` ask for it."""
+        try:
+            return _core.saved_size(self._kind, self._contents())
+        except (AttributeError, ValueError):
+            # It is not fitted, or cannot be saved.
+            return super().__sizeof__()
+
     def __getstate__(self) -> Any:
         return _core.dumps(self._kind, self._contents())
 

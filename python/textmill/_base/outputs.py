@@ -11,6 +11,7 @@ from textmill._base import check
 from textmill.errors import InputError
 
 COMPRESSED = (".gz", ".gzip", ".zst", ".zstd", ".xz", ".bz2")
+COPIED_AT_A_TIME = 1 << 22
 TEMPORARY_PREFIX = ".textmill-"
 # The endings by which other programs choose how to read a file.
 _FORMATS = {
@@ -67,6 +68,22 @@ def together(paths: Sequence[str], stale: Sequence[str] = ()) -> Iterator[list[s
             if error.filename in given:
                 raise OSError(error.errno, error.strerror, given[error.filename]) from None
             raise
+
+
+def blocks_of(path: str, start: int = 0) -> Iterator[bytes]:
+    with open(path, "rb") as file:
+        file.seek(start)
+        while block := file.read(COPIED_AT_A_TIME):
+            yield block
+
+
+def scratch_beside(path: str) -> "tempfile.TemporaryDirectory[str]":
+    """A temporary folder where `path` is to be, which has room, and which a cluster's workers can reach too."""
+    folder = os.path.dirname(os.path.abspath(path))
+    try:
+        return tempfile.TemporaryDirectory(".tmp", TEMPORARY_PREFIX, folder, ignore_cleanup_errors=True)
+    except OSError as error:
+        raise OSError(error.errno, error.strerror, path) from None
 
 
 def _prepared(path: str, folders: ExitStack, is_stale: bool = False) -> _Replacement:

@@ -2,7 +2,7 @@
 
 import io
 import json
-from typing import Any, Protocol
+from typing import Any
 
 from textmill.corpus import parquet
 from textmill.corpus.parquet import Rows
@@ -13,19 +13,29 @@ USE_JSON_LINES = "give the output a name in .jsonl"
 ROW_GROUP_BYTES = 1 << 24
 
 
-class RowWriter(Protocol):
-    def write(self, rows: Rows, kept: list[int]) -> bytes: ...
+def _taken(rows: Rows, kept: list[int], fields: dict[str, str], annotations: list[str]) -> Any:
+    """`annotations` has a JSON array for each row, with the values of `fields`."""
+    import pyarrow
 
-    def finish(self) -> bytes: ...
-
-
-def _taken(rows: Rows, kept: list[int]) -> Any:
-    return rows.batch.take(kept) if kept else rows.batch.slice(0, 0)
+    batch = rows.batch.take(kept) if kept else rows.batch.slice(0, 0)
+    values = json.loads(f"[{','.join(annotations)}]")
+    for column, (name, kind) in enumerate(fields.items()):
+        if name in batch.schema.names:
+            raise InputError(f'annotating would add the field "{name}", which the records have already')
+        new = pyarrow.array([row[column] for row in values], kind)
+        batch = pyarrow.RecordBatch.from_arrays(
+            [*batch.columns, new], schema=batch.schema.append(pyarrow.field(name, kind))
+        )
+    return batch
 
 
 class RowsAsJson:
-    def write(self, rows: Rows, kept: list[int]) -> bytes:
-        return "".join(f"{_json_line(row)}\n" for row in _taken(rows, kept).to_pylist()).encode()
+    def __init__(self, fields: dict[str, str]) -> None:
+        self._fields = fields
+
+    def write(self, rows: Rows, kept: list[int], annotations: list[str]) -> bytes:
+        batch = _taken(rows, kept, self._fields, annotations)
+        return "".join(f"{_json_line(row)}\n" for row in batch.to_pylist()).encode()
 
     def finish(self) -> bytes:
         return b""
@@ -52,7 +62,7 @@ def _json_line(row: dict[str, Any]) -> str:
     return line
 
 
-class _Outlet(io.RawIOBase):
+class Outlet(io.RawIOBase):
     """A file whose bytes are taken away as they come."""
 
     def __init__(self) -> None:
@@ -73,13 +83,13 @@ class _Outlet(io.RawIOBase):
 class RowsAsParquet:
     """The output has the first file's schema. Others may order its columns, or store its strings, differently."""
 
-    def __init__(self) -> None:
-        self._outlet = _Outlet()
+    def __init__(self, fields: dict[str, str]) -> None:
+        self._fields, self._outlet = fields, Outlet()
         self._file: Any = None
         self._waiting: list[Any] = []
 
-    def write(self, rows: Rows, kept: list[int]) -> bytes:
-        batch = _taken(rows, kept)
+    def write(self, rows: Rows, kept: list[int], annotations: list[str]) -> bytes:
+        batch = _taken(rows, kept, self._fields, annotations)
         self._file = self._file or parquet.library().ParquetWriter(self._outlet, batch.schema)
         schema = self._file.schema
         if batch.schema != schema:

@@ -4,30 +4,43 @@ from typing import Any, NamedTuple
 
 from textmill import _core
 from textmill._base.outputs import COMPRESSED
-from textmill.cleaning.parquet_rows import USE_JSON_LINES, RowsAsJson, RowsAsParquet, RowWriter
+from textmill.cleaning.parquet_rows import USE_JSON_LINES
 from textmill.corpus.options import ReadOptions
 from textmill.corpus.split import Split
 from textmill.errors import InputError
 
 REPORT_ENDINGS = (".jsonl", ".ndjson", ".json", ".txt", *COMPRESSED)
 ENDINGS = (*REPORT_ENDINGS, ".csv", ".tsv", ".parquet", ".pq")
+SHARD_KINDS = {
+    "jsonl": "jsonl",
+    "parquet": "parquet",
+    "csv": "csv",
+    "tsv": "tsv",
+    "txt": "txt",
+    "text": "txt",
+}
 
 
 class Writer(NamedTuple):
     format: "_core._OutputFormat"
     reading: dict[str, Any]
     """The options with which a Corpus reads the result."""
-    parquet: RowWriter = RowsAsJson()
+    is_converted: bool = False
+    """Whether the core writes JSON Lines, which then become Parquet."""
+
+    @property
+    def text_fields(self) -> list[str]:
+        given = self.reading["field"]
+        return [given] if isinstance(given, str) else list(given)
 
 
-def writer_for(path: str, splits: list[Split]) -> Writer:
+def writer_for(path: str, splits: list[Split], annotates: bool) -> Writer:
     """Without `splits`, the documents are strings."""
     options, formats = _shared_options(splits), {split.format for split in splits}
     is_fasttext = formats == {"fasttext"}
-    is_text = options.unit in ("line", "paragraph") and options.label_field is None
-    format = _core.format_of(path) or (
-        "text" if is_text or is_fasttext or _core.extension(path) == "txt" else "jsonl"
-    )
+    is_text = _is_only_text(options)
+    is_lines = (is_text or is_fasttext) and not annotates
+    format = _core.format_of(path) or ("text" if is_lines or _core.extension(path) == "txt" else "jsonl")
     label_key = "label" if is_fasttext else options.label_field
     missing = "empty" if any(split.options.missing == "empty" for split in splits) else "error"
     as_records = {
@@ -37,20 +50,49 @@ def writer_for(path: str, splits: list[Split]) -> Writer:
         "format": format,
         "missing": missing,
     }
+    as_json: _core._OutputFormat = {
+        "name": "jsonl",
+        "with_path": options.unit == "file",
+        "label_key": label_key,
+    }
     if format == "jsonl":
-        return Writer(
-            {"name": "jsonl", "with_path": options.unit == "file", "label_key": label_key}, as_records
-        )
-    if format == "text" and is_fasttext:
+        return Writer(as_json, as_records)
+    if format == "text" and is_lines and is_fasttext:
         return Writer({"name": "fasttext"}, {"format": "fasttext", "missing": missing})
-    if format == "text" and is_text:
+    if format == "text" and is_lines:
         return Writer({"name": str(options.unit)}, {"unit": options.unit, "format": format})
     # The format of a file with an unknown extension is None until the file is read.
     if format in ("csv", "tsv") and options.text_fields and formats <= {"csv", "tsv", None}:
         return Writer({"name": format}, as_records | {"quotes": True})
-    if format == "parquet" and formats == {"parquet"} and path.lower().endswith((".parquet", ".pq")):
-        return Writer({"name": "parquet"}, as_records, RowsAsParquet())
+    if format == "parquet" and path.lower().endswith((".parquet", ".pq")):
+        if formats == {"parquet"}:
+            return Writer({"name": "parquet"}, as_records)
+        return Writer(as_json, as_records, is_converted=True)
     raise InputError(f"{path} cannot hold these documents and their fields unchanged; {USE_JSON_LINES}")
+
+
+def shard_ending(split: Split, format: str | None, annotates: bool) -> str:
+    """Such as ".jsonl.gz". By default a shard is like its file, if that can hold it."""
+    if format is not None:
+        kind, dot, compression = (
+            format.lstrip(".").partition(".") if isinstance(format, str) else ("", "", "")
+        )
+        if kind not in SHARD_KINDS or (dot and (kind == "parquet" or f".{compression}" not in COMPRESSED)):
+            raise InputError(
+                f"format must be an ending such as 'jsonl', 'jsonl.zst' or 'parquet', not {format!r}"
+            )
+        return f".{SHARD_KINDS[kind]}{dot}{compression}"
+    if split.format == "parquet":
+        return ".parquet"
+    compression = next((each for each in COMPRESSED if split.path.lower().endswith(each)), "")
+    if split.format in ("csv", "tsv") and split.options.text_fields:
+        return f".{split.format}{compression}"
+    is_lines = split.format == "fasttext" or _is_only_text(split.options)
+    return f"{'.txt' if is_lines and not annotates else '.jsonl'}{compression}"
+
+
+def _is_only_text(options: ReadOptions) -> bool:
+    return options.unit in ("line", "paragraph") and options.label_field is None
 
 
 def _shared_options(splits: list[Split]) -> ReadOptions:

@@ -12,7 +12,7 @@ import click
 import textmill as tm
 from textmill._base.outputs import together
 from textmill.cli import report
-from textmill.cli.command import Decorator, command, output, require_room
+from textmill.cli.command import Decorator, command, output, require_room, scheduler_option
 from textmill.cli.corpus import Input, corpus_options
 from textmill.cli.show import Row, section
 
@@ -38,6 +38,7 @@ def _count_option(name: str, default: int, low: int, high: int | None, help: str
 @_count_option("--min-count", 5, 1, None, "Rarer words get no vector.")
 @_count_option("--epochs", 5, 1, 1_000_000, "Passes over the corpus for the vectors.")
 @_count_option("--seed", 1, 0, 2**63 - 1, "For the vectors.")
+@scheduler_option
 @corpus_options()
 def build(given: Input, output: str, force: bool, **sizes: int) -> Iterator[Row]:
     """Train one model of each main kind, and show what it learned.

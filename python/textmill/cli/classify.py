@@ -7,7 +7,7 @@ from typing import Any
 import click
 
 import textmill as tm
-from textmill.cli.command import COUNT, command, gathered, output, saved
+from textmill.cli.command import COUNT, command, gathered, output, saved, scheduler_option, unused
 from textmill.cli.corpus import Input, analyzer_options, corpus_options
 from textmill.cli.show import Row
 
@@ -37,10 +37,13 @@ def classify() -> None:
 @output("The classifier to write.")
 @gathered("fitting", _FITTING)
 @analyzer_options(punctuation=True)
+@scheduler_option
 @corpus_options()
 def train(given: Input, output: str, force: bool, fitting: dict[str, Any], analyzer: Any) -> Iterator[Row]:
     """Learn from CORPUS, which needs --label-field, unless it is in fastText's format."""
     given.require_room([output], force)
+    if fitting.get("model") != "bayes":
+        unused("only --model bayes trains on a cluster", "scheduler")
     cost = fitting.pop("cost", None)
     yield saved(tm.TextClassifier(analyzer=analyzer, C=cost, **fitting).fit(given.corpus()), output)
 

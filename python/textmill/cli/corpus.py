@@ -1,9 +1,10 @@
 """The options with which every command reads a corpus, and splits it into words."""
 
+import os
 import shutil
 import sys
 import tempfile
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass
 from functools import wraps
@@ -14,6 +15,7 @@ from typing import Any
 import click
 
 import textmill as tm
+from textmill._base import check
 from textmill.cli.command import MODEL_FILE, Decorator, gathered, options, require_room, unused
 from textmill.cli.show import Row
 
@@ -88,7 +90,16 @@ class Input:
         """For one reading."""
         return tm.Corpus(self.paths, **self.reading)
 
-    def require_room(self, outputs: Iterable[str | None], force: bool) -> None:
+    def require_room(self, outputs: list[str | None], force: bool, *, takes_folder: bool = False) -> None:
+        """With `takes_folder`, the first output may be one."""
+        first, *others = outputs
+        if takes_folder and first is not None and check.is_folder(first):
+            if os.path.isdir(first) and os.listdir(first) and not force:
+                raise tm.InputError(f"{first} is not empty; pass --force to replace an earlier output")
+            os.makedirs(first, exist_ok=True)
+            outputs = others
+            if not any(others):
+                return
         require_room(outputs, force, self.corpus().files if self.paths else ())
 
     @contextmanager
@@ -176,7 +187,7 @@ def analyzer_options(**usual: Any) -> Decorator:
                 raise click.UsageError("--char-ngrams goes with no other option for words but --fold")
             return tm.Analyzer.char_ngrams(*sizes, **given)
         # Folding is of case too, so either option overrules what is usual for the other.
-        implied = {"lowercase": True} if given.get("fold") else {}
+        implied: dict[str, Any] = {"lowercase": True} if given.get("fold") else {}
         if given.get("lowercase") is False:
             implied["fold"] = False
         return tm.Analyzer(**usual | implied | given) if given else None

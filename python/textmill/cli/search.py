@@ -67,7 +67,7 @@ def index(
         made = _new_index(given, analyzer, not no_text, **scoring)
     else:
         made = tm.SearchIndex.load(add_to)
-    made.add(given.corpus(), metadata=list(metadata), replace=replace)
+    made.add(given.corpus(), metadata=list(metadata) or None, replace=replace)
     yield saved(made, output)
 
 
@@ -145,10 +145,12 @@ def _conditions(where: tuple[str, ...], ranges: tuple[tuple[str, str, str], ...]
         key, equals, value = given.partition("=")
         if not equals:
             raise click.UsageError(f"--where takes KEY=VALUE, not {given!r}")
-        conditions.setdefault(key, []).append(value)
+        conditions.setdefault(key, []).extend([value] if value else ["", None])
     for key, *ends in ranges:
         if key in conditions:
             raise click.UsageError(f"--range is for {key!r}, which has a condition already")
+        if ends == ["-", "-"]:
+            raise click.UsageError("--range needs LOW or HIGH")
         conditions[key] = slice(*from_cells([None if end == "-" else end for end in ends]))
     return conditions
 
@@ -183,7 +185,9 @@ def match(
         names, None if others is None else other_names, k, min_score=min_score, analyzer=analyzer
     )
     for id, name, hits in zip(ids, names, found, strict=True):
-        matches = [(other_ids[int(row)], other_names[int(row)], score) for row, score in hits]
+        matches: list[tuple[Any, ...]] = [
+            (other_ids[int(row)], other_names[int(row)], score) for row, score in hits
+        ]
         for other_id, other, score in matches or [(None, None, None)]:
             yield {"id": id, "name": name, "match_id": other_id, "match": other, "score": score}
 

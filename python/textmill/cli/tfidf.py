@@ -9,7 +9,7 @@ import click
 import textmill as tm
 from textmill._base import default_analyzers
 from textmill._base.outputs import named, together
-from textmill.cli.command import COUNT, MODEL_FILE, command, gathered, output, unused
+from textmill.cli.command import COUNT, MODEL_FILE, command, gathered, output, scheduler_option, unused
 from textmill.cli.corpus import Input, analyzer_options, corpus_options
 from textmill.cli.show import Row
 
@@ -42,6 +42,7 @@ _FITTING: dict[str, dict[str, Any]] = {
 @click.option("--counts", is_flag=True, help="Plain counts: a bag of words.")
 @gathered("fitting", _FITTING)
 @analyzer_options(**default_analyzers.FOR_VECTORIZERS)
+@scheduler_option
 @corpus_options()
 def tfidf(
     given: Input, top: int, output: str | None, force: bool, matrix: str | None, **choices: Any

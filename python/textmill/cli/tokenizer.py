@@ -8,7 +8,8 @@ from typing import Any
 import click
 
 import textmill as tm
-from textmill.cli.command import COUNT, MODEL_FILE, command, gathered, output, saved, unused
+from textmill._base import check
+from textmill.cli.command import COUNT, MODEL_FILE, command, gathered, output, saved, scheduler_option, unused
 from textmill.cli.corpus import Input, corpus_options
 from textmill.cli.show import Row
 
@@ -51,6 +52,7 @@ def tokenizer() -> None:
     help="Go on training this BPE tokenizer, up to --vocab-size.",
 )
 @gathered("recipe", _TRAINING)
+@scheduler_option
 @corpus_options()
 def train(
     given: Input, output: str, force: bool, vocab_size: int, extend: str | None, recipe: dict[str, Any]
@@ -77,6 +79,7 @@ def train(
     "--no-template", is_flag=True, help="Leave out the tokens that the tokenizer adds, such as [CLS]."
 )
 @click.option("--allow-special", is_flag=True, help="Recognise special tokens in the text.")
+@scheduler_option
 @corpus_options(or_text=True)
 def encode(
     path: str,
@@ -100,18 +103,20 @@ def encode(
     }
     if output is not None:
         unused("--output writes only ids", "tokens")
-        given.require_room([output, offsets_path(output)], force)
-        batch = model.encode_to_file(given.texts or given.corpus(), output, end_of_text=end_of_text, **how)
-        yield {
-            "saved": output,
-            "documents": len(batch),
-            "tokens": len(batch.ids),
-            "dtype": batch.ids.dtype.name,
-        }
+        is_folder = check.is_folder(output)
+        given.require_room([output, None if is_folder else offsets_path(output)], force, takes_folder=True)
+        saved = model.encode_to_file(given.texts or given.corpus(), output, end_of_text=end_of_text, **how)
+        for name, batch in zip(saved.paths, saved, strict=True) if is_folder else [(output, saved)]:
+            yield {
+                "saved": name,
+                "documents": len(batch),
+                "tokens": len(batch.ids),
+                "dtype": batch.ids.dtype.name,
+            }
     elif end_of_text is not None:
         raise click.UsageError("--end-of-text needs --output")
     else:
-        unused("there is no output to replace", "force")
+        unused("there is no --output", "force", "scheduler")
         for _, texts in given.batches():
             for ids in model.encode_batch(texts, **how).tolist():
                 yield {"ids": ids} | ({"tokens": list(map(model.id_to_token, ids))} if tokens else {})

@@ -1,6 +1,6 @@
 """Parquet, through pyarrow."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any, NamedTuple
@@ -217,18 +217,28 @@ def _paths_to(name: str, fields: list[Any]) -> list[list[str]]:
     ]
 
 
-def widened(kind: Any, narrow: tuple[str, ...]) -> Any:
-    """An Arrow type in which the `narrow` types of strings and bytes, however deep, are the large ones."""
+def retyped(kind: Any, change: Callable[[Any], Any]) -> Any:
+    """An Arrow type in which every plain type, however deep, is what `change` makes of it."""
     import pyarrow
 
     if pyarrow.types.is_struct(kind):
-        return pyarrow.struct([field.with_type(widened(field.type, narrow)) for field in kind])
+        return pyarrow.struct([field.with_type(retyped(field.type, change)) for field in kind])
     if pyarrow.types.is_list(kind) or pyarrow.types.is_large_list(kind):
         make = pyarrow.list_ if pyarrow.types.is_list(kind) else pyarrow.large_list
-        return make(kind.value_field.with_type(widened(kind.value_type, narrow)))
-    if str(kind) in narrow:
-        return pyarrow.large_string() if str(kind).startswith("string") else pyarrow.large_binary()
-    return kind
+        return make(kind.value_field.with_type(retyped(kind.value_type, change)))
+    return change(kind)
+
+
+def widened(kind: Any, narrow: tuple[str, ...]) -> Any:
+    """An Arrow type in which the `narrow` types of strings and bytes are the large ones."""
+    import pyarrow
+
+    def large(plain: Any) -> Any:
+        if str(plain) not in narrow:
+            return plain
+        return pyarrow.large_string() if str(plain).startswith("string") else pyarrow.large_binary()
+
+    return retyped(kind, large)
 
 
 def without_views(batch: Any) -> Any:

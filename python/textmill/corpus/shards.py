@@ -67,9 +67,14 @@ class Shards(ABC):
         """A copy on each worker. `make` takes its number, its shards as one Corpus, and a state."""
 
 
-scheduler: ContextVar[Callable[[Corpus, SafeBoundary | None], Shards] | None] = ContextVar(
-    "scheduler", default=None
-)
+class Cluster(Protocol):
+    def divide(self, corpus: Corpus, is_safe_boundary: SafeBoundary | None) -> Shards: ...
+
+    def map(self, work: Callable[..., T], rows: Sequence[tuple[Any, ...]], sizes: Sequence[int]) -> list[T]:
+        """`work` for each row of arguments. The workers get about equal shares of the `sizes`."""
+
+
+current_cluster: ContextVar[Cluster | None] = ContextVar("cluster", default=None)
 """`on_cluster` sets it."""
 
 
@@ -77,7 +82,7 @@ def shards_of(texts: object, is_safe_boundary: SafeBoundary | None = None) -> Sh
     """None if the call is to run here. A Tokenizer, which takes plain files whole, says where they may be split."""
     if isinstance(texts, Shards):
         return texts
-    divide = scheduler.get()
-    if divide is None or not isinstance(texts, Corpus | os.PathLike):
+    cluster = current_cluster.get()
+    if cluster is None or not isinstance(texts, Corpus | os.PathLike):
         return None
-    return divide(texts if isinstance(texts, Corpus) else Corpus(texts), is_safe_boundary)
+    return cluster.divide(texts if isinstance(texts, Corpus) else Corpus(texts), is_safe_boundary)

@@ -32,6 +32,7 @@ class Analyzer:
     keep_words: Collection[str] = ()
     compounds: bool | None = None
     mode: str = field(default="words", init=False)
+    # A search index turns this off, for its own copy.
     folds_accents: bool = field(default=True, init=False)
     ngram_sizes: range | None = field(default=None, init=False)
     # The pairs of words to join, one set for each pass over the text. A later pass can extend an earlier phrase.
@@ -53,12 +54,6 @@ class Analyzer:
     def char_ngrams(cls, shortest: int = 3, longest: int | None = None, *, fold: bool = True) -> Self:
         analyzer = cls(fold=fold, compounds=False)
         analyzer.ngram_sizes = range(shortest, (longest or shortest) + 1)
-        return analyzer
-
-    def keeping_accents(self) -> Self:
-        """For a search index: the same, but that folding leaves the accents on its words."""
-        analyzer = copy.copy(self)
-        analyzer.folds_accents = False
         return analyzer
 
     def with_phrases(self, pairs: Iterable[tuple[str, str]]) -> Self:

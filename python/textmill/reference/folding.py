@@ -14,7 +14,7 @@ OPTIONAL_MARK = re.compile(
     "\u034f\u17b4\u17b5\u180b-\u180f\u200c\u200d\ufe00-\ufe0f\U000e0020-\U000e01ef]"
 )
 TATWEEL = "\u0640"
-USUAL_FORMS = str.maketrans("أإآٱىیک’" + "٠١٢٣٤٥٦٧٨٩" + "۰۱۲۳۴۵۶۷۸۹", "ااااييك'" + "0123456789" * 2)
+USUAL_FORMS = str.maketrans("أإآٱىیکة’" + "٠١٢٣٤٥٦٧٨٩" + "۰۱۲۳۴۵۶۷۸۹", "ااااييكه'" + "0123456789" * 2)
 HANGUL = re.compile("[가-힣]+")
 PARTICLES = "은 는 이 가 을 를 의 에 에서 에게 로 으로 와 과 도 만 부터 까지"
 

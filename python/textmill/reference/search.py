@@ -1,5 +1,6 @@
 """Search by brute force: every document is scored for every query."""
 
+import copy
 import math
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
@@ -54,7 +55,8 @@ class SearchIndex:
         # Terms keep the accents that folding would strip, so that those that were typed can count for most.
         self.keeps_accents = isinstance(self.analyzer, Analyzer) and self.analyzer.fold
         if isinstance(self.analyzer, Analyzer):
-            self.analyzer = self.analyzer.keeping_accents()
+            self.analyzer = copy.copy(self.analyzer)
+            self.analyzer.folds_accents = False
         self.documents: dict[Id, Document] = {}
         self.added = 0
         self.add(texts, ids, metadata=metadata)
@@ -131,9 +133,9 @@ class SearchIndex:
         for typed, count in query.items():
             spellings = [term for term in df if plain(term) == plain(typed)]
             idf = self._idf(min(sum(df[term] for term in spellings), len(self.documents)))
-            # Whoever types a common word such as "a" does not mean a much rarer one such as "ă".
+            # Whoever types a short, common word such as "a" does not mean a much rarer one such as "ă".
             rarest_typed = min(df[term] for term in query if plain(term) == plain(typed))
-            if rarest_typed >= max(500, len(self.documents) // 100):
+            if len(typed) <= 3 and rarest_typed >= max(500, len(self.documents) // 100):
                 spellings = [term for term in spellings if df[term] > rarest_typed // 20]
             for term in spellings:
                 likeness = 1 if term == typed else OTHER_SPELLING_WEIGHT

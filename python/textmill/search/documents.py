@@ -2,7 +2,7 @@
 
 import os
 import reprlib
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from typing import Any, NamedTuple
 
 from textmill import _core
@@ -10,7 +10,7 @@ from textmill._base import check
 from textmill._base.rows import is_missing
 from textmill.corpus import Corpus, inputs
 from textmill.errors import InputError
-from textmill.search import metadata as values
+from textmill.search.metadata import Value, from_cells, plain_column
 
 Id = int | str
 Table = Any
@@ -24,7 +24,7 @@ LIGHTEST, HEAVIEST = 1e-6, 1e6
 class Documents(NamedTuple):
     additions: _core.Additions
     ids: list[Id] | None
-    metadata: list[tuple[str, list[values.Value]]]
+    metadata: list[tuple[str, list[Value]]]
 
 
 def listed(name: str, items: Any) -> list[Any]:
@@ -45,35 +45,47 @@ def _in_order(name: str, items: Any) -> list[Any]:
     return listed(name, items)
 
 
+def _is_table(texts: Any) -> bool:
+    return _names_in(texts) is not None
+
+
 def _names_in(table: Any) -> list[Any] | None:
     """None for what is no table."""
     if isinstance(table, Mapping):
         return list(table)
-    if isinstance(table, list) and table and isinstance(table[0], Mapping):
+    if isinstance(table, list | tuple) and table and isinstance(table[0], Mapping):
         if not all(isinstance(record, Mapping) for record in table):
             raise InputError("some of the records are mappings and some are not")
         return list({name: None for record in table for name in record})
+    if hasattr(type(table), "collect_schema") and not hasattr(type(table), "height"):
+        raise InputError("got a lazy data frame; collect it first")
     for attribute in ("column_names", "columns"):
         if hasattr(type(table), attribute):
             return list(getattr(table, attribute))
     return None
 
 
-def _columns(table: Any, wanted: Iterable[str]) -> dict[str, list[Any]]:
-    names, columns = _names_in(table) or [], {}
+def _require_columns(table: Any, wanted: Iterable[str]) -> None:
+    names = _names_in(table) or []
     for name in wanted:
-        if name not in names:
-            raise InputError(f"there is no column {name!r} among {reprlib.repr(names)}")
-        column = [record.get(name) for record in table] if isinstance(table, list) else table[name]
-        columns[name] = _in_order(f"the column {name!r}", column)
-    return columns
+        if names.count(name) != 1:
+            problem = "are several columns" if name in names else "is no column"
+            raise InputError(f"there {problem} {name!r} among {reprlib.repr(names)}")
+
+
+def _columns(table: Any, wanted: list[str]) -> dict[str, list[Any]]:
+    if isinstance(table, list | tuple):
+        # A record may lack any key, and so may all the few that are added at once.
+        return {name: [record.get(name) for record in table] for name in wanted}
+    _require_columns(table, wanted)
+    return {name: _in_order(f"the column {name!r}", table[name]) for name in wanted}
 
 
 def _keys_named(metadata: Metadata | None) -> list[str]:
     """If `metadata` only names columns of the documents."""
-    if metadata is None or _names_in(metadata) is not None:
+    if metadata is None or _is_table(metadata):
         return []
-    if isinstance(metadata, Iterable) and not isinstance(metadata, str):
+    if isinstance(metadata, Collection) and not isinstance(metadata, str):
         names = list(metadata)
         if all(isinstance(name, str) for name in names):
             return names
@@ -92,6 +104,8 @@ def weights(
     elif not fields:
         raise InputError("fields must name at least one")
     given = fields if isinstance(fields, Mapping) else dict.fromkeys(check.strings("fields", fields), 1)
+    if _is_table(texts):
+        _require_columns(texts, [*given, *_keys_named(metadata)])
     return [
         (name, check.number(f"the weight of {name!r}", given[name], LIGHTEST, HEAVIEST))
         for name in check.strings("the names of fields", given)
@@ -103,7 +117,9 @@ def read(
 ) -> Documents:
     fields, keys = [name for name, _ in index.options["fields"]], _keys_named(metadata)
     texts = Corpus(texts) if isinstance(texts, os.PathLike) else texts
-    is_table = _names_in(texts) is not None
+    is_table = _is_table(texts)
+    if metadata is None:
+        keys = _usual_keys(index, texts)
     if is_table and isinstance(ids, str):
         ids = _columns(texts, [ids])[ids]
     own_ids = None if ids is None else _in_order("ids", ids)
@@ -126,6 +142,13 @@ def read(
     return Documents(index.prepare(sources), own_ids, _plain(columns))
 
 
+def _usual_keys(index: _core.SearchIndex, texts: Any) -> list[str]:
+    """Records that are added bring their values for the keys that the index has."""
+    if isinstance(texts, Corpus):
+        return index.metadata_keys if all(split.options.text_fields for split in texts.splits) else []
+    return [key for key in index.metadata_keys if key in (_names_in(texts) or [])]
+
+
 def _read_corpus(
     index: _core.SearchIndex,
     corpus: Corpus,
@@ -144,7 +167,7 @@ def _read_corpus(
     else:
         additions = index.prepare([source])
     for key in keys:
-        columns[key] = values.from_cells(others.values[key]) if others.has_cells else others.values[key]
+        columns[key] = from_cells(others.values[key]) if others.has_cells else others.values[key]
     return Documents(additions, others.ids if takes_ids else ids, _plain(columns))
 
 
@@ -152,19 +175,27 @@ def _prepared(index: _core.SearchIndex, fields: dict[str, list[Any]]) -> _core.A
     return index.prepare([inputs.source(_filled(name, texts)) for name, texts in fields.items()])
 
 
-def _filled(name: str, texts: list[Any]) -> list[Any]:
-    """A document may lack a field."""
+def _filled(name: str, texts: list[Any]) -> list[str]:
     if set(map(type, texts)) <= {str}:
         return texts
-    present = [text for text in texts if not is_missing(text)]
-    for text in present:
-        if not isinstance(text, str | list):
-            raise InputError(
-                f"the field {name!r} holds {reprlib.repr(text)}, which is no text; name the texts' columns in fields="
-            )
-    empty = [] if present and isinstance(present[0], list) else ""
-    return [empty if is_missing(text) else text for text in texts]
+    return [_as_text(name, row, text) for row, text in enumerate(texts)]
 
 
-def _plain(columns: dict[str, list[Any]]) -> list[tuple[str, list[values.Value]]]:
-    return [(key, values.plain_column(key, column)) for key, column in columns.items()]
+def _as_text(name: str, row: int, value: Any) -> str:
+    """A document may lack a field, or have a list there, as of tags."""
+    if is_missing(value):
+        return ""
+    if isinstance(value, str):
+        return value
+    if (isinstance(value, list | tuple) or getattr(value, "ndim", 0) == 1) and all(
+        isinstance(each, str) for each in value
+    ):
+        return "\n".join(value)
+    raise InputError(
+        f"the field {name!r} holds {reprlib.repr(value)} in row {row}, which is no text; make it a string, "
+        "or name only the texts' columns in fields="
+    )
+
+
+def _plain(columns: dict[str, list[Any]]) -> list[tuple[str, list[Value]]]:
+    return [(key, plain_column(key, column)) for key, column in columns.items()]

@@ -93,8 +93,8 @@ class SearchIndex(Model, FixedOptions):
     ) -> None:
         """Add documents, all or none. Without ids they go on counting from all that were ever added.
 
-        An id that is in use is refused, unless `replace`, which puts the new document last. A document has
-        only the `metadata` that is given here.
+        An id that is in use is refused, unless `replace`, which puts the new document last. Without
+        `metadata`, documents that come as a table or a Corpus of records bring their columns for the index's keys.
         """
         new = documents.read(self._core, texts, ids, metadata)
         check.unused("without ids=, every document is new", replace=replace and new.ids is None)
@@ -117,7 +117,7 @@ class SearchIndex(Model, FixedOptions):
         where: Where | None = None,
         allowed: Iterable[Id] | None = None,
         expand: Expander | None = None,
-        expand_weight: float = 0.3,
+        expand_weight: float = EXPAND_WEIGHT,
     ) -> list[Hit]:
         """The `k` best documents that have a word of the query. Ties go to the earlier document.
 
@@ -149,7 +149,7 @@ class SearchIndex(Model, FixedOptions):
         where: Where | None = None,
         allowed: Iterable[Id] | None = None,
         expand: Expander | None = None,
-        expand_weight: float = 0.3,
+        expand_weight: float = EXPAND_WEIGHT,
     ) -> list[list[Hit]]:
         """`search` for each query, on all threads."""
         core, wanted = self._core, _filter(allowed, where)
@@ -165,7 +165,7 @@ class SearchIndex(Model, FixedOptions):
         where: Where | None = None,
         allowed: Iterable[Id] | None = None,
         expand: Expander | None = None,
-        expand_weight: float = 0.3,
+        expand_weight: float = EXPAND_WEIGHT,
     ) -> "tuple[NDArray[np.int64], NDArray[np.float32]]":
         """`search_batch` as two arrays with `k` columns, which is much quicker for long rankings.
 
@@ -186,7 +186,7 @@ class SearchIndex(Model, FixedOptions):
         return shown([hit for hit in hits if hit.id != id][:k], core)
 
     def explain(
-        self, query: Query, id: Id, *, expand: Expander | None = None, expand_weight: float = 0.3
+        self, query: Query, id: Id, *, expand: Expander | None = None, expand_weight: float = EXPAND_WEIGHT
     ) -> dict[str, float]:
         """What each term adds to a document's score, the largest first."""
         core = self._core
@@ -265,7 +265,11 @@ class SearchIndex(Model, FixedOptions):
         return from_core(core.document_vectors(), len(core.terms()))
 
     def query_vectors(
-        self, queries: inputs.TextsOrTokens, *, expand: Expander | None = None, expand_weight: float = 0.3
+        self,
+        queries: inputs.TextsOrTokens,
+        *,
+        expand: Expander | None = None,
+        expand_weight: float = EXPAND_WEIGHT,
     ) -> "csr_matrix":
         """A sparse row for each query, to go with `document_vectors`."""
         from textmill._base.matrices import from_core

@@ -6,6 +6,7 @@ from textmill import _core, segmenters
 from textmill._base import check
 from textmill.analyzer import Analyzer
 from textmill.corpus import inputs
+from textmill.errors import InputError
 from textmill.search.hits import Hit
 
 
@@ -32,6 +33,8 @@ def match(
         min_score: The least cosine, from 0 to 1. A higher one also makes matching quicker.
         analyzer: By default `Analyzer.char_ngrams(2, 3)`.
     """
+    if isinstance(names, set | frozenset) or isinstance(others, set | frozenset):
+        raise InputError("hits are given by position, and a set has no order; pass a list")
     sources = [inputs.source(texts) for texts in ([names] if others is None else [names, others])]
     segmenter = segmenters.unwrap(_default_analyzer() if analyzer is None else analyzer)
     least = check.number("min_score", min_score, 0, 1)

@@ -4,6 +4,7 @@ import datetime
 import re
 import reprlib
 from collections.abc import Iterable, Mapping
+from contextlib import suppress
 from decimal import Decimal
 from typing import Any
 
@@ -17,26 +18,41 @@ Condition = tuple[str, list[Value], tuple[Value, Value] | None]
 
 _PLAIN = {str, int, float, bool, type(None)}
 # With a leading zero, as in a postal code, it is no number. Longer ones would not fit in 64 bits.
-_NUMBER = re.compile(r"-?(0|[1-9][0-9]{0,17})(\.[0-9]+)?")
+_NUMBER = re.compile(r"-?((0|[1-9][0-9]{0,17})(\.[0-9]+)?|\.[0-9]+)([eE][-+]?[0-9]{1,2})?")
+_TIMESTAMP = re.compile(r"[0-9]{4}-[0-9]{2}-[0-9]{2}[ T][0-9]{2}:")
 _FLAGS = {"true": True, "false": False}
 MOST_STEPS = 100_000
 
 
 def plain_column(key: str, values: list[Any]) -> list[Value]:
-    return values if set(map(type, values)) <= _PLAIN else [_plain(key, value) for value in values]
+    if not set(map(type, values)) <= _PLAIN:
+        values = [_plain(key, value) for value in values]
+    first = next((value for value in values if value is not None), None)
+    return (
+        list(map(_in_order_of_time, values)) if isinstance(first, str) and _TIMESTAMP.match(first) else values
+    )
 
 
 def from_cells(values: list[Any]) -> list[Any]:
-    """In CSV a number is written as a string is."""
+    """In CSV a number is written as a string is. A column is of numbers if all its cells are."""
     read = {value: _number(value) for value in set(values) if isinstance(value, str)}
+    if any(isinstance(number, str) for number in read.values()):
+        return values
     return [read.get(value, value) for value in values]
 
 
 def _number(text: str) -> Value:
-    found = _NUMBER.fullmatch(text)
-    if found is None:
+    if not _NUMBER.fullmatch(text):
         return text
-    return float(text) if found[2] else int(text)
+    return int(text) if text.lstrip("-").isdecimal() else float(text)
+
+
+def _in_order_of_time(value: Value) -> Value:
+    """Files write one moment in many ways."""
+    if isinstance(value, str) and _TIMESTAMP.match(value):
+        with suppress(ValueError, OverflowError):
+            return _iso(datetime.datetime.fromisoformat(value))
+    return value
 
 
 def _plain(key: str, value: Any) -> Value:
@@ -79,7 +95,7 @@ def _condition(key: str, wanted: Any) -> Condition:
     if isinstance(wanted, range) and wanted.step == 1:
         return key, [], (wanted.start, wanted.stop)
     if isinstance(wanted, slice):
-        ends = _plain(key, wanted.start), _plain(key, wanted.stop)
+        ends = _in_order_of_time(_plain(key, wanted.start)), _in_order_of_time(_plain(key, wanted.stop))
         if wanted.step is not None or len({isinstance(end, str) for end in ends if end is not None}) != 1:
             raise InputError(
                 f"a slice in where has one or two ends of one kind, and no step, unlike {wanted}"
@@ -89,15 +105,19 @@ def _condition(key: str, wanted: Any) -> Condition:
         raise InputError(f"a range with a step has at most {MOST_STEPS:,} values, unlike {wanted}")
     if isinstance(wanted, Mapping):
         raise InputError(f"where takes a value, a set or a range for {key!r}, not {reprlib.repr(wanted)}")
-    is_one = isinstance(wanted, str | bytes) or not isinstance(wanted, Iterable)
+    if isinstance(wanted, tuple) and len(wanted) == 2 and not any(isinstance(end, str) for end in wanted):
+        raise InputError(f"{wanted} for {key!r} could be two values or a range; give a set, or slice{wanted}")
+    is_one = (
+        isinstance(wanted, str | bytes) or not isinstance(wanted, Iterable) or getattr(wanted, "ndim", 1) == 0
+    )
     values = [wanted] if is_one else getattr(wanted, "to_pylist", lambda: wanted)()
-    return key, [same for value in values for same in _spellings(_plain(key, value))], None
+    return key, [same for value in values for same in _equivalents(_plain(key, value))], None
 
 
-def _spellings(value: Value) -> list[Value]:
+def _equivalents(value: Value) -> list[Value]:
     """A file or a command line may have given a number or a truth value as a string."""
     if isinstance(value, bool):
         return [value, str(value), str(value).lower(), str(value).upper()]
     if isinstance(value, str):
-        return [value, _FLAGS.get(value.lower(), _number(value))]
+        return [value, _FLAGS.get(value.lower(), _number(value)), _in_order_of_time(value)]
     return [value] if value is None else [value, str(value)]

@@ -108,3 +108,29 @@ class EncodedBatch:
     def tolist(self) -> list[list[int]]:
         """A list of ids for each document."""
         return [ids.tolist() for ids in self]
+
+
+def load_as(path: str, dtype: str) -> EncodedBatch:
+    batch = EncodedBatch.load(path)
+    # An empty file does not tell its type.
+    return batch if len(batch.ids) else EncodedBatch(np.empty(0, dtype), batch.offsets)
+
+
+@dataclass(frozen=True)
+class EncodedShards:
+    """The files of ids in a folder. `shards[i]` opens one, as an EncodedBatch."""
+
+    paths: list[str]
+    dtype: str
+
+    def __len__(self) -> int:
+        return len(self.paths)
+
+    def __getitem__(self, index: int) -> EncodedBatch:
+        return load_as(self.paths[operator.index(index)], self.dtype)
+
+    def __iter__(self) -> Iterator[EncodedBatch]:
+        return map(self.__getitem__, range(len(self)))
+
+    def __repr__(self) -> str:
+        return f"EncodedShards(shards={len(self)}, dtype={self.dtype})"

@@ -405,7 +405,7 @@ class Tokenizer(FixedOptions, PickledByName, _core.TokenizerMixin):
         dtype: DTypeLike | None = None,
         add_special_tokens: bool = True,
         allowed_special: AllowedSpecial = (),
-    ) -> EncodedBatch:
+    ) -> Any:
         """Write a corpus's ids to a flat file in constant memory, and return it, opened.
 
         Each string or record is a document, and so is each plain file, unless its Corpus has a `unit`. Where each
@@ -413,7 +413,8 @@ class Tokenizer(FixedOptions, PickledByName, _core.TokenizerMixin):
 
         Args:
             texts: The documents.
-            path: For the ids, which `np.memmap(path, dtype)` opens.
+            path: For the ids, which `np.memmap(path, dtype)` opens. A folder, such as "ids/", gets a pair of
+                files for each file of the Corpus; the result is then an EncodedShards, not an EncodedBatch.
             end_of_text: A token, or its id, that ends each document unless the template already does.
             dtype: uint16 or uint32; by default the smaller that holds every id.
             add_special_tokens: As for `encode`.

@@ -3,19 +3,19 @@
 use std::any::Any;
 use std::path::PathBuf;
 
-use numpy::IntoPyArray;
+use numpy::{IntoPyArray, PyReadonlyArray1};
 use pyo3::prelude::*;
 use pyo3::pybacked::PyBackedBytes;
-use pyo3::types::PyList;
+use pyo3::types::{PyIterator, PyList};
 use textmill_core::Result;
-use textmill_core::clean::{self, Copies, Rejection};
+use textmill_core::clean::{self, Copies, Found, Verdict};
 use textmill_core::runtime::{collected, with_capacity};
 use textmill_core::simd::prefetch;
 
 use crate::arrays::Flat;
 use crate::batch::{Batch, size_if_at_most};
 use crate::error::from_python;
-use crate::options::Options;
+use crate::options::{Options, to_dict};
 use crate::runtime::{run, run_here, threads};
 use crate::strings::Converter;
 use crate::text::SegmenterArgument;
@@ -65,10 +65,10 @@ fn find_copies(texts: &Bound<'_, PyList>) -> PyResult<Vec<i64>> {
     Ok(rows)
 }
 
-/// `textmill.cleaning.run.Callbacks`
+/// `textmill.cleaning.plan.Callbacks`
 #[derive(FromPyObject)]
 pub struct Callbacks {
-    filters: Vec<Py<PyAny>>,
+    filter: Py<PyAny>,
     write_parquet: Py<PyAny>,
     finish: Py<PyAny>,
 }
@@ -78,22 +78,26 @@ fn attached<T>(call: impl FnOnce(Python<'_>) -> PyResult<T>) -> Result<T> {
 }
 
 impl clean::Callbacks for Callbacks {
-    fn filter_count(&self) -> usize {
-        self.filters.len()
+    fn filter(&mut self, texts: clean::Selection) -> Result<Vec<(usize, Verdict)>> {
+        let verdicts: Vec<(usize, Option<String>, String, String)> =
+            attached(|py| self.filter.call1(py, (Selection(texts),))?.extract(py))?;
+        let converted = |(row, reason, evidence, scores): (_, Option<String>, _, _)| {
+            (row, Verdict { reason: reason.map(Into::into), evidence, scores })
+        };
+        Ok(verdicts.into_iter().map(converted).collect())
     }
 
-    fn filter(&mut self, number: usize, texts: clean::Selection) -> Result<Vec<(usize, Rejection)>> {
-        let rejected: Vec<(usize, String, String)> =
-            attached(|py| self.filters[number].call1(py, (Selection(texts),))?.extract(py))?;
-        Ok(rejected
-            .into_iter()
-            .map(|(row, reason, evidence)| (row, Rejection { reason, evidence }))
-            .collect())
-    }
-
-    fn write_foreign(&mut self, records: &(dyn Any + Send + Sync), kept: Vec<usize>) -> Result<Vec<u8>> {
-        let rows = records.downcast_ref::<Py<PyAny>>().expect("only Python's readers make such records");
-        attached(|py| Ok(self.write_parquet.call1(py, (rows, kept))?.extract::<PyBackedBytes>(py)?.to_vec()))
+    fn write_foreign(
+        &mut self,
+        records: &(dyn Any + Send + Sync),
+        rows: Vec<usize>,
+        annotations: Vec<String>,
+    ) -> Result<Vec<u8>> {
+        let records = records.downcast_ref::<Py<PyAny>>().expect("only Python's readers make such records");
+        attached(|py| {
+            let bytes = self.write_parquet.call1(py, (records, rows, annotations))?;
+            Ok(bytes.extract::<PyBackedBytes>(py)?.to_vec())
+        })
     }
 
     fn finish(&mut self) -> Result<Vec<u8>> {
@@ -101,21 +105,98 @@ impl clean::Callbacks for Callbacks {
     }
 }
 
-/// Returns the number of documents that were read, and how many were dropped for each reason.
+/// `textmill.cleaning.plan.Pass`
+#[derive(FromPyObject)]
+pub struct Pass(Texts, Options<clean::Options>, Callbacks);
+
 #[pyfunction]
 #[pyo3(name = "clean")]
-pub fn clean_corpus(
-    py: Python<'_>,
-    texts: Texts,
-    options: Options<clean::Options>,
+pub fn clean_corpus<'py>(
+    py: Python<'py>,
+    reading: Pass,
     likeness: Option<&Likeness>,
-    mut callbacks: Callbacks,
     output: PathBuf,
     report: Option<PathBuf>,
-) -> PyResult<(u64, Vec<(String, u64)>)> {
-    let (likeness, paths) = (likeness.map(|likeness| &likeness.0), (&*output, report.as_deref()));
-    let summary = run(py, |job| {
-        clean::clean(&mut texts.into_source(), &options.0, likeness, &mut callbacks, paths, job)
-    })?;
-    Ok((summary.read, summary.dropped))
+) -> PyResult<Bound<'py, PyAny>> {
+    let (Pass(mut texts, options, mut callbacks), files) = (reading, (&*output, report.as_deref()));
+    let likeness = likeness.map(|likeness| &likeness.0);
+    to_dict(py, &run(py, |job| clean::clean(&mut texts, &options.0, likeness, &mut callbacks, files, job))?)
+}
+
+#[pyfunction]
+pub fn survey<'py>(
+    py: Python<'py>,
+    reading: Pass,
+    likeness: Option<&Likeness>,
+    stem: PathBuf,
+) -> PyResult<Bound<'py, PyAny>> {
+    let (Pass(mut texts, options, mut callbacks), likeness) = (reading, likeness.map(|likeness| &likeness.0));
+    to_dict(py, &run(py, |job| clean::survey(&mut texts, &options.0, likeness, &mut callbacks, &stem, job))?)
+}
+
+/// Gives `clean::Duplicate`s, flat.
+#[pyfunction]
+pub fn settle<'py>(
+    stems: Vec<PathBuf>,
+    documents: PyReadonlyArray1<'py, u64>,
+    likeness: &Likeness,
+) -> PyResult<Flat<'py, u64>> {
+    let (py, documents) = (documents.py(), documents.as_slice()?);
+    Ok(run(py, |job| clean::settle(&stems, documents, &likeness.0, job))?.into_flattened().into_pyarray(py))
+}
+
+/// `duplicates` gives lists of `clean::Found`.
+#[pyfunction]
+pub fn write_surveyed<'py>(
+    py: Python<'py>,
+    reading: Pass,
+    stems: Vec<PathBuf>,
+    duplicates: Py<PyIterator>,
+    output: PathBuf,
+    report: Option<PathBuf>,
+) -> PyResult<Bound<'py, PyAny>> {
+    let (Pass(mut texts, options, mut callbacks), files) = (reading, (&*output, report.as_deref()));
+    let next_list =
+        || attached(|py| duplicates.bind(py).clone().next().map(|list| list?.extract()).transpose());
+    let found =
+        std::iter::from_fn(|| next_list().transpose()).flat_map(|list: Result<Vec<Found>>| match list {
+            Ok(list) => list.into_iter().map(Ok).collect(),
+            Err(error) => vec![Err(error)],
+        });
+    to_dict(
+        py,
+        &run(py, |job| {
+            clean::write_surveyed(&mut texts, &options.0, (&stems, found), &mut callbacks, files, job)
+        })?,
+    )
+}
+
+/// A row of measures for each text, flat.
+#[pyfunction]
+pub fn gopher_measures<'py>(
+    py: Python<'py>,
+    texts: Batch,
+    stop_words: Vec<String>,
+) -> PyResult<Flat<'py, f64>> {
+    Ok(texts.run(py, |source, job| clean::gopher_measures(source, &stop_words, job))?.into_pyarray(py))
+}
+
+#[pyclass(frozen, module = "textmill._core")]
+pub struct Benchmark(clean::Benchmark);
+
+#[pymethods]
+impl Benchmark {
+    #[new]
+    fn new(
+        py: Python<'_>,
+        mut texts: Texts,
+        segmenter: SegmenterArgument,
+        run_length: usize,
+    ) -> PyResult<Benchmark> {
+        run(py, |job| clean::Benchmark::new(&mut texts, segmenter.0, run_length, job)).map(Benchmark)
+    }
+
+    fn overlaps<'py>(&self, py: Python<'py>, texts: Batch) -> PyResult<Flat<'py, i64>> {
+        Ok(texts.run(py, |source, job| self.0.overlaps(source, job))?.into_pyarray(py))
+    }
 }

@@ -95,6 +95,11 @@ pub fn set_memory(bytes: Option<usize>, folder: Option<PathBuf>) {
 }
 
 #[pyfunction]
+pub fn lower_memory(bytes: usize) {
+    runtime::lower_memory(bytes);
+}
+
+#[pyfunction]
 pub fn force_scalar(scalar: bool) {
     simd::force_scalar(scalar);
 }

@@ -192,6 +192,11 @@ impl SearchIndex {
         to_dict(py, self.0.options())
     }
 
+    #[getter]
+    fn metadata_keys(&self) -> Vec<String> {
+        self.0.keys().to_vec()
+    }
+
     fn __len__(&self) -> usize {
         self.0.documents()
     }

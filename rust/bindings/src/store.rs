@@ -110,6 +110,11 @@ pub fn write_file(py: Python<'_>, path: PathBuf, parts: Py<PyIterator>, compress
 }
 
 #[pyfunction]
+pub fn saved_size(kind: &str, contents: Contents<'_>) -> PyResult<usize> {
+    Ok(contents.writer(kind)?.size())
+}
+
+#[pyfunction]
 pub fn dumps<'py>(py: Python<'py>, kind: &str, contents: Contents<'_>) -> PyResult<Bound<'py, PyBytes>> {
     let writer = contents.writer(kind)?;
     PyBytes::new_with(py, writer.size(), |mut rest| {

@@ -127,6 +127,15 @@ pub struct Selection(pub clean::Selection);
 
 #[pymethods]
 impl Selection {
+    fn __len__(&self) -> usize {
+        self.0.count()
+    }
+
+    /// `rows` are in order.
+    fn take(&self, rows: Vec<usize>) -> Selection {
+        Selection(self.0.take(&rows))
+    }
+
     fn __iter__<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyIterator>> {
         list_of(py, Vec::from_iter(self.0.texts()))?.try_iter()
     }

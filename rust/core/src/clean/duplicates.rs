@@ -50,7 +50,11 @@ impl Likeness {
     }
 
     pub(super) fn sketcher(&self) -> Sketcher<'_> {
-        Sketcher::new(self.segmenter.as_dyn(), self.bands.as_ref())
+        Sketcher::new(self.segmenter.as_dyn(), self.bands.as_ref(), false)
+    }
+
+    pub(super) fn surveyor(&self) -> Sketcher<'_> {
+        Sketcher::new(self.segmenter.as_dyn(), self.bands.as_ref(), true)
     }
 }
 
@@ -173,20 +177,19 @@ impl KeptDocuments {
     ) -> Result<(Vec<Option<Original>>, ShardedKeys)> {
         let (mut originals, mut keys, mut candidates) = (Vec::new(), ShardedKeys::default(), Vec::new());
         for (at, (_, sketch)) in some.iter().enumerate() {
-            for &key in some.get(at + 1).map_or(&[][..], |(_, next)| next.keys) {
+            for key in some.get(at + 1).into_iter().flat_map(|(_, next)| next.short_keys()) {
                 self.shards[shard_of(key)].prefetch(key);
             }
             candidates.clear();
             sketch
-                .keys
-                .iter()
-                .for_each(|&key| self.shards[shard_of(key)].find(key, |number| candidates.push(number)));
+                .short_keys()
+                .for_each(|key| self.shards[shard_of(key)].find(key, |number| candidates.push(number)));
             candidates.sort_unstable();
             candidates.dedup();
             let original =
                 self.first_match(sketch, candidates.iter().map(|&number| self.kept(number as usize)), job)?;
             if original.is_none() {
-                sketch.keys.iter().for_each(|&key| keys[shard_of(key)].push([key, (first + at) as u32]));
+                sketch.short_keys().for_each(|key| keys[shard_of(key)].push([key, (first + at) as u32]));
             }
             originals.push(original);
         }
@@ -256,7 +259,12 @@ impl KeptDocuments {
         let start = number.checked_sub(1).map_or(0, |before| self.documents[before][0]);
         (
             [file, line],
-            Sketch { digest: [low, high], shingles: &self.shingles[start as usize..end as usize], keys: &[] },
+            Sketch {
+                digest: [low, high],
+                shingles: &self.shingles[start as usize..end as usize],
+                keys: &[],
+                words: &[],
+            },
         )
     }
 

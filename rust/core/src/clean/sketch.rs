@@ -70,15 +70,25 @@ pub(super) struct Sketch<'a> {
     pub digest: [u64; 2],
     /// Sorted, each once. A text that is too short to have any is compared by its digest.
     pub shingles: &'a [u64],
-    pub keys: &'a [u32],
+    pub keys: &'a [u64],
+    /// A survey has the words' hashes in place of the shingles, which take twice the room.
+    pub words: &'a [u32],
+}
+
+impl Sketch<'_> {
+    /// Half of each key is enough for one machine's tables.
+    pub fn short_keys(&self) -> impl Iterator<Item = u32> {
+        self.keys.iter().map(|&key| key as u32)
+    }
 }
 
 #[derive(Default)]
 pub(super) struct Sketches {
-    /// Each digest, with where the document's shingles and keys end.
-    documents: Vec<([u64; 2], usize, usize)>,
+    /// Each digest, with where the document's shingles, keys and words end.
+    documents: Vec<([u64; 2], [usize; 3])>,
     shingles: Vec<u64>,
-    keys: Vec<u32>,
+    keys: Vec<u64>,
+    words: Vec<u32>,
 }
 
 impl Sketches {
@@ -87,67 +97,79 @@ impl Sketches {
     }
 
     pub fn iter(&self) -> impl Iterator<Item = Sketch<'_>> {
-        self.documents.iter().scan((0, 0), |starts, &(digest, shingles_end, keys_end)| {
-            let (shingles, keys) = std::mem::replace(starts, (shingles_end, keys_end));
+        self.documents.iter().scan([0; 3], |starts, &(digest, ends)| {
+            let [shingles, keys, words] = std::mem::replace(starts, ends);
             Some(Sketch {
                 digest,
-                shingles: &self.shingles[shingles..shingles_end],
-                keys: &self.keys[keys..keys_end],
+                shingles: &self.shingles[shingles..ends[0]],
+                keys: &self.keys[keys..ends[1]],
+                words: &self.words[words..ends[2]],
             })
         })
     }
+}
+
+/// What stands for a word.
+pub(super) fn word_hash(word: &str) -> u32 {
+    (xxh3_64(word.as_bytes()) as u32).min(NO_ID - 1)
 }
 
 /// Makes the sketches of texts. Each thread has its own, for the scratch space.
 pub(super) struct Sketcher<'a> {
     reader: WordReader<'a>,
     bands: Option<&'a Bands>,
-    words: Vec<u32>,
+    is_for_survey: bool,
     shingles: Vec<u64>,
     minima: Vec<u32>,
 }
 
 impl<'a> Sketcher<'a> {
-    pub fn new(segmenter: &'a dyn Segmenter, bands: Option<&'a Bands>) -> Self {
+    pub fn new(segmenter: &'a dyn Segmenter, bands: Option<&'a Bands>, is_for_survey: bool) -> Self {
         Sketcher {
             reader: WordReader::new(segmenter),
             bands,
-            words: vec![],
+            is_for_survey,
             shingles: vec![],
             minima: vec![],
         }
     }
 
     pub fn sketch<'t>(&mut self, texts: impl Iterator<Item = &'t str>, job: &Job) -> Result<Sketches> {
-        let mut all = Sketches::default();
+        let (mut all, mut words) = (Sketches::default(), Vec::new());
         for text in texts {
-            let digest = digest(text);
-            all.keys.push(digest[0] as u32);
-            if let Some(bands) = self.bands {
-                self.find_shingles(text, job)?;
-                self.push_keys(bands, &mut all.keys, job)?;
-                all.shingles.extend_from_slice(&self.shingles);
+            words.clear();
+            if self.bands.is_some() {
+                self.reader.read(Document::Text(text), job, &mut words, &mut word_hash)?;
             }
-            all.documents.push((digest, all.shingles.len(), all.keys.len()));
+            self.push(digest(text), &words, &mut all, job)?;
         }
         Ok(all)
     }
 
-    fn find_shingles(&mut self, text: &str, job: &Job) -> Result<()> {
-        self.words.clear();
-        let hash = &mut |word: &str| (xxh3_64(word.as_bytes()) as u32).min(NO_ID - 1);
-        self.reader.read(Document::Text(text), job, &mut self.words, hash)?;
-        self.shingles.clear();
-        for (at, words) in self.words.windows(WORDS_PER_SHINGLE).enumerate() {
-            self.shingles.push(xxh3_64(bytemuck::cast_slice(&words[..WORDS_PER_SHINGLE])));
-            job.check_at(at)?;
+    /// Adds the sketch of a document that has these hashes of words.
+    #[inline]
+    pub fn push(&mut self, digest: [u64; 2], words: &[u32], all: &mut Sketches, job: &Job) -> Result<()> {
+        all.keys.push(digest[0]);
+        if let Some(bands) = self.bands {
+            self.shingles.clear();
+            for (at, words) in words.windows(WORDS_PER_SHINGLE).enumerate() {
+                self.shingles.push(xxh3_64(bytemuck::cast_slice(&words[..WORDS_PER_SHINGLE])));
+                job.check_at(at)?;
+            }
+            if self.is_for_survey {
+                all.words.extend_from_slice(words);
+            } else {
+                job.sort_here(&mut self.shingles)?;
+                self.shingles.dedup();
+                all.shingles.extend_from_slice(&self.shingles);
+            }
+            self.push_keys(bands, &mut all.keys, job)?;
         }
-        job.sort_here(&mut self.shingles)?;
-        self.shingles.dedup();
+        all.documents.push((digest, [all.shingles.len(), all.keys.len(), all.words.len()]));
         Ok(())
     }
 
-    fn push_keys(&mut self, bands: &Bands, keys: &mut Vec<u32>, job: &Job) -> Result<()> {
+    fn push_keys(&mut self, bands: &Bands, keys: &mut Vec<u64>, job: &Job) -> Result<()> {
         self.minima.clear();
         self.minima.resize(bands.odd_factors.len(), u32::MAX);
         job.in_parts(&self.shingles, |some| {
@@ -155,9 +177,7 @@ impl<'a> Sketcher<'a> {
         })?;
         let count = if self.shingles.is_empty() { 0 } else { bands.count };
         let numbered = self.minima.chunks(bands.width).take(count).zip(0..);
-        keys.extend(
-            numbered.map(|(band, number)| xxh3_64_with_seed(bytemuck::cast_slice(band), number) as u32),
-        );
+        keys.extend(numbered.map(|(band, number)| xxh3_64_with_seed(bytemuck::cast_slice(band), number)));
         Ok(())
     }
 }

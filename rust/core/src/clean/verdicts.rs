@@ -1,37 +1,31 @@
 //! A batch on its way through `clean`, with what has been decided about each of its documents.
 
+use std::borrow::Cow;
 use std::sync::Arc;
 
-use super::duplicates::{Original, Place};
+use serde::{Deserialize, Serialize};
+
+use super::duplicates::Place;
 use crate::Result;
 use crate::corpus::{Chunk, RecordBatch, SafeBoundary, Split};
 use crate::runtime::Job;
 
-/// Why one of the caller's filters drops a document.
-pub struct Rejection {
-    pub reason: String,
-    /// A JSON object, whose members go into the report.
-    pub evidence: String,
-}
+pub(super) const DUPLICATE: &str = "duplicate";
 
-pub(super) enum Verdict {
-    Kept,
-    /// With the length in characters.
-    TooShort(usize),
-    TooLong(usize),
-    Rejected(Box<Rejection>),
-    Duplicate(Original),
+#[derive(Default, PartialEq, Serialize, Deserialize)]
+pub struct Verdict {
+    /// Why the document is dropped, if it is.
+    pub reason: Option<Cow<'static, str>>,
+    /// A JSON object whose members go into the report, or nothing.
+    pub evidence: String,
+    /// When annotating: a JSON array of the filters' scores and verdicts.
+    pub scores: String,
 }
 
 impl Verdict {
-    pub fn reason(&self) -> Option<&str> {
-        match self {
-            Verdict::Kept => None,
-            Verdict::TooShort(_) => Some("too short"),
-            Verdict::TooLong(_) => Some("too long"),
-            Verdict::Rejected(rejection) => Some(&rejection.reason),
-            Verdict::Duplicate(_) => Some("duplicate"),
-        }
+    /// `evidence` is as the field is.
+    pub(super) fn drop_for(&mut self, reason: &'static str, evidence: String) {
+        (self.reason, self.evidence) = (Some(reason.into()), evidence);
     }
 }
 
@@ -44,7 +38,13 @@ pub(super) struct FilteredBatch {
 
 impl FilteredBatch {
     pub fn kept(&self) -> impl Iterator<Item = usize> {
-        (0..self.verdicts.len()).filter(|&document| matches!(self.verdicts[document], Verdict::Kept))
+        (0..self.verdicts.len()).filter(|&document| self.verdicts[document].reason.is_none())
+    }
+
+    /// The documents that go on to the next step. Annotating drops none.
+    pub fn remaining(&self, annotates: bool) -> impl Iterator<Item = usize> {
+        (0..self.verdicts.len())
+            .filter(move |&document| annotates || self.verdicts[document].reason.is_none())
     }
 
     pub fn place(&self, document: usize) -> Place {
@@ -65,6 +65,24 @@ pub struct Selection(pub(super) Vec<(Arc<RecordBatch>, Vec<usize>)>);
 impl Selection {
     pub fn texts(&self) -> impl Iterator<Item = &str> {
         self.0.iter().flat_map(|(batch, documents)| documents.iter().map(|&document| batch.text_of(document)))
+    }
+
+    pub fn count(&self) -> usize {
+        self.0.iter().map(|(_, documents)| documents.len()).sum()
+    }
+
+    /// `rows` are numbers among the texts, in order.
+    pub fn take(&self, mut rows: &[usize]) -> Selection {
+        let (mut taken, mut first) = (Vec::new(), 0);
+        for (batch, documents) in &self.0 {
+            let own;
+            (own, rows) = rows.split_at(rows.partition_point(|&row| row < first + documents.len()));
+            if !own.is_empty() {
+                taken.push((batch.clone(), own.iter().map(|row| documents[row - first]).collect()));
+            }
+            first += documents.len();
+        }
+        Selection(taken)
     }
 
     pub fn into_split(self) -> Box<dyn Split> {

@@ -55,6 +55,7 @@ pub use decode::{Part, TextReader};
 pub use decompress::Contents;
 pub use divide::divide;
 pub use file::open;
+pub use formats::json_keys;
 pub use lines::{lines, numbered_lines};
 pub use names::{Format, extension, folder_labels, format_of, is_data, is_documentation, printable};
 pub use options::{Errors, FileOptions};

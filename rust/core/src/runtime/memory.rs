@@ -18,6 +18,11 @@ pub fn set_memory(bytes: Option<usize>, folder: Option<PathBuf>) {
     }
 }
 
+/// Keeps the budget to at most `bytes`.
+pub fn lower_memory(bytes: usize) {
+    BUDGET.store(memory().min(bytes).max(1), Relaxed);
+}
+
 /// What `set_memory` chose, else three quarters of what was available when this was first asked.
 pub fn memory() -> usize {
     if BUDGET.load(Relaxed) == 0 {

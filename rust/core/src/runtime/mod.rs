@@ -28,7 +28,7 @@ pub use fallible::{
 };
 pub use huge_array::HugeArray;
 pub use job::{Job, Progress};
-pub use memory::{memory, memory_for_buffers, set_memory};
+pub use memory::{lower_memory, memory, memory_for_buffers, set_memory};
 pub use random::Random;
 pub use relay::{Leg, Relay};
 pub use reserve::refill_reserve;

@@ -157,7 +157,7 @@ impl Index {
         Ok(self.parts.iter().map(|part| PartFilter::new(part, listed(part), conditions)).collect())
     }
 
-    /// A misspelt key, or a range of numbers for strings, would otherwise just find nothing.
+    /// A misspelt key, or a range of numbers where some are strings, would otherwise silently lose documents.
     fn require_possible(&self, Condition { key, range, .. }: &Condition) -> Result<()> {
         ensure!(
             self.keys.contains(key) || self.added == 0,
@@ -170,11 +170,12 @@ impl Index {
             let mut columns = self.parts.iter().filter_map(|part| part.segment.metadata.get(key));
             columns.any(|column| !column.codes_of(&spellings).is_empty())
         };
+        // With neither end given, a range is of all the numbers.
         let has_numbers = has_any(Value::between(Value::Missing, Value::Missing));
         let has_strings = has_any(Value::between(Value::Text(""), Value::Missing));
         let (asked, held, fits) = match Value::is_text(&range.start) {
-            true => ("strings", "numbers", has_strings || !has_numbers),
-            false => ("numbers", "strings", has_numbers || !has_strings),
+            true => ("strings", "numbers", !has_numbers),
+            false => ("numbers", "strings", !has_strings),
         };
         ensure!(fits, Input, "where has a range of {asked} for {key:?}, which holds {held}");
         Ok(())

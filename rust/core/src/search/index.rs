@@ -1,5 +1,6 @@
 //! A snapshot of an index: its segments in the order of their documents, and which of those are deleted.
 
+use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
 
 use serde::{Deserialize, Serialize};
@@ -8,7 +9,6 @@ use super::derived::{Cosine, Vocabulary};
 use super::directory::Directory;
 use super::part::Part;
 use super::segment::Segment;
-use super::terms::keeping_accents;
 use super::{Id, Value};
 use crate::runtime::{Job, Lazy};
 use crate::segmenter::AnySegmenter;
@@ -80,6 +80,12 @@ pub struct Index {
     pub(super) has_searched: AtomicBool,
 }
 
+/// The segmenter that gives an index's words, if that is not `segmenter` itself.
+fn keeping_accents(segmenter: &AnySegmenter) -> Option<AnySegmenter> {
+    let AnySegmenter::Analyzer(analyzer) = segmenter else { return None };
+    analyzer.keeping_accents().map(|other| AnySegmenter::Analyzer(Arc::new(other)))
+}
+
 impl Index {
     pub fn new(segmenter: AnySegmenter, options: Options) -> Index {
         Index::empty(keeping_accents(&segmenter), segmenter, options)
@@ -137,6 +143,10 @@ impl Index {
 
     pub fn options(&self) -> &Options {
         &self.options
+    }
+
+    pub fn keys(&self) -> &[String] {
+        &self.keys
     }
 
     pub fn documents(&self) -> usize {

@@ -168,7 +168,8 @@ impl Matcher<'_> {
     fn add_list(&mut self, (term, weight): (u32, f32), threshold: f32, best: &mut Best<u64, ()>) {
         let (Lists { rows, weights, rests, .. }, postings) = (self.lists, self.lists.of(term));
         let (sums, known) = (&mut self.sums[..], self.candidates.len());
-        // Adding goes on until less than this is left of the vector, or of one with a higher threshold.
+        // When adding stops at a threshold t, under `STOP_AT` t is left of the vector. So a string needs a sum of
+        // t (1 - `STOP_AT` `other_rest`) in its last list; and t only rises, so today's threshold loses none.
         let last_rest = STOP_AT * threshold;
         let each = rows[postings.clone()].iter().zip(&weights[postings.clone()]).zip(&rests[postings]);
         for ((&row, other_weight), &other_rest) in each {
@@ -199,9 +200,10 @@ impl Matcher<'_> {
     fn score(&self, row: u32, best: &mut Best<u64, ()>) {
         let products =
             self.others.row(row as usize).iter().map(|&(term, weight)| weight * self.weights[term as usize]);
-        // Products of unit vectors add up in doubles, so that equal strings get 1.
-        let cosine = (products.map(f64::from).sum::<f64>() as f32).min(1.0);
-        if cosine >= self.min_score * (1.0 - 2.0 * f32::EPSILON) {
+        let sum = products.map(f64::from).sum::<f64>() as f32;
+        // Equal strings get 1, although their weights are rounded.
+        let cosine = if sum >= 1.0 - 2.0 * f32::EPSILON { 1.0 } else { sum };
+        if cosine >= self.min_score {
             best.offer((), rank_key(cosine, row as usize));
         }
     }

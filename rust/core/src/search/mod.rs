@@ -9,6 +9,8 @@ mod edit;
 mod filter;
 mod id;
 mod index;
+mod lookup;
+mod many_queries;
 mod matching;
 mod merge;
 mod metadata;

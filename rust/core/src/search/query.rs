@@ -16,7 +16,8 @@ const OTHER_SPELLING_WEIGHT: f64 = 0.8;
 /// A spelling is common if one document in this many has it, and at least `FEWEST_IF_COMMON` do.
 const COMMON: usize = 100;
 const FEWEST_IF_COMMON: usize = 500;
-/// A common spelling does not stand for one that is this many times rarer. Whoever types `a` does not mean `ă`.
+const SHORT_WORD: usize = 3;
+/// A short, common spelling does not stand for one that is this many times rarer. Whoever types `a` does not mean `ă`.
 const MUCH_RARER: usize = 20;
 
 /// Words, each with how much it counts. One may come several times.
@@ -106,6 +107,7 @@ impl Index {
                 terms[at].frequency += part.frequency(id);
             };
             let own = &part.segment.terms;
+            // Without a group, this segment has the word at most without accents.
             match key.map_or(&[][..], |key| part.segment.without_accents().of(key)) {
                 [] if word == plain => own.id(word).into_iter().for_each(|id| note(word, id)),
                 [] => own.id(plain).into_iter().for_each(|id| note(own.get(id), id)),
@@ -132,6 +134,7 @@ impl Index {
     }
 
     /// `typed` has the query's own spellings of one word, with their amounts. Returns the sum of the weights' squares.
+    /// A spelling that is too rare keeps the weight 0.
     fn weigh_spellings<'a>(
         &self,
         typed: impl Iterator<Item = (&'a str, f64)> + Clone,
@@ -140,7 +143,8 @@ impl Index {
         let frequency_of =
             |word| spellings.iter().find(|term| term.word == word).map_or(0, |term| term.frequency);
         let typed_frequency = typed.clone().map(|(word, _)| frequency_of(word)).min().unwrap_or(0);
-        let is_common = typed_frequency >= FEWEST_IF_COMMON.max(self.documents / COMMON);
+        let is_short = typed.clone().all(|(word, _)| word.chars().count() <= SHORT_WORD);
+        let is_common = is_short && typed_frequency >= FEWEST_IF_COMMON.max(self.documents / COMMON);
         let too_rare = if is_common { typed_frequency / MUCH_RARER } else { 0 };
         let (idf, is_shared, mut squares) = (self.shared_idf(spellings), spellings.len() > 1, 0.0);
         for term in spellings.iter_mut().filter(|term| term.frequency > too_rare) {

@@ -4,7 +4,6 @@
 //! its words, so that the one that was typed can count for most.
 
 use std::borrow::Cow;
-use std::sync::Arc;
 
 use super::{Index, Query};
 use crate::Result;
@@ -17,12 +16,6 @@ use crate::vocab::{IdCorpus, Rows};
 
 /// How much a query's `second_stem` counts. It is there for the few documents that were typed without accents.
 const SECOND_STEM_WEIGHT: f64 = 0.3;
-
-/// The segmenter that gives an index's words, if that is not `segmenter` itself.
-pub(super) fn keeping_accents(segmenter: &AnySegmenter) -> Option<AnySegmenter> {
-    let AnySegmenter::Analyzer(analyzer) = segmenter else { return None };
-    analyzer.keeping_accents().map(|other| AnySegmenter::Analyzer(Arc::new(other)))
-}
 
 /// The stem that a piece would have if it were typed without accents, where that is another one. Stemmers know
 /// endings by their accents: `telefonów` gives `telefon`, but `telefonow` stays whole.

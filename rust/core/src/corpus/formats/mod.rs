@@ -12,6 +12,7 @@ pub(super) use cells::Dialect;
 pub(super) use csv::Csv;
 pub(super) use fasttext::FastText;
 pub(super) use header::Header;
-pub(super) use json::{json_keys, last_json_element_end};
+pub use json::json_keys;
+pub(super) use json::last_json_element_end;
 pub(super) use json_lines::{JsonLayout, JsonLines};
 pub(super) use plain::{Plain, plain_boundary};

@@ -35,6 +35,8 @@ fn usual_form(character: char) -> char {
         'أ' | 'إ' | 'آ' | 'ٱ' => 'ا',
         'ى' | 'ی' => 'ي',
         'ک' => 'ك',
+        // The dots of teh marbuta are often left out.
+        'ة' => 'ه',
         '’' => '\'',
         _ => {
             let digit = |zero| char::from_digit((character as u32).wrapping_sub(zero as u32), 10);

@@ -1,0 +1,115 @@
+"""Filters in their order, as the core calls them for each round of documents."""
+
+import json
+import math
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import zip_longest
+from typing import Any
+
+import numpy as np
+
+from textmill import _core
+from textmill.filters import Filter, Verdicts
+
+# The core gives these reasons itself.
+OWN_REASONS = ("too short", "too long", "duplicate")
+REASON_FIELD = "drop_reason"
+
+Verdict = tuple[int, str | None, str, str]
+"""A text's row; why it is dropped; the report's evidence, as a JSON object; and its scores, as a JSON array."""
+Totals = dict[str, list[float]]
+"""For each filter by name, the sums of its `Verdicts.totals`."""
+
+_encode = json.JSONEncoder(ensure_ascii=False, default=str).encode
+
+
+def added(first: Totals, second: Totals) -> Totals:
+    return {
+        name: [a + b for a, b in zip_longest(first.get(name, ()), second.get(name, ()), fillvalue=0.0)]
+        for name in first | second
+    }
+
+
+@dataclass(frozen=True)
+class Chain:
+    filters: dict[str, Filter]
+    annotates: bool
+
+    @classmethod
+    def of(cls, filters: list[Filter], annotates: bool) -> "Chain":
+        """A name that is taken gets a number: "keep", "keep_2"."""
+        named: dict[str, Filter] = {}
+        uses = Counter[str]()
+        for each in filters:
+            name = each.name
+            while name in named or name in OWN_REASONS:
+                uses[each.name] += 1
+                name = f"{each.name}_{uses[each.name] + 1}"
+            named[name] = each
+        return cls(named, annotates)
+
+    def fields(self) -> dict[str, str]:
+        """What annotating adds to each record, with Arrow's name for each type."""
+        if not self.annotates:
+            return {}
+        fields = {}
+        for name, each in self.filters.items():
+            fields[f"{name}_passed"] = "bool"
+            if each.score_name is not None:
+                fields[f"{name}_score"] = "double"
+            if each.detail_name is not None:
+                fields[f"{name}_{each.detail_name}"] = "string"
+        return fields | {REASON_FIELD: "string"}
+
+    def judge(self, texts: _core.Selection, totals: Totals) -> list[Verdict]:
+        """Adds to `totals`. A filter sees only the texts that those before it have passed, unless annotating."""
+        rows = np.arange(len(texts))
+        dropped: dict[int, tuple[str | None, str]] = {}
+        columns: list[list[Any]] = []
+        for name, each in self.filters.items():
+            if not len(rows):
+                break
+            verdicts = each(texts)
+            if verdicts.totals:
+                totals |= added(totals, {name: list(verdicts.totals)})
+            failed = np.flatnonzero(~verdicts.passed)
+            for row, evidence in zip(rows[failed].tolist(), _evidence(each, verdicts, failed), strict=True):
+                dropped.setdefault(row, (name, evidence))
+            if self.annotates:
+                columns += _columns(verdicts)
+            elif len(failed):
+                rows, texts = rows[verdicts.passed], texts.take(np.flatnonzero(verdicts.passed).tolist())
+        if not columns:
+            return [(row, reason, evidence, "") for row, (reason, evidence) in dropped.items()]
+        scores = map(_encode, zip(*columns, strict=True))
+        found = (dropped.get(row, (None, "")) for row in range(len(rows)))
+        return [(row, reason, evidence, next(scores)) for row, (reason, evidence) in enumerate(found)]
+
+    def review(self, totals: Totals) -> None:
+        for name, sums in totals.items():
+            self.filters[name].review(*sums)
+
+
+def _finite(scores: Any) -> list[float | None]:
+    """JSON has no infinity."""
+    return [score if math.isfinite(score) else None for score in scores.tolist()]
+
+
+def _evidence(filter: Filter, verdicts: Verdicts, rows: Any) -> Iterator[str]:
+    columns = {}
+    if verdicts.details is not None:
+        columns[filter.detail_name] = verdicts.details[rows].tolist()
+    if verdicts.scores is not None:
+        columns[filter.score_name] = _finite(verdicts.scores[rows])
+    for at in range(len(rows)):
+        yield _encode({name: values[at] for name, values in columns.items()}) if columns else ""
+
+
+def _columns(verdicts: Verdicts) -> Iterator[list[Any]]:
+    yield verdicts.passed.tolist()
+    if verdicts.scores is not None:
+        yield _finite(verdicts.scores)
+    if verdicts.details is not None:
+        yield [None if detail is None else str(detail) for detail in verdicts.details.tolist()]
