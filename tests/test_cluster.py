@@ -1,5 +1,6 @@
 import csv
 import gzip
+import importlib
 import json
 import os
 import pickle
@@ -23,7 +24,7 @@ from distributed import Client, LocalCluster, WorkerPlugin, get_task_stream
 from samples import prose
 from textmill import _core
 from textmill.cli import textmill
-from textmill.cluster import resident
+from textmill.cluster import parcels, resident
 from textmill.cluster.tasks import Outcome
 from textmill.corpus.shards import shards_of
 
@@ -368,3 +369,16 @@ def test_commands_work_on_a_scheduler(client, crawl, command, tmp_path, monkeypa
         result = CliRunner().invoke(textmill, [*arguments, "--scheduler", client.scheduler.address])
     assert result.exit_code == 0, result.output
     assert any("textmill-read" in task["key"] for task in tasks.data)
+
+
+def test_models_that_are_past_the_budget_travel_whole(client, corpora, tmp_path, monkeypatch):
+    expected = saved(tm.LanguageModel.train(corpora["lines"], order=4), tmp_path / "here.tm")
+    # Every array then goes to a file, whose pages are let go at each chance.
+    monkeypatch.setattr(parcels, "PIECE_BYTES", 100_000)
+    client.run(lambda: tm.set_memory(1000))
+    client.run(lambda: setattr(importlib.import_module("textmill.cluster.tasks"), "RESIDENT_SHARE", 1e-6))
+    try:
+        with tm.on_cluster(client, shard_size="100kB"):
+            assert saved(tm.LanguageModel.train(corpora["lines"], order=4), tmp_path / "there.tm") == expected
+    finally:
+        client.restart()

@@ -74,6 +74,8 @@ OTHER_WORDS = ["--tokenized", "--tokenizer tokenizer.json"]
 
 EXEMPT = {
     "* --scheduler": "results are the same on a cluster, where test_cluster.py tries it",
+    "clean --resume": "it changes no result; test_shards.py tries it",
+    "clean --shard-format": "it needs a folder, as in test_shards.py",
     "vectors convert --pretrained": "it needs a server, which test_published_vectors.py has",
     "vectors train --deterministic": "it matters only when threads share a large corpus",
 }
@@ -149,7 +151,15 @@ def changes():
     yield from cases(
         "clean", copies, "--dedup none", "--min-length 40", "--max-length 40", "--report out.jsonl"
     )
-    yield from cases("clean", copies, "--classifier classifier.tm")
+    yield from cases("clean", copies, "--classifier classifier.tm", "--gopher", "--exclude plain.txt")
+    yield from cases(
+        "clean", f"{copies} --classifier classifier.tm", "--keep-label spam", "--min-probability 0"
+    )
+    yield from cases("clean", f"{copies} --gopher --report out.jsonl", "--gopher-rule min_words=1")
+    yield from usual("clean", "--annotate")
+    excluding = f"{copies} --exclude mail.tsv --exclude-field label"
+    yield from cases("clean", excluding, "--exclude-field text")
+    yield from cases("clean", f"{copies} --exclude plain.txt", "--exclude-words 1")
     yield from cases("clean", f"{copies} --classifier classifier.tm", "--drop-label ham")
     by_perplexity = f"{copies} --language-model lm.tm --perplexity 0 8"
     yield from cases("clean", by_perplexity, "--language-model other-lm.tm", "--perplexity 8 inf")
@@ -171,7 +181,9 @@ def changes():
     yield from usual("ngram generate", "--strength 0", also="--guide vectors.tm")
 
     yield from usual("search index", "--no-text", "--add-to index.tm", "--scoring tfidf", "--k1 2", "--b 0")
-    yield from usual("search index", "--replace true", also="--id-field id --add-to named-index.tm")
+    yield from usual(
+        "search index", "--replace true", also="--id-field id --add-to named-index.tm --metadata label"
+    )
     yield from usual("search index", "--ngram-range 1 2", "--weight text=2", "--metadata label")
     yield from usual("search query", "-k 1", "--expand vectors.tm")
     yield from cases("search query", "stored-index.tm cat", "--snippet 9")
@@ -237,7 +249,11 @@ def refusals():
             yield from usual(command, *OTHER_WORDS, also=f"--stemmer english {near_duplicates}")
 
     yield from usual("clean", "--lowercase false", *WORD_OPTIONS, *OTHER_WORDS)
-    yield from usual("clean", "--perplexity 0 8", "--drop-label ham")
+    yield from usual(
+        "clean", "--perplexity 0 8", "--drop-label ham", "--keep-label ham", "--min-probability 1"
+    )
+    yield from usual("clean", "--resume", "--shard-format jsonl", "--gopher-rule min_words=1")
+    yield from usual("clean", "--exclude-field text", "--exclude-words 3")
     yield from usual(
         "clean", "--stemmer english", also="--dedup none --language-model lm.tm --perplexity 0 8"
     )

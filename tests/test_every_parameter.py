@@ -269,6 +269,9 @@ def corpus_cases():
 
     clean = call(tm.clean, [*TEXTS, TEXTS[0]], "clean.txt")
     yield from cases(clean, dedup=None, min_length=40, max_length=40, classifier=CLASSIFIER)
+    yield from cases(clean, filters=[str.islower], exclude=TEXTS[:1])
+    yield from cases(call(clean, exclude=["cat dog zebra"]), exclude_words=1)
+    yield from cases(call(tm.clean, [*TEXTS, TEXTS[0]], "clean.jsonl"), annotate=True)
     yield from cases(clean, keep=str.islower, report="dropped.jsonl")
     yield from cases(call(clean, classifier=CLASSIFIER), drop_labels="ham")
     yield from cases(call(clean, perplexity=(0, 8)), language_model=LANGUAGE_MODEL)
@@ -604,6 +607,8 @@ EXEMPT = {
     "HashingVectorizer.*fit(X)": "there is nothing to learn, but scikit-learn's pipelines pass texts",
     "*.get_feature_names_out(input_features)": "scikit-learn's pipelines pass it, and texts have no features",
     "*.load(mmap)": "gensim's callers pass it, and files are always mapped",
+    "clean(resume)": "it changes no result; test_shards.py tries it",
+    "clean(format)": "it needs a folder, as in test_shards.py",
     "Word2Vec(workers)": "only the speed depends on it",
     "Word2Vec(deterministic)": "it matters only when threads share a large corpus",
     "Word2Vec*(others)": "gensim's other parameters only steer its logging, or are refused",
@@ -635,7 +640,9 @@ def refusal_cases():
     clean, minhash = call(tm.clean, TEXTS, "clean.txt"), {"analyzer": CASED, "permutations": 64, "seed": 2}
     for exact in (clean, call(clean, dedup=None), call(tm.find_duplicates, TEXTS, "exact")):
         yield from refused(exact, **minhash)
-    yield from refused(clean, perplexity=(0, 8), drop_labels="ham")
+    yield from refused(
+        clean, perplexity=(0, 8), drop_labels="ham", exclude_words=3, resume=True, format="jsonl"
+    )
 
     train = call(tm.Tokenizer.train, TEXTS, 280)
     yield from refused(train, character_coverage=0.9, byte_fallback=True, score="likelihood")

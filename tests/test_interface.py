@@ -61,6 +61,9 @@ def test_twins_take_a_subset_of_the_facades_parameters(name):
 def test_public_names_are_documented_and_their_examples_hold(name):
     public = getattr(tm, name)
     assert public.__doc__
+    if inspect.ismodule(public):
+        assert all(each.__doc__ for _, each in inspect.getmembers(public, inspect.isclass))
+        return
     for member_name, member in inspect.getmembers(public) if inspect.isclass(public) else [(name, public)]:
         function = getattr(member, "fget", getattr(member, "func", member))
         if not member_name.startswith("_") and inspect.isroutine(function) and is_ours(function):

@@ -6,9 +6,11 @@ import re
 
 import pytest
 import textmill as tm
+from click.testing import CliRunner
 from crawls import contents, options, write_crawl
 from textmill import _core
 from textmill.cleaning import across_shards
+from textmill.cli import textmill
 
 
 @pytest.fixture
@@ -148,3 +150,14 @@ def test_ids_in_a_folder_are_those_of_one_file(crawl):
     assert [ids for shard in shards for ids in shard.tolist()] == whole.tolist()
     assert sorted(os.listdir("ids"))[1:3] == ["00000-part-0.bin", "00000-part-0.bin.offsets"]
     assert len(shards) == 9
+
+
+def test_the_command_line_cleans_into_a_folder(crawl):
+    def run(*more):
+        return CliRunner().invoke(textmill, ["clean", "crawl", "--field", "text", "-o", "out/", *more])
+
+    first = run("--shard-format", "jsonl.zst")
+    assert all(name.endswith(".jsonl.zst") for name in os.listdir("out") if name[0] != ".")
+    assert "--force" in run().output
+    assert "differs in its format" in run("--resume").output
+    assert run("--resume", "--shard-format", "jsonl.zst").output == first.output == run("--force").output

@@ -108,6 +108,11 @@ class Model(PickledByName):
         self._restore(_core.Container.from_bytes(state))
 
 
+def dumped(model: Model) -> Any:
+    """Its file as a NumPy array that is within the memory budget, for a cluster to send without copying."""
+    return _core.Dump(model._kind, model._contents()).array()  # noqa: SLF001
+
+
 def container_path(path: object) -> str:
     # gensim's users name a model's file .pkl as readily as .model.
     return outputs.named(path, "a model in textmill's own format", ".tm", ".safetensors", ".pkl", ".pickle")

@@ -50,6 +50,11 @@ class Chain:
             named[name] = each
         return cls(named, annotates)
 
+    def reasons(self) -> list[str]:
+        """In the order of the steps."""
+        *by_length, duplicate = OWN_REASONS
+        return [*by_length, *self.filters, duplicate]
+
     def fields(self) -> dict[str, str]:
         """What annotating adds to each record, with Arrow's name for each type."""
         if not self.annotates:

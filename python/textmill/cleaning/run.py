@@ -126,16 +126,18 @@ def clean(
 def _short_forms(keep: Any, classifier: Any, labels: Any, model: Any, limits: Any) -> Iterator[Filter]:
     if keep is not None:
         yield Function(keep, name="keep")
-    if classifier is not None or labels is not None:
+    check.unused("there is no classifier=", drop_labels=classifier is None and labels is not None)
+    check.unused("there is no language_model=", perplexity=model is None and limits is not None)
+    if classifier is not None:
         unwanted = "spam" if labels is None else labels
         label_columns("drop_labels", unwanted, require_classifier(classifier))
         yield Label(classifier, drop=unwanted)
-    if model is not None or limits is not None:
-        if model is not None and (not isinstance(limits, tuple | list) or len(limits) != 2):
+    if model is not None:
+        if not isinstance(limits, tuple | list) or len(limits) != 2:
             raise InputError(
                 f"perplexity must be the lowest and the highest, such as (10, 1000), not {limits!r}"
             )
-        yield Perplexity(model, *(() if model is None else limits))
+        yield Perplexity(model, *limits)
 
 
 def _listed(filters: Any) -> list[Filter]:
@@ -161,7 +163,7 @@ def _into_file(plan: Plan, texts: Any, path: str, report: str | None) -> Cleaned
         with plan.staged(writer, path, report) as files:
             summary = _core.clean(reading, plan.likeness(), *files)
     cleaned = CleanedCorpus(path, **writer.reading)
-    cleaned.report = _report_of([summary])
+    cleaned.report = _report_of([summary], plan)
     return cleaned
 
 
@@ -193,7 +195,7 @@ def _into_folder(
             _core.write_file(
                 report, (block for part in parts for block in outputs.blocks_of(str(part))), True
             )
-        result = {"report": _report_of(summaries), "skipped": skipped}
+        result = {"report": _report_of(summaries, plan), "skipped": skipped}
     folder.finish(result)
     texts.report_skipped(Skipped(result["skipped"][0], tuple(result["skipped"][1])))
     cleaned = CleanedCorpus(
@@ -207,11 +209,12 @@ def _described(split: Split) -> list[Any]:
     return [split.format, split.member, split.folder, vars(split.options)]
 
 
-def _report_of(summaries: list["_core._Summary"]) -> CleaningReport:
+def _report_of(summaries: list["_core._Summary"], plan: Plan) -> CleaningReport:
     read, dropped = sum(summary["read"] for summary in summaries), Counter[str]()
     for summary in summaries:
         dropped.update(dict(summary["dropped"]))
-    return CleaningReport(read, read - dropped.total(), dict(dropped))
+    in_order = {reason: dropped[reason] for reason in plan.chain.reasons() if reason in dropped}
+    return CleaningReport(read, read - dropped.total(), in_order)
 
 
 def _refuse(item: object) -> NoReturn:

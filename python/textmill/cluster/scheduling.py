@@ -4,10 +4,13 @@ import os
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing, contextmanager
 from dataclasses import dataclass
-from functools import reduce
+from functools import partial, reduce
 from typing import Any, TypeVar
 
+import numpy as np
+
 from textmill._base import check, extras
+from textmill.cluster import parcels
 from textmill.cluster.replicas import DaskReplicas
 from textmill.cluster.tasks import Sealed, gathered, most_tasks_on_a_host, spread, submit
 from textmill.corpus import Corpus
@@ -100,8 +103,9 @@ class DaskShards(Shards):
             tasks_per_host = min(most_tasks_on_a_host(self._client), len(level) // 2)
             merged = [submit(self._client, "merge", Sealed(merge), tasks_per_host, *pair) for pair in pairs]
             level = merged + level[2 * len(merged) :]
-        [result] = self._values([submit(self._client, "finish", Sealed(finish), 1, level.pop())])
-        return result
+        finished = submit(self._client, "finish", Sealed(partial(_finished, finish)), 1, level.pop())
+        [result] = self._values([submit(self._client, "fetch", Sealed(parcels.announced), 1, finished)])
+        return self._fetched(result, finished) if isinstance(result, parcels.Notice) else result
 
     @contextmanager
     def replicas(
@@ -113,11 +117,24 @@ class DaskShards(Shards):
     def _submit(self, work: Callable[..., Any], rows: Sequence[tuple[Any, ...]]) -> list[Any]:
         return spread(self._client, work, rows, self._sizes)
 
+    def _fetched(self, notice: parcels.Notice, parcel: Any) -> Any:
+        """Sending it whole would make all of it resident on its worker."""
+        file = np.empty(notice.size, np.uint8)
+        for start in range(0, notice.size, parcels.PIECE_BYTES):
+            span = slice(start, start + parcels.PIECE_BYTES)
+            future = submit(self._client, "fetch", Sealed(partial(parcels.piece, span)), 1, parcel)
+            file[span] = gathered(self._client, [future])[0].value
+        return parcels.Parcel(notice.kind, file).opened()
+
     def _values(self, futures: list[Any]) -> list[Any]:
         """The results of the last tasks of a pass over the corpus. It also reports what they skipped."""
         outcomes = gathered(self._client, futures)
         self._corpus.report_skipped(reduce(Skipped.merged, (outcome.skipped for outcome in outcomes)))
         return [outcome.value for outcome in outcomes]
+
+
+def _finished(finish: Callable[[Any], Any], merged: Any) -> Any:
+    return parcels.packed(finish(merged))
 
 
 def _grouped(

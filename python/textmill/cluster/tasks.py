@@ -11,12 +11,13 @@ from urllib.parse import urlsplit
 
 from textmill import _core
 from textmill._base.model import Contents
+from textmill.cluster.parcels import LARGE_MODELS, Parcel
 from textmill.corpus import Corpus
 from textmill.corpus.records import Skipped
 from textmill.corpus.shards import unchanged
 
 # A worker also holds Python, Dask, and the results of tasks; and Dask stops it at 80% of its limit.
-BUDGET_SHARE = 0.25
+BUDGET_SHARE, RESIDENT_SHARE = 0.25, 0.4
 
 
 class Sealed:
@@ -36,6 +37,16 @@ class Outcome:
         """Dask decides by this what to move, and what to spill."""
         return size_of(self.value)
 
+    def __reduce__(self) -> tuple[Any, ...]:
+        """A plain pickle would hold two more copies of these large models in memory, at each end."""
+        if isinstance(self.value, LARGE_MODELS):
+            return _unpacked, (Parcel.of(self.value), self.skipped)
+        return Outcome, (self.value, self.skipped)
+
+
+def _unpacked(parcel: Parcel, skipped: Skipped) -> Outcome:
+    return Outcome(parcel.opened(), skipped)
+
 
 def size_of(value: Any) -> int:
     """Dask's own estimate does not look into our tuples and dataclasses."""
@@ -54,7 +65,7 @@ def _keep_within_the_workers_memory() -> None:
     import distributed
 
     if limit := distributed.get_worker().memory_manager.memory_limit:
-        _core.lower_memory(int(limit * BUDGET_SHARE))
+        _core.keep_within(int(limit * BUDGET_SHARE), int(limit * RESIDENT_SHARE))
 
 
 def run(work: Sealed, tasks_per_host: int, *arguments: Sealed | Outcome) -> Outcome:

@@ -63,10 +63,10 @@ mod _core {
         linear::{added_counts, class_scores, class_sums, log_odds, log_shares, sparse_scores},
         lm::{Guide, LanguageModel, LanguageModelMixin},
         ngram::{NgramCounts, NgramCountsMixin, ngrams},
-        runtime::{force_scalar, lower_memory, memory, set_memory, set_threads, set_threads_here, threads},
+        runtime::{force_scalar, keep_within, memory, set_memory, set_threads, set_threads_here, threads},
         search::{Additions, SearchIndex, nearest_texts},
         sparse::{Bags, Recipe, document_frequencies, highest_in_rows, is_sound, weigh},
-        store::{Container, dumps, save, saved_size, write_file},
+        store::{Container, Dump, dumps, save, saved_size, write_file},
         text::{Analyzer, AnalyzerMixin, sentences},
         texts::{
             ArrowColumn, Documents, Records, Selection, divide, extension, find_field, folder_labels,

@@ -28,6 +28,7 @@ pub fn run_on<T: Send>(
         move |progress| Python::attach(|py| watch(py, &watched_display, progress)).map_err(from_python);
     refill_reserve().map_err(to_python)?;
     let outcome = py.detach(|| catch_out_of_memory(|| work(&Job::watched(threads, watcher))));
+    runtime::release_if_over_limit();
     if let Some(display) = display.get() {
         display.call_method0(py, "close")?;
     }
@@ -94,9 +95,12 @@ pub fn set_memory(bytes: Option<usize>, folder: Option<PathBuf>) {
     runtime::set_memory(bytes, folder);
 }
 
+/// For a cluster's worker: lowers the budget, and lets go of mapped pages past a resident size.
 #[pyfunction]
-pub fn lower_memory(bytes: usize) {
-    runtime::lower_memory(bytes);
+pub fn keep_within(budget: usize, resident: usize) {
+    runtime::lower_memory(budget);
+    runtime::limit_resident_size(resident);
+    runtime::release_if_over_limit();
 }
 
 #[pyfunction]

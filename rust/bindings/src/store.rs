@@ -10,7 +10,7 @@ use pyo3::types::{PyBytes, PyIterator};
 use textmill_core::Error;
 use textmill_core::corpus::{self, Output};
 use textmill_core::segmenter::AnySegmenter;
-use textmill_core::store::{Element, Reader, Stored, Writer, write_atomically};
+use textmill_core::store::{Array, Element, Reader, Stored, Writer, write_atomically};
 
 use crate::arrays::view;
 use crate::classifier::LinearModel;
@@ -117,14 +117,30 @@ pub fn saved_size(kind: &str, contents: Contents<'_>) -> PyResult<usize> {
 #[pyfunction]
 pub fn dumps<'py>(py: Python<'py>, kind: &str, contents: Contents<'_>) -> PyResult<Bound<'py, PyBytes>> {
     let writer = contents.writer(kind)?;
-    PyBytes::new_with(py, writer.size(), |mut rest| {
-        run(py, |job| {
-            writer.stream(job, |part| {
-                rest.split_off_mut(..part.len()).expect("`size` counts all bytes").copy_from_slice(part);
-                Ok(())
-            })
-        })
-    })
+    PyBytes::new_with(py, writer.size(), |bytes| run(py, |job| writer.fill(bytes, job)))
+}
+
+/// What `dumps` gives, kept within the memory budget.
+#[pyclass(frozen, module = "textmill._core")]
+pub struct Dump(Array<u8>);
+
+#[pymethods]
+impl Dump {
+    #[new]
+    fn new(py: Python<'_>, kind: &str, contents: Contents<'_>) -> PyResult<Dump> {
+        let writer = contents.writer(kind)?;
+        run(py, |job| writer.to_array(job)).map(Dump)
+    }
+
+    fn array<'py>(this: &Bound<'py, Self>) -> Bound<'py, PyArray1<u8>> {
+        view(this, |dump| &dump.0)
+    }
+}
+
+#[derive(FromPyObject)]
+enum Dumped<'py> {
+    Bytes(Bound<'py, PyBytes>),
+    Array(PyReadonlyArray1<'py, u8>),
 }
 
 #[pyclass(frozen, module = "textmill._core")]
@@ -153,7 +169,11 @@ impl Container {
     }
 
     #[staticmethod]
-    fn from_bytes(py: Python<'_>, data: &[u8]) -> PyResult<Container> {
+    fn from_bytes(py: Python<'_>, data: Dumped<'_>) -> PyResult<Container> {
+        let data = match &data {
+            Dumped::Bytes(bytes) => bytes.as_bytes(),
+            Dumped::Array(array) => array.as_slice()?,
+        };
         run(py, |job| Reader::from_bytes(data, job)).map(Container)
     }
 

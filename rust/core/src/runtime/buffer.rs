@@ -10,6 +10,7 @@ use memmap2::MmapMut;
 
 use super::job::Job;
 use super::memory::{Claim, spill_folder};
+use super::resident::SpillMap;
 use crate::{Error, Result};
 
 /// Smaller buffers are not worth a file, or the counting.
@@ -22,7 +23,7 @@ enum Place<T> {
     /// The file has no name, so it goes away however the process ends.
     Disk {
         file: File,
-        map: MmapMut,
+        map: SpillMap,
         length: usize,
     },
 }
@@ -41,7 +42,7 @@ impl<T> From<Vec<T>> for Buffer<T> {
 }
 
 /// Takes the disk space first: a mapped write that finds none would kill the process.
-fn mapped(mut file: &File, bytes: usize) -> io::Result<MmapMut> {
+fn mapped(mut file: &File, bytes: usize) -> io::Result<SpillMap> {
     match fs4::FileExt::allocate(file, bytes as u64) {
         // Some file systems, such as older NFS, cannot preallocate. Writing zeros takes the space too.
         Err(error) if error.kind() == io::ErrorKind::Unsupported => {
@@ -52,7 +53,7 @@ fn mapped(mut file: &File, bytes: usize) -> io::Result<MmapMut> {
     }
     file.set_len(bytes as u64)?;
     // SAFETY: no other process can open a file without a name, and only one of our maps of it is ever used.
-    unsafe { MmapMut::map_mut(file) }
+    unsafe { MmapMut::map_mut(file) }.map(SpillMap::new)
 }
 
 impl<T: Pod> Buffer<T> {

@@ -7,6 +7,7 @@ use std::time::{Duration, Instant};
 
 use super::memory::memory_for_threads;
 use super::reserve::shortages;
+use super::resident::release_if_over_limit;
 use crate::{Error, Result};
 
 /// Often enough for Ctrl-C to feel immediate, seldom enough that taking the GIL costs nothing.
@@ -121,6 +122,7 @@ impl Job {
     /// Runs the watcher now, as is needed after a signal has interrupted a system call.
     pub fn watch(&self) -> Result<()> {
         let Some(last_watch) = self.last_watch_here() else { return Ok(()) };
+        release_if_over_limit();
         let (stage, total) = *self.stage.lock().expect("no panic under this lock");
         let outcome = (self.watcher)(Progress { stage, done: self.done.load(Relaxed), total });
         *last_watch.lock().expect("no panic under this lock") = Instant::now();

@@ -14,6 +14,7 @@ mod pipeline;
 mod random;
 mod relay;
 mod reserve;
+mod resident;
 mod sort;
 mod tasks;
 mod threads;
@@ -32,6 +33,7 @@ pub use memory::{lower_memory, memory, memory_for_buffers, set_memory};
 pub use random::Random;
 pub use relay::{Leg, Relay};
 pub use reserve::refill_reserve;
+pub use resident::{limit_resident_size, release_if_over_limit};
 pub use tasks::{row_ranges, split_lengths};
 pub use threads::{MAX_THREADS, set_threads, set_threads_here, threads, threads_within_budget};
 

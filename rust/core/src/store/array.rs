@@ -7,6 +7,7 @@ use std::sync::Arc;
 use memmap2::Mmap;
 use safetensors::Dtype;
 
+use crate::Result;
 use crate::runtime::Buffer;
 
 pub trait Element: bytemuck::Pod + Send + Sync {
@@ -37,8 +38,26 @@ unsafe impl<T: Element> Send for Array<T> {}
 unsafe impl<T: Element> Sync for Array<T> {}
 
 impl<T: Element> Array<T> {
-    pub(super) fn mapped(map: Arc<Mmap>, bytes: Range<usize>) -> Self {
-        Array { items: bytemuck::cast_slice(&map[bytes]).into(), _owner: map }
+    /// Some of an array of bytes, which must be aligned for `T`.
+    pub(super) fn within(whole: &Array<u8>, bytes: Range<usize>) -> Self {
+        Array { items: bytemuck::cast_slice(&whole[bytes]).into(), _owner: whole._owner.clone() }
+    }
+}
+
+impl Array<u8> {
+    /// Bytes that are aligned for any element. They are in memory within the budget, and in a temporary file past it.
+    pub(super) fn filled(length: usize, fill: impl FnOnce(&mut [u8]) -> Result<()>) -> Result<Array<u8>> {
+        let mut words = Buffer::<u64>::zeroed(length.div_ceil(size_of::<u64>()))?;
+        fill(&mut bytemuck::cast_slice_mut(&mut words)[..length])?;
+        let owner = Arc::new(words);
+        Ok(Array { items: bytemuck::cast_slice(&owner)[..length].into(), _owner: owner })
+    }
+}
+
+impl From<Mmap> for Array<u8> {
+    fn from(map: Mmap) -> Self {
+        let owner = Arc::new(map);
+        Array { items: owner[..].into(), _owner: owner }
     }
 }
 

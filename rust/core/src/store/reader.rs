@@ -5,7 +5,6 @@ use std::fs::File;
 use std::io;
 use std::ops::Range;
 use std::path::Path;
-use std::sync::Arc;
 
 use memmap2::{Mmap, MmapMut};
 use safetensors::tensor::Metadata;
@@ -14,7 +13,7 @@ use serde::de::DeserializeOwned;
 use xxhash_rust::xxh3::Xxh3;
 
 use super::{Array, CHECKSUM_SIZE, Description, Element, FORMAT_VERSION, METADATA_KEY, STEP, read_exact_at};
-use crate::runtime::Job;
+use crate::runtime::{Job, release_if_over_limit};
 use crate::{Error, Result, ensure};
 
 /// A smaller file is read into memory, where no other program can change it.
@@ -86,15 +85,13 @@ fn read_or_map(path: &Path, job: &Job) -> Result<(Mmap, Option<u64>)> {
 impl Array<u8> {
     /// The bytes of another tool's model file, read or mapped as a container is.
     pub fn of_file(path: &Path, job: &Job) -> Result<Array<u8>> {
-        let (map, _) = read_or_map(path, job)?;
-        let whole = 0..map.len();
-        Ok(Array::mapped(Arc::new(map), whole))
+        Ok(read_or_map(path, job)?.0.into())
     }
 }
 
 pub struct Reader {
     origin: String,
-    map: Arc<Mmap>,
+    map: Array<u8>,
     data_start: usize,
     tensors: Metadata,
     description: Description,
@@ -103,21 +100,23 @@ pub struct Reader {
 impl Reader {
     pub fn open(path: &Path, job: &Job) -> Result<Reader> {
         let (map, checksum) = read_or_map(path, job)?;
-        Reader::new(path.display().to_string(), map, checksum, job)
+        Reader::new(path.display().to_string(), map.into(), checksum, job)
     }
 
     pub fn from_bytes(bytes: &[u8], job: &Job) -> Result<Reader> {
-        let origin = "the pickled model";
         // A copy, since the caller's bytes need not be aligned.
-        let map = aligned_memory(bytes.len()).and_then(|mut copy| {
-            copy.copy_from_slice(bytes);
-            copy.make_read_only()
-        });
-        Reader::new(origin.into(), map.map_err(Error::io(origin.as_ref()))?, None, job)
+        let copy = Array::filled(bytes.len(), |copy| {
+            copy.chunks_mut(STEP).zip(bytes.chunks(STEP)).try_for_each(|(to, from)| {
+                to.copy_from_slice(from);
+                release_if_over_limit();
+                job.check()
+            })
+        })?;
+        Reader::new("the pickled model".into(), copy, None, job)
     }
 
     /// `known_checksum` is that of the contents, if it has been worked out already.
-    fn new(origin: String, map: Mmap, known_checksum: Option<u64>, job: &Job) -> Result<Reader> {
+    fn new(origin: String, map: Array<u8>, known_checksum: Option<u64>, job: &Job) -> Result<Reader> {
         ensure!(map.len() > 8, Format, "{origin} is empty or cut off: it has {} bytes", map.len());
         let hint = match map[..] {
             [0x80, 2..=5, ..] => "it is a pickle; convert one of gensim's there, with save_word2vec_format",
@@ -149,7 +148,7 @@ impl Reader {
         if known_checksum.map_or_else(|| hash(contents, job), Ok)?.to_le_bytes() != checksum {
             return Err(damaged(&origin, "its checksum does not match"));
         }
-        Ok(Reader { origin, map: Arc::new(map), data_start: 8 + header_size, tensors, description })
+        Ok(Reader { origin, map, data_start: 8 + header_size, tensors, description })
     }
 
     pub fn origin(&self) -> &str {
@@ -187,7 +186,7 @@ impl Reader {
 
     /// As `slice`, but the array keeps the map alive, and so can outlive the reader.
     pub fn array<T: Element>(&self, name: &str) -> Result<Array<T>> {
-        Ok(Array::mapped(self.map.clone(), self.place::<T>(name)?))
+        Ok(Array::within(&self.map, self.place::<T>(name)?))
     }
 
     /// Unless `holds`, fails with an error that says the file does not have `what`.

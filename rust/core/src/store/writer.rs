@@ -9,9 +9,10 @@ use serde_json::json;
 use xxhash_rust::xxh3::Xxh3;
 
 use super::{
-    CHECKSUM_NAME, CHECKSUM_SIZE, Description, Element, FORMAT_VERSION, METADATA_KEY, STEP, write_atomically,
+    Array, CHECKSUM_NAME, CHECKSUM_SIZE, Description, Element, FORMAT_VERSION, METADATA_KEY, STEP,
+    write_atomically,
 };
-use crate::runtime::Job;
+use crate::runtime::{Job, release_if_over_limit};
 use crate::{Error, Result};
 
 struct Tensor<'a> {
@@ -91,6 +92,20 @@ impl<'a> Writer<'a> {
             job.check()?;
         }
         output(&hasher.digest().to_le_bytes())
+    }
+
+    /// The file's bytes, which go to a temporary file if they are past the memory budget.
+    pub fn to_array(&self, job: &Job) -> Result<Array<u8>> {
+        Array::filled(self.size(), |bytes| self.fill(bytes, job))
+    }
+
+    /// `bytes` has the length `size`.
+    pub fn fill(&self, mut bytes: &mut [u8], job: &Job) -> Result<()> {
+        self.stream(job, |part| {
+            bytes.split_off_mut(..part.len()).expect("`size` counts all bytes").copy_from_slice(part);
+            release_if_over_limit();
+            Ok(())
+        })
     }
 
     pub fn save(&self, path: &Path, job: &Job) -> Result<()> {

@@ -1,12 +1,15 @@
 //! Splits English into tokens in the manner of treebanks, which the usual thresholds were tuned with: punctuation and
 //! clitics are tokens, but numbers, abbreviations and addresses stay whole.
 
-const OPENING: &str = "([{<\"'“‘«„`$£€¥#%&*_=§¿¡,:;!?…—–";
-const CLOSING: &str = ")]}>\"'”’»“‘`#&*_,:;!?…—–";
+/// Each is a token of its own at either end of a word.
+const PUNCTUATION: &str = "()[]{}<>\"'“”‘’«»„`#&*_,:;!?…—–¿¡";
+/// They are split off only from a word's start.
+const LEADING: &str = "$£€¥%=§+";
 /// They are split off only after a digit.
 const AFTER_DIGITS: &str = "%+$£€";
 const CLITICS: [&str; 14] =
     ["'s", "’s", "n't", "n’t", "'re", "’re", "'ll", "’ll", "'ve", "’ve", "'d", "’d", "'m", "’m"];
+const FACES: [&str; 6] = [":)", ":-)", ";)", ";-)", ":(", ":-("];
 const ABBREVIATIONS: [&str; 16] =
     ["Mr", "Mrs", "Ms", "Dr", "St", "Jr", "Prof", "Gen", "Mt", "Inc", "Co", "Corp", "Ltd", "Bros", "vs", "v"];
 
@@ -34,11 +37,12 @@ pub(super) fn push_tokens<'a>(text: &'a str, out: &mut Vec<&'a str>) {
 }
 
 fn opening_length(word: &str) -> usize {
-    match word.chars().next() {
-        Some(first) if !first.is_alphanumeric() && OPENING.contains(first) && !CLITICS.contains(&word) => {
-            first.len_utf8()
-        }
-        _ if word.starts_with("..") => word.len() - word.trim_start_matches('.').len(),
+    let mut characters = word.chars();
+    match (characters.next(), characters.next()) {
+        (Some('+'), Some('0'..='9')) => 0,
+        (Some('.'), Some('.')) => word.len() - word.trim_start_matches('.').len(),
+        (Some(first), _) if first.is_alphanumeric() || CLITICS.contains(&word) || FACES.contains(&word) => 0,
+        (Some(first), _) if PUNCTUATION.contains(first) || LEADING.contains(first) => first.len_utf8(),
         _ => 0,
     }
 }
@@ -54,7 +58,7 @@ fn ending_length(word: &str) -> usize {
         return CLITICS.iter().find(|clitic| word.ends_with(**clitic)).map_or(0, |clitic| clitic.len());
     }
     let follows_digit = AFTER_DIGITS.contains(last) && before.ends_with(|digit: char| digit.is_ascii_digit());
-    if follows_digit || CLOSING.contains(last) { last.len_utf8() } else { 0 }
+    if follows_digit || PUNCTUATION.contains(last) && !FACES.contains(&word) { last.len_utf8() } else { 0 }
 }
 
 /// Such as `Dr`, the initial `J`, and `U.S` or `e.g`, without the last dot.
@@ -74,7 +78,9 @@ fn push_parts<'a>(word: &'a str, out: &mut Vec<&'a str>) {
         let after = characters.peek().map_or(' ', |&(_, after)| after);
         let splits = match character {
             '-' if before.is_ascii_digit() && after.is_ascii_digit() => true,
-            '-' | '–' | '—' | '/' | ':' | '=' => before.is_alphanumeric() && after.is_alphabetic(),
+            '-' | '–' | '—' | '/' | ':' | '=' | '<' | '>' => {
+                before.is_alphanumeric() && after.is_alphabetic()
+            }
             ',' => before.is_alphabetic() && after.is_alphabetic(),
             '.' => before.is_lowercase() && after.is_uppercase(),
             '…' => true,
