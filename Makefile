@@ -10,8 +10,10 @@ ROUNDS ?= 3
 PEER_ROUNDS ?= $(ROUNDS)
 SECONDS_EACH ?= 300
 DEVELOP := env -u CONDA_PREFIX VIRTUAL_ENV="$(CURDIR)/$(VENV)" PIP_QUIET=1 $(BIN)/maturin develop --release --locked
+# Zig links against glibc 2.17, whatever this machine has.
+MANYLINUX := $(if $(filter Linux,$(shell uname)),--zig --compatibility manylinux2014)
 
-.PHONY: build demo test lint format wheel verify fuzz bench breadth clean
+.PHONY: build demo test lint format docs wheel platforms verify fuzz bench breadth clean
 
 # Cargo knows what is stale, so every target asks it.
 build: $(VENV)/.ready
@@ -62,14 +64,24 @@ format: $(VENV)/.lint
 	$(BIN)/ruff format
 	$(BIN)/ruff check --fix
 
+docs: $(VENV)/.docs
+	PATH="$(CURDIR)/$(BIN):$$PATH" mkdocs build --strict
+	@echo "open target/site/index.html"
+
 # From the source package, so that a file that it lacks is noticed. That has old file times, by which Cargo would
-# take an earlier build for current, so our crates are cleaned first. `make build` can then use this build.
-wheel: | $(BIN)/maturin
+# take an earlier build for current, so our crates are cleaned first.
+wheel: | $(BIN)/python-zig
 	rm -rf dist
-	cargo clean --quiet --release -p textmill-core -p textmill-bindings
-	$(BIN)/maturin sdist --out dist
-	CARGO_TARGET_DIR="$(CURDIR)/target" $(BIN)/pip wheel --quiet --no-deps --no-cache-dir --wheel-dir dist dist/*.tar.gz
+	cargo clean --quiet --release --target $$(rustc --print host-tuple) -p textmill-core -p textmill-bindings
+	PATH="$(CURDIR)/$(BIN):$$PATH" CARGO_TARGET_DIR="$(CURDIR)/target" \
+		maturin build --quiet --release --locked --sdist --out dist $(MANYLINUX)
 	$(BIN)/python scripts/try_install.py dist/*.whl
+
+$(BIN)/python-zig: | $(BIN)/maturin
+	$(BIN)/pip install --quiet "ziglang==0.15.*"
+
+platforms: wheel
+	scripts/platforms.sh $(ONLY)
 
 verify: $(VENV)/.test $(VENV)/tokenizers-1 $(VENV)/mistral-common build
 	$(BIN)/pytest tests/peers --whole -s -k "$(ONLY)"

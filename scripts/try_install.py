@@ -25,16 +25,17 @@ def main(package: str) -> None:
         venv.create(Path(folder, "venv"), with_pip=True)
         run("pip", "install", "--quiet", "--no-compile", package)
         pages = {page.name: page.read_text(encoding="utf-8") for page in sorted(DOCS.glob("*.md"))}
-        examples = re.findall(r"```pycon\n(.*?)```", pages["tutorial.md"], re.DOTALL)
-        Path(folder, "tutorial.txt").write_text("\n".join(examples), encoding="utf-8")
         Path(folder, "manual.txt").write_text("".join(pages.values()), encoding="utf-8")
         run("textmill", "build", "manual.txt", "-o", "models", "--vocab-size", "1000")
         run("textmill", "explore", "models")
-        run("python", "-m", "doctest", "tutorial.txt")
+        for page in ("tutorial.md", "recipes.md"):
+            examples = re.findall(r"```pycon\n(.*?)```", pages[page], re.DOTALL)
+            Path(folder, "examples.txt").write_text("\n".join(examples), encoding="utf-8")
+            run("python", "-m", "doctest", "examples.txt")
         run(
             "python", "-c", "import importlib.resources as r; (r.files('textmill') / 'py.typed').read_bytes()"
         )
-        print(f"{package}: build, explore and the tutorial's {len(examples)} examples ran")
+        print(f"{package}: build, explore, the tutorial and the recipes ran")
 
 
 if __name__ == "__main__":

@@ -1,4 +1,5 @@
 import os
+import re
 
 import pytest
 import textmill as tm
@@ -10,6 +11,16 @@ settings.register_profile(
 )
 settings.register_profile("long", settings.get_profile("quick"), max_examples=5000, derandomize=False)
 settings.load_profile("quick")
+
+
+def pytest_ignore_collect(collection_path):
+    """Some files test with Unix's terminals and limits, and cannot be imported elsewhere."""
+    if os.name == "nt" and collection_path.suffix == ".py":
+        return (
+            bool(re.search(r"(?m)^import (pty|resource)$", collection_path.read_text(encoding="utf-8")))
+            or None
+        )
+    return None
 
 
 def pytest_addoption(parser):

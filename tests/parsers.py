@@ -187,6 +187,10 @@ def use(model, folder):
         case tm.SearchIndex():
             each(
                 lambda: model.search_batch(TEXTS),
+                lambda: [
+                    model.search("film", 999, where={"year": each}) for each in (range(3000), {1, None})
+                ],
+                looking_up(lambda: [(model.metadata(id), model.snippet(id, "film")) for id in model.ids[:3]]),
                 looking_up(lambda: [(model.similar(id), model.explain("film", id)) for id in model.ids[:3]]),
                 lambda: (model.document_vectors().sum(), model.query_vectors(TEXTS).sum()),
                 looking_up(

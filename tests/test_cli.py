@@ -188,3 +188,10 @@ def test_build_saves_its_models_though_nobody_reads_on():
     subprocess.run([*COMMAND, "build", "text.txt", "-o", "out", *SMALL], stdout=writing, check=True)
     os.close(writing)
     assert len(os.listdir("out")) == 6
+
+
+def test_redirected_output_is_utf_8_in_any_locale(tmp_path):
+    settings = os.environ | {"LC_ALL": "C", "PYTHONCOERCECLOCALE": "0", "PYTHONUTF8": "0"}
+    (tmp_path / "a.txt").write_text("北京。", encoding="utf-8")
+    command = [sys.executable, "-m", "textmill", "sentences", tmp_path / "a.txt"]
+    assert "北京。".encode() in subprocess.run(command, env=settings, capture_output=True, check=True).stdout

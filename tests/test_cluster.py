@@ -25,7 +25,7 @@ from samples import prose
 from textmill import _core
 from textmill.cli import textmill
 from textmill.cluster import parcels, resident
-from textmill.cluster.tasks import Outcome
+from textmill.cluster.tasks import RESIDENT_SHARE, Outcome
 from textmill.corpus.shards import shards_of
 
 TEXTS = prose(3000)
@@ -373,12 +373,17 @@ def test_commands_work_on_a_scheduler(client, crawl, command, tmp_path, monkeypa
 
 def test_models_that_are_past_the_budget_travel_whole(client, corpora, tmp_path, monkeypatch):
     expected = saved(tm.LanguageModel.train(corpora["lines"], order=4), tmp_path / "here.tm")
-    # Every array then goes to a file, whose pages are let go at each chance.
+
+    def setting_share(share):
+        return lambda: setattr(importlib.import_module("textmill.cluster.tasks"), "RESIDENT_SHARE", share)
+
     monkeypatch.setattr(parcels, "PIECE_BYTES", 100_000)
+    # Every array then goes to a file, whose pages are let go at each chance.
     client.run(lambda: tm.set_memory(1000))
-    client.run(lambda: setattr(importlib.import_module("textmill.cluster.tasks"), "RESIDENT_SHARE", 1e-6))
+    client.run(setting_share(1e-6))
     try:
         with tm.on_cluster(client, shard_size="100kB"):
             assert saved(tm.LanguageModel.train(corpora["lines"], order=4), tmp_path / "there.tm") == expected
     finally:
-        client.restart()
+        client.run(lambda: tm.set_memory(None))
+        client.run(setting_share(RESIDENT_SHARE))

@@ -159,7 +159,7 @@ def changes():
     yield from usual("clean", "--annotate")
     excluding = f"{copies} --exclude mail.tsv --exclude-field label"
     yield from cases("clean", excluding, "--exclude-field text")
-    yield from cases("clean", f"{copies} --exclude plain.txt", "--exclude-words 1")
+    yield from cases("clean", f"{copies} --exclude question.txt", "--exclude-words 1")
     yield from cases("clean", f"{copies} --classifier classifier.tm", "--drop-label ham")
     by_perplexity = f"{copies} --language-model lm.tm --perplexity 0 8"
     yield from cases("clean", by_perplexity, "--language-model other-lm.tm", "--perplexity 8 inf")
@@ -304,6 +304,7 @@ def inputs(tmp_path_factory):
         Path("phrases.txt").write_text("".join(f"w{at} x{at}\n" for at in range(200)) + "new york cat\n" * 9)
         tm.TfidfVectorizer(max_features=3).fit(TEXTS).save("tfidf.tm")
         tm.LanguageModel.train(TEXTS[:20]).save("other-lm.tm")
+        Path("question.txt").write_text("cat or zebra")
         tm.SearchIndex(["a cat and a dog"], store_text=True).save("stored-index.tm")
         tm.SearchIndex(["cat"], ["d0"], metadata={"year": [2]}).save("named-index.tm")
         for name in ("models", "only-vectors"):

@@ -10,7 +10,7 @@ import textmill as tm
 from hypothesis import given, strategies as st
 from samples import prose
 from test_cleaning import _in_a_folder, read_lines, write_csv  # noqa: F401
-from textmill.filters import Gopher, Label, Overlap, Perplexity
+from textmill.filters import Gopher, Label, Overlap, Perplexity, Verdicts
 from textmill.filters.gopher import STOP_WORDS
 from textmill.reference import filters as reference
 
@@ -203,3 +203,39 @@ def test_json_becomes_parquet_with_every_field():
 def test_a_mistake_is_named(call, message):
     with pytest.raises(tm.InputError, match=message):
         call()
+
+
+class Answering(tm.filters.Filter):
+    def __init__(self, answer):
+        super().__init__("own")
+        self.answer = answer
+
+    def __call__(self, texts):
+        return self.answer(texts)
+
+    def settings(self):
+        return {}
+
+
+def test_a_filter_of_ones_own_gets_a_list():
+    own = Answering(lambda texts: Verdicts([text != texts[0] for text in texts]))
+    assert list(tm.clean(["a", "b"], "out.txt", filters=[own])) == ["b"]
+
+
+@pytest.mark.parametrize("answer", [[True], Verdicts([1]), Verdicts([True, True]), Verdicts([True], [0.5])])
+def test_verdicts_that_would_not_line_up_are_refused(answer):
+    with pytest.raises(tm.InputError, match="the filter 'own'"):
+        tm.clean(["a"], "out.txt", filters=[Answering(lambda _: answer)])
+
+
+def test_a_stop_iteration_in_a_function_is_not_the_end_of_the_texts():
+    with pytest.raises(StopIteration):
+        tm.clean(["good", " ", "spam"], "out.jsonl", keep=lambda text: next(iter(text.split())) != "spam")
+
+
+def test_nothing_is_written_over_the_benchmark_or_rounded(tmp_path):
+    (tmp_path / "a.jsonl").write_text('{"text": "a", "id": 9223372036854775809}')
+    with pytest.raises(tm.InputError, match="part of the corpus"):
+        tm.clean(["b"], "out.jsonl", exclude=tm.Corpus("a.jsonl", "text"), report="a.jsonl")
+    with pytest.raises(tm.InputError, match="whole number 9223372036854775809"):
+        tm.clean(tm.Corpus("a.jsonl", "text"), "out.parquet")

@@ -2,6 +2,7 @@ import doctest
 import inspect
 import os
 import re
+import shutil
 import subprocess
 import sys
 from pathlib import Path
@@ -91,6 +92,18 @@ def test_the_manuals_examples_run_and_its_links_lead_somewhere(page, tmp_path, m
         linked = page.parent / (target or page.name)
         assert linked.exists()
         assert not anchor or anchor in anchors(linked)
+
+
+def test_the_recipes_for_published_files_run(shared, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    shutil.copy(shared / "formats/fasttext/lid.176.ftz", tmp_path)
+    shutil.copy(shared / "formats/vectors/glove-50d.txt", "glove.6B.50d.txt")
+    recipes = re.findall(
+        r"```python\n(.*?)```", (ROOT / "docs/recipes.md").read_text(encoding="utf-8"), re.DOTALL
+    )
+    assert len(recipes) == 2
+    for recipe in recipes:
+        exec(recipe, {"tm": tm})
 
 
 def test_the_readme_lists_every_page():

@@ -34,7 +34,7 @@ def answer(model):
         case tm.LanguageModel():
             return model.words, model.score_batch([*REVIEWS, "film nowy"])
         case tm.SearchIndex():
-            hits = model.search("świetny film")
+            hits = model.search("świetny film", where={"year": range(2020, 2030)} if model.fields else None)
             return [model.text(hit.id) for hit in hits], [hit.score for hit in hits]
         case tm.TextEmbedder():
             return [], model.transform(REVIEWS)
@@ -53,6 +53,8 @@ FILES = [
     "multilabel-classifier.tm",
     "mixed-model.tm",
     "prose-counts.tm",
+    "catalogue-index.tm",
+    "ngram-analyzer.tm",
     "tokenizer.json",
 ]
 

@@ -4,6 +4,7 @@ import itertools
 import os
 import re
 
+import pyarrow.parquet
 import pytest
 import textmill as tm
 from click.testing import CliRunner
@@ -161,3 +162,30 @@ def test_the_command_line_cleans_into_a_folder(crawl):
     assert "--force" in run().output
     assert "differs in its format" in run("--resume").output
     assert run("--resume", "--shard-format", "jsonl.zst").output == first.output == run("--force").output
+
+
+def test_a_run_that_fails_leaves_the_earlier_output(crawl):
+    expected = list(tm.clean(crawl, "out/", report="out/report.jsonl"))
+    with pytest.raises(tm.InputError, match="txet"):
+        tm.clean(tm.Corpus("crawl", "txet"), "out/")
+    with pytest.raises(tm.InputError, match="has other files"):
+        tm.Tokenizer.train(crawl, 300).encode_to_file(crawl, "out/")
+    assert list(tm.Corpus("out", "text")) == expected
+
+
+def test_another_blocklist_is_not_resumed(crawl):
+    def without(blocked):
+        return lambda text: text not in blocked
+
+    tm.clean(crawl, "out/", keep=without({"a", "b"}))
+    tm.clean(crawl, "out/", keep=without({"b", "a"}), resume=True)
+    with pytest.raises(tm.InputError, match="differs in its filters"):
+        tm.clean(crawl, "out/", keep=without({"a"}), resume=True)
+
+
+def test_an_empty_parquet_shard_has_the_others_columns(crawl, tmp_path):
+    (tmp_path / "crawl/0.jsonl").write_text('{"text": "", "id": "1"}')
+    table = pyarrow.parquet.read_table("crawl/part-0.parquet")
+    pyarrow.parquet.write_table(table.slice(0, 0), "crawl/1.parquet")
+    cleaned = tm.clean(tm.Corpus("crawl", "text"), "out/", format="parquet", min_length=1)
+    assert [pyarrow.parquet.read_schema(path).names for path in cleaned.files[:2]] == [["id", "text"]] * 2

@@ -23,10 +23,18 @@ jobs:
       - uses: PyO3/maturin-action@v1
         with:
           args: --release --locked --out dist
-          manylinux: "2_28"
+          manylinux: "2014"
       - name: Try the wheel as a new user would
         shell: bash
         run: python scripts/try_install.py dist/*.whl
+      - name: Run the tests
+        shell: bash
+        # The peers do not all build everywhere.
+        env:
+          PYTHONUTF8: "1"
+        run: |
+          pip install "$(echo dist/*.whl)[cluster,hub]" pytest pytest-xdist hypothesis pyarrow pandas polars zstandard safetensors xxhash selenium nbclient ipykernel
+          pytest --numprocesses auto --ignore tests/peers
       - uses: actions/upload-artifact@v4
         with:
           name: wheel-${{ matrix.runner }}

@@ -35,8 +35,8 @@ __all__ = [
     "Classifier",
     "Container",
     "Documents",
-    "Dump",
     "FastTextClassifier",
+    "FileBytes",
     "Guide",
     "IdCorpus",
     "KeyedVectors",
@@ -121,8 +121,11 @@ def force_scalar(scalar: bool) -> None: ...
 def save(kind: str, contents: Contents, path: str) -> None: ...
 
 @final
-class Dump:
-    def __new__(cls, kind: str, contents: Contents) -> Dump: ...
+class FileBytes:
+    @staticmethod
+    def open(path: str) -> FileBytes: ...
+    @staticmethod
+    def of_model(kind: str, contents: Contents) -> FileBytes: ...
     def array(self) -> NDArray[np.uint8]: ...
 
 def saved_size(kind: str, contents: Contents) -> int: ...

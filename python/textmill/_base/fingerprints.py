@@ -4,7 +4,9 @@ import hashlib
 import io
 import pickle
 import re
+from collections.abc import Mapping
 from functools import partial
+from inspect import ismodule
 from types import CodeType
 from typing import Any
 
@@ -19,33 +21,37 @@ def of_value(value: object) -> str:
     return hashlib.sha256(pickled.getbuffer()).hexdigest()[:32]
 
 
+def of_settings(settings: Mapping[str, Any]) -> str:
+    return of_value(_plain(dict(settings)))
+
+
 def of_function(function: Any) -> str:
-    """Covers its code, and the constants among its defaults and in its closure. Global variables are not covered."""
+    """Covers its code, and the plain values in its defaults, its closure and its object; but no global variable."""
     return of_value(_described(function))
 
 
 def _described(function: Any) -> object:
     if isinstance(function, partial):
-        return _described(function.func), _constant((*function.args, *sorted(function.keywords.items())))
-    # A method such as `pattern.search` is told by its owner, and an object that is called by its class.
+        return _described(function.func), _plain((function.args, function.keywords))
     owner = getattr(function, "__self__", None)
     if not hasattr(function, "__qualname__"):
-        owner, function = tuple(sorted(getattr(function, "__dict__", {}).items())), type(function).__call__
+        owner, function = function, type(function).__call__
+    # A method is told by its object too, such as the pattern of `pattern.search`.
+    state = _plain((owner, None if ismodule(owner) else getattr(owner, "__dict__", None)))
     if not hasattr(function, "__code__"):
-        return function.__qualname__, _constant(owner)
-    cells = tuple(cell.cell_contents for cell in function.__closure__ or ())
-    defaults = function.__defaults__, tuple(sorted((function.__kwdefaults__ or {}).items()))
-    return _constant((function.__code__, defaults, cells, owner))
+        return function.__qualname__, state
+    cells = [cell.cell_contents for cell in function.__closure__ or ()]
+    return _plain((function.__code__, function.__defaults__, function.__kwdefaults__, cells)), state
 
 
-def _constant(value: object) -> object:
-    """None for what may change as the function runs."""
+def _plain(value: object) -> object:
+    """In an order that no process changes. Other objects than these give None."""
     if isinstance(value, CodeType):
-        return value.co_code, value.co_names, _constant(value.co_consts)
-    if isinstance(value, tuple):
-        return [_constant(item) for item in value]
-    if isinstance(value, frozenset):
-        return sorted(repr(_constant(item)) for item in value)
+        return value.co_code, value.co_names, _plain(value.co_consts)
+    if isinstance(value, tuple | list):
+        return [_plain(item) for item in value]
+    if isinstance(value, set | frozenset | dict):
+        return sorted(repr(_plain(item)) for item in (value.items() if isinstance(value, dict) else value))
     if isinstance(value, re.Pattern):
         return value.pattern, value.flags
     return value if isinstance(value, str | bytes | int | float) else None

@@ -110,7 +110,7 @@ class Model(PickledByName):
 
 def dumped(model: Model) -> Any:
     """Its file as a NumPy array that is within the memory budget, for a cluster to send without copying."""
-    return _core.Dump(model._kind, model._contents()).array()  # noqa: SLF001
+    return _core.FileBytes.of_model(model._kind, model._contents()).array()  # noqa: SLF001
 
 
 def container_path(path: object) -> str:

@@ -33,6 +33,12 @@ def coloured(pieces: Sequence[tuple[str, list[int]]]) -> str:
     return _block(f'<div style="white-space:pre-wrap;line-height:1.8">{spans}</div>{_rest(len(pieces))}')
 
 
+def framed(page: str) -> str:
+    """A whole web page, whose script cannot reach the notebook."""
+    style = "width:100%;height:52em;border:0"
+    return _block(f'<iframe sandbox="allow-scripts" style="{style}" srcdoc="{html.escape(page)}"></iframe>')
+
+
 def marked(pieces: Iterable[tuple[str, bool]]) -> str:
     """Pieces of a text, each with whether it is highlighted."""
     parts = (f"<mark>{_text(piece)}</mark>" if is_marked else _text(piece) for piece, is_marked in pieces)

@@ -106,7 +106,7 @@ def _to_leaders(links: Numbers) -> Numbers:
     return np.column_stack([documents, documents[firsts[groups]]])
 
 
-def _groups(folder: str, stems: list[str], ranges: int, task: int) -> Numbers:
+def _groups(folder: str, stems: list[str], ranges: int, _only_task: int) -> Numbers:
     """Each linked document after the number of the task that is to settle it, in order."""
     links: Numbers = np.empty((0, 2), np.uint64)
     for each in range(ranges):
@@ -125,7 +125,7 @@ def _settled(folder: str, stems: list[str], likeness: Callable[[], Any], task: i
     return _core.settle(stems, np.ascontiguousarray(documents), likeness())
 
 
-def _sorted(folder: str, tasks: int, _: int) -> Numbers:
+def _sorted(folder: str, tasks: int, _only_task: int) -> Numbers:
     parts = (np.array(_read(_path(folder, "settled", task), DUPLICATE_WIDTH)) for task in range(tasks))
     found = np.concatenate([np.empty((0, DUPLICATE_WIDTH), np.uint64), *parts])
     return found[np.lexsort((found[:, 1], found[:, 0]))]

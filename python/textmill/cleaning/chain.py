@@ -11,13 +11,14 @@ from typing import Any
 import numpy as np
 
 from textmill import _core
+from textmill.errors import InputError
 from textmill.filters import Filter, Verdicts
 
 # The core gives these reasons itself.
 OWN_REASONS = ("too short", "too long", "duplicate")
 REASON_FIELD = "drop_reason"
 
-Verdict = tuple[int, str | None, str, str]
+Outcome = tuple[int, str | None, str, str]
 """A text's row; why it is dropped; the report's evidence, as a JSON object; and its scores, as a JSON array."""
 Totals = dict[str, list[float]]
 """For each filter by name, the sums of its `Verdicts.totals`."""
@@ -68,7 +69,7 @@ class Chain:
                 fields[f"{name}_{each.detail_name}"] = "string"
         return fields | {REASON_FIELD: "string"}
 
-    def judge(self, texts: _core.Selection, totals: Totals) -> list[Verdict]:
+    def judge(self, texts: _core.Selection, totals: Totals) -> list[Outcome]:
         """Adds to `totals`. A filter sees only the texts that those before it have passed, unless annotating."""
         rows = np.arange(len(texts))
         dropped: dict[int, tuple[str | None, str]] = {}
@@ -76,7 +77,7 @@ class Chain:
         for name, each in self.filters.items():
             if not len(rows):
                 break
-            verdicts = each(texts)
+            verdicts = _checked(name, each, each(list(texts) if each.is_users_own else texts), len(rows))
             if verdicts.totals:
                 totals |= added(totals, {name: list(verdicts.totals)})
             failed = np.flatnonzero(~verdicts.passed)
@@ -95,6 +96,24 @@ class Chain:
     def review(self, totals: Totals) -> None:
         for name, sums in totals.items():
             self.filters[name].review(*sums)
+
+
+def _checked(name: str, filter: Filter, verdicts: object, count: int) -> Verdicts:
+    """A user's own filter may give lists, or columns that would not line up."""
+    if not isinstance(verdicts, Verdicts):
+        raise InputError(f"the filter {name!r} must return Verdicts, not {type(verdicts).__name__}")
+    passed, scores, details = (None if column is None else np.asarray(column) for column in verdicts[:3])
+    if passed is None or passed.dtype != bool:
+        raise InputError(f"the filter {name!r} must give True or False for each text as `passed`")
+    if any(column is not None and column.shape != (count,) for column in (passed, scores, details)):
+        raise InputError(
+            f"the filter {name!r} got {count} texts, and must give as many of each of its findings"
+        )
+    if (scores is None, details is None) != (filter.score_name is None, filter.detail_name is None):
+        raise InputError(
+            f"the filter {name!r} must have a score_name just if it gives scores, and likewise details"
+        )
+    return Verdicts(passed, scores, details, verdicts.totals)
 
 
 def _finite(scores: Any) -> list[float | None]:

@@ -8,7 +8,7 @@ from textmill.corpus import parquet
 from textmill.corpus.parquet import Rows
 from textmill.errors import InputError
 
-USE_JSON_LINES = "give the output a name in .jsonl"
+USE_JSON_LINES = "give the output a name in .jsonl, or for a folder format='jsonl'"
 # Smaller row groups compress badly, and are slow to read.
 ROW_GROUP_BYTES = 1 << 24
 
@@ -83,8 +83,8 @@ class Outlet(io.RawIOBase):
 class RowsAsParquet:
     """The output has the first file's schema. Others may order its columns, or store its strings, differently."""
 
-    def __init__(self, fields: dict[str, str]) -> None:
-        self._fields, self._outlet = fields, Outlet()
+    def __init__(self, fields: dict[str, str], like: str) -> None:
+        self._fields, self._like, self._outlet = fields, like, Outlet()
         self._file: Any = None
         self._waiting: list[Any] = []
 
@@ -103,7 +103,10 @@ class RowsAsParquet:
 
     def finish(self) -> bytes:
         if self._file is None:
-            raise InputError("the corpus is empty: it has no rows")
+            import pyarrow
+
+            empty = pyarrow.RecordBatch.from_pylist([], parquet.library().read_schema(self._like))
+            return self.write(Rows(None, None, [], empty), [], []) + self.finish()
         self._write_row_group()
         self._file.close()
         return self._outlet.take()

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 from textmill import _core, segmenters
 from textmill._base import fingerprints, outputs
 from textmill.cleaning import json_to_parquet
-from textmill.cleaning.chain import Chain, Totals, Verdict
+from textmill.cleaning.chain import Chain, Outcome, Totals
 from textmill.cleaning.duplicates import likeness
 from textmill.cleaning.parquet_rows import RowsAsJson, RowsAsParquet
 from textmill.cleaning.writers import Writer
@@ -22,7 +22,7 @@ from textmill.corpus.source import Source
 class Callbacks:
     """The steps that the core leaves to Python."""
 
-    filter: Callable[[_core.Selection], list[Verdict]]
+    filter: Callable[[_core.Selection], list[Outcome]]
     write_parquet: Callable[[Rows, list[int], list[str]], bytes]
     finish: Callable[[], bytes]
 
@@ -59,7 +59,9 @@ class Plan:
         return {
             "min_length": self.min_length,
             "max_length": self.max_length,
-            "filters": [[name, dict(each.settings())] for name, each in self.chain.filters.items()],
+            "filters": [
+                [name, fingerprints.of_settings(each.settings())] for name, each in self.chain.filters.items()
+            ],
             "annotate": self.chain.annotates,
             "dedup": self.dedup if isinstance(self.dedup, str | None) else float(self.dedup),
             "analyzer": None if self.analyzer is None else fingerprints.of_value(self.analyzer),
@@ -67,7 +69,7 @@ class Plan:
             "seed": int(self.seed),
         }
 
-    def reading(
+    def pass_over(
         self,
         source: Source,
         writer: Writer,
@@ -76,7 +78,7 @@ class Plan:
     ) -> Pass:
         """The filters add to `totals`."""
         fields = self.chain.fields()
-        rows = (RowsAsParquet if writer.format["name"] == "parquet" else RowsAsJson)(fields)
+        rows = RowsAsJson(fields) if writer.like is None else RowsAsParquet(fields, writer.like)
 
         def finish() -> bytes:
             before_finishing()

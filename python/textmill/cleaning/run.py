@@ -8,17 +8,18 @@ from typing import TYPE_CHECKING, Any, Literal, NamedTuple, NoReturn
 
 from textmill import _core, segmenters
 from textmill._base import check, folders, outputs
-from textmill.cleaning import writers
+from textmill.cleaning import json_to_parquet, writers
 from textmill.cleaning.chain import Chain, Totals
 from textmill.cleaning.plan import Plan
-from textmill.cleaning.steps import Output, Steps
-from textmill.corpus import Corpus, Path, Skipped, inputs
+from textmill.cleaning.steps import Output, Steps, skipped_from_json
+from textmill.corpus import Corpus, Path, inputs
 from textmill.corpus.shards import current_cluster
 from textmill.corpus.split import Split
 from textmill.corpus.tasks import rereadable_splits
 from textmill.errors import InputError
 from textmill.filters import Filter, Function, Label, Overlap, Perplexity
 from textmill.filters.models import label_columns, require_classifier
+from textmill.filters.overlap import LONGEST_RUN
 from textmill.language_model import LanguageModel
 
 if TYPE_CHECKING:
@@ -99,7 +100,7 @@ def clean(
     shortest = check.whole("min_length", min_length, 0)
     chain = [*_short_forms(keep, classifier, drop_labels, language_model, perplexity), *_listed(filters)]
     if exclude is not None:
-        chain.append(Overlap(exclude, check.whole("exclude_words", exclude_words, 1)))
+        chain.append(Overlap(exclude, check.whole("exclude_words", exclude_words, 1, LONGEST_RUN)))
     check.unused("there is no exclude=", exclude_words=exclude is None and exclude_words != 13)
     plan = Plan(
         shortest,
@@ -113,6 +114,10 @@ def clean(
     # This checks the options for duplicates, before anything is written.
     plan.likeness()
     report_path = None if report is None else outputs.named(report, "JSON Lines", *writers.REPORT_ENDINGS)
+    if isinstance(exclude, Corpus | os.PathLike):
+        benchmark = exclude if isinstance(exclude, Corpus) else Corpus(exclude)
+        written = [report_path, None if check.is_folder(output) else check.path(output)]
+        check.outputs([path for path in written if path is not None], benchmark.files)
     # A Path drops the slash at its end.
     has_folder_option = check.flag("resume", resume) or format is not None
     if check.is_folder(output) or (has_folder_option and not os.path.splitext(check.path(output))[1]):
@@ -141,7 +146,7 @@ def _short_forms(keep: Any, classifier: Any, labels: Any, model: Any, limits: An
 
 
 def _listed(filters: Any) -> list[Filter]:
-    if isinstance(filters, set | frozenset | str):
+    if isinstance(filters, set | frozenset):
         raise InputError(f"filters must be a list, in their order, not {filters!r}")
     return [each if isinstance(each, Filter) else Function(each) for each in check.items("filters", filters)]
 
@@ -159,7 +164,7 @@ def _into_file(plan: Plan, texts: Any, path: str, report: str | None) -> Cleaned
         source = texts.source("raw records") if splits else inputs.through(_refuse, texts, strings_too=False)
         totals: Totals = {}
         # Warnings come before the output is moved into place, so one that is an error leaves the old file.
-        reading = plan.reading(source, writer, totals, partial(plan.chain.review, totals))
+        reading = plan.pass_over(source, writer, totals, partial(plan.chain.review, totals))
         with plan.staged(writer, path, report) as files:
             summary = _core.clean(reading, plan.likeness(), *files)
     cleaned = CleanedCorpus(path, **writer.reading)
@@ -180,7 +185,12 @@ def _into_folder(
         writers.writer_for(name, [split], plan.chain.annotates)
         for name, split in zip(names, splits, strict=True)
     ]
-    job = {"reading options": list(map(_described, splits)), "format": names, **plan.settings()}
+    job = {
+        "kind": "clean",
+        "reading options": list(map(_described, splits)),
+        "format": names,
+        **plan.settings(),
+    }
     job |= {"report": report and os.path.abspath(report), "version of textmill": _core.__version__}
     folder = folders.OutputFolder(path, names, files, job, resume, reports)
     result = folder.result
@@ -191,13 +201,14 @@ def _into_folder(
             for shard, writer in enumerate(shard_writers)
         ]
         summaries, skipped = Steps(plan, splits, folder.scratch).run(shards)
+        json_to_parquet.give_columns_to_empty([each.path for each in shards if each.writer.is_converted])
         if report is not None:
             _core.write_file(
                 report, (block for part in parts for block in outputs.blocks_of(str(part))), True
             )
         result = {"report": _report_of(summaries, plan), "skipped": skipped}
     folder.finish(result)
-    texts.report_skipped(Skipped(result["skipped"][0], tuple(result["skipped"][1])))
+    texts.report_skipped(skipped_from_json(result["skipped"]))
     cleaned = CleanedCorpus(
         [Corpus(shard, **writer.reading) for shard, writer in zip(folder.paths, shard_writers, strict=True)]
     )

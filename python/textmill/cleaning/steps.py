@@ -20,7 +20,10 @@ from textmill.corpus.records import SkipCounter, Skipped
 from textmill.corpus.source import Source
 from textmill.corpus.split import Split
 from textmill.corpus.tasks import run_each
-from textmill.filters import Function
+
+
+def skipped_from_json(saved: list[Any]) -> Skipped:
+    return Skipped(saved[0], tuple(saved[1]))
 
 
 @dataclass(frozen=True)
@@ -44,10 +47,10 @@ class Steps:
         """Gives a summary for each output."""
         sizes = [os.path.getsize(split.path) for split in self.splits]
         left = [shard for shard in range(len(sizes)) if not os.path.exists(f"{self._stem(shard)}.surveyed")]
-        # The user's own function need not be safe for threads.
-        has_functions = any(isinstance(each, Function) for each in self.plan.chain.filters.values())
+        # The user's own code need not be safe for threads.
+        in_turn = any(each.is_users_own for each in self.plan.chain.filters.values())
         rows = [(shard,) for shard in left]
-        run_each("filtering", self._survey, rows, [sizes[shard] for shard in left], in_turn=has_functions)
+        run_each("filtering", self._survey, rows, [sizes[shard] for shard in left], in_turn=in_turn)
         surveys = [self._surveyed(shard) for shard in range(len(sizes))]
         self.plan.chain.review(reduce(added, (survey["totals"] for survey in surveys)))
         if self.plan.dedup is not None:
@@ -56,7 +59,7 @@ class Steps:
         unwritten = [each for each in outputs if not os.path.exists(self._receipt(each))]
         output_sizes = [sum(sizes[shard] for shard in each.shards) for each in unwritten]
         run_each("writing", self._write, [(each,) for each in unwritten], output_sizes)
-        skipped = (Skipped(survey["skipped"][0], tuple(survey["skipped"][1])) for survey in surveys)
+        skipped = (skipped_from_json(survey["skipped"]) for survey in surveys)
         return [read_json(self._receipt(each)) for each in outputs], reduce(Skipped.merged, skipped)
 
     def _stem(self, shard: int) -> str:
@@ -77,12 +80,13 @@ class Steps:
     def _survey(self, shard: int) -> None:
         skipped: list[Skipped] = []
         totals: Totals = {}
-        reading = self.plan.reading(self._source([shard], skipped), Writer({"name": "line"}, {}), totals)
+        # A survey writes no documents, so any format will do.
+        reading = self.plan.pass_over(self._source([shard], skipped), Writer({"name": "line"}, {}), totals)
         summary = _core.survey(reading, self.plan.likeness(), self._stem(shard))
         write_json(f"{self._stem(shard)}.surveyed", {**summary, "totals": totals, "skipped": skipped[0]})
 
     def _write(self, output: Output) -> None:
-        reading = self.plan.reading(self._source(output.shards, []), output.writer, {})
+        reading = self.plan.pass_over(self._source(output.shards, []), output.writer, {})
         stems = list(map(self._stem, output.shards))
         with self.plan.staged(output.writer, output.path, output.report) as files:
             summary = _core.write_surveyed(reading, stems, self._duplicates(output.shards), *files)

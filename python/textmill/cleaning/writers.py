@@ -27,6 +27,8 @@ class Writer(NamedTuple):
     """The options with which a Corpus reads the result."""
     is_converted: bool = False
     """Whether the core writes JSON Lines, which then become Parquet."""
+    like: str | None = None
+    """From Parquet to Parquet: the first file, whose columns the output has even if there are no rows."""
 
     @property
     def text_fields(self) -> list[str]:
@@ -66,7 +68,7 @@ def writer_for(path: str, splits: list[Split], annotates: bool) -> Writer:
         return Writer({"name": format}, as_records | {"quotes": True})
     if format == "parquet" and path.lower().endswith((".parquet", ".pq")):
         if formats == {"parquet"}:
-            return Writer({"name": "parquet"}, as_records)
+            return Writer({"name": "parquet"}, as_records, like=splits[0].path)
         return Writer(as_json, as_records, is_converted=True)
     raise InputError(f"{path} cannot hold these documents and their fields unchanged; {USE_JSON_LINES}")
 
@@ -79,7 +81,7 @@ def shard_ending(split: Split, format: str | None, annotates: bool) -> str:
         )
         if kind not in SHARD_KINDS or (dot and (kind == "parquet" or f".{compression}" not in COMPRESSED)):
             raise InputError(
-                f"format must be an ending such as 'jsonl', 'jsonl.zst' or 'parquet', not {format!r}"
+                f"the shards' format is an ending such as 'jsonl', 'jsonl.zst' or 'parquet', not {format!r}"
             )
         return f".{SHARD_KINDS[kind]}{dot}{compression}"
     if split.format == "parquet":

@@ -1,5 +1,7 @@
 """The `textmill` command. Nothing heavy is imported until a command runs, so help appears at once."""
 
+import io
+import os
 import sys
 import warnings
 
@@ -49,8 +51,16 @@ def main() -> None:
     if sys.stdout is None:
         _fail("standard output is closed; to discard the results, send them to /dev/null")
     warnings.formatwarning = lambda message, *_, **__: f"textmill: warning: {plain(str(message))}\n"
+    # On Windows, and in an old locale, it would be a code page that lacks most scripts.
+    if (
+        isinstance(sys.stdout, io.TextIOWrapper)
+        and not sys.stdout.isatty()
+        and "PYTHONIOENCODING" not in os.environ
+    ):
+        sys.stdout.reconfigure(encoding="utf-8")
     try:
-        sys.exit(textmill.main(prog_name="textmill", standalone_mode=False))
+        # On Windows click would take a query such as `what?` for a glob. A Corpus expands its own.
+        sys.exit(textmill.main(prog_name="textmill", standalone_mode=False, windows_expand_args=False))
     except click.exceptions.NoArgsIsHelpError as error:
         error.show()
         sys.exit(error.exit_code)

@@ -1,6 +1,7 @@
 """`textmill clean`"""
 
 import inspect
+import os
 from collections.abc import Iterator
 from typing import Any
 
@@ -123,7 +124,8 @@ def clean(
     """
     if not is_folder(output):
         unused("it is for an --output that is a folder, such as out/", "resume", "shard_format")
-    given.require_room([output, options.get("report")], force or "resume" in options, takes_folder=True)
+    is_resumed = "resume" in options and os.path.isdir(output) and bool(os.listdir(output))
+    given.require_room([output, options.get("report")], force or is_resumed, takes_folder=True)
     is_near = dedup not in ("exact", "none")
     perplexity = []
     if ("language_model" in options) != ("perplexity" in options):
@@ -141,7 +143,7 @@ def clean(
     chain = [*_filters(**filters), *perplexity]
     dedup, analyzer = None if dedup == "none" else dedup, analyzer if is_near else None
     report = tm.clean(given.corpus(), output, dedup=dedup, filters=chain, analyzer=analyzer, **options).report
-    yield {"outcome": "kept", "documents": report.kept}
+    yield {"outcome": "passed" if "annotate" in options else "kept", "documents": report.kept}
     yield from ({"outcome": reason, "documents": count} for reason, count in report.dropped.items())
 
 

@@ -7,7 +7,7 @@ import os
 from pathlib import PurePath
 
 from textmill import _core
-from textmill._base.folders import UNFINISHED
+from textmill._base.folders import data_names
 from textmill.errors import InputError
 
 Path = str | os.PathLike[str]
@@ -57,13 +57,5 @@ def _files_under(path: str, above: frozenset[str] = frozenset()) -> list[str]:
     real = os.path.realpath(path)
     if real in above:
         return []
-    _refuse_unfinished(path)
-    names = filter(_core.is_data, os.listdir(path))
+    names = filter(_core.is_data, data_names(path))
     return [file for name in names for file in _files_under(os.path.join(path, name), above | {real})]
-
-
-def _refuse_unfinished(folder: str) -> None:
-    if os.path.isdir(os.path.join(folder, UNFINISHED)):
-        raise InputError(
-            f"{folder} is the output of a job that has not finished; resume that job, or run it again"
-        )

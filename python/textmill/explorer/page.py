@@ -10,7 +10,7 @@ from pathlib import Path
 from string import Template
 from typing import Any, Literal
 
-from textmill._base import check, outputs
+from textmill._base import check, notebook, outputs
 from textmill._base.model import is_container, write_bytes
 from textmill.errors import InputError
 from textmill.explorer import panels
@@ -20,6 +20,22 @@ from textmill.tokenizer import Tokenizer
 MAX_WORDS = 50_000
 PAGE_NAME = "explore.html"
 SCRIPTS = ("tools.js", "map.js", "panels.js")
+
+
+class Page(type(Path())):  # type: ignore[misc]
+    """The path of a page, which a notebook shows in place."""
+
+    def _repr_html_(self) -> str | None:
+        # Paths that are derived from this one have its class too.
+        if self.suffix != ".html" or not self.is_file():
+            return None
+        return notebook.framed(self.read_text(encoding="utf-8"))
+
+    def __repr__(self) -> str:
+        return repr(Path(self))
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Path, (str(self),)
 
 
 def explore(
@@ -32,7 +48,7 @@ def explore(
     method: Literal["tsne", "pca"] = "tsne",
     seed: int = 1,
 ) -> Path:
-    """Write one self-contained page, which works offline, and return its path.
+    """Write one self-contained page, which works offline, and return its path. A notebook shows it in place.
 
     It has a map of the word vectors, a tokenized sample, the frequency curve, each word's likely successors
     and the training loss, as far as the models give those.
@@ -74,7 +90,7 @@ def explore(
             "there is nothing to show: explore needs a tokenizer, n-grams, a language model or word vectors"
         )
     write_bytes(path, _page(shown).encode())
-    return path
+    return Page(path)
 
 
 def _is_model(path: Path) -> bool:

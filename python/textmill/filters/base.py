@@ -7,7 +7,6 @@ from typing import Any, ClassVar, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from textmill._base.read_only import FixedOptions
 from textmill.corpus import inputs
 from textmill.errors import InputError
 
@@ -23,11 +22,10 @@ class Verdicts(NamedTuple):
     """Sums over the texts, which the filter's `review` gets at the end of a corpus."""
 
 
-class Filter(ABC, FixedOptions):
+class Filter(ABC):
     """Decides which texts stay. Call it with texts to get their `Verdicts`.
 
-    Attributes:
-        name: The reason that `clean` gives for the documents that it drops.
+    A subclass of your own gets a list of texts at a time, so it can run a model on a batch.
     """
 
     score_name: ClassVar[str | None] = None
@@ -43,6 +41,11 @@ class Filter(ABC, FixedOptions):
     def name(self) -> str:
         """The reason that `clean` gives for the documents that it drops."""
         return self._name
+
+    @property
+    def is_users_own(self) -> bool:
+        """Whether it runs code that is not textmill's."""
+        return not type(self).__module__.startswith("textmill.")
 
     @abstractmethod
     def __call__(self, texts: inputs.Texts) -> Verdicts: ...

@@ -24,6 +24,8 @@ class Function(Filter):
     def __init__(self, keep: Callable[[str], object], *, name: str | None = None) -> None:
         if isinstance(keep, type) and issubclass(keep, Filter):
             raise InputError(f"got the class {keep.__name__} for a filter; call it, as in {keep.__name__}()")
+        if isinstance(keep, Filter):
+            raise InputError(f"keep must be a function of one text; give {keep!r} in filters=[...]")
         if not callable(keep):
             raise InputError(f"keep and each of filters must be a function that takes a text, not {keep!r}")
         own = getattr(keep, "__name__", "")
@@ -31,7 +33,12 @@ class Function(Filter):
         self._keep = keep
 
     def __call__(self, texts: inputs.Texts) -> Verdicts:
-        return Verdicts(np.fromiter(map(self._truth_value, map(self._keep, inputs.items(texts))), bool))
+        return Verdicts(np.array([self._truth_value(self._keep(text)) for text in inputs.items(texts)], bool))
+
+    @property
+    def is_users_own(self) -> bool:
+        """It always is."""
+        return True
 
     def settings(self) -> dict[str, Any]:
         """A fingerprint of the function."""

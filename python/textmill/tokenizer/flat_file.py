@@ -70,7 +70,7 @@ def _write_shards(encoder: _Encoder, texts: Any, path: str, dtype: str) -> Encod
     splits = rereadable_splits(texts, "an output that is a folder")
     names = folders.shard_names(texts.files, [".bin"] * len(splits))
     all_names = [each for name in names for each in _paths(name)]
-    folder = folders.OutputFolder(path, all_names, texts.files, {"dtype": dtype}, False, [])
+    folder = folders.OutputFolder(path, all_names, texts.files, {"kind": "ids"}, False, [])
     rows = [(split, folder.staged(name)) for split, name in zip(splits, names, strict=True)]
     skipped = run_each("encoding", encoder.write_split, rows, list(map(os.path.getsize, texts.files)))
     folder.finish({})

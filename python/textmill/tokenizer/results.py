@@ -54,7 +54,10 @@ def offsets_path(path: str) -> str:
 
 def _array_in(file: BinaryIO, size: int, dtype: DTypeLike) -> NDArray[Any]:
     if size >= _core.SMALLEST_MAPPED:
-        return np.memmap(file, dtype, "r")
+        mapped = _core.FileBytes.open(file.name).array()
+        if not os.path.samestat(os.fstat(file.fileno()), os.stat(file.name)):
+            raise FormatError(f"{file.name} was replaced as it was opened; open it again")
+        return mapped.view(dtype)
     return np.frombuffer(file.read(), dtype)
 
 

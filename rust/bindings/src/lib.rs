@@ -66,7 +66,7 @@ mod _core {
         runtime::{force_scalar, keep_within, memory, set_memory, set_threads, set_threads_here, threads},
         search::{Additions, SearchIndex, nearest_texts},
         sparse::{Bags, Recipe, document_frequencies, highest_in_rows, is_sound, weigh},
-        store::{Container, Dump, dumps, save, saved_size, write_file},
+        store::{Container, FileBytes, dumps, save, saved_size, write_file},
         text::{Analyzer, AnalyzerMixin, sentences},
         texts::{
             ArrowColumn, Documents, Records, Selection, divide, extension, find_field, folder_labels,

@@ -120,20 +120,27 @@ pub fn dumps<'py>(py: Python<'py>, kind: &str, contents: Contents<'_>) -> PyResu
     PyBytes::new_with(py, writer.size(), |bytes| run(py, |job| writer.fill(bytes, job)))
 }
 
-/// What `dumps` gives, kept within the memory budget.
+/// A file's bytes, in memory or mapped.
 #[pyclass(frozen, module = "textmill._core")]
-pub struct Dump(Array<u8>);
+pub struct FileBytes(Array<u8>);
 
 #[pymethods]
-impl Dump {
-    #[new]
-    fn new(py: Python<'_>, kind: &str, contents: Contents<'_>) -> PyResult<Dump> {
+impl FileBytes {
+    /// Unlike Python's own maps, this one lets the file be renamed on Windows.
+    #[staticmethod]
+    fn open(py: Python<'_>, path: PathBuf) -> PyResult<FileBytes> {
+        run(py, |job| Array::of_file(&path, job)).map(FileBytes)
+    }
+
+    /// What `dumps` gives, kept within the memory budget.
+    #[staticmethod]
+    fn of_model(py: Python<'_>, kind: &str, contents: Contents<'_>) -> PyResult<FileBytes> {
         let writer = contents.writer(kind)?;
-        run(py, |job| writer.to_array(job)).map(Dump)
+        run(py, |job| writer.to_array(job)).map(FileBytes)
     }
 
     fn array<'py>(this: &Bound<'py, Self>) -> Bound<'py, PyArray1<u8>> {
-        view(this, |dump| &dump.0)
+        view(this, |bytes| &bytes.0)
     }
 }
 

@@ -1,8 +1,10 @@
 //! Replacing a file so that its path always holds the old contents or the new, whole.
 
 use std::fs;
-use std::io::{BufWriter, Write};
+use std::io::{self, BufWriter, Write};
 use std::path::Path;
+
+use tempfile::TempPath;
 
 use crate::{Error, Result, ensure};
 
@@ -29,18 +31,59 @@ pub fn replace_file(path: &Path, write: impl FnOnce(&fs::File) -> Result<()>) ->
     );
     let folder = target.parent().unwrap_or(&target);
     // Opened by us, since tempfile's own files ignore the umask and its errors hide the system's code.
-    let temporary = tempfile::Builder::new()
-        .prefix(".textmill-")
-        .suffix(".tmp")
-        .make_in(folder, |name| fs::File::create_new(name))
-        .map_err(&failed)?;
+    let temporary = temporary_names().make_in(folder, |name| fs::File::create_new(name)).map_err(&failed)?;
     if let Some(existing) = existing {
         temporary.as_file().set_permissions(existing.permissions()).map_err(&failed)?;
     }
     write(temporary.as_file())?;
     temporary.as_file().sync_all().map_err(&failed)?;
-    temporary.persist(&target).map_err(|error| failed(error.error))?;
+    match temporary.into_temp_path().persist(&target) {
+        Err(refused) if cfg!(windows) && target.is_file() => {
+            replace_in_two_steps(refused.path, &target, folder)
+        }
+        outcome => outcome.map_err(|refused| refused.error),
+    }
+    .map_err(&failed)?;
     // The file is in place. Not every system can sync a folder, so failing to is no failure to save.
     let _ = fs::File::open(folder).and_then(|folder| folder.sync_all());
     Ok(())
+}
+
+fn temporary_names() -> tempfile::Builder<'static, 'static> {
+    let mut builder = tempfile::Builder::new();
+    builder.prefix(".textmill-").suffix(".tmp");
+    builder
+}
+
+/// Windows replaces no file that is mapped, but lets one be renamed. So the old file is moved aside first, and
+/// removed if it can be.
+fn replace_in_two_steps(new: TempPath, target: &Path, folder: &Path) -> io::Result<()> {
+    let old = temporary_names().make_in(folder, |name| fs::rename(target, name))?.into_temp_path();
+    if let Err(refused) = new.persist(target) {
+        // If it cannot be put back, it is the only copy.
+        old.persist(target).or_else(|stuck| stuck.path.keep().map(drop))?;
+        return Err(refused.error);
+    }
+    Ok(())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn two_steps_leave_the_new_file_or_else_the_old_one() {
+        let folder = tempfile::tempdir().unwrap();
+        let target = folder.path().join("model.tm");
+        for (is_lost, expected) in [(true, "old"), (false, "new")] {
+            let new = temporary_names().tempfile_in(&folder).unwrap().into_temp_path();
+            fs::write(&target, "old").and_then(|()| fs::write(&new, "new")).unwrap();
+            if is_lost {
+                fs::remove_file(&new).unwrap();
+            }
+            assert_eq!(replace_in_two_steps(new, &target, folder.path()).is_err(), is_lost);
+            assert_eq!(fs::read_to_string(&target).unwrap(), expected);
+            assert_eq!(fs::read_dir(&folder).unwrap().count(), 1);
+        }
+    }
 }

@@ -83,7 +83,7 @@ fn read_or_map(path: &Path, job: &Job) -> Result<(Mmap, Option<u64>)> {
 }
 
 impl Array<u8> {
-    /// The bytes of another tool's model file, read or mapped as a container is.
+    /// The bytes of any file, read or mapped as a container is.
     pub fn of_file(path: &Path, job: &Job) -> Result<Array<u8>> {
         Ok(read_or_map(path, job)?.0.into())
     }

@@ -1,0 +1,87 @@
+#!/usr/bin/env bash
+# Tests the wheel in dist/ on other Pythons and CPUs, and type-checks the crates for other systems.
+# Usage: platforms.sh [STEP...], by default all of those in the last line.
+# It needs x86-64 Linux, micromamba, and Debian's qemu-user, gcc-aarch64-linux-gnu and gcc-mingw-w64-x86-64.
+set -euo pipefail
+cd "$(dirname "$0")/.."
+root=$PWD work=$PWD/target/platforms
+wheel=$(echo dist/*x86_64*.whl)
+# conda-forge has this version's standard library for all the targets.
+rust=1.94.0
+arm=aarch64-unknown-linux-gnu
+# What the tests of tests/*.py import, besides textmill's own dependencies. The peers' tests need more.
+basics=(pytest pytest-xdist hypothesis pyarrow pandas polars zstandard safetensors xxhash)
+
+environment() {
+    [ -d "$work/$1" ] || micromamba create --quiet --yes --prefix "$work/$1" --channel conda-forge "${@:2}"
+}
+
+cross() {
+    environment rust rust=$rust rust-std-{$arm,aarch64-apple-darwin,x86_64-pc-windows-msvc}=$rust
+    PATH="$work/rust/bin:$root/.venv/bin:$PATH" CARGO_TARGET_DIR="$work/target" "$@"
+}
+
+# Takes an environment's name, its Python's version, and any more requirements.
+install() {
+    environment "$1" "python=$2" pip
+    "$work/$1/bin/pip" install --quiet "$wheel[cluster,hub]" "${basics[@]}" "${@:3}"
+    "$work/$1/bin/pip" install --quiet --force-reinstall --no-deps "$wheel"
+}
+
+# All but the comparisons with the peers, some of which have no wheels for other Pythons.
+own_tests() {
+    install "$@" selenium nbclient ipykernel
+    "$work/$1/bin/pytest" --quiet --numprocesses auto --dist worksteal --ignore tests/peers
+}
+
+# Takes the command that runs Python. Emulation is slow, so these are only the tests that hold the kernels to
+# their twins, and to saved answers.
+twins_tests() {
+    local files
+    files=$(grep -l 'textmill.reference\|import.*reference' tests/test_*.py | grep -v 'interface\|runtime')
+    "$@" -m pytest --quiet $files tests/test_{golden_tokens,saved_models}.py -k "(twin or golden or saved) and not scalar"
+}
+
+python-3.13() { own_tests python-3.13 3.13; }
+
+python-3.14() { own_tests python-3.14 3.14; }
+
+floors() {
+    # Each `name>=1.2` that textmill needs, with the extras that the tests use, becomes `name==1.2.*`.
+    local pins
+    pins=$(grep -E '^(dependencies|cluster|parquet|hub) =' pyproject.toml | grep -oE '"[^"]+"' | tr -d '"' | sed 's/>=\(.*\)/==\1.*/')
+    own_tests floors 3.11 $pins
+}
+
+arm() {
+    CARGO_TARGET_AARCH64_UNKNOWN_LINUX_GNU_LINKER=aarch64-linux-gnu-gcc \
+        CARGO_TARGET_AARCH64_UNKNOWN_LINUX_GNU_RUNNER="qemu-aarch64 -L /usr/aarch64-linux-gnu" \
+        cross cargo test --locked --quiet --target $arm -p textmill-core
+    cross maturin build --quiet --release --locked --zig --compatibility manylinux2014 --target $arm --out "$work/dist"
+    environment arm --platform linux-aarch64 python=3.11
+    .venv/bin/pip install --quiet --upgrade --target "$work/arm/lib/python3.11/site-packages" --only-binary :all: \
+        --python-version 3.11 --platform=manylinux{2014,_2_28}_aarch64 "$work"/dist/*aarch64*.whl "${basics[@]}"
+    twins_tests qemu-aarch64 -L /usr/aarch64-linux-gnu "$work/arm/bin/python"
+}
+
+# Nehalem has SSE4.2 and no AVX; Haswell has AVX2 and no AVX-512.
+x86() {
+    install python-3.11 3.11
+    twins_tests qemu-x86_64 -cpu "$1" "$work/python-3.11/bin/python"
+}
+nehalem() { x86 Nehalem; }
+haswell() { x86 Haswell; }
+
+# Checking links nothing, so any C compiler that accepts the dependencies' sources will do.
+type-checks() {
+    export PYO3_NO_PYTHON=1
+    CC_x86_64_pc_windows_msvc=x86_64-w64-mingw32-gcc AR_x86_64_pc_windows_msvc=x86_64-w64-mingw32-ar \
+        cross cargo check --locked --quiet --target x86_64-pc-windows-msvc
+    CC_aarch64_apple_darwin="$root/scripts/cc_for_macos.sh" AR_aarch64_apple_darwin=ar \
+        cross cargo check --locked --quiet --target aarch64-apple-darwin
+}
+
+for step in ${*:-python-3.13 python-3.14 floors arm nehalem haswell type-checks}; do
+    echo "== $step"
+    "$step"
+done
