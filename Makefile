@@ -65,7 +65,7 @@ format: $(VENV)/.lint
 	$(BIN)/ruff check --fix
 
 docs: $(VENV)/.docs
-	PATH="$(CURDIR)/$(BIN):$$PATH" mkdocs build --strict
+	PATH="$(CURDIR)/$(BIN):$$PATH" NO_MKDOCS_2_WARNING=1 mkdocs build --strict
 	@echo "open target/site/index.html"
 
 # From the source package, so that a file that it lacks is noticed. That has old file times, by which Cargo would

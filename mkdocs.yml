@@ -3,6 +3,7 @@ site_dir: target/site
 # So that the site also opens from a folder.
 use_directory_urls: false
 hooks: [scripts/manual.py]
+not_in_nav: twins/
 validation: {omitted_files: warn, anchors: warn, unrecognized_links: warn}
 theme:
   name: material

@@ -9,6 +9,7 @@ from mkdocs.structure.files import File
 
 ROOT = Path(__file__).parent.parent
 OUTER_PAGES = {"index.md": "README.md", "ARCHITECTURE.md": "ARCHITECTURE.md", "CHANGELOG.md": "CHANGELOG.md"}
+TWINS = "python/textmill/reference"
 # A public name is on the page of the area that defines it.
 AREAS = {
     "Texts and words": ["corpus", "analyzer"],
@@ -58,11 +59,14 @@ def on_files(files, config):
     for page, source in OUTER_PAGES.items():
         text = (ROOT / source).read_text(encoding="utf-8").replace("](docs/", "](")
         files.append(File.generated(config, page, content=text))
+    for twin in sorted((ROOT / TWINS).glob("[a-z]*.py")):
+        text = f"# textmill.reference.{twin.stem}\n\n```python\n{twin.read_text(encoding='utf-8')}```\n"
+        files.append(File.generated(config, f"twins/{twin.stem}.md", content=text))
     for title, paths in public_names().items():
         text = f"# {title}\n\n" + "".join(f"::: {path}\n\n" for path in paths)
         files.append(File.generated(config, reference_page(title), content=text))
 
 
 def on_page_markdown(markdown, **_):
-    # On the site, the outer pages are beside the others.
-    return markdown.replace("](../", "](")
+    # On the site, the outer pages are beside the others, and the twins are pages too.
+    return re.sub(rf"\]\(\.\./{TWINS}/(\w+)\.py\)", r"](twins/\1.md)", markdown).replace("](../", "](")

@@ -65,9 +65,7 @@ def data_names(folder: str) -> list[str]:
     if MANIFEST in names:
         return list(set(names).difference(_manifest(os.path.join(folder, MANIFEST))["beside"]))
     if UNFINISHED in names:
-        raise InputError(
-            f"{folder} is the output of a job that has not finished; resume that job, or run it again"
-        )
+        raise InputError(f"{folder} is the output of a job that has not finished; resume it, or run it again")
     return names
 
 

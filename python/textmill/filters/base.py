@@ -55,7 +55,8 @@ class Filter(ABC):
         """All that its verdicts depend on, as plain values. A run is resumed only if these are the same."""
 
     def review(self, *totals: float) -> None:
-        """May warn of what the totals of all its `Verdicts` show."""
+        """May warn of what the totals of all its `Verdicts` show. By default it does not."""
+        return None
 
     def __repr__(self) -> str:
         return f"{type(self).__name__}(name={self._name!r})"

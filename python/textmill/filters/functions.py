@@ -33,7 +33,8 @@ class Function(Filter):
         self._keep = keep
 
     def __call__(self, texts: inputs.Texts) -> Verdicts:
-        return Verdicts(np.array([self._truth_value(self._keep(text)) for text in inputs.items(texts)], bool))
+        answers = [self._truth_value(self._keep(text)) for text in inputs.items(texts)]
+        return Verdicts(np.array(answers, dtype=np.bool_))
 
     @property
     def is_users_own(self) -> bool:
