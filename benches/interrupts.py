@@ -1,7 +1,7 @@
-"""How long Ctrl-C could wait, and how time grows on one line: python benches/interrupts.py CORPUS
+"""How long Ctrl-C could wait, and how time grows on one line: python benches/interrupts.py CORPUS [MB ...]
 
 A timer's signal comes every 10 ms, and Python handles it whenever it would handle Ctrl-C. Each call runs on the corpus
-as it is, as one line of 50 MB, and as one of 200 MB.
+as it is, and as one line of each size, such as 50 and 200.
 """
 
 import signal
@@ -58,14 +58,27 @@ def calls(path, scratch):
     vectors = yield "word2vec", lambda: tm.Word2Vec(lines, epochs=1, vector_size=16, window=2).wv
     yield "embed", lambda: vectors.embed(lines)
     yield "clean", lambda: tm.clean(lines, scratch / "clean.txt", dedup=0.8)
+    yield "clean into a folder", lambda: tm.clean(lines, f"{scratch}/shards/", dedup=0.8)
+    yield "Gopher", lambda: tm.filters.Gopher()(lines)
+    overlap = tm.filters.Overlap(["the king and the queen"])
+    yield "overlap", lambda: overlap(lines)
+    texts = list(lines)
+    table = {"title": [text[:40] for text in texts], "body": texts}
+    sizes = {"size": list(map(len, texts))}
+    yield "index fields", lambda: tm.SearchIndex(table, metadata=sizes, language="english")
+    yield "index pairs", lambda: tm.SearchIndex(lines, ngram_range=(1, 2))
+    yield "match", lambda: tm.match(table["title"][:30_000])
+    yield "sentences", lambda: sum(1 for _ in tm.Corpus(path, unit="sentence"))
+    yield "subwords", lambda: tm.FastText(lines, epochs=1, vector_size=16, window=2)
+    yield "mix", lambda: tm.LanguageModel.mix([model, model])
 
 
-def main(corpus):
+def main(corpus, *sizes):
     table = {}
     tm.TextClassifier  # noqa: B018
     with tempfile.TemporaryDirectory() as folder:
         text, paths = Path(corpus).read_text(encoding="utf-8").replace("\n", " "), [Path(corpus)]
-        for size in (50, 200):
+        for size in map(int, sizes):
             paths.append(Path(folder, f"{size}.txt"))
             paths[-1].write_text((text * (size * 10**6 // len(text) + 1))[: size * 10**6], encoding="utf-8")
         for path in paths:
@@ -73,7 +86,7 @@ def main(corpus):
             while step := _next(steps, result):
                 result, seconds, wait = watched(step[1])
                 table.setdefault(step[0], []).append(f"{seconds:.1f} s | {wait:.2f} s")
-    print("| call | time | wait | one line of 50 MB | wait | of 200 MB | wait |")
+    print("| call | time | wait |", *(f"one line of {size} MB | wait |" for size in sizes))
     for name, cells in table.items():
         print("|", " | ".join([name, *cells]), "|")
 
@@ -86,4 +99,4 @@ def _next(steps, result):
 
 
 if __name__ == "__main__":
-    main(sys.argv[1])
+    main(*sys.argv[1:])

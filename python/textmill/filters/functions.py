@@ -30,7 +30,7 @@ class Function(Filter):
             raise InputError(f"keep and each of filters must be a function that takes a text, not {keep!r}")
         own = getattr(keep, "__name__", "")
         super().__init__((own if own.isidentifier() else "keep") if name is None else name)
-        self._keep = keep
+        self._keep: Callable[[str], object] = keep
 
     def __call__(self, texts: inputs.Texts) -> Verdicts:
         answers = [self._truth_value(self._keep(text)) for text in inputs.items(texts)]
