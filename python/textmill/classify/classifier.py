@@ -61,6 +61,8 @@ class _Defaults(NamedTuple):
 
 _DEFAULTS = {"linear": _Defaults(True, (1, 2), 0.1), "bayes": _Defaults(False, (1, 1), 0.3)}
 DEFAULT_COST = 0.5
+# Where a text may have several labels, it gets those that are likelier than not.
+_LABEL_THRESHOLD = 0.5
 # The first release had only the one-pass model, and none of these parameters.
 _AS_FIRST_RELEASED = {"model": "bayes", "class_weight": None, "C": None}
 
@@ -153,11 +155,13 @@ class TextClassifier(ClassifierMixin, Estimator):  # type: ignore[misc]
         if not learned.is_multilabel:
             return self.classes_[learned.core.best(X)]
         if learned.gives_table:
-            class_ids, _, lengths = learned.core.top(X, len(self.classes_), 0.5, learned.fewest_labels)
+            class_ids, _, lengths = learned.core.top(
+                X, len(self.classes_), _LABEL_THRESHOLD, learned.fewest_labels
+            )
             table = np.zeros((len(lengths), len(self.classes_)), np.int8)
             table[np.repeat(np.arange(len(lengths)), lengths), class_ids] = 1
             return table
-        rankings = self._rankings(X, len(self.classes_), 0.5, learned.fewest_labels)
+        rankings = self._rankings(X, len(self.classes_), _LABEL_THRESHOLD, learned.fewest_labels)
         return np.fromiter(([label for label, _ in ranking] for ranking in rankings), object, len(rankings))
 
     def top(

@@ -82,19 +82,18 @@ def _check_count(classes: int) -> None:
         raise InputError(f"a classifier needs from 2 to {MAX_CLASSES} classes, and the labels have {classes}")
 
 
+def _shown(lookalikes: list[str]) -> str:
+    """Escapes show the difference between two forms of one accent."""
+    are_composed = all(unicodedata.is_normalized("NFC", label) for label in lookalikes)
+    return " and ".join(map(repr if are_composed else ascii, lookalikes))
+
+
 def _warn_of_lookalikes(classes: NDArray[Any]) -> None:
     by_key = defaultdict(list)
     for label in classes.tolist():
         if isinstance(label, str):
             by_key[" ".join(unicodedata.normalize("NFKC", label).casefold().split())].append(label)
-    # Escapes show the difference between two forms of one accent.
-    groups = [
-        " and ".join(
-            map(repr if all(unicodedata.is_normalized("NFC", one) for one in group) else ascii, group)
-        )
-        for group in by_key.values()
-        if len(group) > 1
-    ]
+    groups = [_shown(group) for group in by_key.values() if len(group) > 1]
     if groups:
         more = f"; and {len(groups) - SHOWN_LOOKALIKES} more" if len(groups) > SHOWN_LOOKALIKES else ""
         warnings.warn(

@@ -38,14 +38,14 @@ def tuned_weights(models: list[_core.LanguageModel], texts: inputs.TextsOrTokens
     scores = scores[:, np.isfinite(scores).any(axis=0)].astype(float)
     if not scores.size:
         raise InputError("tune= has no words to which any of the models gives a probability")
+    # Only the models' ratios for a word matter, so its best score is taken off to avoid underflow.
     probabilities = 10 ** (scores - scores.max(axis=0))
     weights = np.full(len(models), 1 / len(models))
     for _ in range(MOST_ITERATIONS):
-        # Each model's share of the credit for a word, averaged over the words.
-        earlier, weights = (
-            weights,
-            weights * (probabilities @ (1 / (weights @ probabilities))) / scores.shape[1],
-        )
+        earlier = weights
+        mixed = earlier @ probabilities
+        # A model's new weight is its share of each word's mixed probability, averaged over the words.
+        weights = earlier * (probabilities @ (1 / mixed)) / len(mixed)
         if np.abs(weights - earlier).max() < TOLERANCE:
             break
     return checked_weights(np.maximum(weights, LEAST_TUNED_WEIGHT).tolist(), len(models))

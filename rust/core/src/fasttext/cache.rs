@@ -7,8 +7,7 @@ use std::ops::Range;
 
 use super::dictionary::Token;
 use super::input::InputLayer;
-use super::ngrams::END_OF_LINE;
-use super::ngrams::hash;
+use super::ngrams::{END_OF_LINE, hash};
 use crate::runtime::{Grow, Job};
 use crate::simd::prefetch;
 use crate::text::Pieces;

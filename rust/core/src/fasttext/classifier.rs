@@ -8,7 +8,7 @@ use super::header::{Header, Loss};
 use super::hidden::Averager;
 use super::input::InputLayer;
 use super::loss::{OutputLayer, Scratch};
-use super::matrix::Matrix;
+use super::matrix::{Matrix, all_finite};
 use crate::corpus::{Document, FileOptions, RecordBatch, Source, stream};
 use crate::runtime::{Grow, Job, collected, zeroed};
 use crate::store::{Array, Reader, Stored, Writer};
@@ -196,9 +196,7 @@ fn sorted_classes(dictionary: &Dictionary) -> (Words, Vec<u32>) {
 fn are_finite(arrays: &[Array<f32>], job: &Job) -> Result<bool> {
     let mut are_finite = true;
     for array in arrays {
-        job.in_parts(array, |part| {
-            are_finite &= part.iter().fold(true, |all, value| all & value.is_finite())
-        })?;
+        job.in_parts(array, |part| are_finite &= all_finite(part))?;
     }
     Ok(are_finite)
 }

@@ -8,8 +8,7 @@ use super::cache::{Cached, Kind, WordCache};
 use super::dictionary::Token;
 use super::input::InputLayer;
 use super::matrix::add_rows;
-use super::ngrams::END_OF_LINE;
-use super::ngrams::hash;
+use super::ngrams::{END_OF_LINE, hash};
 use crate::Result;
 use crate::runtime::{Grow, Job, Lazy};
 use crate::simd::{self, AsciiSet};
@@ -18,6 +17,8 @@ use crate::vocab::BLOCK;
 
 /// The n-grams that begin at this many places are added up together.
 const STARTS_AT_ONCE: usize = 256;
+/// A buffer that has grown to more items than this is not worth keeping between calls.
+const LARGEST_KEPT_BUFFER: usize = 1 << 20;
 
 fn is_separator(character: char) -> bool {
     matches!(character, '\0' | '\t'..='\r' | ' ')
@@ -139,12 +140,9 @@ impl Averager {
 
     /// Whether a long text or word has left large buffers behind.
     pub fn is_bloated(&self) -> bool {
-        self.line
-            .marked
-            .capacity()
-            .max(self.line.hashes.capacity())
-            .max(self.pieces.text.with_padding().len())
-            > 1 << 20
+        let sizes =
+            [self.line.marked.capacity(), self.line.hashes.capacity(), self.pieces.text.with_padding().len()];
+        sizes.iter().any(|&size| size > LARGEST_KEPT_BUFFER)
     }
 
     /// The hidden vector of the text that `parts` make with spaces between them. It is zeros if the text has no rows.

@@ -119,6 +119,11 @@ fn read_quantized(
     Ok(values)
 }
 
+/// It never stops early, which lets the loop be vectorized.
+pub(super) fn all_finite(values: &[f32]) -> bool {
+    values.iter().fold(true, |all, value| all & value.is_finite())
+}
+
 /// Adds these rows of a table to `sum`, in order. The table has as many columns as `sum`.
 pub(super) fn add_rows(table: &[f32], rows: &[u32], sum: &mut [f32]) {
     dispatch!(simd::level(), _ => {

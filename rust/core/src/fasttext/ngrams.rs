@@ -15,11 +15,14 @@ pub(super) const END_OF_LINE: &str = "</s>";
 const LONGEST: u32 = 255;
 const LANES: usize = 16;
 const FNV_OFFSET: u32 = 2_166_136_261;
+const FNV_PRIME: u32 = 16_777_619;
+/// fastText multiplies the hash of a run of words by this before it adds the next word's.
+const WORD_NGRAM_FACTOR: u64 = 116_049_371;
 
 /// A step of FNV-1a, except that fastText extends the byte's sign.
 #[inline(always)]
 fn hash_step(hash: u32, byte: u8) -> u32 {
-    (hash ^ byte as i8 as u32).wrapping_mul(16_777_619)
+    (hash ^ byte as i8 as u32).wrapping_mul(FNV_PRIME)
 }
 
 pub(super) fn hash(word: &str) -> u32 {
@@ -164,7 +167,7 @@ impl Ngrams {
         for start in starts {
             let mut hash = widened(hashes[start]);
             for &next in hashes[start..].iter().take(self.word_ngrams as usize).skip(1) {
-                hash = hash.wrapping_mul(116_049_371).wrapping_add(widened(next));
+                hash = hash.wrapping_mul(WORD_NGRAM_FACTOR).wrapping_add(widened(next));
                 out.push((hash % u64::from(self.buckets)) as u32);
             }
         }

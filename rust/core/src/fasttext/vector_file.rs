@@ -10,7 +10,7 @@ use serde::Deserialize;
 use super::dictionary::Dictionary;
 use super::file::ModelFile;
 use super::header::{Header, MAGIC};
-use super::matrix::Matrix;
+use super::matrix::{Matrix, all_finite};
 use super::subwords::Subwords;
 use crate::corpus::{Contents, FileOptions, Output, write_file};
 use crate::runtime::{Grow, Job, collected, copied};
@@ -18,6 +18,7 @@ use crate::vocab::Words;
 use crate::{Error, Result, ensure};
 
 const FLOATS_PER_TASK: usize = 1 << 18;
+const FLOATS_PER_READ: usize = 1 << 15;
 
 pub struct WordVectors {
     /// A word that is not UTF-8 is empty.
@@ -72,8 +73,7 @@ pub fn read_vectors(
     let words: Words = dictionary.entries.iter().take(kept_words).collect();
     average_with_subwords(&mut vectors, &words, &subwords, job)?;
     let parts = vectors.chunks(FLOATS_PER_TASK).chain(subwords.table().chunks(FLOATS_PER_TASK));
-    let are_finite =
-        job.map(parts, |part| Ok(part.iter().fold(true, |all, value| all & value.is_finite())))?;
+    let are_finite = job.map(parts, |part| Ok(all_finite(part)))?;
     file.require(!are_finite.contains(&false), "some of its weights are infinite or NaN")?;
     extras.word_counts.truncate(kept_words);
     Ok(WordVectors { words, counts: extras.word_counts, vectors, subwords })
@@ -81,7 +81,7 @@ pub fn read_vectors(
 
 /// The rows that are not all zeros, and their numbers. In a file that `write_vectors` made, most are zeros.
 fn read_rows_in_use(file: &mut ModelFile<'_>, count: usize, size: usize) -> Result<(Vec<f32>, Vec<u32>)> {
-    let (mut table, mut places, step) = (Vec::new(), Vec::new(), (1usize << 15).div_ceil(size));
+    let (mut table, mut places, step) = (Vec::new(), Vec::new(), FLOATS_PER_READ.div_ceil(size));
     for first in (0..count).step_by(step) {
         let rows: Vec<f32> = file.numbers(step.min(count - first) * size)?;
         for (row, place) in rows.chunks(size).zip(first as u32..) {

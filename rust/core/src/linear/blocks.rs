@@ -61,8 +61,9 @@ impl<'a, const N: usize> Block<'a, N> {
         let (mut biases, mut scratch) = (self.mean_signs(), Vec::new());
         let (mut order, mut random) = (collected(0..self.signs.len()), Random::new(0));
         for pass in 0..passes {
-            // Some passes take only the texts that a lane leans on so far.
+            // Some passes take only the support vectors: the texts whose dual is above 0 in some lane.
             let takes_all = pass < 2 || pass % 2 == 1;
+            // This is a Fisher-Yates shuffle, with a fixed seed so that every fit is the same.
             (1..order.len()).for_each(|last| order.swap(last, random.below(last as u32 + 1) as usize));
             for (step, &text) in order.iter().enumerate() {
                 if step % TEXTS_PER_CHECK == 0 {
@@ -72,6 +73,7 @@ impl<'a, const N: usize> Block<'a, N> {
                 if largest(if takes_all { signs } else { old }) == 0.0 {
                     continue;
                 }
+                // The squared hinge loss adds 1 / 2C to the diagonal of the dual problem.
                 let ridge = (0.5 / (cost * self.labels.weights[text])).min(1e30) as f32;
                 let curvature = self.examples.sizes[text].squares + BIAS_SQUARE + ridge;
                 let features = self.examples.spell_out(text, &mut scratch);

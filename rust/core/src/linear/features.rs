@@ -85,8 +85,9 @@ impl Features {
         let ranked = bags.corpus.words.iter().zip(&bags.frequencies).zip(0..).filter_map(
             |((term, &frequency), id)| {
                 let is_word = is_one_word(term);
-                (is_word || frequency > 1)
-                    .then(|| pair_key(u32::from(!is_word) << 8 | frequency.leading_zeros(), id))
+                // Rarity is at most 64, so it stays below the bit that puts the words first.
+                let rarity = frequency.leading_zeros();
+                (is_word || frequency > 1).then(|| pair_key(u32::from(!is_word) << 8 | rarity, id))
             },
         );
         let mut ranked = collected(ranked);

@@ -7,6 +7,10 @@
 //! backoff(h) = (1 - Σ p(w | h)) / (1 - Σ p(w | h without its first word)),   over the w that h has
 //! ```
 //!
+//! Say that only `cat` is listed after `the`, with 0.5 in one model and 0.1 in another of equal weight, and that the
+//! mix gives `cat` alone 0.2. Then `p(cat | the) = 0.3`, and `backoff(the) = (1 - 0.3) / (1 - 0.2) = 0.875`. A word that
+//! has 0.08 alone gets `0.875 * 0.08 = 0.07` after `the`.
+//!
 //! So a listed n-gram has the exact mixture's probability, and any other a close one. SRILM mixes in the same way.
 
 use std::cmp::Reverse;
@@ -14,7 +18,7 @@ use std::ops::Range;
 
 use super::evidence::weigh_level;
 use super::{LanguageModel, Smoothing};
-use crate::ngram::{END, FIRST_WORD, Level, MAX_ORDER, START, UNKNOWN_WORD, Union};
+use crate::ngram::{FIRST_WORD, Level, MAX_ORDER, START, UNKNOWN_WORD, Union};
 use crate::runtime::{Job, collected, filled};
 use crate::text::spacing::Spacing;
 use crate::vocab::{NO_ID, Words};
@@ -30,7 +34,15 @@ struct Component<'a> {
     own_symbols: Vec<u32>,
 }
 
-fn plain(log10: f32) -> f64 {
+impl Component<'_> {
+    /// `None` for a word that only other models know.
+    #[inline]
+    fn own_symbol(&self, mixed: u32) -> Option<u32> {
+        Some(self.own_symbols[mixed as usize]).filter(|&own| own != NO_ID)
+    }
+}
+
+fn from_log10(log10: f32) -> f64 {
     (log10 * std::f32::consts::LOG2_10).exp2().into()
 }
 
@@ -85,6 +97,7 @@ impl LanguageModel {
             unknown: 0,
             cache: Default::default(),
         };
+        // A level's backoffs need the mix's own shorter n-grams, so it is built an order at a time.
         let mut union = Union::new(&mixed_symbols);
         for depth in 0..longest.order() {
             let levels = Vec::from_iter(models.iter().filter_map(|(model, _)| model.levels.get(depth)));
@@ -104,6 +117,8 @@ impl LanguageModel {
     }
 
     /// For one context's n-grams in the next `level`: fills in their log10 probabilities, and returns its backoff.
+    ///
+    /// `self` is the mix so far, whose order is the context's length. `probabilities` start as zeros.
     fn weigh(
         &self,
         components: &[Component<'_>],
@@ -114,30 +129,32 @@ impl LanguageModel {
         if children.is_empty() {
             return 0.0;
         }
+        // The context's symbols are read backwards, on the way up the trie.
         let (mut history, mut node) = ([0; MAX_ORDER], level.parent(children.start));
         let history = &mut history[..self.order()];
         for (symbol, level) in history.iter_mut().zip(&self.levels).rev() {
             (*symbol, node) = (level.symbols[node], level.parent(node));
         }
         let symbols = &level.symbols[children];
-        for Component { model, weight, own_symbols } in components {
+        for component @ Component { model, weight, .. } in components {
             let mut own_history = [0; MAX_ORDER];
             for (own, &symbol) in own_history.iter_mut().zip(&*history) {
-                *own =
-                    Some(own_symbols[symbol as usize]).filter(|&own| own != NO_ID).unwrap_or(model.unknown);
+                *own = component.own_symbol(symbol).unwrap_or(model.unknown);
             }
             let context = model.context(&own_history[..history.len()]);
             for (probability, &symbol) in probabilities.iter_mut().zip(symbols) {
-                if symbol != START && own_symbols[symbol as usize] != NO_ID {
-                    *probability +=
-                        (weight * plain(model.score(&context, own_symbols[symbol as usize]))) as f32;
+                if symbol != START
+                    && let Some(own) = component.own_symbol(symbol)
+                {
+                    *probability += (weight * from_log10(model.score(&context, own))) as f32;
                 }
             }
         }
 
+        // The history is one word too long for the mix so far, so `context` drops its first word.
         let shorter = self.context(history);
         let listed: f64 = probabilities.iter().copied().map(f64::from).sum();
-        let lower: f64 = symbols.iter().map(|&symbol| plain(self.score(&shorter, symbol))).sum();
+        let lower: f64 = symbols.iter().map(|&symbol| from_log10(self.score(&shorter, symbol))).sum();
         // With no word left to back off to, or in a file whose sums pass 1, the listed words share everything.
         let is_complete = listed > 0.0 && (1.0 - lower < ROUNDING || listed >= 1.0);
         let scale = if is_complete { listed.recip() as f32 } else { 1.0 };
@@ -151,11 +168,14 @@ impl LanguageModel {
 /// In `f64`, since another tool's file may give the unknown word 1e-100.
 fn unigrams(components: &[Component<'_>]) -> Vec<f32> {
     let mut sums = filled(0.0, components[0].own_symbols.len());
-    for Component { model, weight, own_symbols } in components {
-        for symbol in
-            std::iter::once(0).chain(END as usize..sums.len()).filter(|&symbol| own_symbols[symbol] != NO_ID)
-        {
-            sums[symbol] += weight * 10f64.powf(model.probabilities[0][own_symbols[symbol] as usize].into());
+    for component @ Component { model, weight, .. } in components {
+        // `START` is never predicted, so it gets no share.
+        for (sum, symbol) in sums.iter_mut().zip(0..) {
+            if symbol != START
+                && let Some(own) = component.own_symbol(symbol)
+            {
+                *sum += weight * 10f64.powf(model.probabilities[0][own as usize].into());
+            }
         }
     }
     let total: f64 = sums.iter().sum();

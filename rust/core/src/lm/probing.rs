@@ -22,6 +22,10 @@ const TEST_VALUES: [u32; 8] = [0, 0x3F80_0000, 0xBF00_0000, 1, u32::MAX, 0, 1, 0
 const TEST_VALUES_AT: usize = 56;
 const PARAMETERS_AT: usize = 88;
 const COUNTS_AT: usize = 108;
+/// An entry is a key and then its value. That is a word's id, or else weights: a probability and perhaps a backoff.
+const KEY_SIZE: usize = size_of::<u64>();
+const WEIGHT_SIZE: usize = size_of::<f32>();
+/// A bucket is prefetched this many lookups before it is needed.
 const AHEAD: usize = 24;
 
 /// Open addressing with linear probing. An entry starts with its key, and 0 marks an empty one.
@@ -89,7 +93,7 @@ impl Table {
     fn find(&self, bytes: &[u8], key: u64, mut bucket: usize) -> Option<usize> {
         for _ in 0..self.buckets {
             match number::<u64>(bytes, self.place(bucket)) {
-                found if found == key => return Some(self.place(bucket) + size_of::<u64>()),
+                found if found == key => return Some(self.place(bucket) + KEY_SIZE),
                 0 => return None,
                 _ => bucket = if bucket + 1 == self.buckets { 0 } else { bucket + 1 },
             }
@@ -119,9 +123,9 @@ impl ProbingModel {
         let (order, multiplier): (usize, f32) =
             (bytes[PARAMETERS_AT].into(), number(&bytes, PARAMETERS_AT + 4));
         let weights_size = match number::<u32>(&bytes, PARAMETERS_AT + 8) {
-            0 => 8,
+            0 => 2 * WEIGHT_SIZE,
             // This kind has a third weight, which only decoders of phrases use.
-            1 => 12,
+            1 => 3 * WEIGHT_SIZE,
             2..=5 => {
                 return Err(Error::Format(format!(
                     "{name} is a KenLM trie, and only probing binaries are read; load the ARPA file that it was built \
@@ -146,10 +150,10 @@ impl ProbingModel {
             table
         };
         let buckets = |count: usize| count.saturating_add(1).max((multiplier * count as f32) as usize);
-        let vocabulary = next_table(buckets(sizes[0]), 12);
+        let vocabulary = next_table(buckets(sizes[0]), KEY_SIZE + size_of::<u32>());
         // There is room for `<unk>`, which an ARPA file need not have had.
         let unigrams = next_table(sizes[0].saturating_add(1), weights_size);
-        let entry_size = |depth| 8 + if depth + 1 == order { 4 } else { weights_size };
+        let entry_size = |depth| KEY_SIZE + if depth + 1 == order { WEIGHT_SIZE } else { weights_size };
         let tables =
             Vec::from_iter((1..order).map(|depth| next_table(buckets(sizes[depth]), entry_size(depth))));
         if end > bytes.len() || sizes[0] >= (u32::MAX - FIRST_WORD - 1) as usize {
@@ -205,6 +209,8 @@ impl ProbingModel {
         let (own, reach) = (self.id_of(symbol), history.len().min(self.tables.len()));
         let (mut score, mut key, mut depth) =
             (probability(bytes, self.unigrams.place(own as usize)), own.into(), 0);
+        // Each step looks one word further back. A longer n-gram that is found replaces the score. From the first that
+        // is missing, each context that the model has adds its backoff.
         let mut context = None;
         for (back, table) in self.tables.iter().enumerate().take(reach) {
             let (context_key, weights) = match context {
@@ -218,7 +224,7 @@ impl ProbingModel {
             (context, key) = (Some(context_key), extended(key, id(back)));
             match (depth == back).then(|| table.find(bytes, key, table.bucket(key))).flatten() {
                 Some(place) => (score, depth) = (probability(bytes, place), back + 1),
-                None => score += number::<f32>(bytes, weights + 4),
+                None => score += backoff(bytes, weights),
             }
         }
         history.push(symbol);
@@ -236,6 +242,11 @@ impl ProbingModel {
 #[inline(always)]
 fn probability(bytes: &[u8], place: usize) -> f32 {
     -number::<f32>(bytes, place).abs()
+}
+
+#[inline(always)]
+fn backoff(bytes: &[u8], place: usize) -> f32 {
+    number(bytes, place + WEIGHT_SIZE)
 }
 
 impl Scorer for ProbingModel {
@@ -279,7 +290,7 @@ impl Scorer for ProbingModel {
         refill(ids, symbols.iter().map(|&symbol| self.id_of(symbol)));
         let unigrams = ids.iter().map(|&id| self.unigrams.place(id as usize));
         refill(scores, unigrams.clone().map(|place| probability(bytes, place)));
-        refill(backoffs, unigrams.map(|place| number(bytes, place + 4)));
+        refill(backoffs, unigrams.map(|place| backoff(bytes, place)));
         refill(hashes, ids.iter().map(|&id| id.into()));
         refill(depths, ids.iter().map(|_| 0));
         for (table, depth) in self.tables.iter().zip(1u8..) {
@@ -298,6 +309,7 @@ impl Scorer for ProbingModel {
             let load = |&bucket: &usize| {
                 let first = bytes.as_ptr().wrapping_add(table.place(bucket));
                 prefetch(first);
+                // Probing often runs on into the next cache line.
                 prefetch(first.wrapping_add(48));
             };
             buckets.iter().take(AHEAD).for_each(load);
@@ -306,7 +318,7 @@ impl Scorer for ProbingModel {
                 if let Some(place) = table.find(bytes, hashes[at], buckets[index]) {
                     (scores[at], depths[at]) = (probability(bytes, place), depth);
                     if usize::from(depth) < self.tables.len() {
-                        backoffs[at] = number(bytes, place + 4);
+                        backoffs[at] = backoff(bytes, place);
                     }
                 }
             }

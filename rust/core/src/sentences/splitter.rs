@@ -19,6 +19,8 @@ use crate::simd;
 
 /// How many characters are looked at on either side of a terminator. This keeps the time linear.
 const REACH: usize = 12;
+/// How many characters back the `"` are counted, to tell whether one is open.
+const QUOTE_REACH: usize = 64 * REACH;
 
 #[derive(Clone, Copy)]
 pub struct Splitter {
@@ -217,7 +219,7 @@ fn take_closers<'a>(before: &str, text: &'a str) -> (&'a str, &'a str) {
     }
     // Where no space follows, as in Chinese, some of the marks may open the next sentence.
     let mut is_quoting =
-        before.chars().rev().take(64 * REACH).filter(|&character| character == '"').count() % 2 == 1;
+        before.chars().rev().take(QUOTE_REACH).filter(|&character| character == '"').count() % 2 == 1;
     let length = marks.find(|mark| match CodePointMapData::<GeneralCategory>::new().get(mark) {
         GeneralCategory::OpenPunctuation | GeneralCategory::InitialPunctuation => true,
         _ => mark == '"' && !std::mem::take(&mut is_quoting),

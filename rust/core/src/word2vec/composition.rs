@@ -10,6 +10,10 @@
 //! | 1 | `card` itself, `ard` and `rd>` | | 3/5 |
 //! | 2 | `<ca` and `car` | 2/5 | 2/5 |
 //!
+//! To find these groups without comparing lists of words, each word has a random tag, and an n-gram's signature is the
+//! sum of its words' tags. Equal signatures get one row. Above, `art` has the signature `tag(cart)`, which is that of the
+//! word's own row, and both `<ca` and `car` have `tag(cart) + tag(card)`.
+//!
 //! An n-gram that many words have, such as `ing>`, is hot. It has far more steps than it needs, and threads slow each
 //! other down by writing it, so it takes only some of them.
 
@@ -30,6 +34,8 @@ const HOT_PERIOD: usize = 8;
 
 /// A row, and its weight in a word's vector.
 pub(super) type Part = (u32, f32);
+/// This many fill a cache line.
+const PARTS_PER_LINE: usize = 8;
 
 pub(super) struct Composition {
     ngrams: Ngrams,
@@ -56,6 +62,7 @@ fn tag(word: u32) -> u64 {
 
 impl Composition {
     pub fn new(words: &Words, ngrams: Ngrams, job: &Job) -> Result<Composition> {
+        // The first pass lists each word's buckets, and sums each bucket's signature.
         let (mut buckets, mut ends) = (Vec::new(), with_capacity(words.len()));
         let mut users = HashMap::<u32, Users>::default();
         for (word, id) in words.iter().zip(0..) {
@@ -69,25 +76,32 @@ impl Composition {
             ends.push(buckets.len());
         }
 
+        // The second gives each new signature the next row. The words' own rows come first, in the order of their ids.
         let mut row_of = HashMap::<u64, u32>::default();
         row_of.grown_for(words.len()).extend((0..words.len() as u32).map(|id| (tag(id), id)));
         let (mut parts, mut starts) = (Vec::new(), with_capacity(words.len() + 1));
-        let (mut start, mut own_rows) = (0, Vec::new());
+        let mut start = 0;
+        // For the word and each of its n-grams, this has whether it is hot, and its row.
+        let mut own_rows: Vec<(bool, u32)> = Vec::new();
         for (end, id) in ends.into_iter().zip(0..) {
             own_rows.clear();
             own_rows.grown_for(1 + end - start).push((false, id));
             for at in std::mem::replace(&mut start, end)..end {
-                let (Users { signature, count }, new_row) = (users[&buckets[at]], row_of.len() as u32);
-                own_rows
-                    .push((count > MOST_COLD_USES, *row_of.grown_for(1).entry(signature).or_insert(new_row)));
+                let Users { signature, count } = users[&buckets[at]];
+                let new_row = row_of.len() as u32;
+                let row = *row_of.grown_for(1).entry(signature).or_insert(new_row);
+                own_rows.push((count > MOST_COLD_USES, row));
                 job.check_at(at)?;
             }
+            // Sorting puts the word's own row first and the hot ones last. A row's repeats become its weight.
             own_rows.sort_unstable();
-            let runs = own_rows.chunk_by(|a, b| a == b);
-            starts.push([parts.len(), parts.len() + runs.clone().filter(|run| !run[0].0).count()]);
+            let runs = own_rows.chunk_by(|a, b| a == b).map(|run| (run[0], run.len()));
+            let cold_count = runs.clone().filter(|&((is_hot, _), _)| !is_hot).count();
+            starts.push([parts.len(), parts.len() + cold_count]);
+            let total = own_rows.len();
             parts
-                .grown_for(own_rows.len())
-                .extend(runs.map(|run| (run[0].1, run.len() as f32 / own_rows.len() as f32)));
+                .grown_for(total)
+                .extend(runs.map(|((_, row), repeats)| (row, repeats as f32 / total as f32)));
         }
         starts.push([parts.len(); 2]);
         let mut rows = collected(users.iter().map(|(&bucket, users)| (bucket, row_of[&users.signature])));
@@ -113,12 +127,15 @@ impl Composition {
         if Self::trains_hot_rows(position) { self.of(word) } else { &self.parts[start..hot] }
     }
 
-    /// Starts loading where one word's list of rows is, and the list of a word for which that was done before.
+    /// Finding a word's parts takes two loads, one after the other. This starts the first for the word `later`, and
+    /// the second for the word `sooner`, which was `later` in the call before.
     #[inline(always)]
     pub fn prefetch(&self, later: u32, sooner: u32) {
         prefetch(self.starts.as_ptr().wrapping_add(later as usize));
         let list = self.of(sooner);
-        (0..list.len() + 8).step_by(8).for_each(|at| prefetch(list.as_ptr().wrapping_add(at)));
+        (0..list.len() + PARTS_PER_LINE)
+            .step_by(PARTS_PER_LINE)
+            .for_each(|at| prefetch(list.as_ptr().wrapping_add(at)));
     }
 
     /// The vectors of the first `count` words.

@@ -17,6 +17,12 @@ use crate::simd::{Floats, prefetch, prefetch_for_writing};
 /// This many vectors of a row are held in registers while a word's parts are visited.
 const GROUP: usize = 7;
 
+/// The places of a group in a row of `vectors`. Past the row's end the last is repeated, which spares the loops a branch.
+#[inline(always)]
+fn group_from(first: usize, vectors: usize) -> [usize; GROUP] {
+    std::array::from_fn(|k| (first + k).min(vectors - 1))
+}
+
 /// Which positions of a plan's words are in the window.
 #[derive(Default)]
 pub(super) struct Span(Range<usize>);
@@ -111,8 +117,7 @@ impl<'a> Window<'a> {
         let parts = self.composition.of(self.words[position]);
         let [current, entered] = [self.current, self.entered].map(|table| table.row(self.slots[position]));
         for first in (0..learner.vectors).step_by(GROUP) {
-            // Past the row's end, the last vector is done again, which spares the loop a branch.
-            let places: [usize; GROUP] = std::array::from_fn(|k| (first + k).min(learner.vectors - 1));
+            let places = group_from(first, learner.vectors);
             let mut sums = [V::splat(learner.simd, 0.0); GROUP];
             // SAFETY: the window's rows are as long as the input table's, and the places are below `vectors`.
             unsafe {
@@ -151,7 +156,7 @@ impl<'a> Window<'a> {
         let parts = self.composition.trained_at(self.words[position], position);
         let [current, entered] = [self.current, self.entered].map(|table| table.row(self.slots[position]));
         for first in (0..learner.vectors).step_by(GROUP) {
-            let places: [usize; GROUP] = std::array::from_fn(|k| (first + k).min(learner.vectors - 1));
+            let places = group_from(first, learner.vectors);
             let mut changes = [V::splat(learner.simd, 0.0); GROUP];
             // SAFETY: as in `enter`.
             unsafe {

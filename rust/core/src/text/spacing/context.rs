@@ -26,6 +26,7 @@ pub(super) fn shape(token: &[u8]) -> Shape {
         [b'a'..=b'z' | b'_', ..] => letters(LOWER, 1),
         [b'A'..=b'Z', ..] => letters(UPPER, 1),
         [b'0'..=b'9', ..] => NUMBER + token.len().min(4) as Shape - 1,
+        // These three bytes are the curly apostrophe.
         [b'\'', _, ..] | [0xE2, 0x80, 0x99, _, ..] => CLITIC,
         [0xE2, 0x80, 0x99] => APOSTROPHE,
         &[symbol @ ..0x80, ..] => symbol.into(),
@@ -47,17 +48,39 @@ fn is_symbol(shape: Shape) -> bool {
     shape > UNSPACED
 }
 
-/// From the lowest bit: the right token's shape and the left one's, in 21 bits each; three flags; and the outer
-/// tokens' shapes, in 7 bits each.
+/// Any code point fits in this many bits.
+const SHAPE_BITS: u32 = 21;
+const RIGHT_MASK: u64 = (1 << SHAPE_BITS) - 1;
+const LEFT_MASK: u64 = RIGHT_MASK << SHAPE_BITS;
+const FLAGS_SHIFT: u32 = 2 * SHAPE_BITS;
+const FLAGS_MASK: u64 = 0b111 << FLAGS_SHIFT;
+const OUTER_SHIFT: u32 = FLAGS_SHIFT + FLAGS_MASK.count_ones();
+/// An outer token has fewer bits, so all symbols past ASCII are alike there.
+const OUTER_BITS: u32 = 7;
+const LAST_OUTER_SHAPE: Shape = (1 << OUTER_BITS) - 1;
+
+// All rules share one table, so a key's top three bits say its kind: `0LL` for a context at level `LL`, `100` for an
+// apostrophe, and `11x` for tokens. Saved models hold these keys.
+const LEVEL_SHIFT: u32 = 61;
+const APOSTROPHE_TAG: u64 = 0b10 << 62;
+const TOKENS_TAG: u64 = 0b11 << 62;
+
+/// The gap between `left` and `right`, in the tokens `before left right after`.
+///
+/// | bits | hold |
+/// |---|---|
+/// | 0..21, 21..42 | the shapes of `right` and of `left` |
+/// | 42, 43 | whether the symbol `left`, and the symbol `right`, has come an odd number of times before the gap |
+/// | 44 | whether `left` is attached to `before` |
+/// | 45..52, 52..59 | the shapes of `after` and of `before` |
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub(super) struct Context(pub u64);
 
 impl Context {
-    const SHAPE: u64 = (1 << 21) - 1;
     pub const LEVELS: usize = 4;
 
     fn sides(self) -> [Shape; 2] {
-        [self.0 >> 21, self.0].map(|bits| (bits & Context::SHAPE) as Shape)
+        [self.0 >> SHAPE_BITS, self.0].map(|bits| (bits & RIGHT_MASK) as Shape)
     }
 
     /// Two words of a script with spaces would be one word without a gap, so there is nothing to learn.
@@ -68,19 +91,26 @@ impl Context {
 
     /// The key of a rule that looks at more with each level: a symbol, both sides, the flags too, and everything.
     pub fn key(self, level: usize) -> u64 {
-        let one_side = if is_symbol(self.sides()[1]) { Context::SHAPE } else { Context::SHAPE << 21 };
-        self.0 & [one_side, (1 << 42) - 1, (1 << 45) - 1, u64::MAX][level] | (level as u64) << 61
+        let [_, right] = self.sides();
+        let one_side = if is_symbol(right) { RIGHT_MASK } else { LEFT_MASK };
+        let both_sides = LEFT_MASK | RIGHT_MASK;
+        let masks = [one_side, both_sides, both_sides | FLAGS_MASK, u64::MAX];
+        self.0 & masks[level] | (level as u64) << LEVEL_SHIFT
     }
 }
 
 /// The key of a rule for these very tokens: two on each side of a gap, or empty ones past the sentence's ends.
 pub(super) fn key_of_tokens(tokens: [&[u8]; 4]) -> u64 {
-    tokens.iter().fold(0, |hash, token| xxh3_64_with_seed(token, hash)) | 0b11 << 62
+    tokens.iter().fold(0, |hash, token| xxh3_64_with_seed(token, hash)) | TOKENS_TAG
+}
+
+pub(super) fn is_key_of_tokens(key: u64) -> bool {
+    key & TOKENS_TAG == TOKENS_TAG
 }
 
 /// The key of the rule for how an apostrophe is written, alone or in a clitic.
 pub(super) fn key_of_apostrophe(shape: Shape) -> u64 {
-    1 << 63 | u64::from(shape)
+    APOSTROPHE_TAG | u64::from(shape)
 }
 
 /// The way through a sentence so far.
@@ -104,8 +134,13 @@ impl Walk {
     pub fn context(&self, right: Shape, after: Shape) -> Context {
         let is_odd = |shape| u64::from(self.odd_symbols & bit_of(shape) != 0);
         let flags = is_odd(self.left) | is_odd(right) << 1 | u64::from(self.is_left_attached) << 2;
-        let outer = u64::from(self.before.min(0x7F) << 7 | after.min(0x7F));
-        Context(outer << 45 | flags << 42 | u64::from(self.left) << 21 | u64::from(right))
+        let outer = u64::from(self.before.min(LAST_OUTER_SHAPE) << OUTER_BITS | after.min(LAST_OUTER_SHAPE));
+        Context(
+            outer << OUTER_SHIFT
+                | flags << FLAGS_SHIFT
+                | u64::from(self.left) << SHAPE_BITS
+                | u64::from(right),
+        )
     }
 
     #[inline(always)]

@@ -12,6 +12,9 @@ use crate::text::Pieces;
 /// shapes to be settled by a majority. Any part that has more shows that the whole has, so merging changes nothing.
 const MOST_BY_TOKENS: usize = 1 << 12;
 
+/// The tokens' key, or 0 in a count by shapes; the context; the gap; and how often it was seen.
+pub(super) type Row = [u64; 4];
+
 /// The counts while they grow.
 #[derive(Default)]
 pub struct Tally {
@@ -62,13 +65,13 @@ impl Tally {
 
 #[derive(Clone)]
 pub struct SpacingCounts {
-    /// Sorted rows of four: the tokens' key or 0, the context, the gap and the count.
+    /// Each `Row` in turn. They are sorted, so those by shapes come first.
     rows: Array<u64>,
     is_large: bool,
 }
 
 impl SpacingCounts {
-    fn of(mut rows: Vec<[u64; 4]>, mut is_large: bool) -> SpacingCounts {
+    fn of(mut rows: Vec<Row>, mut is_large: bool) -> SpacingCounts {
         rows.sort_unstable();
         rows.dedup_by(|later, kept| {
             let is_same = later[..3] == kept[..3];
@@ -88,7 +91,7 @@ impl SpacingCounts {
         SpacingCounts::of(collected(parts.flat_map(SpacingCounts::rows).copied()), is_large)
     }
 
-    pub(super) fn rows(&self) -> &[[u64; 4]] {
+    pub(super) fn rows(&self) -> &[Row] {
         self.rows.as_chunks().0
     }
 

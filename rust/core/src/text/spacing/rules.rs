@@ -5,8 +5,10 @@ use std::cmp::Reverse;
 
 use foldhash::HashMap;
 
-use super::SpacingCounts;
-use super::context::{APOSTROPHE, CLITIC, Context, Walk, key_of_apostrophe, key_of_tokens, shape};
+use super::context::{
+    APOSTROPHE, CLITIC, Context, Walk, is_key_of_tokens, key_of_apostrophe, key_of_tokens, shape,
+};
+use super::counts::{Row, SpacingCounts};
 use crate::Result;
 use crate::runtime::collected;
 use crate::store::{Reader, Writer};
@@ -40,7 +42,7 @@ impl Spacing {
     }
 
     /// Adds each key's commonest gap, where the more general rules so far give another.
-    fn add_rules(&mut self, rows: &[[u64; 4]], key_of: impl Fn(&[u64; 4]) -> u64) {
+    fn add_rules(&mut self, rows: &[Row], key_of: impl Fn(&Row) -> u64) {
         let is_new = |&(_, context, gap): &(u64, Context, u32)| self.gap_by_shapes(context) != Some(gap);
         let new = collected(majorities(rows, key_of).filter(is_new).map(|(key, _, gap)| (key, gap)));
         self.rules.extend(new);
@@ -51,7 +53,7 @@ impl Spacing {
         let rules: HashMap<u64, u32> = pairs.into_iter().map(|[key, gap]| (key, gap as u32)).collect();
         let mut pairs = collected(rules.iter().map(|(&key, &gap)| [key, gap.into()]));
         pairs.sort_unstable();
-        let has_rules_for_tokens = pairs.last().is_some_and(|&[key, _]| key >> 62 == 0b11);
+        let has_rules_for_tokens = pairs.last().is_some_and(|&[key, _]| is_key_of_tokens(key));
         Spacing { rules, pairs, has_rules_for_tokens }
     }
 
@@ -123,10 +125,7 @@ impl Spacing {
 }
 
 /// For each key: one of its contexts, and its commonest gap. Ties go to the shorter gap.
-fn majorities(
-    rows: &[[u64; 4]],
-    key_of: impl Fn(&[u64; 4]) -> u64,
-) -> impl Iterator<Item = (u64, Context, u32)> {
+fn majorities(rows: &[Row], key_of: impl Fn(&Row) -> u64) -> impl Iterator<Item = (u64, Context, u32)> {
     let mut totals = HashMap::<(u64, u32), (u64, Context)>::default();
     for row @ &[_, context, gap, count] in rows {
         let (total, _) = totals.entry((key_of(row), gap as u32)).or_insert((0, Context(context)));
