@@ -1,7 +1,7 @@
 #!/usr/bin/env bash
 # Tests the wheel in dist/ on other Pythons and CPUs, and type-checks the crates for other systems.
 # Usage: platforms.sh [STEP...], by default all of those in the last line.
-# It needs x86-64 Linux, micromamba, and Debian's qemu-user, gcc-aarch64-linux-gnu and gcc-mingw-w64-x86-64.
+# It needs x86-64 Linux, micromamba, and Debian's qemu-user and gcc-aarch64-linux-gnu.
 set -euo pipefail
 cd "$(dirname "$0")/.."
 root=$PWD work=$PWD/target/platforms
@@ -28,10 +28,11 @@ install() {
     "$work/$1/bin/pip" install --quiet --force-reinstall --no-deps "$wheel"
 }
 
-# All but the comparisons with the peers, some of which have no wheels for other Pythons.
+# All but the comparisons with the peers and two pages that use them, as some peers have no wheels for other Pythons.
 own_tests() {
-    install "$@" selenium nbclient ipykernel
-    "$work/$1/bin/pytest" --quiet --numprocesses auto --dist worksteal --ignore tests/peers
+    install "$@" selenium nbclient ipykernel sentencepiece
+    "$work/$1/bin/pytest" --quiet --numprocesses auto --dist worksteal --ignore tests/peers \
+        -k "not transformers.md and not fasttext.md"
 }
 
 # Takes the command that runs Python. Emulation is slow, so these are only the tests that hold the kernels to
@@ -72,13 +73,13 @@ x86() {
 nehalem() { x86 Nehalem; }
 haswell() { x86 Haswell; }
 
-# Checking links nothing, so any C compiler that accepts the dependencies' sources will do.
+# Checking links nothing, so the two C libraries need not be built.
 type-checks() {
-    export PYO3_NO_PYTHON=1
-    CC_x86_64_pc_windows_msvc=x86_64-w64-mingw32-gcc AR_x86_64_pc_windows_msvc=x86_64-w64-mingw32-ar \
-        cross cargo check --locked --quiet --target x86_64-pc-windows-msvc
-    CC_aarch64_apple_darwin="$root/scripts/cc_for_macos.sh" AR_aarch64_apple_darwin=ar \
-        cross cargo check --locked --quiet --target aarch64-apple-darwin
+    for target in x86_64-pc-windows-msvc aarch64-apple-darwin; do
+        PYO3_NO_PYTHON=1 cross cargo check --locked --quiet --target $target \
+            --config="target.$target."{zstd,lzma}".rustc-link-lib=[]"
+    done
+    echo "the crates type-check for Windows and macOS"
 }
 
 for step in ${*:-python-3.13 python-3.14 floors arm nehalem haswell type-checks}; do

@@ -750,7 +750,9 @@ def public_functions():
         if callable(value):
             yield name, value
         if inspect.isclass(value):
-            for attribute, method in inspect.getmembers(value, inspect.isroutine):
+            for attribute, method in inspect.getmembers(
+                value, lambda each: inspect.isroutine(each) and callable(each)
+            ):
                 is_public = attribute == "__call__" or not attribute.startswith("_")
                 # A compiled method names only its class.
                 owner = getattr(method, "__objclass__", method)

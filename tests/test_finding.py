@@ -214,7 +214,7 @@ def test_records_that_are_added_bring_their_metadata(tmp_path):
 
 
 def test_a_column_of_csv_is_of_numbers_only_if_every_cell_is(tmp_path):
-    (tmp_path / "a.csv").write_text("text,zip,size\na,01234,.5\na,12345,1e3\na,,\n")
+    (tmp_path / "a.csv").write_text("text,zip,size\na,01234,.5\na,12345,1e3\na,,N/A\n")
     index = tm.SearchIndex(tm.Corpus(tmp_path / "a.csv", "text"), metadata=["zip", "size"])
     assert [list(index.metadata(id).values()) for id in index.ids] == [
         [0.5, "01234"],
@@ -238,8 +238,9 @@ YEARS = tm.SearchIndex(["a"], metadata={"year": ["2020"], "size": [1]})
     ("call", "message"),
     [
         (lambda: YEARS.search("a", where={"yaer": 1}), "yaer.*size.*year"),
-        (lambda: YEARS.search("a", where={"year": range(3000)}), "range of numbers.*holds strings"),
-        (lambda: YEARS.search("a", where={"size": slice("a", "b")}), "range of strings.*holds numbers"),
+        (lambda: YEARS.search("a", where={"year": range(3000)}), "range of numbers.*holds the string .2020"),
+        (lambda: YEARS.search("a", where={"size": slice("a", "b")}), "range of strings.*holds the number 1"),
+        (lambda: YEARS.search("a", where={"year": slice(DAY, None)}), "range of dates.*holds the string"),
         (lambda: YEARS.search("a", where={"size": {"$gt": 1}}), "a value, a set or a range"),
         (lambda: YEARS.search("a", where={"size": slice(1, "b")}), "of one kind"),
         (lambda: YEARS.search("a", where={"size": (1, 5)}), "two values or a range"),

@@ -33,8 +33,8 @@ jobs:
         env:
           PYTHONUTF8: "1"
         run: |
-          pip install "$(echo dist/*.whl)[cluster,hub]" pytest pytest-xdist hypothesis pyarrow pandas polars zstandard safetensors xxhash selenium nbclient ipykernel
-          pytest --numprocesses auto --ignore tests/peers
+          pip install "$(echo dist/*.whl)[cluster,hub]" pytest pytest-xdist hypothesis pyarrow pandas polars zstandard safetensors xxhash selenium nbclient ipykernel sentencepiece
+          pytest --numprocesses auto --ignore tests/peers -k "not transformers.md and not fasttext.md"
       - uses: actions/upload-artifact@v4
         with:
           name: wheel-${{ matrix.runner }}

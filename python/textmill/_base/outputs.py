@@ -77,13 +77,22 @@ def blocks_of(path: str, start: int = 0) -> Iterator[bytes]:
             yield block
 
 
-def scratch_beside(path: str) -> "tempfile.TemporaryDirectory[str]":
+@contextmanager
+def scratch_beside(path: str) -> Iterator[str]:
     """A temporary folder where `path` is to be, which has room, and which a cluster's workers can reach too."""
-    folder = os.path.dirname(os.path.abspath(path))
     try:
-        return tempfile.TemporaryDirectory(".tmp", TEMPORARY_PREFIX, folder, ignore_cleanup_errors=True)
+        outer = tempfile.mkdtemp(".tmp", TEMPORARY_PREFIX, os.path.dirname(os.path.abspath(path)))
     except OSError as error:
         raise OSError(error.errno, error.strerror, path) from None
+    folder = os.path.join(outer, "open")
+    try:
+        os.mkdir(folder)
+        yield folder
+    finally:
+        # After an error, a cluster's other tasks may still be writing. Under a new name they cannot add files.
+        with suppress(OSError):
+            os.rename(folder, os.path.join(outer, "closed"))
+        shutil.rmtree(outer, ignore_errors=True)
 
 
 def _prepared(path: str, folders: ExitStack, is_stale: bool = False) -> _Replacement:

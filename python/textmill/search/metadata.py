@@ -20,6 +20,7 @@ _PLAIN = {str, int, float, bool, type(None)}
 # With a leading zero, as in a postal code, it is no number. Longer ones would not fit in 64 bits.
 _NUMBER = re.compile(r"-?((0|[1-9][0-9]{0,17})(\.[0-9]+)?|\.[0-9]+)([eE][-+]?[0-9]{1,2})?")
 _TIMESTAMP = re.compile(r"[0-9]{4}-[0-9]{2}-[0-9]{2}[ T][0-9]{2}:")
+_NO_NUMBER = {"nan", "na", "n/a", "#n/a", "null", "none"}
 _FLAGS = {"true": True, "false": False}
 MOST_STEPS = 100_000
 
@@ -34,9 +35,11 @@ def plain_column(key: str, values: list[Any]) -> list[Value]:
 
 
 def from_cells(values: list[Any]) -> list[Any]:
-    """In CSV a number is written as a string is. A column is of numbers if all its cells are."""
-    read = {value: _number(value) for value in set(values) if isinstance(value, str)}
-    if any(isinstance(number, str) for number in read.values()):
+    """In CSV a number is written as a string is. A column is of numbers if all its cells are, or say that there is none."""
+    cells = {value for value in values if isinstance(value, str)}
+    read = {cell: None if cell.lower() in _NO_NUMBER else _number(cell) for cell in cells}
+    # Alone, "NA" may be Namibia.
+    if set(map(type, read.values())) - {type(None)} not in ({int}, {float}, {int, float}):
         return values
     return [read.get(value, value) for value in values]
 

@@ -155,7 +155,7 @@ pub fn checked<'py>(
         (given.py(), || InputError::new_err(format!("a vector must be {size} finite numbers")));
     let array = match given.cast::<PyArrayDyn<f32>>() {
         Ok(array) if array.is_c_contiguous() && array.is_aligned() => array.clone(),
-        _ => match REQUIRE.import(py, "numpy", "require")?.call1((given, "float32", "CAE")) {
+        _ => match REQUIRE.import(py, "numpy", "require")?.call1((given, "float32", ["C", "A", "E"])) {
             Err(error)
                 if error.is_instance_of::<PyTypeError>(py) || error.is_instance_of::<PyValueError>(py) =>
             {

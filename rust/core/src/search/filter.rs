@@ -9,7 +9,7 @@ use super::bits::BitSet;
 use super::metadata::Column;
 use super::part::Part;
 use super::{Index, Value};
-use crate::{Result, ensure};
+use crate::{Error, Result, ensure};
 
 /// A key's value must be one of the `values`, or in the `range`.
 pub struct Condition {
@@ -166,18 +166,27 @@ impl Index {
             if self.keys.is_empty() { "none".into() } else { format!("only {:?}", self.keys) }
         );
         let Some(range) = range else { return Ok(()) };
-        let has_any = |spellings: Range<String>| {
-            let mut columns = self.parts.iter().filter_map(|part| part.segment.metadata.get(key));
-            columns.any(|column| !column.codes_of(&spellings).is_empty())
-        };
+        let columns = || self.parts.iter().filter_map(|part| part.segment.metadata.get(key));
         // With neither end given, a range is of all the numbers.
-        let has_numbers = has_any(Value::between(Value::Missing, Value::Missing));
-        let has_strings = has_any(Value::between(Value::Text(""), Value::Missing));
-        let (asked, held, fits) = match Value::is_text(&range.start) {
-            true => ("strings", "numbers", !has_numbers),
-            false => ("numbers", "strings", !has_strings),
+        let [numbers, strings] =
+            [Value::Missing, Value::Text("")].map(|low| Value::between(low, Value::Missing));
+        let (asked, misfit) = if !Value::is_text(&range.start) {
+            ("numbers", columns().find_map(|column| column.ends_of(&strings).last()))
+        } else if let Some(number) = columns().find_map(|column| column.ends_of(&numbers).next()) {
+            ("strings", Some(number))
+        } else {
+            let is_of_dates = Value::is_date(&range.start) || Value::is_date(&range.end);
+            let mut ends = columns().flat_map(|column| column.ends_of(&strings));
+            (
+                "dates such as 2024-01-31",
+                ends.find(|&end| is_of_dates && end.len() > 1 && !Value::is_date(end)),
+            )
         };
-        ensure!(fits, Input, "where has a range of {asked} for {key:?}, which holds {held}");
-        Ok(())
+        match misfit.and_then(Value::parse) {
+            Some(value) => {
+                Err(Error::Input(format!("where has a range of {asked} for {key:?}, which holds {value}")))
+            }
+            None => Ok(()),
+        }
     }
 }

@@ -233,7 +233,7 @@ impl Stored for Index {
         let keys = reader.setting::<Option<Vec<String>>>("metadata_keys")?.unwrap_or_default();
         let parts = (0..count).map(|number| {
             job.check()
-                .and_then(|()| Segment::read(number, &options, &keys, reader))
+                .and_then(|()| Segment::read(number, options.store_text, options.fields.len(), &keys, reader))
                 .map(|segment| Part::new(segment, number as u64))
         });
         let parts = parts.collect::<Result<_>>()?;

@@ -63,6 +63,12 @@ impl Column {
         count_before(&spellings.start)..count_before(&spellings.end)
     }
 
+    /// The lowest and the highest of the values that have these spellings, if there are any.
+    pub fn ends_of(&self, spellings: &Range<String>) -> impl Iterator<Item = &str> + use<'_> {
+        let codes = self.codes_of(spellings);
+        codes.clone().take(1).chain(codes.rev().take(1)).map(|code| self.values.get(code))
+    }
+
     pub fn documents_with(&self, codes: &Range<u32>) -> &[u16] {
         let ByCode { documents, starts } = self.by_code.get(|| {
             let mut starts = vec![0; self.values.len() + 1];

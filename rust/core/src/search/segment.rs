@@ -8,7 +8,6 @@ use foldhash::HashMap;
 
 use super::Id;
 use super::counts::{Counts, CountsBuilder, LARGE};
-use super::index::Options;
 use super::metadata::Column;
 use super::spellings::Spellings;
 use crate::Result;
@@ -279,8 +278,15 @@ impl Segment {
         }
     }
 
-    pub fn read(number: usize, options: &Options, keys: &[String], reader: &Reader) -> Result<Segment> {
-        let (name, width) = (|part: &str| format!("{number}.{part}"), options.fields.len());
+    /// `width` is the number of fields.
+    pub fn read(
+        number: usize,
+        has_texts: bool,
+        width: usize,
+        keys: &[String],
+        reader: &Reader,
+    ) -> Result<Segment> {
+        let name = |part: &str| format!("{number}.{part}");
         let read_fields = || -> Result<Fields> {
             let counts = Counts::read(&name("fields."), reader)?;
             Ok(Fields { counts, lengths: reader.array(&name("fields.lengths"))? })
@@ -293,7 +299,7 @@ impl Segment {
         let segment = Segment {
             terms: Words::read_as(&name("terms"), reader)?,
             ids: Words::read_as(&name("ids"), reader)?,
-            texts: options.store_text.then(|| Words::read_as(&name("texts"), reader)).transpose()?,
+            texts: has_texts.then(|| Words::read_as(&name("texts"), reader)).transpose()?,
             starts: reader.array(&name("starts"))?,
             documents: reader.array(&name("documents"))?,
             counts: Counts::read(&name(""), reader)?,

@@ -1,6 +1,6 @@
 //! A value of metadata. Segments keep strings whose order is that of the values, so every condition is a range.
 
-use std::fmt::Write;
+use std::fmt::{self, Write};
 use std::ops::Range;
 
 /// A whole number of 64 bits is within this of the nearest float.
@@ -66,6 +66,11 @@ impl<'a> Value<'a> {
         spelling.starts_with('s')
     }
 
+    /// Whether it is that of a string which starts as an ISO date does, with a year and a dash.
+    pub(super) fn is_date(spelling: &str) -> bool {
+        matches!(spelling.as_bytes().get(..6), Some([b's', year @ .., b'-']) if year.iter().all(u8::is_ascii_digit))
+    }
+
     /// The spellings of all that equals it. As in Python, `1`, `1.0` and `true` are equal.
     pub fn equals(self) -> Range<String> {
         let mut start = String::new();
@@ -87,5 +92,17 @@ impl<'a> Value<'a> {
             _ => value.equals().start,
         };
         bound(low, first)..bound(high, after)
+    }
+}
+
+impl fmt::Display for Value<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Value::Missing => f.write_str("no value"),
+            Value::Flag(flag) => write!(f, "the truth value {flag}"),
+            Value::Whole(number) => write!(f, "the number {number}"),
+            Value::Real(number) => write!(f, "the number {number}"),
+            Value::Text(text) => write!(f, "the string {:?}", text.chars().take(40).collect::<String>()),
+        }
     }
 }
