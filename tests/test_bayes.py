@@ -69,7 +69,7 @@ def test_a_held_out_text_is_scored_as_if_its_new_words_were_not_there():
 def test_a_failed_fit_leaves_the_model_as_it_was():
     model, malformed = tm.MultinomialNB().partial_fit(np.eye(2), [0, 1], [0, 1]), csr_matrix(np.eye(3))
     malformed.indices[0] = 10**6
-    with pytest.raises(tm.InputError, match="indices"):
+    with pytest.raises(tm.InputError, match="malformed"):
         model.fit(malformed, [0, 1, 2])
     with pytest.raises(tm.InputError, match="not among the classes"):
         model.partial_fit(np.eye(2), [0, 7])

@@ -240,6 +240,7 @@ def test_clutter_is_left_out(write):
     assert list(tm.Corpus(folder)) == list(tm.Corpus(f"{folder}/**")) == ["words"]
 
 
+@pytest.mark.skipif(int(pa.__version__.split(".")[0]) < 21, reason="writing string views needs pyarrow 21")
 def test_parquet_shards_of_every_string_type(tmp_path):
     kinds = {
         "a.parquet.gzip": pa.string(),
