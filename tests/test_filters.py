@@ -239,3 +239,18 @@ def test_nothing_is_written_over_the_benchmark_or_rounded(tmp_path):
         tm.clean(["b"], "out.jsonl", exclude=tm.Corpus("a.jsonl", "text"), report="a.jsonl")
     with pytest.raises(tm.InputError, match="whole number 9223372036854775809"):
         tm.clean(tm.Corpus("a.jsonl", "text"), "out.parquet")
+
+
+def test_a_measure_that_equals_its_threshold_passes():
+    assert [Gopher(max_words=most)([GOOD]).passed[0] for most in (62, 61)] == [True, False]
+
+
+def test_a_perplexity_may_be_too_low():
+    model = tm.LanguageModel.train(TOPICS)
+    texts = [TOPICS[0], "river now cheap"]
+    assert Perplexity(model, lowest=model.perplexities(texts).mean())(texts).passed.tolist() == [False, True]
+
+
+def test_annotating_gives_the_first_reason(tmp_path):
+    tm.clean(["a"], "out.jsonl", filters=[str.isdigit, str.isupper], annotate=True)
+    assert read_lines("out.jsonl")[0]["drop_reason"] == "isdigit"

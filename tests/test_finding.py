@@ -79,6 +79,10 @@ def test_a_common_word_does_not_stand_for_a_much_rarer_spelling(plain, accented,
         assert [len(index.search(query, 1000)) for query in ("a", "ă")] == [hits, plain + accented]
 
 
+def test_a_common_name_still_finds_its_rare_spelling():
+    assert found(tm.SearchIndex(["José", *["Jose"] * 600]), "jose", allowed=[0]) == [0]
+
+
 def test_a_rare_misspelling_does_not_outrank_the_word():
     assert found(tm.SearchIndex(["sie", *["się"] * 50]), "się", k=51)[-1] == 0
 
@@ -286,6 +290,12 @@ def test_a_snippet_is_the_passage_with_the_most_of_the_query():
     assert f" {snippet.text} " == text[snippet.start - 1 : snippet.start + len(snippet.text) + 1]
     assert index.snippet(0, "absent", length=12) == ("The mill.", [], 0)
     assert index.snippet(1, "otter", length=2) == ("ot", [(0, 2)], 0)
+
+
+def test_a_snippet_prefers_the_rarer_word_and_then_the_earlier_place():
+    gap = " and so on" * 9
+    index = tm.SearchIndex([f"mill{gap} zebra{gap} zebra", *["mill"] * 9], store_text=True)
+    assert index.snippet(0, "mill zebra", length=5) == ("zebra", [(0, 5)], len(f"mill{gap} "))
 
 
 def test_a_snippet_stays_text():

@@ -349,3 +349,31 @@ def test_a_large_index_finds_its_ids_through_any_edits():
         assert all((id in index) == (id in alive) for id in [*some, 0, 70_000, -1])
     assert sorted(index.ids) == sorted(alive)
     assert {hit.id for hit in index.search("new", 10**6, allowed=touched)} == touched & alive
+
+
+@pytest.mark.parametrize("removed", [0, 5, 60])
+def test_fields_are_scored_as_the_twin_scores_them(removed):
+    """With 60 removed, document frequencies come from bitmaps."""
+    lottery, words = random.Random(0), [*"aabbcdef", "é", "e", *(f"w{number}" for number in range(40))]
+    table = {
+        field: [" ".join(lottery.choices(words, k=lottery.randrange(most))) for _ in range(400)]
+        for field, most in [("title", 4), ("body", 30)]
+    }
+    options = {"fields": {"title": 3, "body": 0.5}, "metadata": {"n": [number % 40 for number in range(400)]}}
+    fast, slow = (side.SearchIndex(table, **options) for side in (tm, reference))
+    for index in (fast, slow):
+        index.remove(range(0, 5 * removed, 5))
+    for query in ("a", "w1 w2", "é b w7"):
+        for where in (None, {"n": 5}):
+            assert_ranks_as(fast.search(query, 20, where=where), slow.search(query, 400, where=where), 20)
+
+
+def test_spellings_are_together_in_no_more_documents_than_there_are():
+    fast, slow = (side.SearchIndex(["é e", "e é"]) for side in (tm, reference))
+    assert_ranks_as(fast.search("e"), slow.search("e"), 10)
+
+
+def test_ids_that_count_up_in_each_addition_need_not_rise_between_them():
+    index = tm.SearchIndex(["a"] * 100, range(100, 200))
+    index.add(["b"], [5])
+    assert [id in index for id in (5, 100, 199, 6, 200)] == [True, True, True, False, False]

@@ -189,3 +189,15 @@ def test_an_empty_parquet_shard_has_the_others_columns(crawl, tmp_path):
     pyarrow.parquet.write_table(table.slice(0, 0), "crawl/1.parquet")
     cleaned = tm.clean(tm.Corpus("crawl", "text"), "out/", format="parquet", min_length=1)
     assert [pyarrow.parquet.read_schema(path).names for path in cleaned.files[:2]] == [["id", "text"]] * 2
+
+
+@pytest.mark.parametrize("lines", [1, 3])
+def test_a_file_that_changes_between_its_two_readings_is_refused(lines, tmp_path):
+    path = tmp_path / "a.txt"
+    path.write_text("a\nb\n")
+    with pytest.raises(tm.InputError, match="has changed"):
+        tm.clean(
+            tm.Corpus(path, unit="line"),
+            f"{tmp_path}/out/",
+            keep=lambda _: path.write_text("c\n" * lines) > 0,
+        )
