@@ -192,6 +192,12 @@ DAY = datetime.date(2024, 5, 1)
         ([-1e-300, -0.0], 0),
         ([float("nan"), float("inf")], slice(0, None)),
         (np.array([1, 2], np.int8), np.array([2, 3])),
+        (np.array([4, 4.1], np.float32), 4.1),
+        ([np.float32(4), np.float32(4.1)], slice(4.1, None)),
+        (pd.Series([None, 4.1], dtype="Float32"), np.float32(4.1)),
+        (pd.Series([None, 4.1], dtype="float32[pyarrow]"), 4.1),
+        (pl.Series([None, 4.1], dtype=pl.Float32), [4.1]),
+        ([4, 4.1], pa.array([4.1], pa.float32())),
         ([False, True], True),
         (["false", "true"], True),
         (["7", "007"], "007"),
@@ -207,6 +213,13 @@ DAY = datetime.date(2024, 5, 1)
 def test_values_of_any_usual_type(values, wanted):
     index = tm.SearchIndex(["a", "a"], metadata={"key": values})
     assert found(pickle.loads(pickle.dumps(index)), "a", where={"key": wanted}) == [1]
+
+
+def test_a_float32_in_parquet_is_the_number_that_was_written(tmp_path):
+    table = pa.table({"text": ["a", "a"], "rating": pa.array([None, 4.1], pa.float32())})
+    pq.write_table(table, tmp_path / "a.parquet")
+    index = tm.SearchIndex(tm.Corpus(tmp_path / "a.parquet", "text"), metadata=["rating"])
+    assert found(index, "a", where={"rating": 4.1}) == [1]
 
 
 def test_records_that_are_added_bring_their_metadata(tmp_path):

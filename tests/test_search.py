@@ -381,7 +381,10 @@ def test_ids_that_count_up_in_each_addition_need_not_rise_between_them():
 
 def test_fields_are_counted_alike_when_threads_divide_the_terms():
     texts = prose(9000)
-    table = {"title": texts, "body": [f"{text} {other}" for text, other in zip(texts, texts[::-1], strict=True)]}
+    table = {
+        "title": texts,
+        "body": [f"{text} {other}" for text, other in zip(texts, texts[::-1], strict=True)],
+    }
     whole, grown = tm.SearchIndex(table), tm.SearchIndex(fields=["title", "body"])
     for start in range(0, len(texts), 1000):
         grown.add({name: column[start : start + 1000] for name, column in table.items()})

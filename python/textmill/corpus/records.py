@@ -6,6 +6,7 @@ from collections.abc import Callable
 from typing import Any, NamedTuple
 
 from textmill import _core
+from textmill._base.columns import as_list
 from textmill.errors import InputError
 
 MOST_REPORTS = 1000
@@ -81,7 +82,7 @@ class OtherFields(Fields):
         super().receive(records)
         self.has_cells |= records.are_cells
         if (rows := records.parquet_rows) is not None:
-            columns = [column.to_pylist() for column in rows.others]
+            columns = [as_list(column) for column in rows.others]
         else:
             flat, width = _parsed(records.others, records), len(self.values)
             columns = [flat[first::width] if records.others else flat for first in range(width)]

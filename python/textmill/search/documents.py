@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 
 from textmill import _core
 from textmill._base import check
+from textmill._base.columns import as_list
 from textmill._base.rows import is_missing
 from textmill.corpus import Corpus, inputs
 from textmill.errors import InputError
@@ -32,11 +33,7 @@ def listed(name: str, items: Any) -> list[Any]:
         raise InputError(
             f"{name} must be a list of {'ids' if name in ('ids', 'allowed') else 'values'}, not {items!r}"
         )
-    for method in ("to_pylist", "to_list", "tolist"):
-        # NumPy would give its dates as ints.
-        if hasattr(items, method) and not str(getattr(items, "dtype", "")).startswith("datetime64["):
-            return list(getattr(items, method)())
-    return list(items)
+    return as_list(items)
 
 
 def _in_order(name: str, items: Any) -> list[Any]:

@@ -8,6 +8,7 @@ from contextlib import suppress
 from decimal import Decimal
 from typing import Any
 
+from textmill._base.columns import as_list, as_printed
 from textmill._base.rows import is_missing
 from textmill.errors import InputError
 
@@ -35,7 +36,7 @@ def plain_column(key: str, values: list[Any]) -> list[Value]:
 
 
 def from_cells(values: list[Any]) -> list[Any]:
-    """In CSV a number is written as a string is. A column is of numbers if all its cells are, or say that there is none."""
+    """CSV has no types, so a column is of numbers if each cell is a number or a mark such as N/A."""
     cells = {value for value in values if isinstance(value, str)}
     read = {cell: None if cell.lower() in _NO_NUMBER else _number(cell) for cell in cells}
     # Alone, "NA" may be Namibia.
@@ -68,6 +69,8 @@ def _plain(key: str, value: Any) -> Value:
         return _iso(value)
     if isinstance(value, Decimal):
         return float(value)
+    if type(value).__name__ == "float32":
+        return _plain(key, *as_printed([float(value)]))
     if type(value).__name__ == "datetime64":
         # In nanoseconds, `item` would give an int.
         return _plain(key, value.astype("datetime64[us]").item())
@@ -113,7 +116,7 @@ def _condition(key: str, wanted: Any) -> Condition:
     is_one = (
         isinstance(wanted, str | bytes) or not isinstance(wanted, Iterable) or getattr(wanted, "ndim", 1) == 0
     )
-    values = [wanted] if is_one else getattr(wanted, "to_pylist", lambda: wanted)()
+    values = [wanted] if is_one else as_list(wanted)
     return key, [same for value in values for same in _equivalents(_plain(key, value))], None
 
 
