@@ -68,7 +68,8 @@ arm() {
 
 # Nehalem has SSE4.2 and no AVX; Haswell has AVX2 and no AVX-512.
 x86() {
-    install python-3.11 3.11
+    # Polars's default build needs AVX2.
+    install python-3.11 3.11 "polars[rtcompat]"
     # OpenBLAS must choose its kernels by the emulated CPU, and not by a setting made for the real one.
     twins_tests env -u OPENBLAS_CORETYPE qemu-x86_64 -cpu "$1" "$work/python-3.11/bin/python"
 }
