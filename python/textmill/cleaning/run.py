@@ -77,7 +77,7 @@ def clean(
         dedup: "exact" drops identical texts. A number also drops those whose word 5-grams have at least this
             Jaccard similarity to a kept one's. None keeps copies.
         filters: Those of `textmill.filters`, and functions such as `keep` takes. They apply in this order, after
-            the options below.
+            `keep`, `classifier` and `language_model`, and before `exclude`.
         exclude: A benchmark's texts. Drops the documents that share a run of words with one.
         exclude_words: The length of such a run. A shorter benchmark text is matched whole.
         annotate: Drop nothing, but add each filter's score and verdict to the records, and a `drop_reason`.

@@ -71,10 +71,10 @@ class Label(Filter):
         scores, likeliest = named.max(axis=1), probabilities.argmax(axis=1)
         if self._least is not None:
             has_label = scores >= self._least
+        elif getattr(self._classifier, "is_multilabel_", False):
+            has_label = self._predicts_any(texts)
         else:
             has_label = np.isin(likeliest, self._columns)
-            if getattr(self._classifier, "is_multilabel_", False):
-                has_label = self._predicts_any(texts)
         labels = np.where(has_label, np.take(self._columns, named.argmax(axis=1)), likeliest)
         return Verdicts(has_label == self._keeps, scores, self._classifier.classes_[labels].astype(object))
 
