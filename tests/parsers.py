@@ -5,9 +5,9 @@ A target may refuse its input with one of textmill's own errors. Anything else i
 
 import bz2
 import gzip
-import io
 import json
 import lzma
+import shutil
 import warnings
 from collections.abc import Callable
 from contextlib import suppress
@@ -16,13 +16,14 @@ from typing import NamedTuple
 
 import numpy as np
 import textmill as tm
+import tokenizer_files
 import xxhash
 from fasttext_files import fasttext_file
 from kenlm_files import save_probing
 from samples import FRAGMENTS, REVIEWS, prose
 from textmill import _core
 from textmill.corpus import inputs
-from textmill.tokenizer import spec
+from textmill.tokenizer import loading, spec
 
 SAVED = Path(__file__).parent / "saved"
 TEXTS = [*REVIEWS, "", " ka  to\n<s> [UNK] 12 北京 é\u0301 🤗's</s>"]
@@ -81,6 +82,10 @@ def mutated_json(value, lottery):
     else:
         value[key] = value[lottery.choice(keys)] if chance < 0.16 else mutated_json(value[key], lottery)
     return value
+
+
+def mutated_json_file(data, lottery):
+    return json.dumps(mutated_json(json.loads(data), lottery)).encode()
 
 
 def mutated_bytes(data, lottery):
@@ -146,6 +151,7 @@ def use(model, folder):
                 lambda: model.decode_batch(model.encode_batch(TEXTS, allowed_special="all")),
                 lambda: model.offsets(TEXTS[-1], TEXTS[0]),
                 lambda: model.encode_padded(TEXTS, TEXTS, max_length=9, pad_id=0),
+                lambda: model.encode_padded(TEXTS, TEXTS, truncation=True, stride=1, alignment=True),
                 lambda: model.encode(TEXTS[-1], truncation=True),
                 lambda: model.decode(range(min(model.vocab_size, 300))),
                 lambda: model.sample(TEXTS[-1], seed=1),
@@ -223,48 +229,20 @@ def open_container(data, folder):
     use(tm.load(written(folder, "model.tm", data[:-8] + xxhash.xxh3_64_digest(data[:-8])[::-1])), folder)
 
 
-def tokenizer_files(folder):
-    recipes = [
-        {"vocab_size": 270, "bos_token": "<s>", "add_bos": True, "split_digits": True},
-        {"vocab_size": 40, "model": "wordpiece", "normalize": ["lowercase", "strip_accents"]},
-        {"vocab_size": 30, "model": "unigram", "eos_token": "</s>", "add_eos": True},
-        {"vocab_size": 290, "split": "metaspace", "byte_fallback": True},
-    ]
-    files = list(
-        map(json.loads, made(folder, *(tm.Tokenizer.train(REVIEWS, **each).save for each in recipes)))
-    )
-    normalizers = [
-        {"type": "Strip", "strip_left": True, "strip_right": True},
-        {"type": "Prepend", "prepend": "▁"},
-        {"type": "Replace", "pattern": {"Regex": " {2,}"}, "content": " "},
-        {"type": "BertNormalizer", "clean_text": True, "handle_chinese_chars": True, "lowercase": True},
-    ]
-    split = {"type": "Split", "pattern": {"String": "t"}, "behavior": "MergedWithNext", "invert": False}
-    others = {
-        "normalizer": spec.sequence("normalizers", normalizers),
-        "pre_tokenizer": spec.sequence("pretokenizers", [split, {"type": "BertPreTokenizer"}]),
-        "post_processor": {"type": "BertProcessing", "sep": ["[UNK]", 0], "cls": ["[UNK]", 0]},
-        "truncation": {"max_length": 8, "direction": "Left", "strategy": "LongestFirst", "stride": 0},
-        "padding": {"strategy": {"Fixed": 12}, "direction": "Left", "pad_id": 0, "pad_to_multiple_of": 4},
-    }
-    return [json.dumps(file).encode() for file in [*files, files[1] | others]]
-
-
-def sentencepiece_files(_):
-    import sentencepiece
-
-    def trained(**options):
-        sentencepiece.SentencePieceTrainer.train(
-            sentence_iterator=iter(prose(50)), model_writer=(file := io.BytesIO()), minloglevel=2, **options
-        )
-        return file.getvalue()
-
-    plain = {"normalization_rule_name": "identity"}
-    return [
-        trained(vocab_size=60, user_defined_symbols="to", **plain),
-        trained(vocab_size=300, model_type="bpe", byte_fallback=True, **plain),
-        trained(vocab_size=50, normalization_rule_name="nmt_nfkc"),
-    ]
+def open_tokenizer_folder(data, folder):
+    try:
+        files = dict(json.loads(data))
+    except (TypeError, ValueError):
+        return
+    shutil.rmtree(folder := folder / "tokenizer", ignore_errors=True)
+    folder.mkdir()
+    for name in files.keys() & set(loading.FILES):
+        has_lines = isinstance(files[name], list) and not name.endswith(".json")
+        text = "\n".join(map(str, files[name])) if has_lines else json.dumps(files[name])
+        written(folder, name, text.encode(errors="replace"))
+    tokenizer = tm.Tokenizer.load(folder)
+    use(tokenizer, folder)
+    each(lambda: tokenizer.add_tokens(["<pad>"], special=True).save_pretrained(folder / "saved"))
 
 
 def vector_files(folder):
@@ -364,11 +342,11 @@ TARGETS = {
         mutated_container,
     ),
     "tokenizer.json": Target(
-        tokenizer_files,
-        _tokenizer_reader("tokenizer.json"),
-        lambda data, lottery: json.dumps(mutated_json(json.loads(data), lottery)).encode(),
+        tokenizer_files.json_files, _tokenizer_reader("tokenizer.json"), mutated_json_file
     ),
-    "sentencepiece": Target(sentencepiece_files, _tokenizer_reader("spiece.model")),
+    "tekken": Target(tokenizer_files.tekken_files, _tokenizer_reader("tekken.json"), mutated_json_file),
+    "tokenizer-folder": Target(tokenizer_files.folders, open_tokenizer_folder, mutated_json_file),
+    "sentencepiece": Target(tokenizer_files.sentencepiece_files, _tokenizer_reader("spiece.model")),
     "ranks": Target(
         lambda folder: made(folder, tm.Tokenizer.train(REVIEWS, 270).save_tiktoken),
         _tokenizer_reader("ranks.tiktoken", pattern="cl100k"),
