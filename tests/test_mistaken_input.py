@@ -10,6 +10,8 @@ import numpy as np
 import pytest
 import textmill as tm
 from click.testing import CliRunner
+from fasttext_files import fasttext_file
+from kenlm_files import save_probing
 from models import MAKERS, TRAINERS
 from samples import REVIEWS, prose
 from textmill import cli
@@ -53,9 +55,18 @@ def test_raw_ids_are_not_written_under_another_formats_name(tokenizer, name):
 
 
 @pytest.mark.parametrize("name", ["analyzer", "tokenizer", "lm", "vectors"])
-def test_nor_is_a_model(name):
+@pytest.mark.parametrize("file", ["model.gz", "model.ftz"])
+def test_nor_is_a_model(name, file):
     with pytest.raises(tm.InputError, match="another name"):
-        MAKERS[name](prose(100)).save("model.gz")
+        MAKERS[name](prose(100)).save(file)
+
+
+def test_a_bin_file_of_another_kind_is_named_for_what_it_is():
+    Path("classifier.bin").write_bytes(fasttext_file(REVIEWS, dimension=3, buckets=5))
+    with pytest.raises(tm.FormatError, match="is a fastText model"):
+        tm.LanguageModel.load("classifier.bin")
+    with pytest.raises(tm.FormatError, match="is a KenLM language model"):
+        tm.KeyedVectors.load(save_probing(tm.LanguageModel.train(REVIEWS), Path("lm.bin")))
 
 
 @pytest.mark.parametrize("written", [["1", "0", "1"], ["1.0", "0.0", "1.0"], ["True", "False", "True"]])

@@ -183,6 +183,25 @@ def test_another_blocklist_is_not_resumed(crawl):
         tm.clean(crawl, "out/", keep=without({"a"}), resume=True)
 
 
+@pytest.mark.parametrize(
+    "edit", ["SHORTEST = 3", "BLOCKED = {'b'}", "def is_long(word): return len(word) >= SHORTEST"]
+)
+def test_a_script_whose_constants_or_helpers_were_edited_is_not_resumed(crawl, edit):
+    script = (
+        "SHORTEST, BLOCKED = 2, {'a', 'b'}\n"
+        "def is_long(word): return len(word) > SHORTEST or (word[1:] and is_long(word[1:]))\n"
+        "def keep(text): return any(is_long(word) for word in text.split() if word not in BLOCKED)\n"
+    )
+
+    def run(source):
+        exec(source, names := {})
+        return list(tm.clean(crawl, "out/", keep=names["keep"], resume=True))
+
+    assert run(script) == run(script + "UNUSED = 1")
+    with pytest.raises(tm.InputError, match="differs in its filters"):
+        run(script + edit)
+
+
 def test_an_empty_parquet_shard_has_the_others_columns(crawl, tmp_path):
     (tmp_path / "crawl/0.jsonl").write_text('{"text": "", "id": "1"}')
     table = pyarrow.parquet.read_table("crawl/part-0.parquet")

@@ -1,12 +1,13 @@
 """Short strings that tell whether two runs were given the same model or function."""
 
+import dis
 import hashlib
 import io
 import pickle
 import re
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from functools import partial
-from inspect import ismodule
+from inspect import isfunction, ismodule
 from types import CodeType
 from typing import Any
 
@@ -26,13 +27,13 @@ def of_settings(settings: Mapping[str, Any]) -> str:
 
 
 def of_function(function: Any) -> str:
-    """Covers its code, and the plain values in its defaults, its closure and its object; but no global variable."""
-    return of_value(_described(function))
+    """Covers its code; the plain values in its defaults, closure, globals and object; and so for its helpers."""
+    return of_value(_described(function, set()))
 
 
-def _described(function: Any) -> object:
+def _described(function: Any, seen: set[int]) -> object:
     if isinstance(function, partial):
-        return _described(function.func), _plain((function.args, function.keywords))
+        return _described(function.func, seen), _plain((function.args, function.keywords))
     owner = getattr(function, "__self__", None)
     if not hasattr(function, "__qualname__"):
         owner, function = function, type(function).__call__
@@ -40,8 +41,26 @@ def _described(function: Any) -> object:
     state = _plain((owner, None if ismodule(owner) else getattr(owner, "__dict__", None)))
     if not hasattr(function, "__code__"):
         return function.__qualname__, state
+    if id(function) in seen:
+        return None
+    seen.add(id(function))
+    code, module = function.__code__, function.__globals__
     cells = [cell.cell_contents for cell in function.__closure__ or ()]
-    return _plain((function.__code__, function.__defaults__, function.__kwdefaults__, cells)), state
+    used = [module.get(name) for name in dict.fromkeys(_global_names(code))]
+    # Other modules' functions are not followed, since a library's caches differ from run to run.
+    helpers = [
+        *filter(isfunction, cells),
+        *(each for each in used if isfunction(each) and each.__globals__ is module),
+    ]
+    values = _plain((code, function.__defaults__, function.__kwdefaults__, cells, used))
+    return values, state, [_described(helper, seen) for helper in helpers]
+
+
+def _global_names(code: CodeType) -> Iterator[str]:
+    yield from (step.argval for step in dis.get_instructions(code) if step.opname == "LOAD_GLOBAL")
+    for inner in code.co_consts:
+        if isinstance(inner, CodeType):
+            yield from _global_names(inner)
 
 
 def _plain(value: object) -> object:

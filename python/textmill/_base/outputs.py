@@ -19,7 +19,7 @@ _FORMATS = {
     *(".zip", ".tar", ".tgz", ".7z", ".lz4", ".br"),
     *(".npy", ".npz", ".mtx", ".pt", ".pth", ".h5", ".hdf5", ".pkl", ".pickle", ".safetensors", ".tm"),
     *(".parquet", ".pq", ".arrow", ".feather", ".xlsx", ".xls", ".ods", ".pdf", ".png", ".html"),
-    *(".txt", ".json", ".jsonl", ".ndjson", ".csv", ".tsv", ".arpa", ".vec", ".tiktoken"),
+    *(".txt", ".json", ".jsonl", ".ndjson", ".csv", ".tsv", ".arpa", ".vec", ".ftz", ".tiktoken"),
 }
 
 

@@ -13,11 +13,12 @@ from numpy.typing import NDArray
 
 from textmill import _core, segmenters
 from textmill._base import check, outputs
-from textmill._base.model import Contents, Model, is_container, is_kenlm_binary
+from textmill._base.model import Contents, Model, is_container, is_fasttext, is_kenlm_binary
 from textmill._base.read_only import FixedOptions
 from textmill.analyzer import Analyzer
 from textmill.corpus import Path, inputs, model_file
-from textmill.errors import InputError
+from textmill.corpus.source import File
+from textmill.errors import FormatError, InputError
 from textmill.language_model import mixing
 from textmill.ngram import Boundary, NgramCounts, Sentences, counted
 from textmill.tokenizer import Tokenizer
@@ -180,7 +181,7 @@ class LanguageModel(Model, FixedOptions, _core.LanguageModelMixin):
         name, sentences = check.path(path), check.choice("sentences", sentences, None, "lines", "split")
         segmenter = segmenters.unwrap(Analyzer.whitespace(ascii=True) if analyzer is None else analyzer)
         if not is_container(name) and not is_kenlm_binary(name):
-            file = model_file(path, encoding, errors)
+            file = _arpa_file(name, encoding, errors)
             return cls(_core.LanguageModel.read_arpa(file, segmenter, analyzer is not None, sentences))
         check.unused(f"{path} is not ARPA's text", encoding=encoding, errors=errors != "strict")
         if is_kenlm_binary(name):
@@ -437,6 +438,11 @@ def load_with_fallback(path: Path, tokenizer: Tokenizer) -> LanguageModel:
         return LanguageModel.load(path, analyzer=tokenizer)
     if is_container(check.path(path)):
         return LanguageModel.load(path)
-    return LanguageModel(
-        _core.LanguageModel.read_arpa(model_file(path, None, "strict"), tokenizer.core, False, None)
-    )
+    file = _arpa_file(check.path(path), None, "strict")
+    return LanguageModel(_core.LanguageModel.read_arpa(file, tokenizer.core, False, None))
+
+
+def _arpa_file(path: str, encoding: str | None, errors: str) -> File:
+    if is_fasttext(path):
+        raise FormatError(f"{path} is a fastText model, not a language model; textmill.load opens it")
+    return model_file(path, encoding, errors)

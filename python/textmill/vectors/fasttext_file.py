@@ -36,6 +36,6 @@ def write(
         raise InputError(
             "these vectors have no character n-grams; train a FastText, or call save_word2vec_format"
         )
-    checked = outputs.named(path, "a fastText model", *outputs.COMPRESSED)
+    checked = outputs.named(path, "a fastText model", ".ftz", *outputs.COMPRESSED)
     table = np.empty(0, np.float32) if output_table is None else output_table
     vectors.write_fasttext(checked, vectors.subwords, dict(training), table)

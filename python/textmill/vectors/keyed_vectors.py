@@ -11,10 +11,10 @@ from numpy.typing import ArrayLike, NDArray
 
 from textmill import _core, segmenters
 from textmill._base import check, outputs
-from textmill._base.model import Contents, Model, is_container
+from textmill._base.model import Contents, Model, is_container, is_kenlm_binary
 from textmill._base.read_only import FixedOptions
 from textmill.corpus import Path, inputs, model_file
-from textmill.errors import InputError
+from textmill.errors import FormatError, InputError
 from textmill.vectors import evaluation, fasttext_file, projector, published
 from textmill.vectors.snapshot import Key, Keys, Neighbours, Snapshot, Word, unit
 
@@ -144,6 +144,8 @@ class KeyedVectors(Model, FixedOptions, _core.KeyedVectorsMixin):
             "no_header": check.flag("no_header", no_header),
             "limit": check.limit("limit", limit, 1),
         }
+        if is_kenlm_binary(check.path(fname)):
+            raise FormatError(f"{fname} is a KenLM language model, not word vectors; textmill.load opens it")
         file = model_file(fname, encoding, unicode_errors)
         core, messages = _core.KeyedVectors.read(file, options, segmenters.or_whitespace(analyzer))
         for message in messages:
