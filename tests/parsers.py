@@ -21,6 +21,7 @@ import xxhash
 from fasttext_files import fasttext_file
 from kenlm_files import save_probing
 from samples import FRAGMENTS, REVIEWS, prose
+from sklearn.exceptions import NotFittedError
 from textmill import _core
 from textmill.corpus import inputs
 from textmill.tokenizer import loading, spec
@@ -158,7 +159,9 @@ def use(model, folder):
                 lambda: (model.merges, model.bos_id, model.special_tokens),
             )
         case tm.CountVectorizer() | tm.HashingVectorizer() | tm.TextEmbedder():
-            each(lambda: model.transform(TEXTS).sum())
+            # A vectorizer with a fixed vocabulary may be saved before it has its idf.
+            with suppress(NotFittedError):
+                each(lambda: model.transform(TEXTS).sum())
         case tm.TfidfTransformer():
             each(lambda: model.transform(counts))
         case tm.MultinomialNB() | tm.ComplementNB() | tm.BernoulliNB():
