@@ -230,6 +230,27 @@ def test_records_that_are_added_bring_their_metadata(tmp_path):
     assert found(index, "iphone", where={"price": 999}) == ["phone"]
 
 
+def test_records_that_are_added_bring_their_ids(tmp_path):
+    tm.SearchIndex([], "sku", fields=["title", "body"]).save(tmp_path / "index.tm")
+    index = tm.load(tmp_path / "index.tm")
+    index.add([{"sku": "A1", "title": "shoe"}])
+    index.add(pd.DataFrame({"sku": ["A1"], "title": ["boot"], "body": [""]}), replace=True)
+    index.add([{"sku": "unused", "title": "sock"}], ids=["B2"])
+    assert (index.ids, found(index, "boot")) == (["A1", "B2"], ["A1"])
+    with pytest.raises(tm.InputError, match="no column 'sku'"):
+        index.add({"title": ["hat"], "body": [""]})
+    (tmp_path / "more.csv").write_text("sku,title,body\nC3,hat,\n")
+    with pytest.raises(tm.InputError, match="id_field='sku'"):
+        index.add(tm.Corpus(tmp_path / "more.csv", "title"))
+
+
+@pytest.mark.parametrize("stored", [True, "True", "true", "TRUE"])
+@pytest.mark.parametrize("wanted", [True, "True", "true", "TRUE"])
+def test_a_truth_value_is_found_however_it_is_written(stored, wanted):
+    index = tm.SearchIndex(["a", "a"], metadata={"stock": ["False", stored]})
+    assert found(index, "a", where={"stock": wanted}) == [1]
+
+
 def test_a_column_of_csv_is_of_numbers_only_if_every_cell_is(tmp_path):
     (tmp_path / "a.csv").write_text("text,zip,size\na,01234,.5\na,12345,1e3\na,,N/A\n")
     index = tm.SearchIndex(tm.Corpus(tmp_path / "a.csv", "text"), metadata=["zip", "size"])
@@ -258,6 +279,7 @@ YEARS = tm.SearchIndex(["a"], metadata={"year": ["2020"], "size": [1]})
         (lambda: YEARS.search("a", where={"year": range(3000)}), "range of numbers.*holds the string .2020"),
         (lambda: YEARS.search("a", where={"size": slice("a", "b")}), "range of strings.*holds the number 1"),
         (lambda: YEARS.search("a", where={"year": slice(DAY, None)}), "range of dates.*holds the string"),
+        (lambda: YEARS.search("a", where={"size": "<100"}), "a string.*holds the number 1"),
         (lambda: YEARS.search("a", where={"size": {"$gt": 1}}), "a value, a set or a range"),
         (lambda: YEARS.search("a", where={"size": slice(1, "b")}), "of one kind"),
         (lambda: YEARS.search("a", where={"size": (1, 5)}), "two values or a range"),

@@ -117,7 +117,10 @@ def read(
     is_table = _is_table(texts)
     if metadata is None:
         keys = _usual_keys(index, texts)
-    if is_table and isinstance(ids, str):
+    is_empty = isinstance(texts, list | tuple) and not texts
+    if isinstance(ids, str) and isinstance(texts, Corpus):
+        raise InputError(f"the ids are in the column {ids!r}, so open the Corpus with id_field={ids!r}")
+    if isinstance(ids, str) and (is_table or is_empty):
         ids = _columns(texts, [ids])[ids]
     own_ids = None if ids is None else _in_order("ids", ids)
     columns = _columns(metadata, check.strings("the keys of metadata", _names_in(metadata) or []))
@@ -128,7 +131,6 @@ def read(
         return Documents(_prepared(index, _columns(texts, fields)), own_ids, _plain(columns))
     if is_table:
         raise InputError("this index has no fields, so pass the one column that holds the text")
-    is_empty = isinstance(texts, list | tuple) and not texts
     if keys and not is_empty:
         raise InputError(f"metadata names the column {keys[0]!r}, but the texts have no columns")
     if fields and not is_empty:
@@ -137,6 +139,10 @@ def read(
         )
     sources = [inputs.source(texts) for _ in range(len(fields) or 1)]
     return Documents(index.prepare(sources), own_ids, _plain(columns))
+
+
+def has_id_field(texts: Any) -> bool:
+    return isinstance(texts, Corpus) and any(split.options.id_field for split in texts.splits)
 
 
 def _usual_keys(index: _core.SearchIndex, texts: Any) -> list[str]:
@@ -154,7 +160,7 @@ def _read_corpus(
     ids: list[Id] | None,
     columns: dict[str, list[Any]],
 ) -> Documents:
-    takes_ids = ids is None and any(split.options.id_field for split in corpus.splits)
+    takes_ids = ids is None and has_id_field(corpus)
     if not (fields or keys or takes_ids):
         return Documents(index.prepare([inputs.source(corpus)]), ids, _plain(columns))
     source, others = corpus.source_with_others([*fields, *keys])

@@ -1,5 +1,6 @@
 """Ranked search."""
 
+import json
 from collections.abc import Iterable
 from typing import TYPE_CHECKING, Literal
 
@@ -80,6 +81,7 @@ class SearchIndex(Model, FixedOptions):
         if scoring != "bm25" and options["fields"]:
             raise InputError("fields= is for scoring='bm25'; pass one column of texts")
         self._core = _core.SearchIndex(segmenters.unwrap(_analyzer(analyzer, language)), options)
+        self._id_column = ids if isinstance(ids, str) else None
         inputs.refuse_file_names(texts)
         self.add(texts, ids, metadata=metadata)
 
@@ -91,11 +93,15 @@ class SearchIndex(Model, FixedOptions):
         metadata: documents.Metadata | None = None,
         replace: bool = False,
     ) -> None:
-        """Add documents, all or none. Without ids they go on counting from all that were ever added.
+        """Add documents, all or none.
 
+        Without ids, they come from the column that was named when the index was made, or else go on counting from
+        all that were ever added.
         An id that is in use is refused, unless `replace`, which puts the new document last. Without
         `metadata`, documents that come as a table or a Corpus of records bring their columns for the index's keys.
         """
+        if ids is None and not documents.has_id_field(texts):
+            ids = self._id_column
         new = documents.read(self._core, texts, ids, metadata)
         check.unused("without ids=, every document is new", replace=replace and new.ids is None)
         with turn_of(self):
@@ -289,10 +295,12 @@ class SearchIndex(Model, FixedOptions):
         return f"SearchIndex(documents={len(self)}, scoring={self._core.options['scoring']!r})"
 
     def _contents(self) -> Contents:
-        return Contents([self._core.compacted()])
+        parameters = {} if self._id_column is None else {"id_column": self._id_column}
+        return Contents([self._core.compacted()], parameters)
 
     def _restore(self, container: _core.Container) -> None:
         self._core = container.search_index()
+        self._id_column = json.loads(container.parameters_json).get("id_column")
 
 
 def _text(core: _core.SearchIndex, id: Id, field: str | None) -> str:

@@ -124,6 +124,8 @@ def _equivalents(value: Value) -> list[Value]:
     """A file or a command line may have given a number or a truth value as a string."""
     if isinstance(value, bool):
         return [value, str(value), str(value).lower(), str(value).upper()]
+    if isinstance(value, str) and value.lower() in _FLAGS:
+        return [value, *_equivalents(_FLAGS[value.lower()])]
     if isinstance(value, str):
-        return [value, _FLAGS.get(value.lower(), _number(value)), _in_order_of_time(value)]
+        return [value, _number(value), _in_order_of_time(value)]
     return [value] if value is None else [value, str(value)]

@@ -157,35 +157,36 @@ impl Index {
         Ok(self.parts.iter().map(|part| PartFilter::new(part, listed(part), conditions)).collect())
     }
 
-    /// A misspelt key, or a range of numbers where some are strings, would otherwise silently lose documents.
-    fn require_possible(&self, Condition { key, range, .. }: &Condition) -> Result<()> {
+    /// A misspelt key, `"<100"` for a number, or a range of numbers where some are strings, would otherwise
+    /// silently lose documents.
+    fn require_possible(&self, Condition { key, values, range }: &Condition) -> Result<()> {
         ensure!(
             self.keys.contains(key) || self.added == 0,
             Input,
             "where has the key {key:?}, but the index's metadata has {}",
             if self.keys.is_empty() { "none".into() } else { format!("only {:?}", self.keys) }
         );
-        let Some(range) = range else { return Ok(()) };
         let columns = || self.parts.iter().filter_map(|part| part.segment.metadata.get(key));
         // With neither end given, a range is of all the numbers.
         let [numbers, strings] =
             [Value::Missing, Value::Text("")].map(|low| Value::between(low, Value::Missing));
-        let (asked, misfit) = if !Value::is_text(&range.start) {
-            ("numbers", columns().find_map(|column| column.ends_of(&strings).last()))
-        } else if let Some(number) = columns().find_map(|column| column.ends_of(&numbers).next()) {
-            ("strings", Some(number))
-        } else {
-            let is_of_dates = Value::is_date(&range.start) || Value::is_date(&range.end);
-            let mut ends = columns().flat_map(|column| column.ends_of(&strings));
-            (
-                "dates such as 2024-01-31",
-                ends.find(|&end| is_of_dates && end.len() > 1 && !Value::is_date(end)),
-            )
+        let a_number = || columns().find_map(|column| column.ends_of(&numbers).next());
+        let a_string = || columns().find_map(|column| column.ends_of(&strings).last());
+        let are_strings = !values.is_empty() && values.iter().all(|value| Value::is_text(&value.start));
+        let (asked, misfit) = match range {
+            None if are_strings && a_string().is_none() => ("a string", a_number()),
+            None => return Ok(()),
+            Some(range) if !Value::is_text(&range.start) => ("a range of numbers", a_string()),
+            Some(_) if a_number().is_some() => ("a range of strings", a_number()),
+            Some(range) => {
+                let is_of_dates = Value::is_date(&range.start) || Value::is_date(&range.end);
+                let mut ends = columns().flat_map(|column| column.ends_of(&strings));
+                let other = ends.find(|&end| is_of_dates && end.len() > 1 && !Value::is_date(end));
+                ("a range of dates such as 2024-01-31", other)
+            }
         };
         match misfit.and_then(Value::parse) {
-            Some(value) => {
-                Err(Error::Input(format!("where has a range of {asked} for {key:?}, which holds {value}")))
-            }
+            Some(value) => Err(Error::Input(format!("where has {asked} for {key:?}, which holds {value}"))),
             None => Ok(()),
         }
     }
