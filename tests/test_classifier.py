@@ -282,6 +282,15 @@ def test_balancing_finds_more_of_a_rare_class(model):
     )
 
 
+@pytest.mark.parametrize("model", ["linear", "bayes"])
+@pytest.mark.parametrize("rare", [7, 11, 13, 29])
+def test_among_balanced_classes_an_unknown_text_is_an_exact_tie(model, rare):
+    labels = ["spam"] * rare + ["ham"] * (300 - rare)
+    classifier = tm.TextClassifier(model=model, class_weight="balanced").fit(prose(300), labels)
+    assert classifier.predict_proba([""]).tolist() == [[0.5, 0.5]]
+    assert classifier.predict([""]).tolist() == ["ham"]
+
+
 def tagged(count, seed):
     """Each tag is true of a third of the texts, which then have its word."""
     tags = np.array(["bread", "cake", "soup"])

@@ -63,6 +63,9 @@ class Targets(NamedTuple):
     def prior_logits(self, weights: Floats) -> Floats:
         """The logits that give each class its share of the texts."""
         shares = np.maximum(self._sizes(weights) / weights.sum(), 1e-300)
+        # Among balanced classes, rounding would otherwise choose the label of a text with nothing known.
+        if np.ptp(shares) < 1e-8 * shares.min():
+            shares[:] = shares.mean()
         others = np.maximum(1 - shares, 1e-300) if self.is_multilabel else 1
         return np.asarray(np.log(shares / others))
 
