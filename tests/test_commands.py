@@ -216,3 +216,20 @@ def test_a_model_that_is_read_is_never_replaced(tmp_path):
     ]:
         assert "being read" in run(f"{line} -o tokenizer.json --force").stderr
     assert (tmp_path / "tokenizer.json").read_bytes() == before
+
+
+def test_names_in_a_table_are_matched_with_a_plain_list():
+    Path("typed.csv").write_text("id,name\nx,Jon Smyth\n")
+    Path("register.txt").write_text("Acme Inc\nJohn Smith\n")
+    line = "match typed.csv --field name --id-field id --others register.txt"
+    assert "--others-field" in run(line).stderr
+    [row] = rows(f"{line} --others-field ''")
+    assert (row["id"], row["match_id"], row["match"]) == ("x", 1, "John Smith")
+
+
+def test_gopher_takes_another_languages_stop_words():
+    Path("pl.txt").write_text("Młyn stoi nad rzeką, która płynie przez wioskę oraz pola\n", encoding="utf-8")
+    line = "clean pl.txt --unit line -o out.txt --force --gopher"
+    line += " --gopher-rule min_words=5 --gopher-rule max_top_ngrams=none"
+    assert column(line, "documents")[0] == 0
+    assert column(f"{line} --gopher-rule stop_words=polish", "documents")[0] == 1

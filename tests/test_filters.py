@@ -188,7 +188,7 @@ def test_json_becomes_parquet_with_every_field():
     ("call", "message"),
     [
         (lambda: Label(CLASSIFIER), "either keep= or drop="),
-        (lambda: Label(CLASSIFIER, "eggs"), "keep must be among"),
+        (lambda: Label(CLASSIFIER, "eggs"), "keep has .eggs., but must be among"),
         (lambda: Gopher(min_words=9, max_words=8), "no text would pass"),
         (lambda: Gopher(max_top_ngrams=[0.2]), "3 shares"),
         (lambda: Gopher(max_bullet_lines=90), "max_bullet_lines"),
@@ -243,6 +243,15 @@ def test_nothing_is_written_over_the_benchmark_or_rounded(tmp_path):
 
 def test_a_measure_that_equals_its_threshold_passes():
     assert [Gopher(max_words=most)([GOOD]).passed[0] for most in (62, 61)] == [True, False]
+
+
+def test_gophers_stop_words_may_be_a_named_list():
+    text = ["Młyn stoi nad rzeką, która płynie przez wioskę oraz pola"]
+    rules = {"min_words": 5, "max_top_ngrams": None}
+    assert [Gopher(**rules, **more)(text).passed[0] for more in ({}, {"stop_words": "polish"})] == [
+        False,
+        True,
+    ]
 
 
 def test_a_perplexity_may_be_too_low():

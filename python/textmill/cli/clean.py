@@ -22,8 +22,10 @@ def threshold(text: str) -> float | str:
 
 def rule(text: str) -> tuple[str, Any]:
     name, _, limit = text.partition("=")
+    if (name := name.replace("-", "_")) == "stop_words":
+        return name, limit
     limits = [None if each == "none" else float(each) for each in limit.split(",")]
-    return name.replace("-", "_"), limits[0] if len(limits) == 1 else limits
+    return name, limits[0] if len(limits) == 1 else limits
 
 
 _OPTIONS: dict[str, dict[str, Any]] = {
@@ -59,7 +61,7 @@ _FILTERS: dict[str, dict[str, Any]] = {
         "type": rule,
         "metavar": "NAME=LIMIT",
         "multiple": True,
-        "help": "Another threshold, such as min_words=20 or max_bullet_lines=none.",
+        "help": "Another threshold, such as min_words=20 or max_bullet_lines=none; or stop_words=polish.",
     },
 }
 
@@ -73,9 +75,7 @@ def _filters(
     if not gopher:
         unused("it goes with --gopher", "gopher_rule")
         return filters
-    rules = [
-        name for name in inspect.signature(tm.filters.Gopher).parameters if name.startswith(("min", "max"))
-    ]
+    rules = [name for name in inspect.signature(tm.filters.Gopher).parameters if name != "name"]
     for name, _ in gopher_rule:
         if name not in rules:
             raise click.UsageError(f"--gopher-rule has {name!r}, but the rules are {', '.join(rules)}")

@@ -157,7 +157,7 @@ def _conditions(where: tuple[str, ...], ranges: tuple[tuple[str, str, str], ...]
 
 @command("match customers.csv --field name --others register.csv --min-score 0.6")
 @click.option("--others", metavar="CORPUS", help="Where to look. By default in CORPUS itself.")
-@click.option("--others-field", metavar="NAME", help="By default --field.")
+@click.option("--others-field", metavar="NAME", help="By default --field; '' for plain text.")
 @click.option("--others-id-field", metavar="NAME", help="By default --id-field.")
 @click.option("-k", type=COUNT, default=1, metavar="N", help="The most matches for each name.")
 @click.option("--min-score", type=float, default=0.0, help="The least cosine, from 0 to 1.")
@@ -178,9 +178,7 @@ def match(
         unused("it goes with --others", "others_field", "others_id_field")
         other_ids, other_names = ids, names
     else:
-        own = {"field": others_field, "id_field": others_id_field}
-        reading = given.reading | {option: value for option, value in own.items() if value is not None}
-        other_ids, other_names = _listed(Input((others,), (), reading))
+        other_ids, other_names = _others(others, given.reading, others_field, others_id_field)
     found = tm.match(
         names, None if others is None else other_names, k, min_score=min_score, analyzer=analyzer
     )
@@ -190,6 +188,23 @@ def match(
         ]
         for other_id, other, score in matches or [(None, None, None)]:
             yield {"id": id, "name": name, "match_id": other_id, "match": other, "score": score}
+
+
+def _others(
+    path: str, reading: dict[str, Any], field: str | None, id_field: str | None
+) -> tuple[list[Any], list[str]]:
+    """They are read as CORPUS is, but for their own fields."""
+    if field == "":
+        reading = {option: reading[option] for option in reading.keys() & {"encoding", "errors"}}
+    own = {option: value for option, value in [("field", field), ("id_field", id_field)] if value}
+    try:
+        return _listed(Input((path,), (), reading | own))
+    except tm.InputError as error:
+        if field is not None or "field" not in str(error):
+            raise
+        raise tm.InputError(
+            f"{error}. --others-field names this file's column, or is '' for plain text"
+        ) from None
 
 
 def _listed(given: Input) -> tuple[list[Any], list[str]]:

@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 from textmill import _core
 from textmill._base import check
+from textmill.analyzer import stop_lists
 from textmill.corpus import inputs
 from textmill.errors import InputError
 from textmill.filters.base import Filter, Verdicts
@@ -44,7 +45,7 @@ class Gopher(Filter):
         max_symbol_ratio: Of `#` to all tokens, and likewise of ellipses.
         min_alphabetic_words: The share of all tokens, punctuation too, that have a letter.
         min_stop_words: How many of `stop_words` must occur.
-        stop_words: As they are written, in their case.
+        stop_words: As they are written, in their case; or the name of a list, such as "polish".
         max_bullet_lines: The share of the lines that start with `•` or `-`.
         max_ellipsis_lines: The share that end in an ellipsis.
         max_duplicate_paragraphs: The share of the paragraphs that repeat an earlier one.
@@ -80,7 +81,8 @@ class Gopher(Filter):
         name: str = "gopher",
     ) -> None:
         super().__init__(name)
-        self._stop_words = sorted(set(check.strings("stop_words", stop_words)))
+        listed = stop_lists.stop_words(stop_words) if isinstance(stop_words, str) else stop_words
+        self._stop_words = sorted(set(check.strings("stop_words", listed)))
         self._lowest = _limits(
             words=_amount("min_words", min_words),
             mean_word_length=_amount("min_mean_word_length", min_mean_word_length),

@@ -112,7 +112,7 @@ def label_columns(option: str, given: Any, classifier: Any) -> list[int]:
     labels = list(given) if isinstance(given, list | set | frozenset | tuple) else [given]
     classes = classifier.classes_.tolist()
     if not labels or any(label not in classes for label in labels):
-        raise InputError(f"{option} must be among the classifier's labels, {classes}, not {given!r}")
+        raise InputError(f"{option} has {given!r}, but must be among the classifier's labels, {classes}")
     return sorted({classes.index(label) for label in labels})
 
 
