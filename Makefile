@@ -4,7 +4,7 @@ BIN := $(VENV)/bin
 # The peers live here, apart from the product.
 PEERS := .peers
 THREADS ?= 2
-# Words to pick benchmarks or checks by, as for pytest's -k.
+# Words to pick benchmarks or checks by, as for pytest's -k. For fuzz and platforms, the names of targets or steps.
 ONLY ?=
 ROUNDS ?= 3
 PEER_ROUNDS ?= $(ROUNDS)

@@ -1,9 +1,10 @@
 #!/usr/bin/env bash
 # Tests the wheel in dist/ on other Pythons and CPUs, and type-checks the crates for other systems.
-# Usage: platforms.sh [STEP...], by default all of those in the last line.
-# It needs x86-64 Linux, micromamba, and Debian's qemu-user and gcc-aarch64-linux-gnu.
+# Usage: platforms.sh [STEP...], by default all of `steps`.
+# It needs `make wheel` to have run, x86-64 Linux, micromamba, and Debian's qemu-user and gcc-aarch64-linux-gnu.
 set -euo pipefail
 cd "$(dirname "$0")/.."
+steps="python-3.13 python-3.14 floors arm nehalem haswell type-checks oldest-rust"
 root=$PWD work=$PWD/target/platforms
 wheel=$(echo dist/*x86_64*.whl)
 # conda-forge has this version's standard library for all the targets.
@@ -85,7 +86,14 @@ type-checks() {
     echo "the crates type-check for Windows and macOS"
 }
 
-for step in ${*:-python-3.13 python-3.14 floors arm nehalem haswell type-checks}; do
+oldest-rust() {
+    environment oldest-rust "rust=$(sed -n 's/^rust-version = "\(.*\)"/\1/p' Cargo.toml)"
+    PATH="$work/oldest-rust/bin:$PATH" CARGO_TARGET_DIR="$work/oldest-target" \
+        PYO3_NO_PYTHON=1 PYO3_BUILD_EXTENSION_MODULE=1 cargo check --locked --quiet
+    echo "the crates type-check with $("$work/oldest-rust/bin/rustc" --version)"
+}
+
+for step in ${*:-$steps}; do
     echo "== $step"
     "$step"
 done
