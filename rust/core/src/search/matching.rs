@@ -18,6 +18,11 @@ use crate::vocab::{IdCorpus, Rows};
 use crate::{Result, ensure};
 
 const SUMS_PER_CACHE_LINE: usize = 16;
+const ENTRIES_PER_CACHE_LINE: usize = 8;
+/// Enough for a name. For longer strings the CPU goes on by itself.
+const LINES_TO_PREFETCH: usize = 3;
+/// This many vectors are fetched from memory together.
+const SCORED_AT_ONCE: usize = 32;
 const ROWS_PER_TASK: usize = 256;
 const ROWS_PER_BLOCK: usize = 1 << 13;
 /// Adding lists may stop once the rest of the vector is shorter than the k-th best cosine. Going on until it is this
@@ -73,38 +78,86 @@ impl Vectors {
     }
 }
 
+/// A row that has a term. Reading these is most of the work, so the numbers have 16 bits. They are rounded up, as
+/// they serve only as bounds.
+#[derive(Clone, Copy, Default)]
+struct Posting {
+    row: u32,
+    weight: Bound,
+    /// The length of that row's vector after this term.
+    rest: Bound,
+}
+
+/// The upper half of a float's bits.
+#[derive(Clone, Copy, Default)]
+struct Bound(u16);
+
+impl Bound {
+    fn above(number: f32) -> Bound {
+        Bound(number.to_bits().div_ceil(1 << 16) as u16)
+    }
+
+    #[inline(always)]
+    fn get(self) -> f32 {
+        f32::from_bits(u32::from(self.0) << 16)
+    }
+}
+
 /// The vectors by term.
 struct Lists {
     starts: Vec<usize>,
-    /// For each posting: its row, its weight, and the length of that row's vector after this term.
-    rows: Vec<u32>,
-    weights: Vec<f32>,
-    rests: Vec<f32>,
+    postings: Vec<Posting>,
 }
 
 impl Lists {
     fn new(vectors: &Vectors, terms: usize, job: &Job) -> Result<Lists> {
-        let (mut starts, total) = (zeroed(terms + 1), vectors.entries.len());
+        let mut starts = zeroed(terms + 1);
         vectors.entries.iter().for_each(|&(term, _)| starts[term as usize + 1] += 1);
         (1..starts.len()).for_each(|term| starts[term] += starts[term - 1]);
         let mut places: Vec<usize> = starts.clone();
-        let mut lists = Lists { starts, rows: zeroed(total), weights: zeroed(total), rests: zeroed(total) };
+        let mut postings = collected(vectors.entries.iter().map(|_| Posting::default()));
         for row in vectors.rows() {
             let mut squares = 0f32;
             for &(term, weight) in vectors.row(row).iter().rev() {
-                let at = places[term as usize];
-                (lists.rows[at], lists.weights[at], lists.rests[at]) = (row as u32, weight, squares.sqrt());
+                postings[places[term as usize]] = Posting {
+                    row: row as u32,
+                    weight: Bound::above(weight),
+                    rest: Bound::above(squares.sqrt()),
+                };
                 places[term as usize] += 1;
                 squares += weight * weight;
             }
             job.check_at(row)?;
         }
-        Ok(lists)
+        Ok(Lists { starts, postings })
     }
 
     #[inline]
-    fn of(&self, term: u32) -> Range<usize> {
-        self.starts[term as usize]..self.starts[term as usize + 1]
+    fn of(&self, term: u32) -> &[Posting] {
+        &self.postings[self.starts[term as usize]..self.starts[term as usize + 1]]
+    }
+}
+
+/// Adds a list to the sums, and appends the postings whose rows may yet reach the threshold.
+#[inline(never)]
+fn add_to_sums(
+    list: &[Posting],
+    weight: f32,
+    threshold: f32,
+    sums: &mut [f32],
+    candidates: &mut Vec<Posting>,
+) {
+    // When adding stops at a threshold t, under `STOP_AT` t is left of the vector. So a string needs a sum of
+    // t (1 - `STOP_AT` `rest`) in its last list; and t only rises, so today's threshold loses none.
+    let last_rest = STOP_AT * threshold;
+    let mut postings = list.iter();
+    // With the push outside it, the inner loop keeps all that it needs in registers.
+    while let Some(posting) = postings.find(|posting| {
+        let sum = &mut sums[posting.row as usize];
+        *sum += weight * posting.weight.get();
+        *sum + last_rest * posting.rest.get() >= threshold
+    }) {
+        candidates.push(*posting);
     }
 }
 
@@ -120,8 +173,7 @@ struct Matcher<'a> {
     weights: Vec<f32>,
     /// For each of the string's terms, the length of its vector from there on; and then 0.
     rests: Vec<f32>,
-    /// Rows, each with the length of what was left of its vector.
-    candidates: Vec<(u32, f32)>,
+    candidates: Vec<Posting>,
     finalists: Vec<u32>,
 }
 
@@ -151,12 +203,11 @@ impl Matcher<'_> {
         // Going backwards meets each string first in its last list, where the least of its vector is left.
         let (rest, least) = (self.rests[added], threshold(&best));
         self.finalists.clear();
-        for &(row, other_rest) in self.candidates.iter().rev() {
+        for &Posting { row, rest: other_rest, .. } in self.candidates.iter().rev() {
             let sum = std::mem::replace(&mut self.sums[row as usize], f32::NEG_INFINITY);
-            self.finalists.extend((sum + rest * other_rest >= least).then_some(row));
+            self.finalists.extend((sum + rest * other_rest.get() >= least).then_some(row));
         }
-        self.finalists.iter().for_each(|&row| prefetch(self.others.row(row as usize).as_ptr()));
-        self.finalists.iter().for_each(|&row| self.score(row, &mut best));
+        self.score_finalists(&mut best);
         self.clear_sums(&vector[..added]);
         itself.inspect(|&row| self.sums[row] = 0.0);
         vector.iter().for_each(|&(term, _)| self.weights[term as usize] = 0.0);
@@ -166,33 +217,37 @@ impl Matcher<'_> {
     /// Adds a term's list to the sums, and notes the strings that may yet reach the threshold. Those that lead among
     /// them are scored at once, which raises it.
     fn add_list(&mut self, (term, weight): (u32, f32), threshold: f32, best: &mut Best<u64, ()>) {
-        let (Lists { rows, weights, rests, .. }, postings) = (self.lists, self.lists.of(term));
-        let (sums, known) = (&mut self.sums[..], self.candidates.len());
-        // When adding stops at a threshold t, under `STOP_AT` t is left of the vector. So a string needs a sum of
-        // t (1 - `STOP_AT` `other_rest`) in its last list; and t only rises, so today's threshold loses none.
-        let last_rest = STOP_AT * threshold;
-        let each = rows[postings.clone()].iter().zip(&weights[postings.clone()]).zip(&rests[postings]);
-        for ((&row, other_weight), &other_rest) in each {
-            let sum = &mut sums[row as usize];
-            *sum += weight * other_weight;
-            if *sum + last_rest * other_rest >= threshold {
-                self.candidates.push((row, other_rest));
-            }
-        }
+        let known = self.candidates.len();
+        add_to_sums(self.lists.of(term), weight, threshold, &mut self.sums, &mut self.candidates);
         let mut leaders = Best::<f32>::new(self.k);
-        self.candidates[known..].iter().for_each(|&(row, _)| leaders.offer(row, sums[row as usize]));
+        self.candidates[known..]
+            .iter()
+            .for_each(|each| leaders.offer(each.row, self.sums[each.row as usize]));
+        self.finalists.clear();
         for (row, _) in leaders.finish() {
             self.sums[row as usize] = f32::NEG_INFINITY;
-            self.score(row, best);
+            self.finalists.push(row);
+        }
+        self.score_finalists(best);
+    }
+
+    fn score_finalists(&self, best: &mut Best<u64, ()>) {
+        for some in self.finalists.chunks(SCORED_AT_ONCE) {
+            for vector in some.iter().map(|&row| self.others.row(row as usize)) {
+                for line in 0..LINES_TO_PREFETCH {
+                    prefetch(vector.as_ptr().wrapping_add(line * ENTRIES_PER_CACHE_LINE));
+                }
+            }
+            some.iter().for_each(|&row| self.score(row, best));
         }
     }
 
     fn clear_sums(&mut self, added: &[(u32, f32)]) {
-        let lists = added.iter().map(|&(term, _)| &self.lists.rows[self.lists.of(term)]);
-        if lists.clone().map(<[u32]>::len).sum::<usize>() * SUMS_PER_CACHE_LINE > self.sums.len() {
+        let lists = added.iter().map(|&(term, _)| self.lists.of(term));
+        if lists.clone().map(<[Posting]>::len).sum::<usize>() * SUMS_PER_CACHE_LINE > self.sums.len() {
             self.sums.fill(0.0);
         } else {
-            lists.for_each(|rows| rows.iter().for_each(|&row| self.sums[row as usize] = 0.0));
+            lists.flatten().for_each(|posting| self.sums[posting.row as usize] = 0.0);
         }
     }
 
