@@ -200,3 +200,11 @@ def test_a_closed_or_full_stream_is_told_in_one_line(rest):
     command = f"{sys.executable} -m textmill ngram score lm.tm {rest}"
     result = subprocess.run(command, shell=True, capture_output=True, text=True)
     assert (result.returncode, len(result.stderr.splitlines())) == (1, 1), result.stderr
+
+
+def test_an_added_token_without_its_text_is_not_silently_dropped(tokenizer):
+    tokenizer.save("tokenizer.json")
+    saved = Path("tokenizer.json").read_text(encoding="utf-8")
+    Path("tokenizer.json").write_text(saved.replace('"content"', '"contents"'), encoding="utf-8")
+    with pytest.raises(tm.FormatError, match="content"):
+        tm.Tokenizer.load("tokenizer.json")

@@ -35,7 +35,9 @@ def with_tokens(
         format["special_tokens"] |= {content: token["id"] for content, token in numbered.items()}
         return _core.Tokenizer(format, contents, origin)
     file = json.loads(convert.to_json(core, {})) | components
-    old = {token["content"]: token for token in file.get("added_tokens", [])}
+    # A user's own file may write them in any way that the core reads.
+    listed = (core.facts() if format["format"] == "json" else file)["added_tokens"]
+    old = {token["content"]: token for token in listed}
     file["added_tokens"] = list((old | numbered).values())
     # tokenizers numbers added tokens by the count of the model's own, which is too low if an id is unused.
     if None in (spellings := core.tokens()):

@@ -9,17 +9,22 @@ use super::steps::is_word_character;
 use crate::Result;
 
 #[derive(Clone, Default, Serialize, Deserialize)]
-#[serde(default)]
 pub struct AddedToken {
+    #[serde(default)]
     pub id: u32,
     pub content: String,
+    #[serde(default)]
     pub special: bool,
     /// It is looked for after normalizing, not before.
+    #[serde(default)]
     pub normalized: bool,
     /// It is not found inside a word.
+    #[serde(default)]
     pub single_word: bool,
     /// It takes in the whitespace before it, or after it.
+    #[serde(default)]
     pub lstrip: bool,
+    #[serde(default)]
     pub rstrip: bool,
 }
 
