@@ -97,6 +97,7 @@ class SearchIndex(Model, FixedOptions):
 
         Without ids, they come from the column that was named when the index was made, or else go on counting from
         all that were ever added.
+
         An id that is in use is refused, unless `replace`, which puts the new document last. Without
         `metadata`, documents that come as a table or a Corpus of records bring their columns for the index's keys.
         """
