@@ -1,5 +1,6 @@
 import random
 from collections import Counter
+from contextlib import suppress
 
 import numpy as np
 import pytest
@@ -216,12 +217,15 @@ def test_threads_learn_too(options):
     }
 
 
-def test_skip_gram_learns_as_well_on_more_workers_than_cores():
+@pytest.mark.parametrize("objective", [{}, OBJECTIVES["tree"], OBJECTIVES["both"]])
+def test_skip_gram_learns_as_well_on_more_workers_than_cores(objective):
     """Sentences keep to one of 100 topics, of 40 words each."""
     lottery = np.random.default_rng(0)
     words = lottery.integers(100, size=(60_000, 1)) * 40 + lottery.integers(40, size=(60_000, 20))
     texts = [" ".join(map(str, sentence)) for sentence in words.tolist()]
-    alone, crowded = (tm.Word2Vec(texts, vector_size=32, epochs=3, workers=workers) for workers in (1, 8))
+    alone, crowded = (
+        tm.Word2Vec(texts, vector_size=32, epochs=3, workers=workers, **objective) for workers in (1, 8)
+    )
     assert crowded.losses == pytest.approx(alone.losses, rel=0.05)
     assert crowded.losses == sorted(crowded.losses, reverse=True)
     neighbours = crowded.wv.most_similar_batch([str(word) for word in range(4000)], topn=10)
@@ -441,3 +445,14 @@ def test_corpus_file_is_cut_at_whitespace(tmp_path):
 def test_bad_arguments_are_named(arguments, message):
     with pytest.raises(tm.InputError, match=message):
         tm.Word2Vec(**{"sentences": two_topics()} | arguments)
+
+
+@pytest.mark.parametrize("objective", [{}, OBJECTIVES["tree"]])
+def test_an_exploding_loss_is_divergence_while_the_weights_are_still_small(objective):
+    """The rates go in small steps from those that learn to those that overflow."""
+    texts, losses = prose(500), []
+    for alpha in np.linspace(0.3, 0.6, 31):
+        with suppress(tm.InputError):
+            losses += tm.Word2Vec(texts, alpha=alpha, vector_size=16, epochs=1, sample=0, **objective).losses
+    assert 0 < len(losses) < 31
+    assert max(losses) < 300

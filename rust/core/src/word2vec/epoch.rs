@@ -8,6 +8,10 @@ use crate::runtime::Job;
 use crate::vocab::IdCorpus;
 use crate::{Result, ensure};
 
+/// A mean loss for each output that only a diverged model reaches; a coin toss has 0.69. It shows divergence
+/// sooner than the weights do.
+const DIVERGED_LOSS: f64 = 20.0;
+
 impl Network {
     /// Returns the summed loss, and the number of predictions that it is of.
     pub fn train(
@@ -24,18 +28,19 @@ impl Network {
         assert_eq!(lengths, [shared.inputs.size(); 2]);
         job.begin("training", Some(corpus.ids.len() as u64));
         job.limit_threads(corpus.ids.len() / WORDS_PER_THREAD);
-        let losses = match Blocks::for_run(&run) {
+        let (loss, predictions) = match Blocks::for_run(&run) {
             Some(blocks) => blocks.train(&shared, job)?,
             None => run.train(&shared, job)?,
         };
+        let most_loss = DIVERGED_LOSS * predictions as f64 * self.outputs_per_prediction() as f64;
         ensure!(
-            losses.0.is_finite() && !tables.have_diverged(job)?,
+            loss <= most_loss && !tables.have_diverged(job)?,
             Input,
             "training diverged in epoch {} at a learning rate of {}; lower alpha",
             epoch.number + 1,
             epoch.first_rate as f32
         );
-        Ok(losses)
+        Ok((loss, predictions))
     }
 
     /// Every step that `train` takes, in order.

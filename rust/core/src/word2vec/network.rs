@@ -58,6 +58,12 @@ impl Network {
         Ok(Network { sampler, paths, composition: composition.transpose()?, words, counts, options })
     }
 
+    /// About how many output rows a prediction is scored against. A path in the tree has a dozen or so.
+    pub(super) fn outputs_per_prediction(&self) -> usize {
+        let Options { negative, softmax, hs, .. } = self.options;
+        if softmax { self.counts.len() } else { negative + 1 + 12 * usize::from(hs) }
+    }
+
     /// Starts from an earlier model, whose words are the first of ours. As in gensim, other inputs are small and
     /// random, and other outputs are zero.
     pub fn weights(

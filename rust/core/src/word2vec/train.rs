@@ -93,8 +93,8 @@ impl EpochRun<'_> {
 
     /// The epoch's chunks, each a few milliseconds' work.
     fn tasks(&self) -> impl Iterator<Item = Chunk> + use<> {
-        let Options { window, negative, vector_size, softmax, hs, .. } = self.network.options;
-        let outputs = if softmax { self.network.counts.len() } else { negative + 1 + 12 * usize::from(hs) };
+        let Options { window, vector_size, .. } = self.network.options;
+        let outputs = self.network.outputs_per_prediction();
         self.chunks(((1 << 26) / (window as usize * outputs * vector_size.max(64))).min(1024))
     }
 
